@@ -1,0 +1,25 @@
+"""The errors that end a command with one message. Any other exception is our own bug."""
+
+
+class RefereeError(Exception):
+    """Says what happened, where, and what to do next."""
+
+    exit_status = 3
+
+
+class RefusalError(RefereeError):
+    """A check failed, or a bot was refused."""
+
+    exit_status = 1
+
+
+class InputError(RefereeError):
+    """A wrong call, or a file that cannot be understood."""
+
+    exit_status = 2
+
+
+class HostError(RefereeError):
+    """The machine failed us. It never costs a bot a game."""
+
+    exit_status = 3

@@ -1,0 +1,53 @@
+"""Reads files as people save them, and writes files that are either whole or absent."""
+
+import codecs
+import os
+import stat
+from pathlib import Path
+
+from referee.base.errors import InputError
+from referee.base.units import format_size
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """The content of an ordinary file of at most `limit` bytes."""
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            what = "a folder" if stat.S_ISDIR(status.st_mode) else "a pipe or a device"
+            raise InputError(f"{path} is {what}, but an ordinary file is needed.")
+        if status.st_size > limit:
+            raise InputError(f"{path} is larger than {format_size(limit)}, the limit for such a file.")
+        with path.open("rb") as file:
+            return file.read(status.st_size)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def read_text(path: Path, limit: int) -> str:
+    """A text file with LF endings and no byte-order mark, whichever editor saved it."""
+    data = read_bytes(path, limit)
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from error
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def write_atomically(path: Path, data: bytes, *, private: bool = False, durable: bool = True) -> None:
+    """Write, then rename. A `durable` file is on the disk before it has its name."""
+    draft = path.with_name(f".{path.name}.draft")
+    mode = 0o600 if private else 0o666
+    try:
+        draft.unlink(missing_ok=True)
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        draft.replace(path)
+    except BaseException:
+        draft.unlink(missing_ok=True)
+        raise

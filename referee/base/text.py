@@ -1,0 +1,40 @@
+"""Keeps text from users and bots harmless, and words the small things that many messages need."""
+
+import difflib
+import unicodedata
+from collections.abc import Iterable
+
+# Persian and emoji need the joiners. Other format characters can reorder or hide text.
+_JOINERS = "\u200c\u200d"
+_UNSAFE_CATEGORIES = {"Cc", "Cf", "Cs", "Zl", "Zp"}
+
+
+def printable(text: str, *, keep: str = "") -> str:
+    """Spell out each character that a terminal would obey instead of show, except those in `keep`."""
+    if text.isprintable():
+        return text
+    return "".join(
+        char.encode("unicode_escape").decode()
+        if unicodedata.category(char) in _UNSAFE_CATEGORIES and char not in keep + _JOINERS
+        else char
+        for char in text
+    )
+
+
+def quoted(text: str, limit: int = 60) -> str:
+    """Outside text as a message cites it: short, printable and in quotes."""
+    return f'"{printable(text[:limit])}{"…" if len(text) > limit else ""}"'
+
+
+def suggestion(wrong: str, choices: Iterable[str]) -> str:
+    """A sentence that names the nearest right word, or lists the choices if none is near."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    if near := difflib.get_close_matches(wrong[:100].casefold(), by_folded, n=1):
+        return f"Did you mean {quoted(by_folded[near[0]])}?"
+    listed = [quoted(choice) for choice in by_folded.values()]
+    return f"Choose from {', '.join(listed[:12])}{', …' if len(listed) > 12 else '.'}"
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """`1 game`, `1,200 games`."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

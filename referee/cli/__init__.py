@@ -1,0 +1,1 @@
+"""Thin commands and terminal output."""

@@ -1,0 +1,1 @@
+"""A league's folder: settings, database, entries and nights."""

@@ -1,0 +1,1 @@
+"""The generated stubs, and game values to and from their messages."""

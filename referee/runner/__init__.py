@@ -1,0 +1,1 @@
+"""Runs tables on an executor, and the jobs that need no league: check, match and rerun."""

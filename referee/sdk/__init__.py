@@ -1,0 +1,1 @@
+"""Makes a Python function a bot."""

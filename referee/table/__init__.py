@@ -1,0 +1,1 @@
+"""Plays games, seeing the players through a small interface. Starts no processes."""

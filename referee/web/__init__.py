@@ -1,0 +1,1 @@
+"""The game viewer, the static site and the live server."""
