@@ -1,0 +1,16 @@
+export CARGO_TARGET_DIR ?= target
+
+.PHONY: all lint clean
+
+all:
+	cargo build --release
+	mkdir -p build
+	install "$(CARGO_TARGET_DIR)/release/bot" build/bot
+
+# With --release, Clippy reuses the macros and the generator that the build compiled.
+lint:
+	cargo clippy --release -- -D warnings
+	cargo fmt --check
+
+clean:
+	rm -rf build target
