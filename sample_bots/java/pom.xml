@@ -72,6 +72,7 @@
         <version>3.6.2</version>
         <configuration>
           <outputFile>${project.basedir}/build/bot.jar</outputFile>
+          <createDependencyReducedPom>false</createDependencyReducedPom>
           <transformers>
             <transformer implementation="org.apache.maven.plugins.shade.resource.ServicesResourceTransformer"/>
             <transformer implementation="org.apache.maven.plugins.shade.resource.ManifestResourceTransformer">
