@@ -23,3 +23,7 @@ class HostError(RefereeError):
     """The machine failed us. It never costs a bot a game."""
 
     exit_status = 3
+
+
+class HostOutOfMemoryError(HostError):
+    """The host killed a bot that was within its limit. Fewer tables may help."""

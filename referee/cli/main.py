@@ -1,0 +1,109 @@
+"""The `referee` command: its list of subcommands, and how errors become exit statuses."""
+
+import io
+import os
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from referee import __version__
+from referee.base.errors import HostError, RefereeError
+from referee.cli.output import say, tell
+
+COMMANDS: dict[str, list[Callable[..., None]]] = {
+    "Writing a bot": [],
+    "Running a league": [],
+    "Results": [],
+    "Settling a dispute": [],
+}
+
+
+def _command_name(function: Callable[..., None]) -> str:
+    return function.__name__.replace("_", "-")
+
+
+class _GroupedByRole(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for role, functions in COMMANDS.items():
+            names = map(_command_name, functions)
+            with formatter.section(role):
+                formatter.write_dl(
+                    [(name.ljust(9), self.commands[name].get_short_help_str(80)) for name in names]
+                )
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        say(f"durak-referee {__version__}")
+        raise typer.Exit
+
+
+def _referee(
+    league: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The league's folder. Default: $REFEREE_LEAGUE or ./league."),
+    ] = None,
+    _version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit."),
+    ] = False,
+) -> None:
+    """A tournament referee for Durak bots, whose every result can be proved.
+
+    Exit status: 0 done, 1 a check failed or a bot was refused, 2 wrong call or bad input, 3 the host or the
+    referee failed.
+    """
+    if league is not None:
+        # The flag may stand before the command or after it, and the commands all read this variable.
+        os.environ["REFEREE_LEAGUE"] = str(league)
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        cls=_GroupedByRole,
+        callback=_referee,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    for functions in COMMANDS.values():
+        for function in functions:
+            app.command(_command_name(function))(function)
+    return app
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a console may lack ♠, or a bot's script
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is signal.SIG_DFL:
+            signal.signal(getattr(signal, name), lambda number, _frame: sys.exit(128 + number))
+    try:
+        build_app()(prog_name="referee")
+    except Exception as error:
+        failure = _explained(error)
+        tell(f"Error: {failure}")
+        sys.exit(failure.exit_status)
+
+
+def _explained(error: Exception) -> RefereeError:
+    if isinstance(error, RefereeError):
+        return error
+    if isinstance(error, OSError):
+        return HostError(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+    import tempfile
+    import traceback
+
+    with tempfile.NamedTemporaryFile("w", prefix="referee-bug-", suffix=".txt", delete=False) as report:
+        traceback.print_exception(error, file=report)
+    return RefereeError(
+        f"a bug in the referee, and no fault of any bot: {error!r}. Please report it with {report.name}."
+    )

@@ -1,0 +1,57 @@
+"""All that commands print goes through here, so that text from users and bots stays text."""
+
+import json
+import os
+import shlex
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from referee.base.text import printable
+
+JSON_FORMAT = 1
+
+
+def say(text: str = "") -> None:
+    print(printable(text, keep="\n\t"), flush=True)
+
+
+def tell(text: str) -> None:
+    """Print what is not a command's result, such as progress, on standard error."""
+    print(printable(text, keep="\n\t"), file=sys.stderr, flush=True)
+
+
+def warn(text: str) -> None:
+    tell(f"Warning: {text}")
+
+
+def print_json(fields: Mapping[str, object]) -> None:
+    """Print the one value of `--json`. Dataclasses, structs, enums, cards and paths may be among the fields."""
+    from referee.replay.codec import plain
+
+    print(json.dumps({"format": JSON_FORMAT, **plain(fields)}), flush=True)
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], align: str = "") -> None:
+    """`align` has `l` or `r` for each column; those that it leaves out are on the left."""
+    from rich.cells import cell_len
+
+    lines = [[printable(str(cell)) for cell in row] for row in (headings, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        cells = []
+        for cell, width, side in zip(line, widths, align.ljust(len(widths)), strict=True):
+            padding = " " * (width - cell_len(cell))
+            cells.append(padding + cell if side == "r" else cell + padding)
+        say("  ".join(cells).rstrip())
+
+
+def short_path(path: Path) -> str:
+    """Relative to the current folder, if it lies beneath it."""
+    whole = Path(os.path.abspath(path))
+    return str(whole.relative_to(Path.cwd()) if whole.is_relative_to(Path.cwd()) else whole)
+
+
+def command(*words: str | Path) -> str:
+    """A `referee` command that can be pasted into a shell."""
+    return shlex.join(["referee", *(short_path(word) if isinstance(word, Path) else word for word in words)])

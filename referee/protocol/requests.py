@@ -1,0 +1,143 @@
+"""Requests to and from their bytes.
+
+Protobuf defines joined messages to read as one. So the bytes for each card, move and event are made once,
+and a request is mostly a join, which is several times quicker than filling in a message.
+"""
+
+from functools import lru_cache
+from itertools import zip_longest
+
+from referee.durak import Card, Event, Rules, View
+from referee.protocol import bot_pb2 as pb
+from referee.protocol.messages import (
+    CARD_MESSAGES,
+    MOVE_MESSAGES,
+    card_from,
+    move_from,
+    rules_from,
+    rules_message,
+)
+from referee.scoring.clock import Clock
+from referee.table.request import GameOver, Request, SeriesScore
+
+_OUTCOMES = {True: pb.OUTCOME_WIN, False: pb.OUTCOME_LOSS, None: pb.OUTCOME_DRAW}
+
+
+def _part(**fields: object) -> bytes:
+    return pb.PlayRequest(**fields).SerializeToString()  # type: ignore[arg-type]
+
+
+_HAND = {card: _part(hand=[message]) for card, message in CARD_MESSAGES.items()}.__getitem__
+_DISCARD = {card: _part(discards=[message]) for card, message in CARD_MESSAGES.items()}.__getitem__
+_KNOWN = {card: _part(opponent_known_cards=[message]) for card, message in CARD_MESSAGES.items()}.__getitem__
+_LEGAL = {move: _part(legal_moves=[message]) for move, message in MOVE_MESSAGES.items()}.__getitem__
+
+
+@lru_cache(maxsize=2048)
+def _table_part(pair: tuple[Card, Card | None]) -> bytes:
+    attack, defence = pair
+    return _part(
+        table=[
+            pb.TablePair(attack=CARD_MESSAGES[attack], defence=CARD_MESSAGES[defence] if defence else None)
+        ]
+    )
+
+
+@lru_cache(maxsize=256)
+def _event_part(event: Event) -> bytes:
+    return _part(events=[_event_message(event)])
+
+
+@lru_cache(maxsize=16)
+def _steady_part(
+    trump_card: Card, rules: Rules, series: SeriesScore, move_time_us: int, bank_us: int
+) -> bytes:
+    return _part(
+        trump_card=CARD_MESSAGES[trump_card],
+        rules=rules_message(rules),
+        series=pb.Series(**series._asdict()),
+        clock=pb.Clock(move_time_us=move_time_us, bank_us=bank_us),
+    )
+
+
+def encode_request(request: Request) -> bytes:
+    view = request.view
+    numbers = pb.PlayRequest(
+        stock_size=view.stock_size,
+        opponent_hand_size=view.opponent_hand_size,
+        seed=request.seed,
+        attacking=view.attacking,
+        defender_takes=view.defender_takes,
+        move_number=request.move_number,
+    )
+    return b"".join(
+        [
+            *map(_HAND, view.hand),
+            *map(_LEGAL, request.legal_moves),
+            *map(_table_part, zip_longest(view.attacks, view.defences)),
+            *map(_DISCARD, view.discards),
+            *map(_KNOWN, view.opponent_known_cards),
+            *map(_event_part, request.events),
+            _steady_part(view.trump_card, view.rules, request.series, request.move_time_us, request.bank_us),
+            numbers.SerializeToString(),
+        ]
+    )
+
+
+def decode_request(data: bytes) -> Request:
+    message = pb.PlayRequest.FromString(data)
+    view = View(
+        rules=rules_from(message.rules),
+        hand=tuple(map(card_from, message.hand)),
+        trump_card=card_from(message.trump_card),
+        stock_size=message.stock_size,
+        attacking=message.attacking,
+        attacks=tuple(card_from(pair.attack) for pair in message.table),
+        defences=tuple(card_from(pair.defence) for pair in message.table if pair.HasField("defence")),
+        defender_takes=message.defender_takes,
+        discards=tuple(map(card_from, message.discards)),
+        opponent_hand_size=message.opponent_hand_size,
+        opponent_known_cards=tuple(map(card_from, message.opponent_known_cards)),
+    )
+    series = message.series
+    return Request(
+        view=view,
+        legal_moves=list(map(move_from, message.legal_moves)),
+        events=list(map(_event_from, message.events)),
+        move_number=message.move_number,
+        move_time_us=message.clock.move_time_us,
+        bank_us=message.clock.bank_us,
+        series=SeriesScore(series.game_number, series.points, series.opponent_points, series.points_to_win),
+        seed=message.seed,
+    )
+
+
+def request_as_json(request: Request) -> str:
+    """In protobuf's JSON form, which `grpcurl -d` takes."""
+    from google.protobuf.json_format import MessageToJson
+
+    return MessageToJson(pb.PlayRequest.FromString(encode_request(request)), indent=None)
+
+
+def encode_greeting(rules: Rules, clock: Clock) -> bytes:
+    times = pb.Clock(move_time_us=clock.move_time_us, bank_us=clock.bank_us)
+    return pb.GreetRequest(rules=rules_message(rules), clock=times).SerializeToString()
+
+
+def encode_game_over(news: GameOver) -> bytes:
+    events = map(_event_message, news.events)
+    return pb.GameOverRequest(
+        outcome=_OUTCOMES[news.won], reason=news.reason, events=events
+    ).SerializeToString()
+
+
+def _event_message(event: Event) -> pb.Event:
+    if event.move:
+        return pb.Event(by_opponent=event.by_opponent, move=MOVE_MESSAGES[event.move])
+    return pb.Event(by_opponent=event.by_opponent, drew=event.drew)
+
+
+def _event_from(message: pb.Event) -> Event:
+    return Event(
+        message.by_opponent, move_from(message.move) if message.HasField("move") else None, message.drew
+    )

@@ -1,0 +1,30 @@
+"""The names of the files in a night's folder. None holds text from a user."""
+
+from pathlib import Path, PurePosixPath
+
+PLAN = "plan.json"
+NIGHT_RECORD = "night.json"
+
+
+def ruling_name(number: int) -> str:
+    return f"ruling-{number}.json"
+
+
+def sequel_name(number: int) -> str:
+    return f"ruling-{number}-games.json"
+
+
+def replay_name(series: str, game: int, attempt: int) -> PurePosixPath:
+    """Where a replay lies within the folder of its night or match."""
+    again = f"-attempt-{attempt}" if attempt > 1 else ""
+    return PurePosixPath(series, f"game-{game}{again}.jsonl")
+
+
+def partial_path(replay: Path) -> Path:
+    """The file that is written move by move while the game is in progress."""
+    return replay.with_suffix(".partial")
+
+
+def log_path(replay: Path, seat: int) -> Path:
+    """A bot's private output."""
+    return replay.with_suffix(f".seat-{seat}.log")

@@ -1,0 +1,40 @@
+"""Serves a strategy over gRPC."""
+
+import os
+import sys
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+
+from referee.protocol import bot_pb2 as pb
+from referee.protocol.messages import MOVE_MESSAGES, SERVICE, SOCKET_VARIABLE
+from referee.protocol.requests import decode_request
+from referee.sdk.strategy import Strategy, ask
+
+
+def serve(strategy: Strategy) -> None:
+    """Answer the referee's requests with `strategy` until the process is ended."""
+    import grpc
+
+    path = os.environ.get(SOCKET_VARIABLE)
+    if not path:
+        sys.exit(
+            f"{SOCKET_VARIABLE} is not set. Let the referee start this bot (referee check {sys.argv[0]}), "
+            "or set the variable to the path at which the bot should listen."
+        )
+
+    def play(data: bytes, _context: grpc.ServicerContext) -> bytes:
+        try:
+            move, note = ask(strategy, decode_request(data))
+            return pb.PlayResponse(move=MOVE_MESSAGES[move], note=note).SerializeToString()
+        except Exception:
+            traceback.print_exc()  # gRPC would keep only the last line
+            raise
+
+    server = grpc.server(ThreadPoolExecutor(max_workers=1))
+    handlers: dict[str, grpc.RpcMethodHandler[bytes, bytes]] = {
+        "Play": grpc.unary_unary_rpc_method_handler(play)
+    }
+    server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(SERVICE, handlers)])
+    server.add_insecure_port(f"unix:{path}")
+    server.start()
+    server.wait_for_termination()
