@@ -1,0 +1,62 @@
+"""Turns a stored bot's command into the Program that the sandbox starts."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from referee.base.limits import MIB, Limits
+from referee.base.text import quoted
+from referee.bots.runtime.binaries import check_binary
+from referee.bots.runtime.host import SYSTEM_PATH, CannotRunError, Runtime, find_runtime
+from referee.bots.runtime.scripts import JAVA, NODE, PYTHON
+from referee.sandbox.program import Program
+
+_THREAD_POOLS = (
+    *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS"),
+    *("VECLIB_MAXIMUM_THREADS", "NUMEXPR_NUM_THREADS", "NUMBA_NUM_THREADS", "POLARS_MAX_THREADS"),
+    *("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS", "RAYON_NUM_THREADS", "GOMAXPROCS"),
+)
+
+
+def program_for(
+    command: Sequence[str], folder: Path, python: Callable[[], Runtime], limits: Limits
+) -> Program:
+    """Raises CannotRunError. `python` is called only for a bot that may need it."""
+    first, *arguments = command
+    environment = _environment(limits)
+    if first.startswith("./"):
+        if libraries := check_binary(folder, first):
+            environment["LD_LIBRARY_PATH"] = ":".join(map(str, libraries))
+        return Program((str(folder / first), *arguments), folder, (), environment)
+
+    runtime = python() if first == PYTHON else find_runtime(first)
+    if runtime is None:
+        raise CannotRunError(
+            f"It needs the interpreter {quoted(first)}, which is not installed on this host. "
+            "Ask the organiser to install it, or send a binary that needs none."
+        )
+    runtimes = [runtime]
+    if first not in (PYTHON, NODE, JAVA):  # a wrapper, which may go on to start any of them
+        runtimes = [python(), *filter(None, map(find_runtime, (NODE, JAVA)))]
+    folders = [*(str(each.executable.parent) for each in runtimes), *SYSTEM_PATH]
+    environment["PATH"] = ":".join(dict.fromkeys(folders))
+    readable = tuple(dict.fromkeys(path for each in runtimes for path in each.readable))
+    return Program((str(runtime.executable), *arguments), folder, readable, environment)
+
+
+def _environment(limits: Limits) -> dict[str, str]:
+    # A collector that sizes its heap by the host's memory would let garbage pass the bot's limit.
+    heap = max(limits.memory * 2 // 3 // MIB, 16)
+    java_options = (
+        *('-Djava.io.tmpdir="{scratch}"', '-Duser.home="{scratch}"'),
+        *("-XX:-UsePerfData", "-XX:ActiveProcessorCount=1", f"-Xmx{heap}m"),
+    )
+    return {
+        "DURAK_SOCKET": "{scratch}/bot.sock",
+        **dict.fromkeys(_THREAD_POOLS, "1"),
+        "PYTHONHASHSEED": "0",
+        "PYTHONDONTWRITEBYTECODE": "1",
+        "PYTHONUNBUFFERED": "1",
+        "PYTHONUTF8": "1",
+        "JAVA_TOOL_OPTIONS": " ".join(java_options),
+        "NODE_OPTIONS": f"--max-old-space-size={heap}",
+    }

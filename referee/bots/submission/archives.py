@@ -1,0 +1,157 @@
+"""Unpacks zip and tar files, from any system's archiver."""
+
+import bz2
+import errno
+import gzip
+import io
+import lzma
+import stat
+import struct
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO, Any
+
+from referee.base.errors import RefusalError
+from referee.base.limits import KIB, MIB
+from referee.base.text import printable, quoted
+from referee.bots.submission.litter import is_litter
+from referee.bots.submission.tree import MAX_PATH_BYTES, Parts, TreeWriter, path_parts
+
+_ZIP = (b"PK\x03\x04", b"PK\x05\x06")
+_DECOMPRESSORS: dict[bytes, Callable[[Path], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ\x00": lzma.open,
+}
+_OTHER_FORMATS = {b"7z\xbc\xaf": "7z", b"Rar!": "RAR", b"\x28\xb5\x2f\xfd": "Zstandard"}
+_DAMAGE = (
+    *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, struct.error),
+    *(EOFError, ValueError, IndexError, OverflowError, NotImplementedError, RecursionError),
+)
+_ENCRYPTED, _UTF8_NAME = 0x1, 0x800
+_MAX_ZIP_DIRECTORY = 32 * MIB
+_MAX_TAR_HEADER = 64 * KIB
+
+
+def is_archive(start: bytes) -> bool:
+    """Judged by a file's first 512 bytes, since its name often lies."""
+    return start.startswith((*_ZIP, *_DECOMPRESSORS, *_OTHER_FORMATS)) or start[257:262] == b"ustar"
+
+
+def unpack_archive(archive: Path, writer: TreeWriter) -> None:
+    """Hand all but the litter to `writer`. The caller finishes it."""
+    with archive.open("rb") as file:
+        start = file.read(8)
+    for magic, name in _OTHER_FORMATS.items():
+        if start.startswith(magic):
+            raise RefusalError(f"It is a {name} archive. Send a zip, or a tar (plain, gz, bz2 or xz).")
+    try:
+        if start.startswith(_ZIP):
+            _unpack_zip(archive, writer)
+        else:
+            openers = (opener for magic, opener in _DECOMPRESSORS.items() if start.startswith(magic))
+            with next(openers, io.FileIO)(archive) as stream:
+                _unpack_tar(stream, writer)
+    except (*_DAMAGE, OSError) as error:
+        # Decompressors raise OSError without a number, and a seek to a false offset gives EINVAL.
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise
+        raise RefusalError(
+            f"It is damaged, cut short, or neither a zip nor a tar ({printable(str(error)[:100])}). "
+            "Pack it again."
+        ) from error
+
+
+class _Rationed(io.RawIOBase):
+    """Stops zipfile and tarfile, which read a header whole, from reading one of any size."""
+
+    def __init__(self, stream: IO[bytes], ration: int) -> None:
+        self._stream = stream
+        self.ration = ration
+
+    def read(self, size: int = -1, /) -> bytes:
+        data = self._stream.read(self.ration + 1 if size < 0 else min(size, self.ration + 1))
+        self.ration -= len(data)
+        if self.ration < 0:
+            raise RefusalError("Its list of files is far larger than any bot needs. Pack it again.")
+        return data
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0, /) -> int:
+        return self._stream.seek(offset, whence)
+
+    def tell(self) -> int:
+        return self._stream.tell()
+
+
+def _unpack_zip(archive: Path, writer: TreeWriter) -> None:
+    with archive.open("rb") as file, zipfile.ZipFile(source := _Rationed(file, _MAX_ZIP_DIRECTORY)) as zipped:
+        source.ration = 2 * archive.stat().st_size
+        for member in zipped.infolist():
+            name = _zip_name(member)
+            parts = path_parts(name)
+            if name.endswith(("/", "\\")) or not _is_wanted(parts):
+                continue
+            if member.flag_bits & _ENCRYPTED:
+                raise RefusalError("It is locked with a password. Pack it again without one.")
+            # zipfile bounds its memory only for these two methods, which every archiver uses by default.
+            if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise RefusalError(
+                    f"{quoted(name)} is compressed in an unusual way. Use plain Deflate, or send a tar."
+                )
+            with zipped.open(member) as content:
+                if stat.S_ISLNK(member.external_attr >> 16):
+                    writer.add_link(parts, content.read(MAX_PATH_BYTES).decode())
+                else:
+                    writer.add_file(parts, content)
+
+
+def _zip_name(member: zipfile.ZipInfo) -> str:
+    """macOS and Info-ZIP write UTF-8 names without saying so."""
+    if member.flag_bits & _UTF8_NAME:
+        return member.filename
+    try:
+        return member.filename.encode("cp437").decode()
+    except UnicodeError:
+        return member.filename
+
+
+def _unpack_tar(stream: IO[bytes], writer: TreeWriter) -> None:
+    source = _Rationed(stream, _MAX_TAR_HEADER)
+    with tarfile.open(fileobj=source, mode="r:", encoding="utf-8") as tar:
+        while member := tar.next():
+            if member.size < 0:
+                raise tarfile.ReadError("negative size")
+            source.ration = member.size + _MAX_TAR_HEADER
+            writer.count(size=member.offset_data - member.offset)
+            _unpack_tar_member(tar, member, writer)
+            source.ration = _MAX_TAR_HEADER
+        # tarfile takes a bad header for the end. Reading on lets the decompressor test its checksum.
+        stream.seek(tar.offset)
+        padding = stream.read(2 * MIB)
+        if not padding or padding.strip(b"\0"):
+            raise tarfile.ReadError("no proper end")
+
+
+def _unpack_tar_member(tar: tarfile.TarFile, member: tarfile.TarInfo, writer: TreeWriter) -> None:
+    parts = path_parts(member.name)
+    if member.isdir() or not _is_wanted(parts):
+        # Skipping costs time too. Headers are counted by size, so folders cannot come without end.
+        writer.count(size=member.size + 4 * KIB)
+    elif member.issym():
+        writer.add_link(parts, member.linkname)
+    elif member.islnk():
+        writer.add_copy(parts, path_parts(member.linkname))
+    elif member.isreg() and (content := tar.extractfile(member)):
+        writer.add_file(parts, content)
+    else:
+        raise RefusalError(f"{quoted(member.name)} is a device or a pipe. Pack only files and folders.")
+
+
+def _is_wanted(parts: Parts) -> bool:
+    return bool(parts) and not any(map(is_litter, parts))

@@ -1,0 +1,111 @@
+"""Settles a bot's `run` into a command that means the same on every host.
+
+Its first word is `./path` for a binary of the bot's own, or the bare name of a program of the host.
+No path of the entrant's machine is left, so `run` and `#!` cannot point at anything else on ours.
+"""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from referee.base.errors import RefusalError
+from referee.base.text import quoted, suggestion
+from referee.bots.runtime.scripts import (
+    INTERPRETERS,
+    JAVA,
+    NODE,
+    PYTHON,
+    interpreter_of,
+    program_name,
+    without_wrappers,
+)
+from referee.bots.submission.tree import path_parts
+
+SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cs", ".go", ".hs", ".java", ".kt", ".rs", ".ts", ".zig")
+
+_BUILD_COMMANDS = {
+    "Makefile": "make",
+    "Cargo.toml": "cargo build --release",
+    "go.mod": "go build",
+    "pom.xml": "mvn package",
+    "build.gradle": "gradle build",
+    "build.gradle.kts": "gradle build",
+    "CMakeLists.txt": "cmake",
+    "package.json": "npm run build",
+}
+_BUILD_TOOLS = {"cargo", "go", "gradle", "make", "mvn", "npm", "npx", "pnpm", "poetry", "yarn"}
+_PATH_LIKE = re.compile(r"[^-*{=;\n][^*{=;\n]*")
+
+
+def settle_command(run: Sequence[str], folder: Path, source: Path) -> tuple[str, ...]:
+    """`folder` holds what will be stored, and `source` all that was submitted."""
+    if " " in run[0] and not own_file(run[0], folder):
+        raise RefusalError(
+            f'"run" starts with {quoted(run[0])} as one word. Give each word its own quotes, '
+            'such as: run = ["python3", "bot.py"]'
+        )
+    if run[0] not in (PYTHON, NODE, JAVA) and (target := own_file(run[0], folder)):
+        return (*interpreter_of(folder / target), f"./{target}", *run[1:])
+    is_relative = re.search(r"[/\\]", run[0]) and not re.match(r"[/\\~]|\w:", run[0])
+    if program_name(run[0]) not in (PYTHON, NODE, JAVA) and (is_relative or _is_script(run[0])):
+        raise missing_file(run[0], folder, source)
+    program, *arguments = without_wrappers(run)
+    if program in _BUILD_TOOLS:
+        raise RefusalError(
+            f'"run" starts with the build tool {quoted(program)}, but the league builds nothing. Build the '
+            'bot yourself and name the result, such as: run = ["./bot"] or run = ["node", "dist/bot.js"]'
+        )
+    for index, word in enumerate(arguments):
+        if _is_script(word):
+            if not (script := own_file(word, folder)):
+                raise missing_file(word, folder, source)
+            arguments[index] = f"./{script}"
+            break
+        if not word.startswith("-") or word in ("-c", "-e", "-m", "-cp", "-classpath"):
+            break
+    return (program, *arguments)
+
+
+def own_file(word: str, folder: Path) -> str | None:
+    """The path of the bot's file that `word` names. Windows and macOS forgive wrong letter case."""
+    try:
+        parts = path_parts(word)
+    except RefusalError:
+        return None
+    path = folder
+    for part in parts:
+        names = sorted(os.listdir(path)) if path.is_dir() else []
+        alike = [name for name in names if name.casefold() == part.casefold()]
+        if not alike:
+            return None
+        path /= part if part in alike else alike[0]
+    return path.relative_to(folder).as_posix() if path.is_file() else None
+
+
+def missing_file(word: str, folder: Path, source: Path) -> RefusalError:
+    """Says why the file that `bot.toml` names is not there."""
+    if own_file(word, source) and not own_file(word, folder):
+        return RefusalError(f'{quoted(word)} is not among the "files" of bot.toml. Add it to that list.')
+    if re.match(r"[/\\~]|\w:|\.\.", word):
+        return RefusalError(f"{quoted(word)} lies outside the bot's folder. Use only paths inside it.")
+    if own_file(f"{word}.exe", source):
+        return RefusalError(f"{quoted(word + '.exe')} is built for Windows. Build {quoted(word)} for Linux.")
+    if not word.endswith((".py", ".sh")) and (advice := build_advice(source)):
+        return RefusalError(f"It is not built yet: {quoted(word)} is missing. {advice}")
+    present = sorted(path.name for path in folder.iterdir())
+    return RefusalError(f"bot.toml names {quoted(word)}, which is missing. {suggestion(word, present)}")
+
+
+def build_advice(source: Path) -> str | None:
+    """How to build the folder, if it looks as if it needs that."""
+    for marker, command in _BUILD_COMMANDS.items():
+        if (source / marker).exists():
+            return f"Run `{command}` in its folder, then submit it again."
+    if any(path.suffix in SOURCE_SUFFIXES for path in (*source.glob("*"), *source.glob("src/*"))):
+        return "Compile it, then submit it again."
+    return None
+
+
+def _is_script(word: str) -> bool:
+    return bool(_PATH_LIKE.fullmatch(word)) and Path(word).suffix.lower() in INTERPRETERS

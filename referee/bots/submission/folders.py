@@ -1,0 +1,66 @@
+"""Copies a submitted folder, or the part of it that its `files` list names."""
+
+import os
+import unicodedata
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import BinaryIO
+
+from referee.base.errors import RefusalError
+from referee.base.text import quoted
+from referee.bots.submission.litter import FOLDER_MARKS, is_litter
+from referee.bots.submission.tree import Parts, TreeWriter, path_parts
+
+
+def copy_folder(source: Path, writer: TreeWriter, patterns: Sequence[Parts], store: Path) -> set[Parts]:
+    """Copy all that matches a pattern, except litter and the `store`. Returns the patterns that matched.
+
+    A pattern that matches a folder takes all of it, so the empty pattern takes everything.
+    """
+    matched: set[Parts] = set()
+    for parts, entry, matching in _walk(source, (), patterns, store):
+        matched.update(matching)
+        if entry.is_symlink():
+            writer.add_link(parts, os.readlink(entry))
+        elif entry.is_file():
+            with open_submitted(Path(entry)) as file:
+                writer.add_file(parts, file)
+    return matched
+
+
+def open_submitted(path: Path) -> BinaryIO:
+    try:
+        return path.open("rb")
+    except OSError as error:
+        raise _unreadable(path, error) from error
+
+
+def _walk(
+    folder: Path, above: Parts, patterns: Sequence[Parts], store: Path
+) -> Iterator[tuple[Parts, os.DirEntry[str], list[Parts]]]:
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except OSError as error:
+        raise _unreadable(folder, error) from error
+    if above and (folder.samefile(store) or any(entry.name in FOLDER_MARKS for entry in entries)):
+        return
+    depth = len(above)
+    for entry in entries:
+        name = unicodedata.normalize("NFC", entry.name)
+        alive = [
+            pattern
+            for pattern in patterns
+            if len(pattern) <= depth or name == pattern[depth] or fnmatchcase(name, pattern[depth])
+        ]
+        if not alive or is_litter(name):
+            continue
+        parts = path_parts("/".join((*above, name)))
+        if entry.is_dir(follow_symlinks=False):
+            yield from _walk(Path(entry), parts, alive, store)
+        elif matching := [pattern for pattern in alive if len(pattern) <= depth + 1]:
+            yield parts, entry, matching
+
+
+def _unreadable(path: Path, error: OSError) -> RefusalError:
+    return RefusalError(f"Cannot read {quoted(str(path), 200)}: {error.strerror}.")

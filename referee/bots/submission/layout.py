@@ -1,0 +1,129 @@
+"""Lays a submission out as it will be stored, whether it came as a file, a folder or an archive."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from referee.base.errors import RefusalError
+from referee.base.text import printable, quoted
+from referee.bots.names import name_from_file
+from referee.bots.runtime.scripts import INTERPRETERS, interpreter_of
+from referee.bots.submission.archives import is_archive, unpack_archive
+from referee.bots.submission.command import SOURCE_SUFFIXES, missing_file, settle_command
+from referee.bots.submission.folders import copy_folder, open_submitted
+from referee.bots.submission.manifest import MANIFEST, Manifest, find_manifest, read_manifest
+from referee.bots.submission.mending import has_shebang, mend_scripts
+from referee.bots.submission.tree import TooLargeError, TreeWriter, is_executable, path_parts
+
+
+@dataclass(frozen=True)
+class Layout:
+    name: str
+    command: tuple[str, ...]
+    dependencies: tuple[str, ...] | None  # those in bot.toml
+    mended: tuple[str, ...]
+
+
+def lay_out(submission: Path, folder: Path, unpacked: Path, store: Path) -> Layout:
+    """Write the bot's files to `folder`. An archive passes through `unpacked` on its way there."""
+    if submission.name.lower() == MANIFEST and submission.is_file():
+        submission = submission.parent
+    if submission.is_dir():
+        return _from_folder(submission, Path(os.path.abspath(submission)).name, folder, store)
+    if not submission.is_file():
+        raise RefusalError("It is a pipe or a device. Save the bot to a file, and submit that.")
+    if submission.suffix.lower() == ".jar" or not is_archive(_start_of(submission)):
+        return _from_file(submission, folder)
+
+    writer = TreeWriter(unpacked)
+    unpack_archive(submission, writer)
+    writer.finish()
+    top = _without_wrapping(unpacked)
+    if top.is_file() and top.name.lower() != MANIFEST:
+        return _from_file(top, folder)
+    return _from_folder(
+        top if top.is_dir() else top.parent, submission.stem.removesuffix(".tar"), folder, store
+    )
+
+
+def _start_of(file: Path) -> bytes:
+    with open_submitted(file) as stream:
+        return stream.read(512)
+
+
+def _without_wrapping(path: Path) -> Path:
+    """Archivers put a folder around what they are given, and people put one around that."""
+    while path.is_dir() and len(inside := list(path.iterdir())) == 1 and not inside[0].is_symlink():
+        path = inside[0]
+    return path
+
+
+def _from_file(file: Path, folder: Path) -> Layout:
+    start, suffix = _start_of(file), file.suffix.lower()
+    if not start:
+        raise RefusalError("It is an empty file. Check that it was saved and sent whole.")
+    if suffix not in INTERPRETERS and not (is_executable(start) or has_shebang(start) or start[:2] == b"MZ"):
+        raise _not_a_bot(start, suffix)
+    # One name for all, so that renaming changes no digest and `random.py` hides no module.
+    stored = f"bot{suffix}" if suffix in INTERPRETERS else "bot"
+    with open_submitted(file) as stream:
+        TreeWriter(folder).add_file((stored,), stream)
+    mended = tuple(f"{printable(file.name)}:{note.partition(':')[2]}" for note in mend_scripts(folder))
+    name = name_from_file(file.stem if suffix in INTERPRETERS else file.name)
+    return Layout(name, (*interpreter_of(folder / stored), f"./{stored}"), None, mended)
+
+
+def _not_a_bot(start: bytes, suffix: str) -> RefusalError:
+    if suffix in SOURCE_SUFFIXES:
+        return RefusalError("It is source code that is not built yet. Compile it, and submit the result.")
+    if suffix == ".ipynb":
+        return RefusalError("It is a notebook. Export it as a .py file, and submit that.")
+    if start.startswith(b"version https://git-lfs"):
+        return RefusalError("It is a Git LFS pointer, not the file itself. Run `git lfs pull`.")
+    return RefusalError(
+        "It is not a program. Send a binary, a script that starts with #!, a .py, .js or .jar file, "
+        f"or a folder, zip or tar with a {MANIFEST}."
+    )
+
+
+def _from_folder(source: Path, own_name: str, folder: Path, store: Path) -> Layout:
+    if (source / "league.toml").exists() or source.samefile(store):
+        raise RefusalError("It is a league, not a bot. Keep the bot in a folder of its own.")
+    if not (manifest_path := find_manifest(source)):
+        raise _no_manifest(source)
+    if manifest_path.is_symlink() and not manifest_path.resolve().is_relative_to(source.resolve()):
+        raise RefusalError(f"{MANIFEST} is a link to outside the bot's folder. Put a copy in its place.")
+    manifest = read_manifest(manifest_path)
+    mended = _copy(source, manifest, manifest_path.name, folder, store)
+    if manifest_path.name != MANIFEST:
+        (folder / manifest_path.name).rename(folder / MANIFEST)
+        mended.append(f"{manifest_path.name}: renamed to {MANIFEST}.")
+    mended += mend_scripts(folder)
+    command = settle_command(manifest.run, folder, source)
+    return Layout(manifest.name or name_from_file(own_name), command, manifest.dependencies, tuple(mended))
+
+
+def _copy(source: Path, manifest: Manifest, manifest_name: str, folder: Path, store: Path) -> list[str]:
+    listed = {path_parts(pattern): pattern for pattern in manifest.files or ()}
+    patterns = [()] if manifest.files is None else [(manifest_name,), ("requirements.txt",), *listed]
+    writer = TreeWriter(folder)
+    try:
+        matched = copy_folder(source, writer, patterns, store)
+    except TooLargeError as error:
+        raise RefusalError(f'{error} List only what it needs in {MANIFEST}: files = ["…"]') from error
+    dangling = writer.finish()
+    for parts, pattern in listed.items():
+        if parts not in matched:
+            raise missing_file(pattern, folder, source)
+    return [f"{printable(link)}: left out, as it is a link to nothing." for link in dangling]
+
+
+def _no_manifest(source: Path) -> RefusalError:
+    if inside := sorted(path.parent.name for path in source.glob(f"*/{MANIFEST}")):
+        return RefusalError(
+            f"It has no {MANIFEST}, but its folder {quoted(inside[0])} has one. Submit that folder alone."
+        )
+    return RefusalError(
+        f"It has no {MANIFEST}. Add one with the command that starts the bot, "
+        'such as: run = ["python3", "bot.py"]'
+    )

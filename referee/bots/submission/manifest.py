@@ -1,0 +1,89 @@
+"""Reads `bot.toml`."""
+
+import re
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from referee.base.errors import InputError
+from referee.base.text import quoted
+from referee.base.tomlfile import known_keys, read_toml
+from referee.bots.names import valid_name
+
+MANIFEST = "bot.toml"
+
+_EXAMPLE = 'run = ["python3", "bot.py"]'
+_SHELL_OPERATORS = {"&&", "||", "|", ";", "&", ">", ">>", "<", "2>", "2>&1"}
+
+
+@dataclass(frozen=True)
+class Manifest:
+    run: tuple[str, ...]
+    name: str | None = None
+    files: tuple[str, ...] | None = None  # None stores everything
+    dependencies: tuple[str, ...] | None = None  # None leaves it to the bot's other files
+
+
+def find_manifest(folder: Path) -> Path | None:
+    """The folder's `bot.toml`, also in other letter case or with the `.txt` that Notepad adds."""
+    found = [path for path in folder.iterdir() if path.name.lower().removesuffix(".txt") == MANIFEST]
+    return min(found, key=lambda path: (path.name != MANIFEST, path.name), default=None)
+
+
+def read_manifest(path: Path) -> Manifest:
+    table = read_toml(path)
+    if [key.lower() for key in table] == ["bot"] and isinstance(section := next(iter(table.values())), dict):
+        table = section
+    table = known_keys(table, ("name", "run", "files", "dependencies"), str(path))
+    if "run" not in table:
+        raise InputError(f'{path} has no "run". Add the command that starts the bot, such as: {_EXAMPLE}')
+    return Manifest(
+        run=_command(table["run"], path),
+        name=_name(table["name"], path) if "name" in table else None,
+        files=_texts(table, "files", '["bot.py", "data"]', path),
+        dependencies=_texts(table, "dependencies", '["numpy>=2"]', path),
+    )
+
+
+def _name(value: object, path: Path) -> str:
+    if not isinstance(value, str):
+        raise InputError(f'{path}: "name" must be text in quotes, such as: name = "greedy"')
+    try:
+        return valid_name(value)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _texts(table: dict[str, object], key: str, example: str, path: Path) -> tuple[str, ...] | None:
+    if key not in table:
+        return None
+    items = table[key] if isinstance(table[key], list) else [table[key]]
+    if not isinstance(items, list) or not all(isinstance(item, str) and "\0" not in item for item in items):
+        raise InputError(f'{path}: "{key}" must be a list of texts, such as: {key} = {example}')
+    return tuple(item.strip() for item in items)
+
+
+def _command(value: object, path: Path) -> tuple[str, ...]:
+    words = _split(value, path) if isinstance(value, str) else value
+    if not isinstance(words, list) or not all(isinstance(word, str) and "\0" not in word for word in words):
+        raise InputError(f'{path}: "run" must be one text or a list of texts, such as: {_EXAMPLE}')
+    if not words or not words[0].strip():
+        raise InputError(f'{path}: "run" is empty. Give the command that starts the bot, such as: {_EXAMPLE}')
+    return (words[0].strip(), *words[1:])
+
+
+def _split(line: str, path: Path) -> list[str]:
+    if not re.search("['\"]", line):
+        # A shell would swallow the backslashes of a Windows path.
+        line = re.sub(r"\\(?=\w)", "/", line)
+    try:
+        words = shlex.split(line)
+    except ValueError as error:
+        raise InputError(f'{path}: "run" cannot be split into words: {str(error).lower()}.') from error
+    for index, word in enumerate(words):
+        if word in _SHELL_OPERATORS or (index == 0 and re.match(r"\w+=", word)):
+            raise InputError(
+                f'{path}: "run" holds {quoted(word)}, but no shell runs it. '
+                'Put the command into a script, and write: run = ["sh", "start.sh"]'
+            )
+    return words

@@ -1,0 +1,53 @@
+"""Undoes what editors do to scripts, where that would keep them from running."""
+
+import codecs
+from collections.abc import Iterator
+from pathlib import Path
+
+from referee.base.limits import MIB
+from referee.base.text import printable
+
+_MAX_SCRIPT_SIZE = 16 * MIB
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_SOURCE_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".sh")
+
+
+def mend_scripts(folder: Path) -> Iterator[str]:
+    """Yields a sentence for each file that it changes."""
+    for path in sorted(folder.rglob("*")):
+        if path.is_symlink() or not path.is_file() or path.stat().st_size > _MAX_SCRIPT_SIZE:
+            continue
+        with path.open("rb") as file:
+            start = file.read(16)
+        if has_shebang(start) or path.suffix.lower() in _SOURCE_SUFFIXES:
+            data, changes = _mended(path.read_bytes(), is_shell=path.suffix.lower() == ".sh")
+            if changes:
+                path.write_bytes(data)
+                path.chmod(0o755 if data.startswith(b"#!") else 0o644)
+                yield f"{printable(path.relative_to(folder).as_posix())}: {' and '.join(changes)}."
+
+
+def has_shebang(start: bytes) -> bool:
+    """Whether a file starts with `#!`, also behind a byte-order mark or blank lines."""
+    encoding = "utf-16" if start.startswith(_UTF16_MARKS) else "utf-8-sig"
+    return start[:16].decode(encoding, errors="replace").lstrip().startswith("#!")
+
+
+def _mended(data: bytes, *, is_shell: bool) -> tuple[bytes, list[str]]:
+    changes = []
+    if data.startswith(_UTF16_MARKS):
+        data = data.decode("utf-16", errors="replace").encode()
+        changes.append("converted UTF-16 to UTF-8")
+    if not is_shell and not has_shebang(data):
+        return data, changes
+    if data.startswith(codecs.BOM_UTF8):
+        data = data.removeprefix(codecs.BOM_UTF8)
+        changes.append("removed the byte-order mark")
+    if has_shebang(data) and data[:1].isspace():
+        data = data.lstrip()
+        changes.append("moved the #! line to the top")
+    # Only the first line tells: further on, a script may carry binary data.
+    if b"\r" in data.partition(b"\n")[0]:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        changes.append("changed the line endings to LF")
+    return data, changes
