@@ -14,7 +14,7 @@ _SYSTEM_FILES = """
     /etc/ld.so.cache /etc/ld-musl-*.path /etc/localtime /etc/timezone /etc/locale.alias /etc/os-release
     /etc/nsswitch.conf /etc/passwd /etc/group /etc/mime.types /etc/ssl/openssl.cnf /etc/pki/tls/openssl.cnf
     /etc/crypto-policies /etc/java /etc/java-* /etc/python3*/sitecustomize.py
-    /dev/random /dev/urandom /sys/devices/system/cpu /sys/kernel/mm/transparent_hugepage
+    /dev/random /dev/urandom /dev/zero /sys/devices/system/cpu /sys/kernel/mm/transparent_hugepage
 """
 
 

@@ -1,0 +1,100 @@
+"""Finds out which layers this host allows, and puts a new process into them."""
+
+import contextlib
+import os
+import resource
+import sys
+from collections.abc import Callable
+
+from referee.base.limits import KIB, Limits
+from referee.sandbox import family
+from referee.sandbox.channel import Order, Setup
+from referee.sandbox.layers import SIGNAL_SCOPE_VERSION, Layers
+from referee.sandbox.linux import landlock, policy, privileges, seccomp
+
+# Hard limits lie this far above the stated ones, so that a bot which meets one is seen to be over.
+SCRATCH_HEADROOM = 64 * KIB
+# All of /proc would show the command lines of other processes.
+_HARMLESS_PROC = ("/proc/self", "/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/proc/sys/vm")
+
+
+class Confinement:
+    """Made once, in the launcher, so that each start only has to apply it."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._architecture = seccomp.host_architecture()
+        self._filter = b""
+        self.layers = self._prepare(setup) if setup.confined else Layers()
+
+    def _prepare(self, setup: Setup) -> Layers:
+        private = False
+        privileges.forbid_new_privileges()
+        version = landlock.host_version()
+        if setup.landlock_cap is not None:
+            version = min(version, setup.landlock_cap)
+        gated = version < SIGNAL_SCOPE_VERSION and not private and self._choose_filter(gated=True)
+        return Layers(
+            confined=True,
+            landlock=version,
+            seccomp=gated or self._choose_filter(gated=False),
+            signal_gate=gated,
+            namespaces=private,
+            cgroup=setup.cgroup,
+            lists_children=family.can_list_children(),
+        )
+
+    def _choose_filter(self, *, gated: bool) -> bool:
+        """False if the host refuses it. A process has one listener at most, which a container may hold."""
+        if not (architecture := self._architecture):
+            return False
+        self._filter = policy.filter_for(architecture, ask_about_signals=gated)
+        return _works(lambda: seccomp.install(architecture, self._filter, listen=gated))
+
+    def apply(self, order: Order) -> int | None:
+        """Confine this process for good. Return the signal gate's listener, if there is one."""
+        if not self.layers.confined:
+            return None
+        _be_first_to_go()
+        privileges.drop_capabilities()
+        if self.layers.landlock:
+            proc = ("/proc",) if self.layers.namespaces else _HARMLESS_PROC
+            landlock.restrict(
+                self.layers.landlock,
+                readable=(order.folder, *order.readable, *proc),
+                writable=(order.scratch, os.devnull),
+            )
+        if self.layers.seccomp and self._architecture:
+            return seccomp.install(self._architecture, self._filter, listen=self.layers.signal_gate)
+        return None
+
+
+def set_resource_limits(limits: Limits) -> None:
+    wanted = {
+        resource.RLIMIT_NOFILE: limits.open_files,
+        resource.RLIMIT_FSIZE: limits.scratch + SCRATCH_HEADROOM,
+        # Linux hands a dump to a crash reporter whatever the limit, unless that is exactly 1.
+        resource.RLIMIT_CORE: 1 if sys.platform == "linux" else 0,
+    }
+    for kind, limit in wanted.items():
+        _, ceiling = resource.getrlimit(kind)
+        allowed = min(limit, sys.maxsize if ceiling == resource.RLIM_INFINITY else ceiling)
+        resource.setrlimit(kind, (allowed, allowed))
+
+
+def _be_first_to_go() -> None:
+    """A host that runs out of memory should kill a bot, not the referee or the organiser's work."""
+    with contextlib.suppress(OSError):
+        score = os.open("/proc/self/oom_score_adj", os.O_WRONLY)
+        os.write(score, b"1000")
+        os.close(score)
+
+
+def _works(attempt: Callable[[], object]) -> bool:
+    """Try something that cannot be undone, in a process that is then thrown away."""
+    if (child := os.fork()) == 0:
+        try:
+            attempt()
+            os._exit(0)
+        finally:
+            os._exit(1)
+    return os.waitpid(child, 0)[1] == 0

@@ -1,0 +1,137 @@
+"""The keeper: one for each bot. It starts the bot, drains its output, and clears up after it.
+
+The referee asks for the output with one byte. When it closes the channel, or dies, the tree is ended.
+"""
+
+import contextlib
+import os
+import select
+import signal
+import sys
+from typing import NoReturn
+
+from referee.sandbox import family
+from referee.sandbox.channel import Channel, Ending, Order, Started
+from referee.sandbox.linux import lifeline, signal_gate
+from referee.sandbox.scratch import remove_scratch
+from referee.sandbox.supervisor.confinement import Confinement
+from referee.sandbox.supervisor.output import Output
+from referee.sandbox.supervisor.spawning import spawn
+
+
+def run(requests: Channel, news: Channel, confinement: Confinement) -> NoReturn:
+    """The whole life of a keeper. `news` carries one message, the tree's Ending."""
+    try:
+        requests.send(_keep(requests, news, confinement))
+    except OSError as error:
+        with contextlib.suppress(OSError):
+            requests.send(error)
+    except BaseException:
+        sys.excepthook(*sys.exc_info())
+    finally:
+        os._exit(0)
+
+
+def _keep(requests: Channel, news: Channel, confinement: Confinement) -> bytes:
+    """Return the last of the output, once nothing is left of the tree."""
+    # The bot inherits standard input, and no other descriptor of ours.
+    os.set_inheritable(os.open(os.devnull, os.O_RDONLY), True)
+    for channel in (requests, news):
+        channel.socket.set_inheritable(False)
+    order = requests.receive(Order)
+    with contextlib.ExitStack() as cleanup:
+        os.mkdir(order.scratch, 0o700)
+        cleanup.callback(remove_scratch, order.scratch)
+        tree = _Tree(order, confinement, news)
+        cleanup.callback(tree.end)
+        requests.send(Started(os.getpid(), tree.pid))
+        tree.watch(requests)
+    return tree.output.take()
+
+
+class _Tree:
+    """A bot's processes, as their ancestor sees them."""
+
+    def __init__(self, order: Order, confinement: Confinement, news: Channel) -> None:
+        self._news = news
+        self._ended = False
+        self._reaped = False
+        self._deaths = _pipe_of_deaths()
+        reading, writing = os.pipe()
+        self.output = Output(reading, order.limits.output)
+        self.pid, self._listener = spawn(order, confinement, writing)
+        os.close(writing)
+
+    def watch(self, requests: Channel) -> None:
+        """Return when the referee has closed its channel."""
+        events = select.poll()
+        for source in (requests.socket, self._deaths, self.output.pipe, self._listener):
+            if source is not None:
+                events.register(source, select.POLLIN)
+        while True:
+            for source, event in events.poll():
+                if source == self._deaths:
+                    os.read(source, 4096)
+                    self._reap()
+                elif source == self._listener and event & select.POLLIN:
+                    signal_gate.answer(source, self.pid)
+                elif source == requests.socket.fileno():
+                    if not requests.socket.recv(1):
+                        return
+                    requests.send(self.output.take())
+                elif source == self._listener or not self.output.drain():
+                    events.unregister(source)
+
+    def end(self) -> None:
+        """Kill every process, and wait until all are gone."""
+        if not self._reaped:
+            self._kill_group()
+        with contextlib.suppress(ChildProcessError):
+            while True:
+                if os.waitpid(-1, os.WNOHANG)[0] == 0:
+                    self._kill_strays()
+                    os.wait()
+
+    def _reap(self) -> None:
+        """Collect the orphans that have ended. The end of the first process is the end of the tree."""
+        while not self._ended and (death := self._next_death()):
+            pid, code = death
+            if pid == self.pid:
+                self._ended = True
+                self._kill_group()
+                self._news.send(Ending(code, None) if code >= 0 else Ending(None, -code))
+
+    def _next_death(self) -> tuple[int, int] | None:
+        """A child's id, and its exit status or negated signal."""
+        if not hasattr(os, "waitid"):  # macOS, before Python 3.13
+            pid, status = os.waitpid(-1, os.WNOHANG)
+            self._reaped = pid == self.pid
+            return (pid, os.waitstatus_to_exitcode(status)) if pid else None
+        if not (death := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)):
+            return None
+        # The first process stays a zombie, so that its id, which the referee signals, goes to no other.
+        if death.si_pid != self.pid:
+            os.waitpid(death.si_pid, 0)
+        return death.si_pid, death.si_status if death.si_code == os.CLD_EXITED else -death.si_status
+
+    def _kill_group(self) -> None:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.pid, signal.SIGKILL)
+
+    def _kill_strays(self) -> None:
+        """Without the seccomp filter, a process can leave the group."""
+        for pid in family.children(os.getpid()):
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.kill(pid, signal.SIGKILL)
+
+
+def _pipe_of_deaths() -> int:
+    """A pipe that becomes readable when a child ends."""
+    reading, writing = os.pipe()
+    os.set_blocking(writing, False)
+    signal.set_wakeup_fd(writing, warn_on_full_buffer=False)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    if sys.platform == "linux":
+        lifeline.adopt_orphans()
+        lifeline.sleep_through_pauses()
+    return reading

@@ -1,0 +1,123 @@
+"""One running bot with all its descendants, as the referee holds it."""
+
+import contextlib
+import os
+import select
+import signal
+import socket
+import threading
+from pathlib import Path
+from typing import Self
+
+from referee.base.errors import HostError
+from referee.sandbox import family
+from referee.sandbox.channel import Channel, Ending, Order, Started
+from referee.sandbox.layers import Layers
+from referee.sandbox.scratch import remove_scratch
+
+__all__ = ["Ending", "ProcessTree"]
+
+
+class ProcessTree:
+    """Made by `Sandbox.start`. The tree is over when its first process ends.
+
+    Any thread may use it. Once it is closed, it signals nothing.
+    """
+
+    def __init__(self, order: Order, layers: Layers, requests: Channel, news: Channel) -> None:
+        started = requests.receive(Started)
+        self.pid = started.pid  # the first process, and the process group of them all
+        # Their trusted ancestor. It runs only to drain, reap and vet for them, so its CPU time is theirs.
+        self.keeper = started.keeper
+        # With namespaces, the scratch folder is a file system of its own, which statvfs measures whole.
+        self.scratch_is_capped = layers.namespaces
+        self.scratch = Path(
+            f"/proc/{self.keeper}/root{order.scratch}" if layers.namespaces else order.scratch
+        )
+        self._order = order
+        self._requests = requests
+        self._news = news
+        self._lock = threading.RLock()
+        self._ending: Ending | None = None
+        self._over = False
+        self._closed = False
+        self._last_output = b""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def pause(self) -> None:
+        """Each thread stops when it next gets the core, before it runs any code of its own."""
+        self._signal(signal.SIGSTOP)
+
+    def resume(self) -> None:
+        self._signal(signal.SIGCONT)
+
+    def kill(self) -> None:
+        """End every process now. The output and the scratch folder stay until `close`."""
+        self._signal(signal.SIGKILL)
+
+    def processes(self) -> list[int]:
+        """Their ids, zombies included, parents first. Past the limit on processes the list may be cut."""
+        return family.descendants(self.keeper, self._order.limits.processes) or [self.pid]
+
+    def ending(self, wait: float = 0) -> Ending | None:
+        """None if the first process still runs after `wait` seconds. HostError if the keeper was lost.
+
+        A dying bot's socket closes a moment before its end is known here.
+        """
+        if not self._over and self._has_news(wait):
+            with self._lock:
+                if not self._over:
+                    with contextlib.suppress(OSError):
+                        self._ending = self._news.receive(Ending)
+                    self._over = True
+        if self._over and self._ending is None:
+            raise HostError("The sandbox failed: the process that supervised a bot was killed.")
+        return self._ending
+
+    def take_output(self) -> bytes:
+        """Both streams since the last call, cut to the limit on output. It works after `close` too."""
+        with self._lock:
+            if self._closed:
+                output, self._last_output = self._last_output, b""
+                return output
+            try:
+                self._requests.socket.sendall(b"?")
+                return self._requests.receive(bytes)
+            except OSError:
+                return b""  # `ending` tells of a lost keeper
+
+    def close(self) -> None:
+        """Return once every process is gone and the scratch folder is removed."""
+        with self._lock:
+            if self._closed:
+                return
+            self.kill()
+            self._closed = True
+            if not self._over:
+                self._ending, self._over = Ending(None, signal.SIGKILL.value), True
+            with self._requests.socket, self._news.socket:
+                try:
+                    self._requests.socket.shutdown(socket.SHUT_WR)
+                    self._last_output = self._requests.receive(bytes)
+                except OSError:
+                    with contextlib.suppress(OSError):
+                        remove_scratch(self._order.scratch)
+
+    def _signal(self, number: int) -> None:
+        if self._over:
+            return
+        try:  # noqa: SIM105 - on every move's path, where suppress() would cost as much as the call
+            os.killpg(self.pid, number)
+        except (ProcessLookupError, PermissionError):
+            pass
+
+    def _has_news(self, wait: float) -> bool:
+        events = select.poll()
+        with contextlib.suppress(ValueError):  # another thread has just closed the tree
+            events.register(self._news.socket, select.POLLIN)
+        return bool(events.poll(wait * 1000))
