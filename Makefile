@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: league test lint stubs test-browser test-install
+.PHONY: league test lint stubs starters lint-starters test-starters test-browser test-install
 
 league: .venv/installed ## Submit the sample bots and play a night in ./league
 	$(BIN)/referee demo --league league
@@ -17,6 +17,24 @@ lint: .venv/installed-lint
 
 stubs: .venv/installed-test ## Generate the Python stubs again, after a change to proto/
 	$(BIN)/python proto/generate.py
+
+# The starters need their languages' toolchains, and what .ci/toolchains installs.
+STARTERS := python go rust cpp java typescript
+
+starters: ## Build the starter bots in sample_bots/
+	for language in $(STARTERS); do $(MAKE) -C sample_bots/$$language || exit; done
+
+# Nothing is compiled twice, and these builds are thrown away, so they need not be optimised.
+lint-starters test-starters: export CARGO_TARGET_DIR = $(CURDIR)/build/cargo
+lint-starters test-starters: export CARGO_PROFILE_RELEASE_OPT_LEVEL = 0
+lint-starters test-starters: export CXXFLAGS = -O0
+
+lint-starters: .venv/installed-lint
+	buf lint proto
+	for language in $(STARTERS); do $(MAKE) -C sample_bots/$$language lint RUFF=../../$(BIN)/ruff || exit; done
+
+test-starters: .venv/installed-test ## Build the starters outside the checkout, and play them
+	$(BIN)/pytest -m toolchains
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -7,6 +7,7 @@ import durak.v1.PlayResponse;
 import durak.v1.Suit;
 import io.grpc.netty.NettyServerBuilder;
 import io.grpc.stub.StreamObserver;
+import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.nio.NioIoHandler;
@@ -48,6 +49,7 @@ public final class Bot extends BotServiceGrpc.BotServiceImplBase {
         .channelType(NioServerDomainSocketChannel.class)
         .bossEventLoopGroup(loop)
         .workerEventLoopGroup(loop)
+        .withChildOption(ChannelOption.SO_KEEPALIVE, null) // gRPC sets it, but it is only for TCP.
         .directExecutor()
         .addService(new Bot())
         .build()

@@ -1,0 +1,107 @@
+"""Writes a starter bot: a copy of one language's sample that builds on its own."""
+
+import json
+import re
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from referee.base.errors import InputError
+from referee.base.text import quoted, suggestion
+from referee.bots.names import valid_name
+from referee.bots.samples import proto_path, sample_path
+
+LANGUAGES = ("python", "go", "rust", "cpp", "java", "typescript")
+
+_OTHER_NAMES = {
+    "python": ("py", "python3"),
+    "go": ("golang",),
+    "rust": ("rs",),
+    "cpp": ("c++", "cxx", "cc", "cplusplus"),
+    "typescript": ("ts", "javascript", "js", "node", "nodejs", "node.js"),
+}
+
+# `git init` and the Finder put these into a folder that its owner thinks of as empty.
+_UNSEEN = {".git", ".DS_Store"}
+
+
+@dataclass(frozen=True)
+class Starter:
+    name: str
+    language: str
+    files: tuple[str, ...]
+
+    @property
+    def needs_build(self) -> bool:
+        return self.language != "python"
+
+
+def write_starter(folder: Path, language: str) -> Starter:
+    """Fill a new or empty folder with a bot that is named after it."""
+    language = language_named(language)
+    try:
+        _require_empty(folder)
+        name = valid_name(folder.resolve().name)
+        files = _starter_files(language, name)
+        _write_all(folder, files)
+    except OSError as error:
+        raise InputError(f"Cannot write a bot to {folder}: {error.strerror}.") from error
+    return Starter(name, language, tuple(sorted(files)))
+
+
+def language_named(text: str) -> str:
+    """The one of LANGUAGES that a person means by `text`."""
+    typed = text.strip().casefold()
+    for language in LANGUAGES:
+        if typed == language or typed in _OTHER_NAMES.get(language, ()):
+            return language
+    raise InputError(
+        f"There is no starter for {quoted(text)}. {suggestion(typed, LANGUAGES)} "
+        f"A bot in any other language can be built from {proto_path()}."
+    )
+
+
+def _require_empty(folder: Path) -> None:
+    if folder.is_dir():
+        if any(entry.name not in _UNSEEN for entry in folder.iterdir()):
+            raise InputError(f"{folder} is not empty. Name a new folder for the bot.")
+    elif folder.exists() or folder.is_symlink():
+        raise InputError(f"{folder} exists and is not a folder. Name a new folder for the bot.")
+
+
+def _starter_files(language: str, name: str) -> dict[str, str]:
+    sample, proto = sample_path(language), proto_path()
+    # A starter's .gitignore holds plain names, and is the one list of what its build leaves behind.
+    ignored = {line.strip("/") for line in _text(sample / ".gitignore").splitlines()}
+    files = {path.relative_to(sample).as_posix(): _text(path) for path in _walk(sample, ignored | _UNSEEN)}
+    files |= {f"proto/{path.relative_to(proto).as_posix()}": _text(path) for path in proto.rglob("*.proto")}
+    named = f"name = {json.dumps(name, ensure_ascii=False)}"  # a JSON string is a TOML string too
+    files["bot.toml"] = re.sub(r"(?m)^name = .*", lambda _: named, files["bot.toml"], count=1)
+    return files
+
+
+def _text(path: Path) -> str:
+    return path.read_text(encoding="utf-8")
+
+
+def _walk(folder: Path, ignored: set[str]) -> Iterator[Path]:
+    for path in folder.iterdir():
+        if path.name not in ignored:
+            yield from _walk(path, ignored) if path.is_dir() else [path]
+
+
+def _write_all(folder: Path, files: dict[str, str]) -> None:
+    """Write all the files or none, so that the same command can be tried again."""
+    try:
+        for name, text in files.items():
+            path = folder / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text, encoding="utf-8", newline="\n")
+    except BaseException:
+        for entry in {folder / Path(name).parts[0] for name in files}:
+            if entry.is_dir():
+                shutil.rmtree(entry)
+            elif entry.exists():
+                entry.unlink()
+        raise

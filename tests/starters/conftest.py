@@ -1,0 +1,16 @@
+import subprocess
+
+import pytest
+
+from referee.bots.starters import LANGUAGES
+from tests.starters.command import referee_json
+
+
+@pytest.fixture(scope="session")
+def starters(tmp_path_factory):
+    """Each language's starter, written and built as an author would, outside the checkout."""
+    home = tmp_path_factory.mktemp("an author")
+    for language in LANGUAGES:
+        referee_json("new-bot", f"my {language}", "--language", language, cwd=home)
+        subprocess.run(["make", "-C", f"my {language}"], cwd=home, check=True)
+    return {language: home / f"my {language}" for language in LANGUAGES}
