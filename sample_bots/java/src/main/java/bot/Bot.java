@@ -7,7 +7,6 @@ import durak.v1.PlayResponse;
 import durak.v1.Suit;
 import io.grpc.netty.NettyServerBuilder;
 import io.grpc.stub.StreamObserver;
-import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.nio.NioIoHandler;
@@ -15,9 +14,13 @@ import io.netty.channel.socket.nio.NioServerDomainSocketChannel;
 import java.io.IOException;
 import java.net.UnixDomainSocketAddress;
 import java.util.Comparator;
+import java.util.logging.Level;
+import java.util.logging.Logger;
 
 /** A Durak bot that always plays its cheapest card. */
 public final class Bot extends BotServiceGrpc.BotServiceImplBase {
+  private static final Logger NETTY_LOG = Logger.getLogger("io.netty");
+
   /** The whole strategy. It must return one of the legal moves. */
   static Move choose(PlayRequest request) {
     Suit trump = request.getTrumpCard().getSuit();
@@ -43,13 +46,13 @@ public final class Bot extends BotServiceGrpc.BotServiceImplBase {
       System.err.println("DURAK_SOCKET is not set. To try this bot, run: referee check .");
       System.exit(1);
     }
+    NETTY_LOG.setLevel(Level.SEVERE); // Or it warns at length that the sandbox has no network.
     // The JDK's own Unix sockets need no native library, so one jar runs everywhere.
     EventLoopGroup loop = new MultiThreadIoEventLoopGroup(1, NioIoHandler.newFactory());
     NettyServerBuilder.forAddress(UnixDomainSocketAddress.of(socket))
         .channelType(NioServerDomainSocketChannel.class)
         .bossEventLoopGroup(loop)
         .workerEventLoopGroup(loop)
-        .withChildOption(ChannelOption.SO_KEEPALIVE, null) // gRPC sets it, but it is only for TCP.
         .directExecutor()
         .addService(new Bot())
         .build()
