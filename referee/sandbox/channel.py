@@ -31,6 +31,7 @@ class Order:
     folder: str
     readable: list[str]
     scratch: str
+    cgroup: str | None
     limits: Limits
 
 

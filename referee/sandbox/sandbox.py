@@ -2,8 +2,6 @@
 
 import contextlib
 import os
-import socket
-import subprocess
 import sys
 import tempfile
 import threading
@@ -13,22 +11,16 @@ from typing import Self
 
 from referee.base.errors import HostError, InputError
 from referee.base.limits import Limits
-from referee.base.text import printable, quoted, suggestion
-from referee.sandbox.channel import Channel, Order, Setup
+from referee.base.text import quoted, suggestion
+from referee.sandbox.channel import Order, Setup
 from referee.sandbox.isolation import Isolation, ensure_hidden, system_files
+from referee.sandbox.launching import Launcher
 from referee.sandbox.layers import GAPS, Layers
+from referee.sandbox.linux import cgroup
 from referee.sandbox.program import Program
 from referee.sandbox.tree import ProcessTree
 
-_PATIENCE = 120  # seconds; only a broken host keeps the supervisor from answering for so long
 _LONGEST_TEMPORARY_FOLDER = 50  # bytes; a socket's whole path has 103 at most on macOS
-# No site-packages and no environment: the launcher needs only the standard library and this package.
-_LAUNCH = (
-    "import sys; sys.path.append(sys.argv[1]); from referee.sandbox.supervisor.launcher import main; main()"
-)
-
-# What Python itself may need in order to start, and to spell paths as the referee does.
-_LAUNCHER_ENVIRONMENT = ("LD_LIBRARY_PATH", "LANG", "LC_ALL", "LC_CTYPE")
 
 
 class Sandbox:
@@ -41,12 +33,13 @@ class Sandbox:
     def __init__(self, isolation: Isolation, core: int | None = None) -> None:
         _check_platform(isolation)
         _check_gap_names(isolation)
-        self._setup = Setup(isolation.enabled, core, isolation.landlock_cap, isolation.namespaces, None)
+        delegated = cgroup.claim_delegated() if isolation.enabled and isolation.cgroup else None
+        self._setup = Setup(isolation.enabled, core, isolation.landlock_cap, isolation.namespaces, delegated)
         self._system_files = [str(path) for path in system_files()]
         self._temporary_folder = _temporary_folder()
         self._trees: weakref.WeakSet[ProcessTree] = weakref.WeakSet()
         self._lock = threading.Lock()
-        self._launcher = _Launcher(self._setup)
+        self._launcher = Launcher(self._setup)
         self.layers = self._launcher.layers
         if refusal := _refusal(self.layers, isolation):
             self.close()
@@ -65,12 +58,7 @@ class Sandbox:
 
     def start(self, program: Program, limits: Limits) -> ProcessTree:
         """Raise HostError if the sandbox fails. A program that cannot be run exits with 126 or 127."""
-        scratch = os.path.join(self._temporary_folder, f"bot-{os.urandom(6).hex()}")
-        readable = [*self._system_files, *map(os.path.abspath, program.readable)]
-        folder = os.path.abspath(program.folder)
-        order = Order(
-            program.command(scratch), program.environment(scratch), folder, readable, scratch, limits
-        )
+        order = self._order(program, limits)
         with self._lock:
             if self._launcher.is_gone():
                 self._replace_launcher()
@@ -84,77 +72,30 @@ class Sandbox:
                 tree.close()
             self._launcher.close()
 
+    def _order(self, program: Program, limits: Limits) -> Order:
+        name = f"bot-{os.urandom(6).hex()}"
+        folder, *readable = map(os.path.abspath, (program.folder, *program.readable))
+        parent = _folder_to_cover([folder, *readable]) if self.layers.namespaces else self._temporary_folder
+        scratch = os.path.join(parent, name)
+        return Order(
+            argv=program.command(scratch),
+            env=program.environment(scratch),
+            folder=folder,
+            readable=[*self._system_files, *readable],
+            scratch=scratch,
+            cgroup=self.layers.cgroup and os.path.join(self.layers.cgroup, name),
+            limits=limits,
+        )
+
     def _replace_launcher(self) -> None:
         self._launcher.close()
-        launcher = _Launcher(self._setup)
+        launcher = Launcher(self._setup)
         if launcher.layers != self.layers:
             launcher.close()
             raise HostError(
                 "The sandbox failed: the host no longer offers the protection that it began with."
             )
         self._launcher = launcher
-
-
-class _Launcher:
-    """The referee's end of a launcher process."""
-
-    def __init__(self, setup: Setup) -> None:
-        try:
-            with contextlib.ExitStack() as undo:
-                self._channel, theirs = _open_channel(undo)
-                with theirs:
-                    # In a session of its own, it survives a signal to the referee's process group.
-                    self._process = subprocess.Popen(
-                        [sys.executable, "-I", "-S", "-c", _LAUNCH, Path(__file__).resolve().parents[2]],
-                        stdin=theirs,
-                        stdout=subprocess.DEVNULL,
-                        cwd="/",
-                        env={name: os.environ[name] for name in _LAUNCHER_ENVIRONMENT if name in os.environ},
-                        start_new_session=True,
-                    )
-                undo.callback(self.close)
-                self._channel.send(setup)
-                self.layers = self._channel.receive(Layers)
-                undo.pop_all()
-        except OSError as error:
-            raise _cannot_start(error) from error
-
-    def start(self, order: Order) -> ProcessTree:
-        try:
-            with contextlib.ExitStack() as undo, contextlib.ExitStack() as handed_over:
-                requests, their_requests = _open_channel(undo)
-                handed_over.enter_context(their_requests)
-                news, their_news = _open_channel(undo)
-                handed_over.enter_context(their_news)
-                socket.send_fds(self._channel.socket, [b"+"], [their_requests.fileno(), their_news.fileno()])
-                handed_over.close()
-                requests.send(order)
-                tree = ProcessTree(order, self.layers, requests, news)
-                undo.pop_all()
-                return tree
-        except OSError as error:
-            raise _cannot_start(error) from error
-
-    def is_gone(self) -> bool:
-        return self._process.poll() is not None
-
-    def close(self) -> None:
-        self._channel.socket.close()
-        self._process.wait()
-
-
-def _open_channel(undo: contextlib.ExitStack) -> tuple[Channel, socket.socket]:
-    ours, theirs = socket.socketpair()
-    undo.enter_context(ours)
-    ours.settimeout(_PATIENCE)
-    theirs.setblocking(True)  # whatever the default timeout of this process
-    return Channel(ours), theirs
-
-
-def _cannot_start(error: OSError) -> HostError:
-    return HostError(
-        f"The sandbox cannot start: {printable(str(error))}. Run `referee doctor` to learn more."
-    )
 
 
 def _check_platform(isolation: Isolation) -> None:
@@ -190,3 +131,12 @@ def _temporary_folder() -> str:
         if len(bytes(usual)) <= _LONGEST_TEMPORARY_FOLDER:
             return str(usual)
     return "/tmp"
+
+
+def _folder_to_cover(needed: list[str]) -> str:
+    """Where a bot's private file system goes: over /dev/shm, unless that would hide its own files."""
+    paths = [f"{path}/" for path in (*needed, *map(os.path.realpath, needed))]
+    for folder in map(os.path.realpath, ("/dev/shm", "/tmp", "/var/tmp")):
+        if not any(path.startswith(f"{folder}/") for path in paths):
+            return folder
+    return "/mnt"

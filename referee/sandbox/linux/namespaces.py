@@ -1,4 +1,4 @@
-"""Namespaces give bots a world of their own: no network, no other processes, and a scratch folder of fixed size.
+"""Namespaces give a bot no network, no sight of other processes, and a scratch folder of fixed size.
 
 The costly ones are made once for a table. Each bot then gets its own process ids and mounts.
 """
@@ -7,12 +7,9 @@ import os
 
 from referee.sandbox.linux import libc
 
-SHARED_MEMORY = "/dev/shm"
-
 _NEW_MOUNTS, _NEW_IPC, _NEW_USERS = 0x00020000, 0x08000000, 0x10000000
 _NEW_PIDS, _NEW_NETWORK = 0x20000000, 0x40000000
-_NO_SETUID, _NO_DEVICES, _NO_EXEC, _BIND, _RECURSIVE, _PRIVATE = 2, 4, 8, 1 << 12, 1 << 14, 1 << 18
-_PLAIN_DATA = _NO_SETUID | _NO_DEVICES | _NO_EXEC
+_NO_SETUID, _NO_DEVICES, _NO_EXEC, _BIND, _RECURSIVE, _SLAVE = 2, 4, 8, 1 << 12, 1 << 14, 1 << 19
 _BYTES_PER_FILE = 1024  # about what an empty one costs the kernel
 
 
@@ -22,7 +19,11 @@ def enter_table() -> int:
     """
     user, group = os.geteuid(), os.getegid()
     libc.call("unshare", _NEW_USERS)
-    for name, text in ("setgroups", "deny"), ("uid_map", f"{user} {user} 1"), ("gid_map", f"{group} {group} 1"):
+    for name, text in (
+        ("setgroups", "deny"),
+        ("uid_map", f"{user} {user} 1"),
+        ("gid_map", f"{group} {group} 1"),
+    ):
         with open(f"/proc/self/{name}", "wb", 0) as setting:
             setting.write(text.encode())
     for kind in _NEW_NETWORK, _NEW_IPC, _NEW_PIDS:
@@ -41,12 +42,14 @@ def fork_apart(table: int) -> int:
     return os.fork()
 
 
-def mount_privately(scratch: str, size: int, *, as_shared_memory: bool) -> None:
-    """Mount a /proc that shows only our descendants, and `size` bytes of memory on `scratch`."""
-    libc.call("unshare", _NEW_MOUNTS)
-    libc.call("mount", None, b"/", None, _RECURSIVE | _PRIVATE, None)
-    libc.call("mount", b"proc", b"/proc", b"proc", _PLAIN_DATA, None)
+def mount_privately(scratch: str, size: int) -> None:
+    """Mount a /proc that shows only our descendants, and `size` bytes of memory over `scratch`'s parent."""
+    parent = os.path.dirname(os.fsencode(scratch))
     options = f"size={size},nr_inodes={size // _BYTES_PER_FILE},mode=700"
-    libc.call("mount", b"tmpfs", os.fsencode(scratch), b"tmpfs", _NO_SETUID | _NO_DEVICES, options.encode())
-    if as_shared_memory:
-        libc.call("mount", os.fsencode(scratch), SHARED_MEMORY.encode(), None, _BIND, None)
+    libc.call("unshare", _NEW_MOUNTS)
+    libc.call("mount", None, b"/", None, _RECURSIVE | _SLAVE, None)
+    libc.call("mount", b"proc", b"/proc", b"proc", _NO_SETUID | _NO_DEVICES | _NO_EXEC, None)
+    libc.call("mount", b"tmpfs", parent, b"tmpfs", _NO_SETUID | _NO_DEVICES, options.encode())
+    os.mkdir(scratch, 0o700)
+    # A mount point cannot be swapped for a link, which the referee would follow.
+    libc.call("mount", os.fsencode(scratch), os.fsencode(scratch), None, _BIND, None)

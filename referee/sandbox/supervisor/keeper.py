@@ -12,8 +12,7 @@ from typing import NoReturn
 
 from referee.sandbox import family
 from referee.sandbox.channel import Channel, Ending, Order, Started
-from referee.sandbox.linux import lifeline, signal_gate
-from referee.sandbox.scratch import remove_scratch
+from referee.sandbox.linux import cgroup, lifeline, signal_gate
 from referee.sandbox.supervisor.confinement import Confinement
 from referee.sandbox.supervisor.output import Output
 from referee.sandbox.supervisor.spawning import spawn
@@ -39,14 +38,24 @@ def _keep(requests: Channel, news: Channel, confinement: Confinement) -> bytes:
     for channel in (requests, news):
         channel.socket.set_inheritable(False)
     order = requests.receive(Order)
+    host_view = os.open("/proc/thread-self", os.O_PATH) if confinement.layers.namespaces else None
     with contextlib.ExitStack() as cleanup:
-        os.mkdir(order.scratch, 0o700)
-        cleanup.callback(remove_scratch, order.scratch)
+        confinement.furnish(order, cleanup)
         tree = _Tree(order, confinement, news)
         cleanup.callback(tree.end)
-        requests.send(Started(os.getpid(), tree.pid))
+        requests.send(Started(os.getpid(), tree.pid) if host_view is None else _seen_through(host_view))
         tree.watch(requests)
     return tree.output.take()
+
+
+def _seen_through(own_folder: int) -> Started:
+    """Our id and our first child's, as our folder in the host's /proc gives them."""
+
+    def first_number(name: str) -> int:
+        with open(os.open(name, os.O_RDONLY, dir_fd=own_folder), "rb", 0) as file:
+            return int(file.read().split()[0])
+
+    return Started(keeper=first_number("stat"), pid=first_number("children"))
 
 
 class _Tree:
@@ -54,6 +63,7 @@ class _Tree:
 
     def __init__(self, order: Order, confinement: Confinement, news: Channel) -> None:
         self._news = news
+        self._cgroup = order.cgroup
         self._ended = False
         self._reaped = False
         self._deaths = _pipe_of_deaths()
@@ -99,7 +109,8 @@ class _Tree:
             if pid == self.pid:
                 self._ended = True
                 self._kill_group()
-                self._news.send(Ending(code, None) if code >= 0 else Ending(None, -code))
+                starved = self._cgroup is not None and cgroup.ran_out_of_memory(self._cgroup)
+                self._news.send(Ending(code, None, starved) if code >= 0 else Ending(None, -code, starved))
 
     def _next_death(self) -> tuple[int, int] | None:
         """A child's id, and its exit status or negated signal."""

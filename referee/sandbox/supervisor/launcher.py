@@ -52,7 +52,7 @@ def _serve(referee: socket.socket, confinement: Confinement) -> None:
         requests, news = (socket.socket(fileno=descriptor) for descriptor in descriptors)
         with requests, news:
             try:
-                if os.fork() == 0:
+                if confinement.fork_keeper() == 0:
                     referee.close()
                     keeper.run(Channel(requests), Channel(news), confinement)
             except OSError as error:
