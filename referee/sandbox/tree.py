@@ -104,6 +104,8 @@ class ProcessTree:
                 try:
                     self._requests.socket.shutdown(socket.SHUT_WR)
                     self._last_output = self._requests.receive(bytes)
+                    if self.scratch_is_capped:
+                        self._requests.socket.recv(1)  # its mounts last until the keeper has exited
                 except OSError:
                     with contextlib.suppress(OSError):
                         remove_scratch(self._order.scratch)
