@@ -1,20 +1,26 @@
 """Makes a Python function a bot.
 
-from referee.sdk import Move, Request, serve
+    from referee.sdk import Move, Request, serve
 
-def choose(request: Request) -> Move:
-    return request.legal_moves[0]
+    def choose(request: Request) -> Move:
+        return request.legal_moves[0]
 
-if __name__ == "__main__":
-    serve(choose)
+    if __name__ == "__main__":
+        serve(choose)
+
+For search, `request.view.guess(random)` gives a whole position to play on. For training and unit tests,
+`referee.sdk.practice` plays games in process. It is not imported here, since a running bot has no use for it.
 """
 
-from referee.durak import Card, Move, MoveKind, Rank, Rules, State, Suit, View
+from referee.durak import STOP, TAKE, Card, Move, MoveKind, Rank, Rules, State, Suit, View, beats, cards
+from referee.sdk.positions import position, request_for
 from referee.sdk.server import serve
 from referee.sdk.strategy import Strategy
 from referee.table.request import Request
 
 __all__ = [
+    "STOP",
+    "TAKE",
     "Card",
     "Move",
     "MoveKind",
@@ -25,5 +31,9 @@ __all__ = [
     "Strategy",
     "Suit",
     "View",
+    "beats",
+    "cards",
+    "position",
+    "request_for",
     "serve",
 ]
