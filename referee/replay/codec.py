@@ -1,6 +1,7 @@
 """Values to and from the JSON of replays and records."""
 
 from functools import cache
+from pathlib import PurePath
 from typing import Any, TypeVar
 
 import msgspec
@@ -10,9 +11,11 @@ from referee.durak import Card
 _T = TypeVar("_T")
 
 
-def _card_to_json(value: object) -> str:
+def _to_json(value: object) -> str:
     if isinstance(value, Card):
         return value.code
+    if isinstance(value, PurePath):
+        return str(value)
     raise NotImplementedError(type(value))
 
 
@@ -20,7 +23,7 @@ def _card_from_json(_type: type, code: Any) -> Card:
     return Card(code)
 
 
-_encode = msgspec.json.Encoder(enc_hook=_card_to_json).encode
+_encode = msgspec.json.Encoder(enc_hook=_to_json).encode
 
 
 def encode_line(value: object) -> bytes:
