@@ -7,18 +7,37 @@ from pathlib import Path
 
 import msgspec
 
-from referee.bots.dependencies import LockedWheel
+from referee.base.errors import HostError
+from referee.base.files import write_atomically
+from referee.base.text import printable
+from referee.bots.dependencies.terms import LockedWheel
 
 FORMAT = 1
 
+# What a stored bot's home holds.
+RECORD, FILES, WHEELS = "bot.json", "files", "wheels"
+
 
 class Record(msgspec.Struct, frozen=True):
-    """`bot.json` in a stored bot's folder."""
-
     format: int
     name: str
     command: tuple[str, ...]
     lock: tuple[LockedWheel, ...]
+
+
+def write_record(record: Record, home: Path) -> None:
+    write_atomically(home / RECORD, msgspec.json.format(msgspec.json.encode(record)) + b"\n")
+
+
+def read_record(home: Path) -> Record:
+    path = home / RECORD
+    try:
+        record = msgspec.json.decode(path.read_bytes(), type=Record)
+    except (OSError, ValueError, msgspec.DecodeError) as error:
+        raise HostError(f"{printable(str(path))} is missing or damaged. Submit that bot again.") from error
+    if record.format != FORMAT:
+        raise HostError(f"{printable(str(path))} has format {record.format}. Upgrade the referee to use it.")
+    return record
 
 
 def digest_of(record: Record, files: Path) -> str:
@@ -30,14 +49,21 @@ def digest_of(record: Record, files: Path) -> str:
         ["durak-bot", str(record.format)],
         ["command", *record.command],
         *(["wheel", wheel.file, wheel.sha256] for wheel in record.lock),
+        *(
+            ["link", name, os.readlink(path)] if path.is_symlink() else ["file", name, sha256_of(path)]
+            for name, path in stored_entries(files)
+        ),
     ]
-    for name, path in sorted((path.relative_to(files).as_posix(), path) for path in files.rglob("*")):
-        if path.is_symlink():
-            lines.append(["link", name, os.readlink(path)])
-        elif path.is_file():
-            lines.append(["file", name, sha256_of(path)])
     text = "".join(json.dumps(line, ensure_ascii=False, separators=(",", ":")) + "\n" for line in lines)
     return hashlib.sha256(text.encode()).hexdigest()
+
+
+def stored_entries(folder: Path) -> list[tuple[str, Path]]:
+    """The files and links beneath `folder`, in the order of their relative paths."""
+    paths = (Path(above, name) for above, folders, files in os.walk(folder) for name in (*folders, *files))
+    return sorted(
+        (path.relative_to(folder).as_posix(), path) for path in paths if path.is_symlink() or path.is_file()
+    )
 
 
 def sha256_of(path: Path) -> str:

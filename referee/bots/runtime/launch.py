@@ -25,7 +25,7 @@ def program_for(
     environment = _environment(limits)
     if first.startswith("./"):
         if libraries := check_binary(folder, first):
-            environment["LD_LIBRARY_PATH"] = ":".join(map(str, libraries))
+            environment["LD_LIBRARY_PATH"] = ":".join(f"./{path.relative_to(folder)}" for path in libraries)
         return Program((str(folder / first), *arguments), folder, (), environment)
 
     runtime = python() if first == PYTHON else find_runtime(first)

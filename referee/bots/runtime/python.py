@@ -14,21 +14,20 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-from referee.bots.drafts import draft_in, publish, withdraw
+from referee.bots.drafts import draft_in, publish
 from referee.bots.runtime.host import Runtime, library_folders
 
 _PROVIDED = ("referee", "grpc", "google.protobuf", "google._upb", "typing_extensions")
 
 
 def python_runtime(cache_folder: Path, packages: Path | None = None) -> Runtime:
-    """`packages` holds a bot's own dependencies, which come before those that we provide."""
+    """`packages`, in the cache folder, holds a bot's own dependencies. They come before ours."""
     interpreter = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
     provided = _provided()
     # All that the links depend on is in the name, so a league that has moved gets new ones.
     identity = repr((sys.version, interpreter, provided, cache_folder, packages))
     environment = cache_folder / f"python-{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
-    if not (environment / "bin" / "python3").exists():
-        withdraw(environment)
+    if not environment.is_dir():
         with draft_in(cache_folder) as draft:
             _make_environment(draft, interpreter, packages)
             publish(draft, environment)
@@ -63,8 +62,11 @@ def _make_environment(root: Path, interpreter: Path, packages: Path | None) -> N
 
     site = Path(sysconfig.get_path("purelib", "venv", vars={"base": str(root)}))
     site.mkdir(parents=True)
-    folders = [packages, root / "provided"] if packages else [root / "provided"]
-    (site / "referee.pth").write_text("".join(f"{os.path.relpath(folder, site)}\n" for folder in folders))
+    lines = [os.path.relpath(root / "provided", site)]
+    if packages:
+        # This runs the packages' own .pth files, so the environment must start only in the sandbox.
+        lines.insert(0, f"import site, sys; site.addsitedir(sys.prefix + '/../{packages.name}')")
+    (site / "referee.pth").write_text("\n".join(lines) + "\n")
 
 
 def _provide(location: Path, place: Path) -> None:

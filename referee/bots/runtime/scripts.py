@@ -31,18 +31,19 @@ def interpreter_of(file: Path) -> tuple[str, ...]:
     with file.open("rb") as stream:
         line = stream.readline(256)
     if file.suffix.lower() != ".jar" and line.startswith(b"#!") and (words := _shebang_words(line)):
-        return without_wrappers(words)
+        program, *options = without_wrappers(words)
+        return (program_name(program), *options)
     return INTERPRETERS.get(file.suffix.lower(), ())
 
 
 def without_wrappers(words: Sequence[str]) -> tuple[str, ...]:
     """Drop `env` and `uv run`, which only find an interpreter. The referee finds it itself."""
-    first, rest = program_name(words[0]), list(words[1:])
-    if first == "env" and rest[:1] == ["-S"]:
+    first, *rest = words
+    if program_name(first) == "env" and rest[:1] == ["-S"]:
         del rest[0]
-    if first == "env" and rest and not re.search("^-|=", rest[0]):
-        first, rest = program_name(rest[0]), rest[1:]
-    if first == "uv" and rest[:1] == ["run"]:
+    if program_name(first) == "env" and rest and not re.search("^-|=", rest[0]):
+        first, *rest = rest
+    if program_name(first) == "uv" and rest[:1] == ["run"]:
         rest = [word for word in rest[1:] if word not in ("--script", "-s", "--quiet", "-q", "--no-project")]
         return (PYTHON, *(rest[1:] if rest and program_name(rest[0]) == PYTHON else rest))
     return (first, *rest)

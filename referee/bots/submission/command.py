@@ -11,6 +11,7 @@ from pathlib import Path
 
 from referee.base.errors import RefusalError
 from referee.base.text import quoted, suggestion
+from referee.bots.runtime.host import find_runtime
 from referee.bots.runtime.scripts import (
     INTERPRETERS,
     JAVA,
@@ -35,36 +36,43 @@ _BUILD_COMMANDS = {
     "package.json": "npm run build",
 }
 _BUILD_TOOLS = {"cargo", "go", "gradle", "make", "mvn", "npm", "npx", "pnpm", "poetry", "yarn"}
+_ABSOLUTE = re.compile(r"[/\\~]|[A-Za-z]:")
 _PATH_LIKE = re.compile(r"[^-*{=;\n][^*{=;\n]*")
 
 
 def settle_command(run: Sequence[str], folder: Path, source: Path) -> tuple[str, ...]:
     """`folder` holds what will be stored, and `source` all that was submitted."""
-    if " " in run[0] and not own_file(run[0], folder):
-        raise RefusalError(
-            f'"run" starts with {quoted(run[0])} as one word. Give each word its own quotes, '
-            'such as: run = ["python3", "bot.py"]'
-        )
-    if run[0] not in (PYTHON, NODE, JAVA) and (target := own_file(run[0], folder)):
-        return (*interpreter_of(folder / target), f"./{target}", *run[1:])
-    is_relative = re.search(r"[/\\]", run[0]) and not re.match(r"[/\\~]|\w:", run[0])
-    if program_name(run[0]) not in (PYTHON, NODE, JAVA) and (is_relative or _is_script(run[0])):
-        raise missing_file(run[0], folder, source)
-    program, *arguments = without_wrappers(run)
-    if program in _BUILD_TOOLS:
-        raise RefusalError(
-            f'"run" starts with the build tool {quoted(program)}, but the league builds nothing. Build the '
-            'bot yourself and name the result, such as: run = ["./bot"] or run = ["node", "dist/bot.js"]'
-        )
+    first, *arguments = without_wrappers(run)
+    if first not in (PYTHON, NODE, JAVA) and (target := own_file(first, folder)):
+        return (*interpreter_of(folder / target), f"./{target}", *arguments)
+    program = program_name(first)
+    if program not in (PYTHON, NODE, JAVA):
+        _check_host_program(first, arguments, folder, source)
     for index, word in enumerate(arguments):
-        if _is_script(word):
-            if not (script := own_file(word, folder)):
-                raise missing_file(word, folder, source)
+        if script := own_file(word, folder) if _is_script(word) or program == PYTHON else None:
             arguments[index] = f"./{script}"
-            break
+        elif _is_script(word):
+            raise missing_file(word, folder, source)
         if not word.startswith("-") or word in ("-c", "-e", "-m", "-cp", "-classpath"):
             break
     return (program, *arguments)
+
+
+def _check_host_program(word: str, arguments: Sequence[str], folder: Path, source: Path) -> None:
+    """Refuse a first word that is none of the bot's files, unless it can mean a program of the host."""
+    if " " in word and not word.startswith("./"):
+        raise RefusalError(
+            f'"run" starts with {quoted(word)} as one word. Give each word its own quotes, '
+            'such as: run = ["python3", "bot.py"]'
+        )
+    if program_name(word) in _BUILD_TOOLS:
+        raise RefusalError(
+            f'"run" starts with the build tool {quoted(word)}, but the league builds nothing. Build the '
+            'bot yourself and name the result, such as: run = ["./bot"] or run = ["node", "dist/bot.js"]'
+        )
+    is_relative_path = re.search(r"[/\\]", word) and not _ABSOLUTE.match(word)
+    if is_relative_path or _is_script(word) or not (arguments or find_runtime(program_name(word))):
+        raise missing_file(word, folder, source)
 
 
 def own_file(word: str, folder: Path) -> str | None:
@@ -85,19 +93,23 @@ def own_file(word: str, folder: Path) -> str | None:
 
 def missing_file(word: str, folder: Path, source: Path) -> RefusalError:
     """Says why the file that `bot.toml` names is not there."""
-    if own_file(word, source) and not own_file(word, folder):
+    if (left_out := own_file(word, source)) and (source / left_out).is_symlink():
+        return RefusalError(
+            f'{quoted(word)} is a link. List both it and its target in the "files" of bot.toml.'
+        )
+    if left_out:
         return RefusalError(f'{quoted(word)} is not among the "files" of bot.toml. Add it to that list.')
-    if re.match(r"[/\\~]|\w:|\.\.", word):
+    if _ABSOLUTE.match(word) or word.startswith(".."):
         return RefusalError(f"{quoted(word)} lies outside the bot's folder. Use only paths inside it.")
     if own_file(f"{word}.exe", source):
         return RefusalError(f"{quoted(word + '.exe')} is built for Windows. Build {quoted(word)} for Linux.")
-    if not word.endswith((".py", ".sh")) and (advice := build_advice(source)):
+    if not word.endswith((".py", ".sh")) and (advice := _build_advice(source)):
         return RefusalError(f"It is not built yet: {quoted(word)} is missing. {advice}")
     present = sorted(path.name for path in folder.iterdir())
     return RefusalError(f"bot.toml names {quoted(word)}, which is missing. {suggestion(word, present)}")
 
 
-def build_advice(source: Path) -> str | None:
+def _build_advice(source: Path) -> str | None:
     """How to build the folder, if it looks as if it needs that."""
     for marker, command in _BUILD_COMMANDS.items():
         if (source / marker).exists():

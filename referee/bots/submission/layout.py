@@ -55,7 +55,13 @@ def _without_wrapping(path: Path) -> Path:
     """Archivers put a folder around what they are given, and people put one around that."""
     while path.is_dir() and len(inside := list(path.iterdir())) == 1 and not inside[0].is_symlink():
         path = inside[0]
+    if path.is_dir() and not find_manifest(path) and len(bots := _bots_in(path)) == 1:
+        return bots[0]
     return path
+
+
+def _bots_in(folder: Path) -> list[Path]:
+    return sorted(path.parent for path in folder.glob(f"*/{MANIFEST}") if not path.parent.is_symlink())
 
 
 def _from_file(file: Path, folder: Path) -> Layout:
@@ -76,6 +82,8 @@ def _from_file(file: Path, folder: Path) -> Layout:
 def _not_a_bot(start: bytes, suffix: str) -> RefusalError:
     if suffix in SOURCE_SUFFIXES:
         return RefusalError("It is source code that is not built yet. Compile it, and submit the result.")
+    if is_archive(start):
+        return RefusalError("It is an archive inside an archive. Submit the inner one.")
     if suffix == ".ipynb":
         return RefusalError("It is a notebook. Export it as a .py file, and submit that.")
     if start.startswith(b"version https://git-lfs"):
@@ -91,8 +99,8 @@ def _from_folder(source: Path, own_name: str, folder: Path, store: Path) -> Layo
         raise RefusalError("It is a league, not a bot. Keep the bot in a folder of its own.")
     if not (manifest_path := find_manifest(source)):
         raise _no_manifest(source)
-    if manifest_path.is_symlink() and not manifest_path.resolve().is_relative_to(source.resolve()):
-        raise RefusalError(f"{MANIFEST} is a link to outside the bot's folder. Put a copy in its place.")
+    if manifest_path.is_symlink():
+        raise RefusalError(f"{MANIFEST} is a link. Put a copy in its place.")
     manifest = read_manifest(manifest_path)
     mended = _copy(source, manifest, manifest_path.name, folder, store)
     if manifest_path.name != MANIFEST:
@@ -105,7 +113,9 @@ def _from_folder(source: Path, own_name: str, folder: Path, store: Path) -> Layo
 
 def _copy(source: Path, manifest: Manifest, manifest_name: str, folder: Path, store: Path) -> list[str]:
     listed = {path_parts(pattern): pattern for pattern in manifest.files or ()}
-    patterns = [()] if manifest.files is None else [(manifest_name,), ("requirements.txt",), *listed]
+    patterns = [()] if manifest.files is None else [(manifest_name,), ("[Rr]equirements.txt",), *listed]
+    if any("**" in parts[:-1] for parts in listed):
+        raise RefusalError(f'{MANIFEST}: "files" does not know "**/". List a folder to take all of it.')
     writer = TreeWriter(folder)
     try:
         matched = copy_folder(source, writer, patterns, store)
@@ -119,9 +129,9 @@ def _copy(source: Path, manifest: Manifest, manifest_name: str, folder: Path, st
 
 
 def _no_manifest(source: Path) -> RefusalError:
-    if inside := sorted(path.parent.name for path in source.glob(f"*/{MANIFEST}")):
+    if inside := _bots_in(source):
         return RefusalError(
-            f"It has no {MANIFEST}, but its folder {quoted(inside[0])} has one. Submit that folder alone."
+            f"It has no {MANIFEST}, but its folder {quoted(inside[0].name)} has one. Submit that folder alone."
         )
     return RefusalError(
         f"It has no {MANIFEST}. Add one with the command that starts the bot, "

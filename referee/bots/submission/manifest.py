@@ -12,6 +12,7 @@ from referee.bots.names import valid_name
 
 MANIFEST = "bot.toml"
 
+_MAX_ITEMS = 300
 _EXAMPLE = 'run = ["python3", "bot.py"]'
 _SHELL_OPERATORS = {"&&", "||", "|", ";", "&", ">", ">>", "<", "2>", "2>&1"}
 
@@ -60,6 +61,8 @@ def _texts(table: dict[str, object], key: str, example: str, path: Path) -> tupl
     items = table[key] if isinstance(table[key], list) else [table[key]]
     if not isinstance(items, list) or not all(isinstance(item, str) and "\0" not in item for item in items):
         raise InputError(f'{path}: "{key}" must be a list of texts, such as: {key} = {example}')
+    if len(items) > _MAX_ITEMS:
+        raise InputError(f'{path}: "{key}" has more than {_MAX_ITEMS} entries. Shorten it.')
     return tuple(item.strip() for item in items)
 
 
@@ -69,6 +72,8 @@ def _command(value: object, path: Path) -> tuple[str, ...]:
         raise InputError(f'{path}: "run" must be one text or a list of texts, such as: {_EXAMPLE}')
     if not words or not words[0].strip():
         raise InputError(f'{path}: "run" is empty. Give the command that starts the bot, such as: {_EXAMPLE}')
+    if len(words) > _MAX_ITEMS:
+        raise InputError(f'{path}: "run" has more than {_MAX_ITEMS} words. Shorten it.')
     return (words[0].strip(), *words[1:])
 
 

@@ -87,6 +87,7 @@ class TreeWriter:
 
     def add_link(self, parts: Parts, target: str) -> None:
         self._make_room(parts)
+        self.count(size=len(target))
         self._links[parts] = unicodedata.normalize("NFC", target)
 
     def finish(self) -> list[str]:
@@ -94,7 +95,7 @@ class TreeWriter:
         for parts in self._links.keys() & self._files:
             raise _clash(parts)
         dangling = []
-        for parts in sorted(self._links):
+        for parts in sorted(filter(self._is_kept, self._links)):
             end = self._follow(parts)
             if end in self._files or end in self._folders:
                 # Pointing straight at the end leaves no chain for the kernel to read another way.
@@ -117,6 +118,10 @@ class TreeWriter:
                 self._folders.add(folder)
                 self._root.joinpath(*folder).mkdir(exist_ok=True)
                 self._root.joinpath(*folder).chmod(0o755)
+
+    def _is_kept(self, link: Parts) -> bool:
+        """A virtual environment links to its author's Python, which is no reason to refuse an archive."""
+        return not any((*link[:depth], "pyvenv.cfg") in self._files for depth in range(1, len(link)))
 
     def _follow(self, link: Parts) -> Parts | None:
         """Where a link ends, or None if it goes round in a circle."""

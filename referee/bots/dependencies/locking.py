@@ -1,0 +1,81 @@
+"""Fetches the wheels that a bot needs, within the organiser's limit, and binds it to their hashes."""
+
+import glob
+import os
+import urllib.request
+import zipfile
+from collections.abc import Sequence
+from http.client import HTTPException
+from pathlib import Path
+
+from referee import __version__
+from referee.base.errors import HostError, RefusalError
+from referee.base.limits import MIB
+from referee.base.text import printable
+from referee.base.units import format_size
+from referee.bots.dependencies.resolving import Offer, resolve
+from referee.bots.dependencies.terms import DependencyPolicy, LockedWheel
+from referee.bots.record import WHEELS, sha256_of
+
+_SILENCE_SECONDS = 120
+
+
+def lock_wheels(
+    requirements: Sequence[str], policy: DependencyPolicy, folder: Path, store: Path
+) -> tuple[LockedWheel, ...]:
+    """Put the wheels in `folder`. Those that another bot in the `store` has are shared, not fetched."""
+    if not policy.max_size:
+        raise RefusalError("This league installs no dependencies. Use only grpc, protobuf and the SDK.")
+    folder.mkdir()
+    lock = []
+    room = policy.max_size
+    for offer in sorted(resolve(requirements, policy), key=lambda offer: offer.file):
+        path = folder / offer.file
+        is_whole = _share(offer, path, store) or _download(offer, path, room)
+        if not is_whole or (room := room - _unpacked_size(path, offer)) < 0:
+            raise RefusalError(
+                f"With {printable(offer.file)}, its dependencies take more than "
+                f"{format_size(policy.max_size)}, the league's limit. Use fewer or smaller packages."
+            )
+        lock.append(LockedWheel(offer.file, sha256_of(path)))
+    return tuple(lock)
+
+
+def _share(offer: Offer, path: Path, store: Path) -> bool:
+    twin = next(store.glob(f"[0-9a-f]*/{WHEELS}/{glob.escape(offer.file)}"), None)
+    try:
+        if twin is None or sha256_of(twin) != offer.sha256:
+            return False
+        os.link(twin, path)
+    except OSError:  # it was just discarded, or this file system has no hard links
+        return False
+    return True
+
+
+def _download(offer: Offer, path: Path, room: int) -> bool:
+    """Returns False as soon as the wheel proves larger than `room`."""
+    request = urllib.request.Request(offer.url, headers={"User-Agent": f"durak-referee/{__version__}"})
+    try:
+        with urllib.request.urlopen(request, timeout=_SILENCE_SECONDS) as response, path.open("wb") as file:
+            if int(response.headers.get("Content-Length", 0)) > room:
+                return False
+            while chunk := response.read(MIB):
+                if file.tell() + len(chunk) > room:
+                    return False
+                file.write(chunk)
+    except (OSError, HTTPException, ValueError) as error:
+        raise HostError(f"Cannot fetch {printable(f'{offer.file}: {error}')}. Try again.") from error
+    if offer.sha256 and sha256_of(path) != offer.sha256:
+        raise HostError(f"{printable(offer.file)} does not have the hash that its index gives. Try again.")
+    return True
+
+
+def _unpacked_size(path: Path, offer: Offer) -> int:
+    """zipfile never yields more of a member than its header says, so the headers can be believed."""
+    try:
+        with zipfile.ZipFile(path) as wheel:
+            return max(sum(member.file_size for member in wheel.infolist()), path.stat().st_size)
+    except (zipfile.BadZipFile, ValueError, NotImplementedError) as error:
+        raise RefusalError(
+            f"Its dependency {printable(offer.file)} is damaged. Try another version."
+        ) from error
