@@ -23,8 +23,12 @@ class IllegalMoveError(ValueError):
     """A move that the rules refuse. `rule` is the number of the rule that it breaks, or a setting's name."""
 
     def __init__(self, rule: str, why: str) -> None:
-        super().__init__(f"{why} ({'rule' if rule.isdigit() else 'setting'} {rule})")
+        super().__init__(rule, why)
         self.rule = rule
+        self.why = why
+
+    def __str__(self) -> str:
+        return f"{self.why} ({'rule' if self.rule.isdigit() else 'setting'} {self.rule})"
 
 
 class State(NamedTuple):
@@ -73,16 +77,16 @@ class State(NamedTuple):
         if self.is_over:
             raise IllegalMoveError("9", "the game is over")
         if self.to_move == self.attacker:
-            if kind is _ATTACK and card:
+            if kind == _ATTACK and card:
                 return self._attack(card)
-            if kind is _STOP and not card and self.attacks:
+            if kind == _STOP and not card and self.attacks:
                 return self._end_bout(taken=self.defender_takes)
             if self.attacks:
                 raise IllegalMoveError("6", "the attacker must add a card or stop")
             raise IllegalMoveError("5", "the attacker must open the bout with a card")
-        if kind is _DEFEND and card:
+        if kind == _DEFEND and card:
             return self._defend(card)
-        if kind is _TAKE and not card:
+        if kind == _TAKE and not card:
             return self._replace(defender_takes=True) if self.rules.pile_on else self._end_bout(taken=True)
         raise IllegalMoveError("5", "the defender must beat the attack or take")
 

@@ -14,7 +14,7 @@ def position(
     stock_size: int = 0,
     rules: Rules | None = None,
 ) -> State:
-    """The attacker's and the defender's cards, in seats 0 and 1. `table` has the bout's cards in order of play.
+    """The attacker has seat 0, and the defender seat 1. `table` has the bout's cards in order of play.
 
     The stock holds the lowest cards that are not named, and then `trump_card`. All the others are discards.
 
