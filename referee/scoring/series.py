@@ -33,6 +33,7 @@ class Series:
     pairing: Pairing
     points: int
     history: tuple[GameResult, ...] = ()  # every attempt and ruling in order; a game's last entry stands
+    disqualified: tuple[int, ...] = ()  # seats
 
     @property
     def id(self) -> str:
@@ -53,13 +54,10 @@ class Series:
 
     @property
     def score(self) -> tuple[int, int]:
-        winners = [game.winner for game in self.games]
-        score = [winners.count(0), winners.count(1)]
-        if no_start := self._no_start():
-            score = [
-                self.points if seat == no_start.winner else min(score[seat], self.points - 1)
-                for seat in (0, 1)
-            ]
+        """A walkover gives the winner all its points, and a disqualification wipes out those played for."""
+        score = [0, 0] if self.disqualified else self._games_won()
+        if len(absent := self._absent()) == 1:
+            score[1 - absent[0]] = self.points
         return score[0], score[1]
 
     @property
@@ -68,9 +66,8 @@ class Series:
 
     @property
     def both_lost(self) -> bool:
-        """Neither bot started."""
-        no_start = self._no_start()
-        return no_start is not None and no_start.winner is None
+        """Neither bot started, or both are disqualified."""
+        return len(self._absent()) == 2
 
     @property
     def winner(self) -> int | None:
@@ -81,13 +78,15 @@ class Series:
         return 0 if first > second else 1
 
     def next_game(self) -> NextGame | None:
+        if self.disqualified:
+            return None
         games = self.games
         if not games:
             return NextGame(1, 1, None)
         for game in games:
             if game.reason is Reason.VOID:
                 return NextGame(game.number, game.attempt + 1, game.dealer if game.number > 1 else None)
-        if self._no_start() or max(self.score) >= self.points or len(games) >= self.max_games:
+        if self._absent() or max(self._games_won()) >= self.points or len(games) >= self.max_games:
             return None
         last = games[-1]
         # The loser deals (rule 2). After a draw the deal alternates.
@@ -96,8 +95,23 @@ class Series:
     def after(self, result: GameResult) -> Series:
         return replace(self, history=(*self.history, result))
 
-    def _no_start(self) -> GameResult | None:
-        return next((game for game in self.games if game.reason is Reason.NO_START), None)
+    def without(self, bot: str) -> Series:
+        """With `bot` disqualified."""
+        return replace(self, disqualified=(*self.disqualified, self.bots.index(bot)))
+
+    def _games_won(self) -> list[int]:
+        winners = [game.winner for game in self.games]
+        return [winners.count(0), winners.count(1)]
+
+    def _absent(self) -> tuple[int, ...]:
+        """The seats that lose the series without playing it out."""
+        if self.disqualified:
+            return self.disqualified
+        no_start = next((game for game in self.games if game.reason is Reason.NO_START), None)
+        # Played games stand: after a ruling, a bot can fail to start in a series that it has won anyway.
+        if no_start is None or max(self._games_won()) >= self.points:
+            return ()
+        return (0, 1) if no_start.winner is None else (1 - no_start.winner,)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,9 @@
+"""Who plays whom. Each format is a small pure scheduler; docs/ratings.md specifies them.
+
+A verifier draws a night's pairings again, so a change to any draw is a change to the record format.
+"""
+
+from referee.scoring.formats.choice import Format, FormatKind
+from referee.scoring.formats.scheduler import Draw, Scheduler
+
+__all__ = ["Draw", "Format", "FormatKind", "Scheduler"]

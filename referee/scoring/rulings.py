@@ -1,0 +1,77 @@
+"""What an organiser may decide after a night. A ruling changes scores, and never who played whom."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from referee.base.errors import InputError
+from referee.base.text import counted, quoted, suggestion
+from referee.scoring.results import GameResult, Reason
+from referee.scoring.series import Series
+
+MAX_REASON_LENGTH = 2_000
+
+
+class Action(StrEnum):
+    VOID = "void"  # the game is played again
+    AWARD = "award"  # the game goes to `bot`
+    DISQUALIFY = "disqualify"  # `bot` loses all its series
+
+
+_SUBJECTS = {
+    Action.VOID: ("series", "game"),
+    Action.AWARD: ("series", "game", "bot"),
+    Action.DISQUALIFY: ("bot",),
+}
+
+
+@dataclass(frozen=True)
+class Ruling:
+    action: Action
+    reason: str
+    series: str | None = None
+    game: int | None = None
+    bot: str | None = None
+
+    def describe(self) -> str:
+        """What was decided, without the reason."""
+        if self.action == Action.DISQUALIFY:
+            return f"{self.bot} is disqualified"
+        outcome = "void" if self.action == Action.VOID else f"awarded to {self.bot}"
+        return f"Game {self.game} of {self.series} is {outcome}"
+
+    def check_form(self) -> None:
+        """Raises InputError unless it has a reason, and names just what its action needs."""
+        if not self.reason.strip():
+            raise InputError("A ruling needs a reason, which is published with it.")
+        if len(self.reason) > MAX_REASON_LENGTH:
+            raise InputError(f"A ruling's reason can have at most {MAX_REASON_LENGTH:,} characters.")
+        for subject in ("series", "game", "bot"):
+            needed = subject in _SUBJECTS[self.action]
+            if needed != (getattr(self, subject) is not None):
+                raise InputError(
+                    f"A ruling to {self.action} {'needs a' if needed else 'takes no'} {subject}."
+                )
+
+    def result_in(self, series: Series) -> GameResult:
+        """What now stands for the game that is voided or awarded. Raises InputError if it makes no sense."""
+        if series.disqualified:
+            raise InputError(
+                f"{series.id} was decided by a disqualification, so its games count for nothing."
+            )
+        game = next((game for game in series.games if game.number == self.game), None)
+        if game is None:
+            raise InputError(
+                f"{series.id} has no game {self.game}. It has {counted(len(series.games), 'game')}."
+            )
+        if self.bot is None:
+            if game.reason is Reason.VOID:
+                raise InputError(f"Game {self.game} of {series.id} is already void.")
+            return game._replace(winner=None, reason=Reason.VOID)
+        if self.bot not in series.bots:
+            raise InputError(
+                f"{quoted(self.bot)} did not play in {series.id}. {suggestion(self.bot, series.bots)}"
+            )
+        seat = series.bots.index(self.bot)
+        if game.winner == seat:
+            raise InputError(f"{quoted(self.bot)} has already won game {self.game} of {series.id}.")
+        return game._replace(winner=seat, reason=Reason.AWARDED)

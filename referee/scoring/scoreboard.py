@@ -1,0 +1,117 @@
+"""One night's schedule and scores. Whoever feeds it the same games and rulings gets the same night."""
+
+from collections.abc import Mapping, Sequence
+
+from referee.base.errors import InputError
+from referee.base.text import quoted, suggestion
+from referee.scoring.formats import Format
+from referee.scoring.results import GameResult
+from referee.scoring.rulings import Ruling
+from referee.scoring.series import Series
+from referee.scoring.standings import Bye, Results, Standing, cross_table
+
+
+class Scoreboard:
+    """The next pairings are drawn when the last open series ends, so the order of finishing is of no account."""
+
+    def __init__(self, entrants: Sequence[str], format: Format, points: int) -> None:
+        """`entrants` has the best seed first. Raises InputError if they cannot play this format."""
+        self.entrants = tuple(entrants)
+        self.points = points
+        self.byes: list[Bye] = []
+        self.rulings: list[Ruling] = []
+        self._scheduler = format.scheduler(self.entrants)
+        self._series: dict[str, Series] = {}
+        self._open: set[str] = set()
+        self._disqualified: frozenset[str] = frozenset()
+        self._played_through = False
+        self._draw()
+
+    @property
+    def series(self) -> Mapping[str, Series]:
+        """By id, in schedule order, as far as the schedule is known."""
+        return self._series
+
+    @property
+    def expected_series(self) -> int:
+        """How many series the whole night has."""
+        return self._scheduler.series_count(len(self.entrants))
+
+    @property
+    def finished_series(self) -> int:
+        return len(self._series) - len(self._open)
+
+    @property
+    def is_over(self) -> bool:
+        """Nothing is left to play. A ruling can make this false again."""
+        return not self._open
+
+    def open_series(self) -> list[Series]:
+        """Those that can be played now, in schedule order."""
+        return [series for series_id, series in self._series.items() if series_id in self._open]
+
+    def record(self, series_id: str, result: GameResult) -> list[Series]:
+        """Returns the series that this opened. Raises ValueError unless that game is the one due."""
+        series = self._series.get(series_id)
+        due = series.next_game() if series else None
+        if series is None or due is None or due.number != result.number:
+            raise ValueError(f"game {result.number} of {quoted(series_id)} is not due")
+        self._put(series.after(result))
+        return [] if self._open or self._played_through else self._draw()
+
+    def apply(self, ruling: Ruling) -> None:
+        """Raises InputError, and changes nothing, if the ruling makes no sense."""
+        if not self._played_through:
+            raise InputError("This night was not played to its end, so it can have no rulings.")
+        ruling.check_form()
+        if ruling.series is not None:
+            series = self._series_called(ruling.series)
+            self._put(series.after(ruling.result_in(series)))
+        elif ruling.bot is not None:
+            self._disqualify(ruling.bot)
+        self.rulings.append(ruling)
+
+    def standings(self) -> list[Standing]:
+        return self._scheduler.standings(self._results())
+
+    def cross_table(self) -> dict[tuple[str, str], list[tuple[int, int]]]:
+        """For each (bot, opponent) that have begun to play, the score of each series from the bot's side."""
+        return cross_table(list(self._series.values()))
+
+    def _results(self) -> Results:
+        return Results(self.entrants, list(self._series.values()), self.byes, self._disqualified)
+
+    def _draw(self) -> list[Series]:
+        draw = self._scheduler.draw(self._results())
+        if draw is None:
+            self._played_through = True
+            return []
+        self.byes += draw.byes
+        opened = {pairing.id: Series(pairing, self.points) for pairing in draw.pairings}
+        self._series |= opened
+        self._open = set(opened)
+        return list(opened.values())
+
+    def _put(self, series: Series) -> None:
+        self._series[series.id] = series
+        if series.is_over:
+            self._open.discard(series.id)
+        else:
+            self._open.add(series.id)
+
+    def _series_called(self, series_id: str) -> Series:
+        if series_id not in self._series:
+            raise InputError(
+                f"This night has no series {quoted(series_id)}. {suggestion(series_id, self._series)}"
+            )
+        return self._series[series_id]
+
+    def _disqualify(self, bot: str) -> None:
+        if bot not in self.entrants:
+            raise InputError(f"{quoted(bot)} did not play in this night. {suggestion(bot, self.entrants)}")
+        if bot in self._disqualified:
+            raise InputError(f"{quoted(bot)} is already disqualified from this night.")
+        self._disqualified |= {bot}
+        for series in list(self._series.values()):
+            if bot in series.bots:
+                self._put(series.without(bot))
