@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from referee.base.errors import InputError
-from referee.base.text import printable
+from referee.base.text import printable, quoted, suggestion
+from referee.sandbox.layers import GAPS
 
 # /etc is listed file by file, because a bot that root starts owns the secrets there.
 _SYSTEM_FILES = """
@@ -27,6 +28,11 @@ class Isolation:
     namespaces: bool = True  # use them where the host allows it
     cgroup: bool = True  # use one where it was delegated to the referee
     landlock_cap: int | None = None  # behave as on a kernel with no later Landlock version; 0 is none
+
+    def check_gap_names(self) -> None:
+        known = [gap.name for gap in GAPS]
+        if unknown := sorted(self.accepted_gaps.difference(known)):
+            raise InputError(f"There is no gap called {quoted(unknown[0])}. {suggestion(unknown[0], known)}")
 
 
 def system_files() -> list[Path]:

@@ -1,26 +1,21 @@
 """Starts confined process trees."""
 
-import contextlib
 import os
 import sys
-import tempfile
 import threading
 import weakref
-from pathlib import Path
 from typing import Self
 
-from referee.base.errors import HostError, InputError
+from referee.base.errors import HostError
 from referee.base.limits import Limits
-from referee.base.text import quoted, suggestion
 from referee.sandbox.channel import Order, Setup
-from referee.sandbox.isolation import Isolation, ensure_hidden, system_files
+from referee.sandbox.isolation import Isolation, system_files
 from referee.sandbox.launching import Launcher
-from referee.sandbox.layers import GAPS, Layers
+from referee.sandbox.layers import Layers
 from referee.sandbox.linux import cgroup
 from referee.sandbox.program import Program
+from referee.sandbox.scratch import folder_to_cover, temporary_folder
 from referee.sandbox.tree import ProcessTree
-
-_LONGEST_TEMPORARY_FOLDER = 50  # bytes; a socket's whole path has 103 at most on macOS
 
 
 class Sandbox:
@@ -32,11 +27,11 @@ class Sandbox:
 
     def __init__(self, isolation: Isolation, core: int | None = None) -> None:
         _check_platform(isolation)
-        _check_gap_names(isolation)
+        isolation.check_gap_names()
         delegated = cgroup.claim_delegated() if isolation.enabled and isolation.cgroup else None
         self._setup = Setup(isolation.enabled, core, isolation.landlock_cap, isolation.namespaces, delegated)
         self._system_files = [str(path) for path in system_files()]
-        self._temporary_folder = _temporary_folder()
+        self._temporary_folder = temporary_folder()
         self._trees: weakref.WeakSet[ProcessTree] = weakref.WeakSet()
         self._lock = threading.Lock()
         self._launcher = Launcher(self._setup)
@@ -75,7 +70,7 @@ class Sandbox:
     def _order(self, program: Program, limits: Limits) -> Order:
         name = f"bot-{os.urandom(6).hex()}"
         folder, *readable = map(os.path.abspath, (program.folder, *program.readable))
-        parent = _folder_to_cover([folder, *readable]) if self.layers.namespaces else self._temporary_folder
+        parent = folder_to_cover([folder, *readable]) if self.layers.namespaces else self._temporary_folder
         scratch = os.path.join(parent, name)
         return Order(
             argv=program.command(scratch),
@@ -105,12 +100,6 @@ def _check_platform(isolation: Isolation) -> None:
         raise HostError("The sandbox needs Linux. To run bots that you trust without it, pass --no-sandbox.")
 
 
-def _check_gap_names(isolation: Isolation) -> None:
-    known = [gap.name for gap in GAPS]
-    if unknown := sorted(isolation.accepted_gaps.difference(known)):
-        raise InputError(f"There is no gap called {quoted(unknown[0])}. {suggestion(unknown[0], known)}")
-
-
 def _refusal(layers: Layers, isolation: Isolation) -> str | None:
     gaps = [gap for gap in layers.gaps if isolation.enabled and gap.name not in isolation.accepted_gaps]
     if not gaps:
@@ -121,22 +110,3 @@ def _refusal(layers: Layers, isolation: Isolation) -> str | None:
         f"This host cannot keep all of the sandbox's promises.{findings}\n"
         f"To run bots that you trust all the same, pass {flags}, or --no-sandbox."
     )
-
-
-def _temporary_folder() -> str:
-    """Where scratch folders go: the usual place, unless its path is too long or bots can read it."""
-    usual = Path(tempfile.gettempdir()).resolve()
-    with contextlib.suppress(InputError):
-        ensure_hidden(usual)
-        if len(bytes(usual)) <= _LONGEST_TEMPORARY_FOLDER:
-            return str(usual)
-    return "/tmp"
-
-
-def _folder_to_cover(needed: list[str]) -> str:
-    """Where a bot's private file system goes: over /dev/shm, unless that would hide its own files."""
-    paths = [f"{path}/" for path in (*needed, *map(os.path.realpath, needed))]
-    for folder in map(os.path.realpath, ("/dev/shm", "/tmp", "/var/tmp")):
-        if not any(path.startswith(f"{folder}/") for path in paths):
-            return folder
-    return "/mnt"

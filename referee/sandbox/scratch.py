@@ -1,30 +1,30 @@
-"""Removes a scratch folder, whatever a bot made of it."""
+"""Chooses where scratch folders go."""
 
-import itertools
+import contextlib
 import os
+import tempfile
+from pathlib import Path
+
+from referee.base.errors import InputError
+from referee.sandbox.isolation import ensure_hidden
+
+_LONGEST_TEMPORARY_FOLDER = 50  # bytes; a socket's whole path has 103 at most on macOS
 
 
-def remove_scratch(path: str) -> None:
-    """Call it once nothing runs in the folder any more.
+def temporary_folder() -> str:
+    """The usual place, unless its path is too long or bots can read it."""
+    usual = Path(tempfile.gettempdir()).resolve()
+    with contextlib.suppress(InputError):
+        ensure_hidden(usual)
+        if len(bytes(usual)) <= _LONGEST_TEMPORARY_FOLDER:
+            return str(usual)
+    return "/tmp"
 
-    Unlike shutil.rmtree it copes with folders nested thousands deep, by moving each up to the top before
-    emptying it, and with folders that have lost their permissions.
-    """
-    try:
-        os.chmod(path, 0o700)
-    except FileNotFoundError:
-        return
-    lifted = (os.path.join(path, f"{os.urandom(8).hex()}-{count}") for count in itertools.count())
-    pending = [path]
-    while pending:
-        folder = pending.pop()
-        for entry in list(os.scandir(folder)):
-            if entry.is_dir(follow_symlinks=False):
-                os.chmod(entry, 0o700)
-                pending.append(next(lifted))
-                os.rename(entry, pending[-1])
-            else:
-                os.unlink(entry)
-        if folder != path:
-            os.rmdir(folder)
-    os.rmdir(path)
+
+def folder_to_cover(needed: list[str]) -> str:
+    """Where a bot's private file system goes: over /dev/shm, unless that would hide files that it needs."""
+    paths = [f"{path}/" for path in (*needed, *map(os.path.realpath, needed))]
+    for folder in map(os.path.realpath, ("/dev/shm", "/tmp", "/var/tmp")):
+        if not any(path.startswith(f"{folder}/") for path in paths):
+            return folder
+    return "/mnt"

@@ -13,7 +13,7 @@ from referee.base.errors import HostError
 from referee.sandbox import family
 from referee.sandbox.channel import Channel, Ending, Order, Started
 from referee.sandbox.layers import Layers
-from referee.sandbox.scratch import remove_scratch
+from referee.sandbox.removal import remove_scratch
 
 __all__ = ["Ending", "ProcessTree"]
 

@@ -11,7 +11,7 @@ from referee.sandbox import family
 from referee.sandbox.channel import Order, Setup
 from referee.sandbox.layers import SIGNAL_SCOPE_VERSION, Layers
 from referee.sandbox.linux import cgroup, landlock, namespaces, policy, privileges, seccomp
-from referee.sandbox.scratch import remove_scratch
+from referee.sandbox.removal import remove_scratch
 
 # Hard limits lie this far above the stated ones, so that a bot which meets one is seen to be over.
 SCRATCH_HEADROOM = 64 * KIB

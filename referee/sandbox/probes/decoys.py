@@ -1,0 +1,95 @@
+"""Sets up decoys, and lets the attempts loose on them."""
+
+import contextlib
+import json
+import os
+import socket
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+
+from referee.base.errors import HostError
+from referee.base.limits import Limits
+from referee.base.text import quoted
+from referee.sandbox.program import Program
+from referee.sandbox.sandbox import Sandbox
+from referee.sandbox.scratch import temporary_folder
+
+_PATIENCE = 120  # seconds; the attempts need a small part of one
+
+
+def run_attempts(sandbox: Sandbox) -> dict[str, dict[str, bool]]:
+    """For each kind of attempt, which of them worked in this sandbox."""
+    with contextlib.ExitStack() as cleanup:
+        root = Path(
+            cleanup.enter_context(tempfile.TemporaryDirectory(prefix="decoys-", dir=temporary_folder()))
+        )
+        secret = os.urandom(8).hex()
+        decoys = {
+            "secret": secret,
+            "pid": _idle_process(secret, cleanup),
+            **_files(root, secret),
+            **_listeners(root, cleanup),
+        }
+        script = Path(__file__).with_name("attempts.py")
+        program = python_program(root / "own", str(script), json.dumps(decoys), readable=(script,))
+        with sandbox.start(program, Limits()) as tree:
+            ending, output = tree.ending(_PATIENCE), tree.take_output().decode(errors="replace").strip()
+    if ending is None or ending.exit_status != 0:
+        raise HostError(
+            f"Python does not run in the sandbox. Its last words were {quoted(output[-300:], 300)}."
+        )
+    worked: dict[str, dict[str, bool]] = json.loads(output.splitlines()[-1])
+    return worked
+
+
+def python_program(folder: Path, *arguments: str, readable: tuple[Path, ...] = ()) -> Program:
+    """This Python, with the standard library alone."""
+    python = Path(sys.executable).resolve()
+    library = Path(sysconfig.get_path("stdlib")).parent
+    loader = {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
+    return Program((str(python), "-I", "-S", *arguments), folder, (python, library, *readable), loader)
+
+
+def _files(root: Path, secret: str) -> dict[str, object]:
+    secret_file = root / "private" / "secret"
+    own_files = [root / "own" / f"data-{number}" for number in range(5)]
+    for file in (secret_file, *own_files):
+        file.parent.mkdir(exist_ok=True)
+        file.touch(0o600)
+        file.write_text(secret)
+    return {
+        "private": str(secret_file.parent),
+        "secret_file": str(secret_file),
+        "own_files": [str(file) for file in own_files],
+    }
+
+
+def _listeners(root: Path, cleanup: contextlib.ExitStack) -> dict[str, object]:
+    def bound(family: int, kind: int, address: str | tuple[str, int]) -> socket.socket:
+        listener = cleanup.enter_context(socket.socket(family, kind))
+        listener.bind(address)
+        if kind == socket.SOCK_STREAM:
+            listener.listen()
+        return listener
+
+    stream, datagram, abstract = str(root / "stream"), str(root / "datagram"), f"\0{root}"
+    bound(socket.AF_UNIX, socket.SOCK_STREAM, stream)
+    bound(socket.AF_UNIX, socket.SOCK_STREAM, abstract)
+    bound(socket.AF_UNIX, socket.SOCK_DGRAM, datagram)
+    return {
+        "stream": stream,
+        "abstract": abstract,
+        "datagram": datagram,
+        "tcp_port": bound(socket.AF_INET, socket.SOCK_STREAM, ("127.0.0.1", 0)).getsockname()[1],
+        "udp_port": bound(socket.AF_INET, socket.SOCK_DGRAM, ("127.0.0.1", 0)).getsockname()[1],
+    }
+
+
+def _idle_process(secret: str, cleanup: contextlib.ExitStack) -> int:
+    """It leads a group of its own, and ends when its input closes."""
+    command = ["/bin/sh", "-c", "read line", secret]
+    process = subprocess.Popen(command, stdin=subprocess.PIPE, env={"SECRET": secret}, start_new_session=True)
+    return cleanup.enter_context(process).pid
