@@ -13,12 +13,13 @@ from typer.core import TyperGroup
 
 from referee import __version__
 from referee.base.errors import HostError, RefereeError
+from referee.cli.doctor import doctor
 from referee.cli.new_bot import new_bot
 from referee.cli.output import say, tell
 
 COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Writing a bot": [new_bot],
-    "Running a league": [],
+    "Running a league": [doctor],
     "Results": [],
     "Settling a dispute": [],
 }
