@@ -12,7 +12,7 @@ from referee.scoring.standings import Bye, Results, Standing, cross_table
 
 
 class Scoreboard:
-    """The next pairings are drawn when the last open series ends, so the order of finishing is of no account."""
+    """Pairings are drawn when the last open series ends, so it does not matter which ends first."""
 
     def __init__(self, entrants: Sequence[str], format: Format, points: int) -> None:
         """`entrants` has the best seed first. Raises InputError if they cannot play this format."""

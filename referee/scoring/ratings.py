@@ -1,0 +1,76 @@
+"""Bradley–Terry ratings on the Elo scale, with 95% intervals. docs/ratings.md gives the model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from referee.base.text import counted
+from referee.scoring.elo import Z_95
+
+_MOST_NAMES_IN_A_NOTE = 5
+
+Wins = Mapping[tuple[str, str], float]
+"""How many games the first bot won against the second. A draw is half a game for each."""
+
+
+@dataclass(frozen=True)
+class Rating:
+    elo: float  # the mean of the bot's group is 0
+    error: float  # half the width of the 95% interval
+    games: int
+    wins: float
+    group: int  # from 1; ratings can be compared only among bots that games connect
+    like_next: bool  # the games cannot tell it apart from the bot in the next row
+
+
+def rate(bots: Sequence[str], wins: Wins) -> dict[str, Rating]:
+    """`bots` are in the order of their table. One that has played no game gets no rating."""
+    playing = {bot for pair, count in wins.items() if count for bot in pair}
+    rated = [bot for bot in bots if bot in playing]
+    if not rated:
+        return {}
+    from referee.scoring.bradley_terry import Fit  # brings in numpy, which is slow to import
+
+    index = {bot: row for row, bot in enumerate(rated)}
+    fit = Fit(len(rated), ((index[won], index[lost], count) for (won, lost), count in wins.items() if count))
+    like_next = {
+        upper
+        for upper, lower in pairwise(bots)
+        if upper in index and lower in index and not _differ(*fit.difference(index[upper], index[lower]))
+    }
+    return {
+        bot: Rating(
+            elo=fit.elo[row],
+            error=Z_95 * fit.standard_errors[row],
+            games=round(fit.games[row]),
+            wins=fit.wins[row],
+            group=fit.groups[row],
+            like_next=bot in like_next,
+        )
+        for bot, row in index.items()
+    }
+
+
+def caveats(ratings: Mapping[str, Rating]) -> list[str]:
+    """What a reader of these ratings should be told, in plain sentences."""
+    notes = []
+    if unbeaten := [bot for bot, rating in ratings.items() if rating.wins == rating.games]:
+        notes.append(f"{_listed(unbeaten)} lost no game, so may be much stronger than rated.")
+    if winless := [bot for bot, rating in ratings.items() if rating.wins == 0]:
+        notes.append(f"{_listed(winless)} won no game, so may be much weaker than rated.")
+    if (groups := len({rating.group for rating in ratings.values()})) > 1:
+        notes.append(
+            f"The bots fall into {groups} groups that no game connects. Compare only within a group."
+        )
+    return notes
+
+
+def _differ(difference: float, standard_error: float) -> bool:
+    return abs(difference) > Z_95 * standard_error
+
+
+def _listed(bots: Sequence[str]) -> str:
+    names = list(bots[:_MOST_NAMES_IN_A_NOTE])
+    if others := len(bots) - len(names):
+        names.append(counted(others, "other"))
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
