@@ -4,7 +4,9 @@ BIN := .venv/bin
 .PHONY: league test lint stubs starters lint-starters test-starters test-browser test-install
 
 league: .venv/installed ## Submit the sample bots and play a night in ./league
-	$(BIN)/referee demo --league league
+	$(BIN)/referee init
+	$(BIN)/referee submit $(addprefix sample_bots/,random greedy counter bare) $(FLAGS)
+	$(BIN)/referee night $(FLAGS)
 
 test: .venv/installed-test ## The tests that need only Python
 	$(BIN)/pytest -n auto --maxprocesses 4

@@ -14,14 +14,19 @@ from typer.core import TyperGroup
 from referee import __version__
 from referee.base.errors import HostError, RefereeError
 from referee.cli.doctor import doctor
+from referee.cli.entries import bots, withdraw
+from referee.cli.league import init, rebuild
 from referee.cli.new_bot import new_bot
+from referee.cli.night import demo, night
 from referee.cli.output import say, tell
+from referee.cli.ruling import ruling
+from referee.cli.submit import submit
 
 COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Writing a bot": [new_bot],
-    "Running a league": [doctor],
+    "Running a league": [demo, init, submit, bots, withdraw, night, rebuild, doctor],
     "Results": [],
-    "Settling a dispute": [],
+    "Settling a dispute": [ruling],
 }
 
 

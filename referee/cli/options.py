@@ -58,3 +58,10 @@ def isolation_from(no_sandbox: bool, accept_gaps: list[str] | None) -> "Isolatio
     if no_sandbox:
         warn("there is no sandbox: bots can read, change and send anything that you can.")
     return Isolation(enabled=not no_sandbox, accepted_gaps=frozenset(accept_gaps or ()))
+
+
+def command_in(league: Path, *words: str | Path) -> str:
+    """A command to suggest, with the `--league` flag unless it is the default."""
+    from referee.cli.output import command
+
+    return command(*words) if league == DEFAULT_LEAGUE else command(*words, "--league", league)

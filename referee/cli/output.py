@@ -26,7 +26,7 @@ def warn(text: str) -> None:
 
 
 def print_json(fields: Mapping[str, object]) -> None:
-    """Print the one value of `--json`. Dataclasses, structs, enums, cards and paths may be among the fields."""
+    """Print the one value of `--json`. The fields may hold dataclasses, structs, enums and cards."""
     from referee.replay.codec import plain
 
     print(json.dumps({"format": JSON_FORMAT, **plain(fields)}), flush=True)

@@ -1,0 +1,81 @@
+"""Opens a league's database, and brings an older one up to date."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import resources
+from pathlib import Path
+
+from referee.base.errors import HostError, InputError
+
+MIGRATIONS: Sequence[str] = ("schema.sql",)
+"""Script N takes version N to N + 1. To change the schema, add a script: a released one never changes."""
+
+_SECONDS_TO_WAIT = 60
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_HOST_FAILURES = (
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_READONLY,
+)
+
+
+@contextmanager
+def connect(path: Path) -> Iterator[sqlite3.Connection]:
+    """A connection whose rows have names. Each statement commits by itself, outside a `transaction`."""
+    try:
+        db = sqlite3.connect(path, timeout=_SECONDS_TO_WAIT, isolation_level=None)
+        try:
+            db.row_factory = sqlite3.Row
+            db.execute("PRAGMA foreign_keys = ON")
+            db.execute("PRAGMA synchronous = NORMAL")
+            migrate(db, path)
+            yield db
+        finally:
+            db.close()
+    except sqlite3.Error as error:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in _DAMAGED:
+            raise InputError(
+                f"{path} is damaged ({error}). Move it away, and run `referee rebuild`."
+            ) from error
+        if code in _HOST_FAILURES:
+            raise HostError(f"Cannot use {path}: {error}.") from error
+        raise
+
+
+@contextmanager
+def transaction(db: sqlite3.Connection) -> Iterator[None]:
+    """All or nothing, and one writer at a time."""
+    db.execute("BEGIN IMMEDIATE")
+    with db:
+        yield
+
+
+def migrate(db: sqlite3.Connection, path: Path, migrations: Sequence[str | Path] = MIGRATIONS) -> None:
+    if _version(db) == len(migrations):
+        return
+    if _version(db) > len(migrations):
+        raise InputError(f"{path} was written by a newer durak-referee. Upgrade this one to open it.")
+    db.execute("PRAGMA journal_mode = WAL")  # so that readers never hold up a night
+    with transaction(db):
+        for name in migrations[_version(db) :]:  # read again: another command may have got here first
+            for statement in _statements(resources.files(__package__).joinpath(str(name)).read_text("utf-8")):
+                db.execute(statement)
+        db.execute(f"PRAGMA user_version = {len(migrations)}")
+
+
+def _version(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _statements(script: str) -> Iterator[str]:
+    """One by one, because `executescript` would commit the transaction."""
+    statement = ""
+    for line in script.splitlines(keepends=True):
+        statement += line
+        if sqlite3.complete_statement(statement):
+            yield statement
+            statement = ""

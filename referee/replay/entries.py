@@ -1,0 +1,30 @@
+"""How a record lists a game and a series."""
+
+from collections.abc import Iterable
+
+from referee.replay.lines import Replay
+from referee.replay.records import GameEntry, SeriesEntry
+from referee.scoring.series import Series
+
+
+def name_at(seat: int | None, names: tuple[str, str]) -> str | None:
+    return None if seat is None else names[seat]
+
+
+def game_entry(replay: Replay, sha256: str) -> GameEntry:
+    header, result = replay.header, replay.result
+    return GameEntry(header.game, header.attempt, sha256, name_at(result.winner, header.names), result.reason)
+
+
+def series_entry(series: Series, games: Iterable[GameEntry]) -> SeriesEntry:
+    pairing = series.pairing
+    return SeriesEntry(
+        id=series.id,
+        stage=pairing.stage,
+        round=pairing.round,
+        leg=pairing.leg,
+        bots=series.bots,
+        score=series.score,
+        winner=name_at(series.winner, series.bots),
+        games=tuple(games),
+    )
