@@ -1,0 +1,47 @@
+"""Templates and assets. Whatever a template prints is escaped, and has its control characters spelled out."""
+
+from functools import cache
+from importlib import resources
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from referee import __version__
+from referee.base.text import counted, printable
+from referee.base.units import format_duration, format_size
+
+_ASSETS = resources.files(__package__) / "assets"
+
+
+def render(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(values)
+
+
+@cache
+def assets() -> dict[str, str]:
+    """The style sheets, scripts and icon, by file name."""
+    return {
+        file.name: file.read_text("utf-8")
+        for file in _ASSETS.iterdir()
+        if file.name.endswith((".css", ".js", ".svg"))
+    }
+
+
+def _shown(value: object) -> object:
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("referee.web"),
+        autoescape=True,
+        finalize=_shown,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals["version"] = __version__
+    environment.filters.update(counted=counted, duration=format_duration, size=format_size)
+    return environment
