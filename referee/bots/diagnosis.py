@@ -61,7 +61,7 @@ _SIGNS = {
     "name resolution|Name or service not known|getaddrinfo|dial tcp|UnknownHostException|urlopen error": (
         "It tries to reach the network, which bots cannot. Put all that it needs in its folder."
     ),
-    r"([\w.+-]{1,60}): (?:command )?not found": 'Its script calls "{0}", which is not installed on this host.',
+    r"([\w.+-]{1,60}): (?:command )?not found": 'Its script calls "{0}", which this host lacks.',
     "MemoryError|out of memory|bad_alloc|memory allocation of": (
         "It ran out of memory. Keep less in memory, or ask the organiser for the limit."
     ),

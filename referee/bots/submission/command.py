@@ -21,6 +21,7 @@ from referee.bots.runtime.scripts import (
     program_name,
     without_wrappers,
 )
+from referee.bots.submission.litter import is_litter
 from referee.bots.submission.tree import path_parts
 
 SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cs", ".go", ".hs", ".java", ".kt", ".rs", ".ts", ".zig")
@@ -105,7 +106,7 @@ def missing_file(word: str, folder: Path, source: Path) -> RefusalError:
         return RefusalError(f"{quoted(word + '.exe')} is built for Windows. Build {quoted(word)} for Linux.")
     if not word.endswith((".py", ".sh")) and (advice := _build_advice(source)):
         return RefusalError(f"It is not built yet: {quoted(word)} is missing. {advice}")
-    present = sorted(path.name for path in folder.iterdir())
+    present = sorted(path.name for path in source.iterdir() if not is_litter(path.name))
     return RefusalError(f"bot.toml names {quoted(word)}, which is missing. {suggestion(word, present)}")
 
 

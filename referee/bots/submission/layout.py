@@ -115,7 +115,7 @@ def _copy(source: Path, manifest: Manifest, manifest_name: str, folder: Path, st
     listed = {path_parts(pattern): pattern for pattern in manifest.files or ()}
     patterns = [()] if manifest.files is None else [(manifest_name,), ("[Rr]equirements.txt",), *listed]
     if any("**" in parts[:-1] for parts in listed):
-        raise RefusalError(f'{MANIFEST}: "files" does not know "**/". List a folder to take all of it.')
+        raise RefusalError(f'{MANIFEST}: "files" does not know "**/". List the whole folder.')
     writer = TreeWriter(folder)
     try:
         matched = copy_folder(source, writer, patterns, store)

@@ -1,0 +1,75 @@
+# ruff: noqa: F811
+import pytest
+
+from referee.bots.diagnosis import likely_cause
+from referee.sandbox.program import Program
+from referee.sandbox.tree import Ending
+from tests.bots.submitting import file_of, run, sandbox, store  # noqa: F401
+
+ON_TCP = """
+import grpc, concurrent.futures
+grpc.server(concurrent.futures.ThreadPoolExecutor()).add_insecure_port("localhost:0")
+"""
+
+
+def cause_for(store, sandbox, submission):
+    program = store.program(store.add(submission).digest)
+    return likely_cause(program, *run(sandbox, program))
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("import pandas", 'It imports "pandas", which is not installed'),
+        ("import referee.skd", '"referee.skd", which the referee\'s packages do not have'),
+        ("print 'hello'", "syntax error"),
+        ("open('weights.bin')", 'It cannot find "weights.bin"'),
+        ("open('log.txt', 'w')", "write only in the folder that TMPDIR names"),
+        ("import ctypes; ctypes.CDLL('libabsent.so.1')", 'the shared library "libabsent.so.1"'),
+        ("import os; os.kill(os.getpid(), 4)", "an instruction that this processor lacks"),
+        (ON_TCP, "It listens on TCP"),
+        ("#!/bin/sh\nno-such-lisp bot.lisp", 'Its script calls "no-such-lisp"'),
+        ("from referee.sdk import serve", "It ended by itself"),
+        ("print('started')", "None of its files mentions DURAK_SOCKET"),
+    ],
+)
+def test_a_real_failure_gets_its_cause(store, sandbox, tmp_path, source, cause):
+    assert cause in cause_for(store, sandbox, file_of(tmp_path / "bot.py", source))
+
+
+def test_an_ordinary_bug_gets_no_guess(store, sandbox, tmp_path):
+    assert cause_for(store, sandbox, file_of(tmp_path / "bot.py", "1 / 0")) is None
+
+
+@pytest.mark.toolchains
+@pytest.mark.parametrize(
+    ("name", "source", "cause"),
+    [
+        ("bot.js", "require('@grpc/grpc-js')", 'Node cannot find "@grpc/grpc-js"'),
+        ("bot.js", "require('net').createServer().listen(50051, '127.0.0.1')", "It listens on TCP"),
+        ("bot.jar", "not a jar", "Its .jar is damaged"),
+    ],
+)
+def test_failures_of_other_runtimes_get_their_cause(store, sandbox, tmp_path, name, source, cause):
+    assert cause in cause_for(store, sandbox, file_of(tmp_path / name, source))
+
+
+@pytest.mark.parametrize(
+    ("output", "cause"),
+    [
+        ("listen tcp :50051: socket: permission denied", "It listens on TCP"),
+        ("./bot: /lib/libc.so.6: version `GLIBC_2.99' not found (required by ./bot)", "It needs GLIBC_2.99"),
+        ("this version of the Java Runtime only recognizes class file versions up to 61.0", "--release 17"),
+        ('File "/lib/multiprocessing/synchronize.py", line 57\nPermissionError', "shared memory"),
+        ("x" * 100_000 + "Cannot find module '\x1b[2J{0}'", r'"\x1b[2J{0}"'),
+    ],
+    ids=range(5),
+)
+def test_known_messages_get_their_cause(tmp_path, output, cause):
+    assert cause in likely_cause(Program(("bot",), tmp_path), Ending(1, None), output.encode())
+
+
+def test_a_bot_that_did_listen_is_not_suspected_of_tcp(tmp_path):
+    program, banner = Program(("bot",), tmp_path), b"Listening on port 50051"
+    assert "TCP" in likely_cause(program, None, banner)
+    assert likely_cause(program, None, banner, listened=True) is None
