@@ -6,9 +6,11 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from referee.base.text import printable
 from referee.durak import Card
 
 _T = TypeVar("_T")
+_MAX_MESSAGE = 200  # a message may cite a value of any length
 
 
 def _to_json(value: object) -> str:
@@ -44,8 +46,8 @@ def decode(data: bytes, kind: type[_T]) -> _T:
     """Raises ValueError, whose text names the field that is wrong."""
     try:
         value: _T = _decoder(kind).decode(data)  # type: ignore[arg-type]
-    except msgspec.DecodeError as error:
-        raise ValueError(str(error)) from error
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise ValueError(printable(str(error)[:_MAX_MESSAGE])) from error
     except RecursionError:
         raise ValueError("JSON is nested too deeply") from None
     return value

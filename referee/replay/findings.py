@@ -1,7 +1,10 @@
 """What can be wrong with a replay, a record or a night."""
 
 from enum import StrEnum
+from pathlib import PurePath
 from typing import NamedTuple
+
+from referee.base.text import printable
 
 
 class Kind(StrEnum):
@@ -13,6 +16,7 @@ class Kind(StrEnum):
     MALFORMED = "malformed"  # sealed as it is, but not in the format
     WRONG_DEAL = "wrong-deal"
     WRONG_VERDICT = "wrong-verdict"  # a move, a time, a result or a score that the rules do not give
+    UNFINISHED = "unfinished"  # a night that has no record yet
     MISSING = "missing"
     ADDED = "added"
     SWAPPED = "swapped"
@@ -26,6 +30,11 @@ class Finding(NamedTuple):
 
     def __str__(self) -> str:
         return self.sentence
+
+    def at(self, path: PurePath | str) -> str:
+        """One line that says where and what, in the form that editors can follow."""
+        line = f":{self.line}" if self.line else ""
+        return printable(f"{path}{line}: {self.kind}: {self.sentence}.")
 
 
 class FindingError(ValueError):

@@ -2,8 +2,10 @@
 
 from pathlib import Path, PurePosixPath
 
+NIGHTS = "nights"  # the folder in a league that holds them all
 PLAN = "plan.json"
 NIGHT_RECORD = "night.json"
+EXCERPT_RECORDS = "records"  # where an export of one series keeps them, so that it cannot pass for a night
 
 
 def ruling_name(number: int) -> str:

@@ -15,8 +15,9 @@ from referee.scoring.seeds import Seeds
 
 FORMAT = 1
 MAX_NOTE_LENGTH = 200
+MAX_COUNT = 2**53  # every language can hold it exactly
 
-Count = Annotated[int, Meta(ge=0, le=2**53)]
+Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
 Ordinal = Annotated[int, Meta(ge=1, le=2**31 - 1)]
 Seat = Annotated[int, Meta(ge=0, le=1)]
 Digest = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]

@@ -10,16 +10,16 @@ import msgspec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from referee.base.errors import InputError
-from referee.base.files import read_bytes
 from referee.base.limits import MIB
 from referee.replay.codec import decode, encode_line
+from referee.replay.findings import Finding, FindingError, Kind
 from referee.replay.records import Record
-from referee.replay.seal import Seal, as_written, make_seal
+from referee.replay.seal import Seal, make_seal
+from referee.replay.unsealing import file_content, seal_line, unseal
 
 MAX_RECORD_SIZE = 1024 * MIB  # a round robin of 1,000 bots needs about half of this
 
 _R = TypeVar("_R", bound=Record)
-_SEAL_OPENS, _SEAL_CLOSES = b'"seal":', b"}\n"
 
 
 class Sealed(NamedTuple, Generic[_R]):
@@ -38,17 +38,36 @@ def sealed_record(record: Record, key: Ed25519PrivateKey) -> tuple[bytes, Seal]:
         lines.append(b'"%s":%s' % (name.encode(), text))
     body = b",\n".join(lines) + b",\n"
     seal = make_seal("record", body, key)
-    return body + _SEAL_OPENS + encode_line(seal)[:-1] + _SEAL_CLOSES, seal
+    return body + seal_line("record", seal), seal
+
+
+def load_record(path: Path) -> Sealed[Record]:
+    """Raises FindingError unless the file is a record with a good signature, whoever made it."""
+    data = file_content(path, MAX_RECORD_SIZE)
+    seal = unseal(data, "record")[1]
+    if isinstance(seal, Finding):
+        raise FindingError(*seal)
+    if not seal.signed:
+        raise FindingError(Kind.EDITED, None, "a record is always signed, and its signature has been removed")
+    try:
+        record: Record = decode(data, Record)  # type: ignore[arg-type]
+    except ValueError as error:
+        raise FindingError(Kind.MALFORMED, None, str(error)) from error
+    return Sealed(record, seal)
+
+
+def load_as(path: Path, kind: type[_R]) -> Sealed[_R]:
+    """As `load_record`, where only one kind of record will do."""
+    record, seal = load_record(path)
+    if not isinstance(record, kind):
+        found = record.__struct_config__.tag
+        raise FindingError(Kind.SWAPPED, None, f"it is the record of a {found}, where another kind belongs")
+    return Sealed(record, seal)
 
 
 def read_record(path: Path, kind: type[_R]) -> Sealed[_R]:
-    """Raises InputError unless the file is a record of this kind with a good seal, whoever signed it."""
-    data = as_written(read_bytes(path, MAX_RECORD_SIZE))
-    start = data.rfind(b"\n", 0, -1) + 1
+    """As `load_as`, for a command that cannot go on without the record. Raises InputError."""
     try:
-        seal = decode(data[start:].removeprefix(_SEAL_OPENS).removesuffix(_SEAL_CLOSES), Seal)
-        if problem := seal.problem("record", data[:start]):
-            raise ValueError(problem)
-        return Sealed(decode(data, kind), seal)
-    except ValueError as error:
-        raise InputError(f"{path} is damaged: {error}.") from error
+        return load_as(path, kind)
+    except FindingError as error:
+        raise InputError(f"Cannot use {error.finding.at(path)}") from error

@@ -7,8 +7,9 @@ holds the digest of the one before.
 from __future__ import annotations
 
 from enum import StrEnum
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from referee.replay.lines import FORMAT, Conditions, Digest, Entrant, Ordinal
 from referee.scoring.formats import Format
@@ -17,12 +18,16 @@ from referee.scoring.rulings import Ruling
 from referee.scoring.scoreboard import Scoreboard
 from referee.scoring.standings import Standing
 
+MAX_ATTEMPTS_IN_A_SERIES = 2_000  # five times the games of the longest series that settings allow
+
+FolderName = Annotated[str, Meta(pattern=r"\A[a-z0-9][a-z0-9-]{0,99}\Z")]
+
 
 class Plan(Struct, frozen=True, kw_only=True, tag="plan"):
-    """All that is fixed when a night begins. Until the night's record takes it in, it is a file of its own."""
+    """All that is fixed when a night begins. It is a file of its own until the night has its record."""
 
     format: int = FORMAT
-    night: str
+    night: FolderName
     started: str
     season: str
     practice: bool
@@ -49,14 +54,15 @@ class GameEntry(Struct, frozen=True):
 
 
 class SeriesEntry(Struct, frozen=True):
-    id: str
+    id: FolderName
     stage: str
     round: Ordinal
     leg: Ordinal
     bots: tuple[str, str]
     score: tuple[int, int]
     winner: str | None
-    games: tuple[GameEntry, ...]  # in the order played; only those that no earlier record lists
+    # In the order played; only those that no earlier record lists.
+    games: Annotated[tuple[GameEntry, ...], Meta(max_length=MAX_ATTEMPTS_IN_A_SERIES)]
 
 
 class Status(StrEnum):

@@ -25,10 +25,8 @@ class Seal(Struct, frozen=True, omit_defaults=True, tag="seal"):
     def signer(self) -> str | None:
         return fingerprint(self.key) if self.key else None
 
-    def problem(self, kind: SealedKind, body: bytes) -> str | None:
-        """Why this is not a good seal for `body`, if it is not."""
-        if hashlib.sha256(body).hexdigest() != self.sha256:
-            return "the content is not what was sealed"
+    def problem(self, kind: SealedKind) -> str | None:
+        """Why this is not a good seal for the content that has its digest, if it is not."""
         if not self.signed:
             return "an unsigned seal holds a key or a signature" if self.key or self.signature else None
         if not self.key or not self.signature:

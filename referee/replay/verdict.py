@@ -31,7 +31,7 @@ def summary(replay: Replay) -> str:
     if result.void:
         return f"{game.capitalize()} is void: {_BLAMED[result.void.blame]}."
     forfeits = [
-        f"{name} forfeits {game}: {_offence(fault, replay)}."
+        f"{name} forfeits {game}: {offence(fault, replay)}."
         for name, fault in zip(header.names, result.faults, strict=True)
         if fault
     ]
@@ -47,7 +47,8 @@ def explain(replay: Replay) -> str:
     return "\n".join([summary(replay), *_grounds(replay, positions(replay)[-1])])
 
 
-def _offence(fault: Fault, replay: Replay) -> str:
+def offence(fault: Fault, replay: Replay) -> str:
+    """What the bot did, as a clause."""
     move = f"move {len(replay.moves) + 1}"
     starting = fault.reason is Reason.NO_START
     when = "before it was ready" if starting else f"by {move}"
@@ -114,7 +115,7 @@ def _fault_grounds(name: str, fault: Fault, replay: Replay, last: State) -> Iter
         return
     if fault.overrun:
         yield from _time_grounds(name, fault, fault.overrun, replay.header)
-    if fault.detail and fault.detail.rstrip(".") != _offence(fault, replay):
+    if fault.detail and fault.detail.rstrip(".") != offence(fault, replay):
         yield f"The referee noted: {fault.detail.rstrip('.')}."
     usage = replay.result.usage
     if usage and usage[replay.result.faults.index(fault)].output_sha256:

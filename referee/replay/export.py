@@ -1,0 +1,149 @@
+"""Packs a night or a series for an entrant, and unpacks such a file to be verified."""
+
+import errno
+import os
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from referee.base.errors import InputError
+from referee.base.limits import MIB
+from referee.base.text import quoted, suggestion
+from referee.replay.findings import FindingError, Kind
+from referee.replay.history import listed_replays, record_paths
+from referee.replay.layout import EXCERPT_RECORDS, NIGHT_RECORD, log_path
+from referee.replay.record_files import Sealed, read_record
+from referee.replay.records import NightRecord
+
+# Replays pack to about an eighth, and logs are stored as they are.
+MAX_EXPANSION = 100
+ALWAYS_UNPACKED = 64 * MIB
+MAX_NAME_PARTS = 8
+
+_ABOUT = """This is {what} of night {night}, signed by {signer}.
+
+Check it, packed or unpacked, with:
+    referee verify --key FINGERPRINT PATH
+Nothing signs this note, so take the fingerprint from your receipt or from the organiser.
+"""
+
+
+@dataclass(frozen=True)
+class Export:
+    path: Path
+    night: str
+    series: str | None
+    replays: int
+    logs: int
+    signer: str | None
+
+
+def export_night(
+    folder: Path, out: Path | None = None, *, series: str | None = None, bot: str | None = None
+) -> Export:
+    """Write a zip of the night in `folder`, or of one series. Only `bot`'s own logs go in.
+
+    A file goes in only if a record names it, so nothing else in the folder can leak.
+    """
+    if not (folder / NIGHT_RECORD).exists():
+        raise InputError(
+            f"{folder} has no record, so it is not a night that has ended. Only those are public."
+        )
+    sealed = read_record(folder / NIGHT_RECORD, NightRecord)
+    night = sealed.record.plan.night
+    _check_choice(sealed.record, series, bot)
+    top = f"{night}-{series}" if series else night
+    out = out or Path(f"{top}.zip")
+    if out.is_dir():
+        out /= f"{top}.zip"
+    if out.suffix.lower() != ".zip":
+        raise InputError(f"An export is a zip file, so end the name {out} in .zip.")
+    if not out.parent.is_dir():
+        raise InputError(f"There is no folder {out.parent} to write {out.name} in.")
+    files = dict(_contents(folder, sealed.record, series, bot))
+    _write_zip(out, top, files, _about(sealed, series))
+    suffixes = [path.suffix for path in files.values()]
+    return Export(out, night, series, suffixes.count(".jsonl"), suffixes.count(".log"), sealed.seal.signer)
+
+
+def _check_choice(night: NightRecord, series: str | None, bot: str | None) -> None:
+    bots = [entrant.name for entrant in night.plan.entrants]
+    if series is not None:
+        by_id = {entry.id: entry for entry in night.series}
+        if series not in by_id:
+            raise InputError(f"This night has no series {quoted(series)}. {suggestion(series, by_id)}")
+        if not by_id[series].games:
+            raise InputError(f"The night was abandoned before {series} began.")
+        bots = list(by_id[series].bots)
+    if bot is not None and bot not in bots:
+        raise InputError(f"{quoted(bot)} did not play in {series or 'this night'}. {suggestion(bot, bots)}")
+
+
+def _contents(
+    folder: Path, night: NightRecord, series: str | None, bot: str | None
+) -> Iterator[tuple[str, Path]]:
+    """Each file's name in the export, and its path."""
+    seats = {entry.id: entry.bots.index(bot) for entry in night.series if bot in entry.bots}
+    for path, kind in record_paths(folder):
+        yield f"{EXCERPT_RECORDS}/{path.name}" if series else path.name, path
+        for name in listed_replays(night if kind is NightRecord else read_record(path, kind).record, series):
+            replay = folder / name
+            if not replay.is_file():
+                raise InputError(f"{replay} is missing. Restore it, as no export would verify without it.")
+            yield name, replay
+            seat = seats.get(replay.parent.name)
+            if seat is not None and (log := log_path(replay, seat)).is_file():
+                yield log.relative_to(folder).as_posix(), log
+
+
+def _about(sealed: Sealed[NightRecord], series: str | None) -> str:
+    what = f"ONLY A PART, the series {series}," if series else "the whole"
+    return _ABOUT.format(what=what, night=sealed.record.plan.night, signer=sealed.seal.signer)
+
+
+def _write_zip(out: Path, top: str, files: dict[str, Path], about: str) -> None:
+    draft = out.with_name(f".{out.name}.{os.getpid()}.draft")
+    try:
+        with zipfile.ZipFile(draft, "x", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+            archive.writestr(f"{top}/README.txt", about)
+            for name, path in files.items():
+                archive.write(path, f"{top}/{name}", zipfile.ZIP_STORED if path.suffix == ".log" else None)
+        draft.replace(out)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def unpacked(export: Path) -> Iterator[Path]:
+    """A temporary folder with the export's files. Raises FindingError if it is not a sound zip."""
+    with tempfile.TemporaryDirectory(prefix="referee-export-") as folder:
+        try:
+            with zipfile.ZipFile(export) as archive:
+                _check_members(archive.infolist(), export.stat().st_size)
+                archive.extractall(folder)  # which keeps every name inside the folder, and makes no links
+        except FindingError:
+            raise
+        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
+            if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            raise FindingError(Kind.UNREADABLE, None, f"it is not a sound zip file: {error}") from error
+        yield Path(folder)
+
+
+def _check_members(members: list[zipfile.ZipInfo], size: int) -> None:
+    if sum(member.file_size for member in members) > max(ALWAYS_UNPACKED, MAX_EXPANSION * size):
+        raise FindingError(Kind.UNREADABLE, None, f"it would unpack to over {MAX_EXPANSION} times its size")
+    # Python unpacks the other methods without a bound on memory.
+    if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
+        raise FindingError(
+            Kind.UNREADABLE, None, "it is not packed as an export is. Unpack it, and verify that"
+        )
+    names = [Path(member.filename.casefold()) for member in members]
+    if any(len(name.parts) > MAX_NAME_PARTS or ".." in name.parts or name.anchor for name in names):
+        raise FindingError(Kind.UNREADABLE, None, "it holds a path that no export has")
+    if len(set(names)) < len(names):
+        raise FindingError(Kind.EDITED, None, "it holds two files of one name")

@@ -1,0 +1,110 @@
+"""Takes the seal off a file, and tells a cut-off file, an edited one and a newer format apart."""
+
+import codecs
+import hashlib
+import re
+from pathlib import Path
+
+from msgspec import Struct
+
+from referee.base.errors import InputError
+from referee.base.files import read_bytes
+from referee.replay.codec import decode, encode_line
+from referee.replay.findings import Finding, FindingError, Kind
+from referee.replay.lines import FORMAT, Digest, Ordinal
+from referee.replay.seal import Seal, SealedKind, as_written
+
+_OPENING = b'{"type":"'
+_AROUND_THE_SEAL = {"replay": (b"", b""), "record": (b'"seal":', b"}")}
+_SEAL_MARK = re.compile(rb'"type": ?"seal"|"signed":')
+
+
+class _AnyFormat(Struct):
+    """What the first line of a replay, or a record, holds in every format to come."""
+
+    format: Ordinal
+
+
+class _AnySeal(Struct, tag="seal"):
+    """And what every seal does."""
+
+    sha256: Digest
+
+
+def seal_line(kind: SealedKind, seal: Seal) -> bytes:
+    """The one way to write a file's last line, which nothing signs."""
+    before, after = _AROUND_THE_SEAL[kind]
+    return before + encode_line(seal)[:-1] + after + b"\n"
+
+
+def file_content(path: Path, limit: int) -> bytes:
+    try:
+        return as_written(read_bytes(path, limit))
+    except InputError as error:
+        raise FindingError(Kind.UNREADABLE, None, str(error).replace(str(path), "it").rstrip(".")) from error
+
+
+def unseal(data: bytes, kind: SealedKind) -> tuple[bytes, Seal | Finding]:
+    """The body, and its seal or how that is broken. Raises FindingError if there is no whole body to read."""
+    start = data.rstrip().rfind(b"\n") + 1
+    body, last = data[:start], data[start:]
+    before, after = _AROUND_THE_SEAL[kind]
+    text = last.strip().removeprefix(before).removesuffix(after)
+    version = _format_of(data.partition(b"\n")[0] if kind == "replay" else data)
+    try:
+        digest = decode(text, _AnySeal).sha256
+    except ValueError:
+        _refuse_newer(version)
+        raise _without_seal(data, kind, last, is_ours=version is not None) from None
+    if hashlib.sha256(body).hexdigest() != digest:
+        return body, Finding(Kind.EDITED, None, "the content is not what was sealed")
+    _refuse_newer(version)
+    try:
+        seal = decode(text, Seal)
+    except ValueError as error:
+        problem: str | None = f"the seal is damaged: {error}"
+    else:
+        problem = seal.problem(kind) or _spelling_problem(last, seal_line(kind, seal))
+    return body, Finding(Kind.EDITED, body.count(b"\n") + 1, problem) if problem else seal
+
+
+def _format_of(text: bytes) -> int | None:
+    try:
+        return decode(text, _AnyFormat).format
+    except ValueError:
+        return None
+
+
+def _refuse_newer(version: int | None) -> None:
+    if version is not None and version > FORMAT:
+        advice = f"this referee reads up to {FORMAT}. Upgrade durak-referee"
+        raise FindingError(Kind.NEWER_FORMAT, 1, f"it is in format {version}, and {advice}")
+
+
+def _spelling_problem(found: bytes, exact: bytes) -> str | None:
+    if found == exact:
+        return None
+    if found == exact[:-1]:
+        raise FindingError(Kind.CUT_OFF, None, "the line break after the seal is missing")
+    if found.startswith(exact):
+        return "blank lines have been added after the seal"
+    return "the seal is not written as it was"
+
+
+def _without_seal(data: bytes, kind: SealedKind, last: bytes, *, is_ours: bool) -> FindingError:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return FindingError(
+            Kind.EDITED, None, "it has been saved as UTF-16. Get the original, which is UTF-8"
+        )
+    if not data:
+        return FindingError(Kind.CUT_OFF, None, "it is empty")
+    if not is_ours and not _OPENING.startswith(data[: len(_OPENING)]):
+        return FindingError(Kind.UNREADABLE, None, f"it is not a {kind}")
+    if b"\r" in data.removesuffix(b"\r"):
+        return FindingError(Kind.EDITED, None, "its line breaks are neither LF nor CRLF")
+    line = data.rstrip().count(b"\n") + 1
+    if _SEAL_MARK.search(data, 0, len(data) - len(last)):
+        return FindingError(Kind.EDITED, line, "text has been added after the seal")
+    if _SEAL_MARK.search(last) and last.endswith(b"\n"):
+        return FindingError(Kind.EDITED, line, "the seal is damaged")
+    return FindingError(Kind.CUT_OFF, line, "it ends before its seal is complete")

@@ -1,0 +1,198 @@
+"""Works out what each path is, from one replay to a whole league, and has it checked."""
+
+import os
+import re
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+
+from referee.base.errors import InputError
+from referee.base.text import quoted
+from referee.replay.export import unpacked
+from referee.replay.findings import FindingError, Kind
+from referee.replay.layout import EXCERPT_RECORDS, NIGHT_RECORD, NIGHTS, PLAN
+from referee.replay.record_files import Sealed, load_as, load_record
+from referee.replay.records import Receipt
+from referee.replay.verify.chain import ChainLink, check_chains, check_league, check_receipt
+from referee.replay.verify.night import NightFiles, check_night
+from referee.replay.verify.replay_file import replays_in, report_on_replay
+from referee.replay.verify.report import Problem, Report
+
+MAX_DEPTH = 8  # of folders beneath a path; a league's replays lie at 3
+
+
+def verify(
+    paths: Iterable[str | PathLike[str]],
+    *,
+    key: str | None = None,
+    receipts: Iterable[str | PathLike[str]] = (),
+) -> Report:
+    """Check replays, records, receipts, exports, and the folders of series, nights, leagues and matches.
+
+    `key` is the fingerprint that must have signed them all. Each of `receipts` must fit one of the nights.
+    Raises InputError for a wrong call. Whatever is wrong with the files is in the report.
+    """
+    given, promises = [_existing(path) for path in paths], [_existing(path) for path in receipts]
+    walk = _Walk(Report(pinned=None if key is None else _fingerprint(key)))
+    for path in given:
+        walk.check_path(path)
+    if promises and walk.report.ok and not walk.links:
+        raise InputError("A receipt is checked against a night's record. Give the night's folder or export.")
+    for path in promises:
+        walk.take_receipt(path)
+    return walk.finish()
+
+
+def _existing(path: str | PathLike[str]) -> Path:
+    if not os.path.exists(path):
+        raise InputError(f"There is no file or folder {os.fspath(path)}.")
+    return Path(path)
+
+
+def _fingerprint(text: str) -> str:
+    digits = re.sub(r"[\s:-]", "", text.lower())
+    if not re.fullmatch("[0-9a-f]{32}", digits):
+        raise InputError(f"{quoted(text)} is not a fingerprint, which has 32 hexadecimal digits in 8 groups.")
+    return "-".join(re.findall("....", digits))
+
+
+class _Walk:
+    def __init__(self, report: Report) -> None:
+        self.report = report
+        self.links: list[ChainLink] = []
+        self._receipts: dict[Path, Sealed[Receipt]] = {}
+
+    def check_path(self, path: Path) -> None:
+        if path.suffix.lower() == ".zip" and path.is_file():
+            self._check_export(path)
+        elif not path.is_dir():
+            self._check_file(path)
+        elif not self._check_series(path) and not self._check_folder(path):
+            raise InputError(f"{path} holds no replay and no night.")
+
+    def take_receipt(self, path: Path) -> None:
+        try:
+            self._receipts[path] = load_as(path, Receipt)
+        except FindingError as error:
+            self.report.problems.append(Problem(path, error.finding))
+
+    def finish(self) -> Report:
+        check_chains(self.links, self.report)
+        for path, sealed in self._receipts.items():
+            self.report.receipts += 1
+            self.report.count_seal(path, sealed.seal)
+            if self.links:
+                check_receipt(path, sealed, self.links, self.report)
+        if self._receipts and not self.links:
+            self.report.notes.append("No night was given, so of a receipt only the seal is checked.")
+        return self.report
+
+    def _check_file(self, path: Path) -> None:
+        if path.suffix.lower() != ".json":
+            self._check_alone(path)
+        elif path.name == NIGHT_RECORD:
+            self.links += check_night(NightFiles(path.parent, None), self.report)
+        else:
+            self._check_record(path)
+
+    def _check_record(self, path: Path) -> None:
+        try:
+            record, seal = load_record(path)
+        except FindingError as error:
+            self.report.problems.append(Problem(path, error.finding))
+            return
+        if isinstance(record, Receipt):
+            self._receipts[path] = Sealed(record, seal)
+        else:
+            self.report.count_seal(path, seal)
+            self.report.notes.append(f"Of {path} only the seal is checked. Its night's folder has the rest.")
+
+    def _check_alone(self, path: Path) -> None:
+        replay = report_on_replay(path, self.report).replay
+        self.report.replays_alone += replay is not None and replay.header.night is not None
+
+    def _check_export(self, path: Path) -> None:
+        first_problem, first_link = len(self.report.problems), len(self.links)
+        try:
+            with unpacked(path) as folder:
+                if not self._check_folder(folder):
+                    raise FindingError(Kind.UNREADABLE, None, "it holds no replay and no night")
+        except FindingError as error:
+            self.report.problems.append(Problem(path, error.finding))
+            return
+        # Name each file as a place in the export, since the unpacked copy is gone.
+        self.report.problems[first_problem:] = [
+            problem._replace(path=path / problem.path.relative_to(folder))
+            for problem in self.report.problems[first_problem:]
+        ]
+        self.links[first_link:] = [
+            link._replace(path=path / link.path.relative_to(folder)) for link in self.links[first_link:]
+        ]
+
+    def _check_series(self, folder: Path) -> bool:
+        """If `folder` is one series of a night whose records lie above it."""
+        if folder.name in ("", ".."):
+            folder = folder.resolve()
+        records = _records_of(folder.parent)
+        if records is None or _records_of(folder) or not replays_in(folder):
+            return False
+        self.links += check_night(NightFiles(records, folder.parent, folder.name), self.report)
+        return True
+
+    def _check_folder(self, folder: Path, depth: int = 0) -> bool:
+        """Returns whether it held anything to check."""
+        if records := _records_of(folder):
+            series = [one.name for one in _folders_in(folder) if one != records]
+            only_series = series[0] if records != folder and len(series) == 1 else None
+            self.links += check_night(NightFiles(records, folder, only_series), self.report)
+            return True
+        if (folder / NIGHTS).is_dir():
+            return self._check_league(folder / NIGHTS)
+        if folder.name == NIGHTS:
+            return self._check_league(folder)
+        return self._check_without_record(folder, depth)
+
+    def _check_league(self, nights: Path) -> bool:
+        first_link, folders = len(self.links), _folders_in(nights)
+        for folder in folders:
+            if (folder / NIGHT_RECORD).exists():
+                self.links += check_night(NightFiles(folder, folder), self.report)
+            else:
+                self._check_without_record(folder, MAX_DEPTH - 1)
+        check_league(self.links[first_link:], self.report)
+        return bool(folders)
+
+    def _check_without_record(self, folder: Path, depth: int) -> bool:
+        """A match, a collection of replays or nights, or a night that lacks its record."""
+        replays = replays_in(folder)
+        for path in replays:
+            self._check_alone(path)
+        alone_before = self.report.replays_alone
+        inner = _folders_in(folder)
+        if inner and depth >= MAX_DEPTH:
+            self.report.add(inner[0], Kind.UNREADABLE, f"it lies more than {MAX_DEPTH} folders deep")
+            return True
+        found = [self._check_folder(one, depth + 1) for one in inner]
+        if (folder / PLAN).exists():
+            self.report.add(
+                folder,
+                Kind.UNFINISHED,
+                "this night has no record yet, so its replays were checked one by one",
+            )
+            return True
+        if self.report.replays_alone > alone_before and any(folder.glob("*-*-*/game-*.jsonl")):
+            self.report.add(folder / NIGHT_RECORD, Kind.MISSING, "the night's record is not there")
+        return bool(replays) or any(found)
+
+
+def _records_of(folder: Path) -> Path | None:
+    return next((one for one in (folder, folder / EXCERPT_RECORDS) if (one / NIGHT_RECORD).exists()), None)
+
+
+def _folders_in(folder: Path) -> list[Path]:
+    """Links are not followed, as they could lead in a circle."""
+    return sorted(
+        one
+        for one in folder.iterdir()
+        if one.is_dir() and not one.is_symlink() and not one.name.startswith(".")
+    )
