@@ -13,6 +13,7 @@ from typer.core import TyperGroup
 
 from referee import __version__
 from referee.base.errors import HostError, RefereeError
+from referee.cli.check import check
 from referee.cli.doctor import doctor
 from referee.cli.entries import bots, withdraw
 from referee.cli.league import init, rebuild
@@ -23,7 +24,7 @@ from referee.cli.ruling import ruling
 from referee.cli.submit import submit
 
 COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "Writing a bot": [new_bot],
+    "Writing a bot": [new_bot, check],
     "Running a league": [demo, init, submit, bots, withdraw, night, rebuild, doctor],
     "Results": [],
     "Settling a dispute": [ruling],

@@ -1,0 +1,101 @@
+"""`referee check`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from referee.cli.options import DEFAULT_LEAGUE, AcceptGaps, Json, League, NoSandbox, Overrides, isolation_from
+from referee.cli.output import print_json, print_table, say
+
+if TYPE_CHECKING:
+    from referee.runner.check_report import CheckReport, Failure
+
+
+def check(
+    bot: Annotated[
+        str, typer.Argument(metavar="PATH", help="A bot's file, folder or archive, or a sample's name.")
+    ],
+    league: League = DEFAULT_LEAGUE,
+    overrides: Overrides = None,
+    no_sandbox: NoSandbox = False,
+    accept_gaps: AcceptGaps = None,
+    as_json: Json = False,
+) -> None:
+    """Try a bot against the protocol, the clock and the limits.
+
+    It is started in the sandbox, and plays chosen positions and whole games, under the league's settings if
+    there is a league and otherwise the defaults. Nothing is entered or kept.
+    """
+    from referee.bots.samples import find_bot
+    from referee.league.settings import settings_for
+    from referee.replay.codec import plain
+    from referee.runner.check import check_path
+
+    settings = settings_for(league, overrides)
+    isolation = isolation_from(no_sandbox, accept_gaps)
+    stored, report = check_path(find_bot(bot), settings.conditions, isolation, settings.dependencies)
+    if as_json:
+        print_json({"name": stored.name, "digest": stored.digest, "mended": stored.mended, **plain(report)})
+    else:
+        say(f"Checked {stored.name} ({stored.digest[:12]}).")
+        for sentence in stored.mended:
+            say(f"Mended: {sentence}")
+        say()
+        print_report(report)
+    raise typer.Exit(0 if report.passed else 1)
+
+
+def print_report(report: "CheckReport") -> None:
+    """The steps, what the bot used against the limits, the evidence of a failure, and the verdict."""
+    print_table(
+        ("step", "result", ""),
+        ((step.name, "ok" if step.passed else "FAILED", step.detail) for step in report.steps),
+    )
+    say()
+    print_table(("", "used", "limit"), _use_against_limits(report), align="lr")
+    if report.failure:
+        _print_evidence(report.failure)
+    say()
+    for warning in report.warnings:
+        say(f"Warning: {warning}")
+    if report.failure:
+        say(f"Failed at {report.steps[-1].name}: {report.steps[-1].detail}.")
+        if report.failure.cause:
+            say(f"Likely cause: {report.failure.cause}")
+    else:
+        say("Passed." if report.sandbox else "Passed, with no sandbox.")
+
+
+def _use_against_limits(report: "CheckReport") -> list[tuple[str, str, str]]:
+    from referee.base.units import format_duration, format_size
+
+    def duration(microseconds: int | None) -> str:
+        return "-" if microseconds is None else format_duration(microseconds)
+
+    clock, limits = report.conditions.clock, report.conditions.limits
+    per_move = f"{duration(clock.move_time_us)}, then a bank of {duration(clock.bank_us)} for each game"
+    return [
+        ("start", duration(report.start_us), duration(clock.start_time_us)),
+        (
+            "slowest move",
+            duration(report.slowest_move_us),
+            per_move if clock.bank_us else duration(clock.move_time_us),
+        ),
+        (
+            "peak memory",
+            format_size(report.peak_memory) if report.peak_memory else "-",
+            format_size(limits.memory),
+        ),
+    ]
+
+
+def _print_evidence(failure: "Failure") -> None:
+    if failure.request:
+        say("\nThe request:")
+        for label, text in failure.situation.items():
+            say(f"  {label:<12} {text}")
+        say(f"  {'as JSON':<12} {failure.request}")
+        say(f"\nThe reply: {failure.reply or 'none'}")
+    say("\nThe bot's output:" if failure.output.strip() else "\nThe bot printed nothing.")
+    for line in failure.output.strip("\r\n").splitlines():
+        say(f"  | {line}")

@@ -1,0 +1,204 @@
+"""Tries one bot against the protocol: start-up, chosen positions and whole games."""
+
+import signal
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import zip_longest
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from referee.base.errors import HostError, RefereeError
+from referee.base.limits import KIB
+from referee.base.text import counted
+from referee.base.units import format_duration
+from referee.bots.dependencies import DependencyPolicy
+from referee.bots.diagnosis import likely_cause
+from referee.bots.player import ProcessPlayer
+from referee.bots.store import Store, StoredBot
+from referee.protocol.requests import request_as_json
+from referee.replay.lines import Blame, Conditions, Fault, Replay, Usage
+from referee.replay.verdict import offence
+from referee.runner.capacity import claimed_core, shared_core
+from referee.runner.check_games import StandIn, Trial, trials
+from referee.runner.check_report import CheckReport, Failure, Step
+from referee.sandbox.isolation import Isolation
+from referee.sandbox.program import Program
+from referee.sandbox.sandbox import Sandbox
+from referee.sandbox.tree import Ending
+from referee.scoring.results import Reason
+from referee.table.game import requests_in
+from referee.table.play import play_game
+from referee.table.player import Answer, Player
+from referee.table.request import Request
+
+_OUTPUT_SHOWN = 4 * KIB
+
+
+class _Tried(NamedTuple):
+    """A trial as it went for the bot."""
+
+    trial: Trial
+    replay: Replay
+    answers: Sequence[Answer]
+    output: bytes
+
+    @property
+    def fault(self) -> Fault | None:
+        return self.replay.result.faults[self.trial.seat]
+
+    @property
+    def usage(self) -> Usage:
+        assert self.replay.result.usage is not None
+        return self.replay.result.usage[self.trial.seat]
+
+    @property
+    def times_us(self) -> list[int]:
+        """What each move was charged, with one that the bot had no time to finish."""
+        times = [answer.timing.charged_us for answer in self.answers]
+        fault = self.fault
+        if fault and fault.reason is Reason.TIMEOUT and fault.overrun and not fault.sent:
+            times.append(fault.overrun.charged_us)
+        return times
+
+    @property
+    def was_cut_short(self) -> bool:
+        made = sum(line.seat == self.trial.seat for line in self.replay.moves)
+        return self.trial.is_whole_game and len(self.answers) < made
+
+
+def check_path(
+    submission: Path, conditions: Conditions, isolation: Isolation, policy: DependencyPolicy | None = None
+) -> tuple[StoredBot, CheckReport]:
+    """Take in a submission as a league would, check it, and keep nothing."""
+    with TemporaryDirectory(prefix="referee-check-") as folder:
+        store = Store(Path(folder))
+        stored = store.add(submission, policy)
+        return stored, check_bot(store, stored.digest, conditions, isolation)
+
+
+def check_bot(
+    store: Store, digest: str, conditions: Conditions, isolation: Isolation, core: int | None = None
+) -> CheckReport:
+    """Stops at the bot's first fault. The host's fault is no verdict on the bot, and raises HostError."""
+    program = store.program(digest, conditions.limits)
+    tried: list[_Tried] = []
+    with _core_for(core) as chosen, Sandbox(isolation, chosen) as sandbox:
+        bot = ProcessPlayer(sandbox, program, conditions.limits)
+        try:
+            for trial in trials(conditions):
+                tried.append(_try(trial, bot))
+                if tried[-1].fault:
+                    break
+        finally:
+            bot.stop()
+        protections = sandbox.protections
+    steps = _steps(tried)
+    failure = _failure(tried, program)
+    problem = f"{steps[-1].name}: {steps[-1].detail}. {failure.cause or ''}".strip() if failure else None
+    return CheckReport(
+        passed=failure is None,
+        problem=problem,
+        steps=steps,
+        failure=failure,
+        warnings=tuple(_warnings(tried, conditions)),
+        start_us=tried[0].usage.start_us if steps[0].passed else None,
+        slowest_move_us=max((time for each in tried for time in each.times_us), default=None),
+        peak_memory=max(each.usage.peak_memory for each in tried),
+        conditions=conditions,
+        sandbox=protections,
+    )
+
+
+@contextmanager
+def _core_for(given: int | None) -> Iterator[int | None]:
+    """A bot has one core in a league, so it has one here."""
+    if given is not None:
+        yield given
+        return
+    with claimed_core() as core:
+        yield shared_core(0) if core is None else core
+
+
+def _try(trial: Trial, bot: Player) -> _Tried:
+    players = [StandIn(), StandIn()]
+    players[trial.seat] = StandIn(bot, trial.is_asked)
+    replay, outputs = play_game(trial.header, players)
+    if void := replay.result.void:
+        kind = RefereeError if void.blame is Blame.REFEREE else HostError
+        raise kind(
+            f"The check could not be finished, through no fault of the bot: {void.detail.rstrip('.')}."
+        )
+    return _Tried(trial, replay, players[trial.seat].answers, outputs[trial.seat])
+
+
+def _steps(tried: Sequence[_Tried]) -> tuple[Step, ...]:
+    first = tried[0]
+    if first.fault and first.fault.reason is Reason.NO_START:
+        return (Step("start", False, offence(first.fault, first.replay)),)
+    start = Step("start", True, f"ready in {format_duration(first.usage.start_us or 0)}")
+    return (start, *(Step(each.trial.name, each.fault is None, _detail(each)) for each in tried))
+
+
+def _detail(tried: _Tried) -> str:
+    if tried.fault:
+        return offence(tried.fault, tried.replay)
+    if not tried.trial.is_whole_game:
+        return f"{tried.answers[0].move}, in {format_duration(tried.times_us[0])}"
+    moves = f"{counted(len(tried.answers), 'move')} in {format_duration(sum(tried.times_us))}"
+    if tried.was_cut_short:
+        return f"{moves}, and then the check's time was up"
+    outcome = {None: "drew with", tried.trial.seat: "beat"}.get(tried.replay.result.winner, "lost to")
+    return f"{moves}, {outcome} a random player"
+
+
+def _warnings(tried: Sequence[_Tried], conditions: Conditions) -> Iterator[str]:
+    move_time_us = conditions.clock.move_time_us
+    times = [time for each in tried if not each.fault for time in each.times_us]
+    if move_time_us and (slow := sum(time > move_time_us for time in times)):
+        yield (
+            f"{slow} of its {counted(len(times), 'move')} took more than {format_duration(move_time_us)}, and "
+            "drew on the bank. It forfeits a game in which the bank runs out."
+        )
+    if any(each.usage.start_us is not None for each in tried[1:]):
+        yield "It had to be started again between games: it ends or stalls in the GameOver call."
+
+
+def _failure(tried: Sequence[_Tried], program: Program) -> Failure | None:
+    last = tried[-1]
+    fault = last.fault
+    if fault is None:
+        return None
+    started = fault.reason is not Reason.NO_START
+    request = requests_in(last.replay)[-1][1] if started else None
+    # After an answer that was in the right form, whatever the bot printed is beside the point.
+    cause = None if fault.sent else likely_cause(program, _ending(fault), last.output, listened=started)
+    output = b"".join(each.output for each in tried)
+    return Failure(
+        reason=fault.reason,
+        cause=cause,
+        situation=_situation(request) if request else {},
+        request=request_as_json(request) if request else None,
+        reply=str(fault.sent) if fault.sent else fault.detail or fault.grpc_status if fault.reply else None,
+        output=("…" if len(output) > _OUTPUT_SHOWN else "")
+        + output[-_OUTPUT_SHOWN:].decode(errors="replace"),
+    )
+
+
+def _ending(fault: Fault) -> Ending | None:
+    if fault.exit_status is None and fault.signal is None:
+        return None
+    return Ending(fault.exit_status, signal.Signals.__members__.get(fault.signal or ""))
+
+
+def _situation(request: Request) -> dict[str, str]:
+    view = request.view
+    pairs = (f"{attack}/{defence or '-'}" for attack, defence in zip_longest(view.attacks, view.defences))
+    return {
+        "hand": " ".join(map(str, view.hand)) or "empty",
+        "table": " ".join(pairs) or "empty",
+        "trump card": str(view.trump_card),
+        "stock": counted(view.stock_size, "card"),
+        "opponent": counted(view.opponent_hand_size, "card"),
+        "legal moves": ", ".join(map(str, request.legal_moves)),
+    }

@@ -1,0 +1,114 @@
+"""The games of a check. A stand-in plays the moves that are not asked of the bot.
+
+So a chosen position comes from real play under the league's rules, with the events that led to it.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from random import Random
+from typing import NamedTuple
+
+from referee.durak import TAKE, Move, Rules
+from referee.replay.lines import Conditions, Entrant, Header
+from referee.replay.writing import next_header
+from referee.scoring.clock import Clock, Timing
+from referee.scoring.seeds import match_seeds
+from referee.scoring.series import Pairing, Series
+from referee.sdk.practice import IN_PROCESS
+from referee.table.game import Game
+from referee.table.player import Answer, Player, Report
+from referee.table.request import GameOver, Request
+
+WHOLE_GAMES = 4
+# A slow bot begins no further game after the first of these, and is relieved in mid-game after the second.
+SECONDS_TO_BEGIN_GAMES = 2
+SECONDS_TO_END_GAMES = 15
+
+_POSITIONS: dict[str, Callable[[Request], bool]] = {
+    "first lead": lambda request: request.move_number == 1,
+    "nothing beats": lambda request: request.legal_moves == [TAKE],
+    "a hand of 20 or more": lambda request: len(request.view.hand) >= 20 and len(request.legal_moves) > 1,
+    "no stock": lambda request: request.view.stock_size == 0 and len(request.legal_moves) > 1,
+    "a single legal move": lambda request: request.view.attacking and len(request.legal_moves) == 1,
+    "piling on": lambda request: request.view.defender_takes and len(request.legal_moves) > 1,
+}
+_DEALS_TO_SEARCH = 20
+_SERIES = Series(Pairing("check", 1, 1, 1, ("seat 0", "seat 1")), points=5)
+
+
+class Trial(NamedTuple):
+    name: str
+    header: Header
+    seat: int  # the bot's
+    is_asked: Callable[[Request], bool]
+    is_whole_game: bool = False
+
+
+class StandIn:
+    """Plays at random and in no time. Given a bot, it passes on the requests that the bot is to answer."""
+
+    def __init__(self, bot: Player | None = None, is_asked: Callable[[Request], bool] = bool) -> None:
+        self._bot = bot
+        self._is_asked = is_asked
+        self.answers: list[Answer] = []  # the bot's
+
+    def start(self, rules: Rules, clock: Clock) -> None:
+        if self._bot:
+            self._bot.start(rules, clock)
+
+    def play(self, request: Request, allowed_us: int | None) -> Answer:
+        if self._bot and self._is_asked(request):
+            self.answers.append(self._bot.play(request, allowed_us))
+            return self.answers[-1]
+        return Answer(_any_move(request), "", Timing(0, 0))
+
+    def end_game(self, news: GameOver | None) -> Report:
+        return self._bot.end_game(news) if self._bot else Report()
+
+    def stop(self) -> None:
+        if self._bot:
+            self._bot.stop()
+
+
+def trials(conditions: Conditions) -> Iterator[Trial]:
+    """Each chosen position that these rules lead to, and then whole games, as far as the time allows."""
+    found = _find_positions(conditions)
+    yield from (found[name] for name in _POSITIONS if name in found)
+    began = time.monotonic()
+
+    def has_time(_request: Request) -> bool:
+        return time.monotonic() - began < SECONDS_TO_END_GAMES
+
+    for number in range(1, WHOLE_GAMES + 1):
+        header = _header(conditions, _DEALS_TO_SEARCH + number)
+        yield Trial(f"game {number}", header, number % 2, has_time, is_whole_game=True)
+        if time.monotonic() - began > SECONDS_TO_BEGIN_GAMES:
+            return
+
+
+def _find_positions(conditions: Conditions) -> dict[str, Trial]:
+    found: dict[str, Trial] = {}
+    for deal in range(_DEALS_TO_SEARCH):
+        header = _header(conditions, deal)
+        game = Game(header)
+        while not game.state.is_over:
+            seat = game.state.to_move
+            request = game.request(seat)
+            for name, is_wanted in _POSITIONS.items():
+                if name not in found and is_wanted(request):
+                    found[name] = Trial(name, header, seat, _is_move(request.move_number))
+            game.play(seat, _any_move(request), 0)
+    return found
+
+
+def _is_move(number: int) -> Callable[[Request], bool]:
+    return lambda request: request.move_number == number
+
+
+def _any_move(request: Request) -> Move:
+    return Random(request.seed).choice(request.legal_moves)
+
+
+def _header(conditions: Conditions, deal: int) -> Header:
+    first, second = (Entrant(name, "") for name in _SERIES.bots)
+    return next_header(_SERIES, (first, second), conditions, match_seeds(b"check", deal), None, IN_PROCESS)

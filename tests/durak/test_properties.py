@@ -1,0 +1,86 @@
+"""What holds in every position of every game."""
+
+import itertools
+from random import Random
+
+from referee.durak import DECK, Ending, IllegalMoveError, view_of
+from referee.durak.moves import ALL_MOVES
+from tests.durak.games import EVERY_SETTING, random_game, under
+
+pytestmark = under(EVERY_SETTING)
+LONGEST_GAME = 2000
+
+
+def positions(rules, games):
+    return (
+        state for seed in range(games) for state in itertools.islice(random_game(seed, rules), LONGEST_GAME)
+    )
+
+
+def all_cards(state):
+    return sorted(
+        [*state.stock, *state.hands[0], *state.hands[1], *state.attacks, *state.defences, *state.discards]
+    )
+
+
+def is_accepted(state, move):
+    try:
+        state.play(move)
+    except IllegalMoveError:
+        return False
+    return True
+
+
+def test_each_of_the_36_cards_is_always_in_one_place(rules):
+    for state in positions(rules, 10):
+        assert all_cards(state) == list(DECK)
+
+
+def test_every_game_ends_with_an_empty_stock_and_the_winner_out_of_cards(rules):
+    for seed in range(20):
+        *_, last = itertools.islice(random_game(seed, rules), LONGEST_GAME)
+        out = [seat for seat in (0, 1) if not last.hands[seat]]
+        assert last.is_over
+        assert not last.stock
+        assert out == ([0, 1] if last.winner is None else [last.winner])
+        assert last.winner is not None or rules.ending is Ending.DRAW
+
+
+def test_a_move_is_accepted_exactly_when_it_is_listed_and_the_list_is_in_order(rules):
+    for state in positions(rules, 2):
+        assert state.legal_moves() == [move for move in ALL_MOVES if is_accepted(state, move)]
+        assert bool(state.legal_moves()) is not state.is_over
+
+
+def test_a_view_never_depends_on_hidden_cards(rules):
+    random = Random(0)
+    for state, seat in itertools.product(positions(rules, 2), (0, 1)):
+        public = state.picked_up | {state.trump_card}
+        hidden = sorted({*state.stock, *state.hands[1 - seat]} - public)
+        swap = dict(zip(hidden, random.sample(hidden, len(hidden)), strict=True))
+        hands = tuple(frozenset(swap.get(card, card) for card in hand) for hand in state.hands)
+        other = state._replace(stock=tuple(swap.get(card, card) for card in state.stock), hands=hands)
+        assert view_of(other, seat) == view_of(state, seat)
+
+
+def test_the_known_cards_are_those_of_the_opponents_that_have_been_face_up(rules):
+    for seed in range(2):
+        face_up = set()
+        for state in random_game(seed, rules):
+            face_up.update(state.attacks, [state.trump_card], state.defences)
+            for seat in (0, 1):
+                assert view_of(state, seat).opponent_known_cards == tuple(
+                    sorted(state.hands[1 - seat] & face_up)
+                )
+
+
+def test_a_guess_is_a_whole_position_with_the_same_view_and_the_same_moves(rules):
+    random = Random(0)
+    for state in positions(rules, 2):
+        if not state.is_over:
+            view = view_of(state, state.to_move)
+            guess = view.guess(random)
+            assert all_cards(guess) == list(DECK)
+            assert (view_of(guess, 0), guess.to_move) == (view, 0)
+            assert guess.legal_moves() == state.legal_moves()
+            assert guess.stock[-1:] == state.stock[-1:]
