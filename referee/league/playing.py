@@ -80,10 +80,12 @@ class Sitting:
         self._index()
 
     def play(self, venue: Venue, on_progress: OnProgress) -> None:
-        night, scoreboard = self._night, self._night.scoreboard
+        night, plan, scoreboard = self._night, self._night.plan, self._night.scoreboard
         over_before, began = scoreboard.finished_series, time.monotonic()
         on_progress(Progress(over_before, scoreboard.expected_series, 0, 0, 0.0))
-        with venue.open_tables(self._league.store, night.plan.conditions.limits, night.folder) as tables:
+        with venue.open_tables(
+            self._league.store, plan.entrants, plan.conditions.limits, night.folder
+        ) as tables:
             for games, game in enumerate(play_jobs(self._next_job, tables, night.folder), 1):
                 self._keep(game)
                 if time.monotonic() >= self._index_due:

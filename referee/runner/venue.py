@@ -1,19 +1,19 @@
 """Where games are played, and with what protection."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from referee.base.errors import HostError
+from referee.base.extras import require_extra
 from referee.base.limits import Limits
 from referee.bots.store import Store
 from referee.replay.lines import Entrant
 from referee.runner.capacity import table_count
 from referee.runner.pool import LocalPool
+from referee.runner.readiness import require_ready
 from referee.runner.tables import Tables
-from referee.sandbox.doctor import require_protection
-from referee.sandbox.isolation import Isolation, ensure_hidden
+from referee.sandbox.isolation import Isolation
 
 
 @dataclass(frozen=True)
@@ -22,21 +22,22 @@ class Venue:
     jobs: int | None = None  # the most tables at once
     scheduler: str | None = None  # a Dask scheduler's address; None means this machine
 
-    def check(self, store: Store, bots: Iterable[Entrant], private: Path) -> None:
-        """Raise unless `bots` can run here without being able to read `private`. A cluster checks itself."""
-        if self.scheduler:
+    def check(self, store: Store, bots: Sequence[Entrant], private: Path) -> None:
+        """Raise if `bots` cannot play here, or could read `private`. A cluster's workers check themselves."""
+        if self.scheduler is None:
+            require_ready(store, bots, self.isolation, private)
             return
-        readable: set[Path] = set()
-        for bot in bots:
-            try:
-                readable.update(store.program(bot.digest).readable)
-            except HostError as error:
-                raise HostError(f"{bot.name} cannot run on this host: {error}") from error
-        if self.isolation.enabled:
-            ensure_hidden(private, [path for path in readable if not path.is_relative_to(store.root)])
-            require_protection(self.isolation)
+        require_extra("cluster", "distributed", needed_for="--scheduler")
+        from referee.runner.cluster.tables import connect
 
-    @contextmanager
-    def open_tables(self, store: Store, limits: Limits, folder: Path | None = None) -> Iterator[Tables]:
-        with LocalPool(table_count(limits, self.jobs), store, self.isolation, folder) as pool:
-            yield pool
+        connect(self.scheduler).close()
+
+    def open_tables(
+        self, store: Store, bots: Sequence[Entrant], limits: Limits, folder: Path | None = None
+    ) -> AbstractContextManager[Tables]:
+        """Local tables write each game move by move under `folder`."""
+        if self.scheduler is None:
+            return LocalPool(table_count(limits, self.jobs), store, self.isolation, folder)
+        from referee.runner.cluster.tables import cluster_tables
+
+        return cluster_tables(self.scheduler, store, bots, self.isolation, limits, self.jobs)

@@ -1,0 +1,1 @@
+"""Tables on a Dask cluster. Needs the `cluster` extra, and is imported only for `--scheduler`."""

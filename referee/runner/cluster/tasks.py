@@ -1,0 +1,77 @@
+"""What runs on a Dask worker. It is given bots and the seeds of single games, never a key or a secret."""
+
+import weakref
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from distributed import get_worker
+
+from referee.base.limits import Limits
+from referee.bots.store import Store
+from referee.replay.lines import Entrant
+from referee.runner.capacity import claimed_core, table_count
+from referee.runner.readiness import require_ready
+from referee.runner.table_process import TableProcess
+from referee.runner.tables import Ended, Played
+from referee.sandbox.isolation import Isolation
+from referee.table.job import Job
+
+_SECONDS_TO_WAIT_FOR_A_GAME = 3
+
+
+class Room:
+    """A worker's tables, for one coordinator.
+
+    It is the result of a task, so Dask drops it when that coordinator goes away, however it goes. That ends
+    the tables and frees their cores.
+    """
+
+    def __init__(self, isolation: Isolation, limits: Limits) -> None:
+        worker, cleanup = get_worker(), ExitStack()
+        weakref.finalize(self, cleanup.close)
+        self.tables: list[TableProcess] = []
+        for number in range(1, table_count(limits, worker.state.nthreads) + 1):
+            core = cleanup.enter_context(claimed_core())
+            if core is None:
+                break
+            self.tables.append(TableProcess(f"{worker.name}/table-{number}", _store(), isolation, core))
+            cleanup.callback(self.tables[-1].stop)
+
+
+def missing_bots(digests: Sequence[str]) -> list[str]:
+    return [digest for digest in digests if not _store().has(digest)]
+
+
+def keep_bot(digest: str, parcel: bytes) -> None:
+    _store().unpack(digest, parcel)
+
+
+def check_host(bots: Sequence[Entrant], isolation: Isolation) -> None:
+    require_ready(_store(), bots, isolation, _store().root)
+
+
+def count_tables(room: Room) -> int:
+    return len(room.tables)
+
+
+def play(room: Room, number: int, ticket: int, job: Job) -> list[Played | Ended]:
+    """Begin a job, and wait for its first news."""
+    table = room.tables[number]
+    if table.ticket is not None:
+        table.stop()  # the coordinator has given that job up
+    table.submit(ticket, job)
+    return watch(room, number)
+
+
+def watch(room: Room, number: int) -> list[Played | Ended]:
+    """All the news of a table. It gives up waiting now and then, since Dask cannot stop a running task."""
+    table = room.tables[number]
+    events: list[Played | Ended] = []
+    while table.ticket is not None and table.connection.poll(0 if events else _SECONDS_TO_WAIT_FOR_A_GAME):
+        events.append(table.next_event())
+    return events
+
+
+def _store() -> Store:
+    return Store(Path(get_worker().local_directory, "durak-bots"))
