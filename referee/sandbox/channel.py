@@ -5,7 +5,7 @@ import socket
 from dataclasses import dataclass
 from typing import TypeVar
 
-from referee.base.limits import Limits
+from referee.base.limits import MIB, Limits
 
 _Message = TypeVar("_Message")
 _LENGTH_BYTES = 8
@@ -73,7 +73,7 @@ class Channel:
     def _read(self, size: int) -> bytearray:
         data = bytearray()
         while len(data) < size:
-            if not (piece := self.socket.recv(size - len(data))):
+            if not (piece := self.socket.recv(min(size - len(data), MIB))):
                 raise ConnectionError("its supervising process has ended")
             data += piece
         return data

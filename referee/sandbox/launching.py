@@ -27,14 +27,16 @@ class Launcher:
     """Starts the process, and learns which layers it can use."""
 
     def __init__(self, setup: Setup) -> None:
+        python = (sys.executable, "-I", "-S", "-X", f"utf8={sys.flags.utf8_mode}")
+        _allow_many_descriptors()
         try:
             with contextlib.ExitStack() as undo:
                 self._channel, theirs = _open_channel(undo)
                 with theirs:
                     # In a session of its own, it survives a signal to the referee's process group.
                     self._process = subprocess.Popen(
-                        [sys.executable, "-I", "-S", "-c", _LAUNCH, Path(__file__).resolve().parents[2]],
-                        stdin=theirs,
+                        [*python, "-c", _LAUNCH, str(Path(__file__).resolve().parents[2])],
+                        stdin=theirs.fileno(),
                         stdout=subprocess.DEVNULL,
                         cwd="/",
                         env={name: os.environ[name] for name in _LAUNCHER_ENVIRONMENT if name in os.environ},
@@ -67,8 +69,21 @@ class Launcher:
         return self._process.poll() is not None
 
     def close(self) -> None:
-        self._channel.socket.close()
+        with self._channel.socket, contextlib.suppress(OSError):
+            self._channel.socket.shutdown(socket.SHUT_WR)  # a fork of this process may hold a copy
         self._process.wait()
+
+
+def _allow_many_descriptors() -> None:
+    """Linux refuses to pass on a descriptor while the user has more in transit than the sender may open.
+
+    A bot can park in a socket about as many as it may open, and must not be able to block every start.
+    """
+    if sys.platform == "linux":
+        import resource
+
+        allowed, ceiling = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, min(ceiling, 1 << 16)), ceiling))
 
 
 def _open_channel(undo: contextlib.ExitStack) -> tuple[Channel, socket.socket]:

@@ -10,10 +10,9 @@ def remove_scratch(path: str) -> None:
     Unlike shutil.rmtree it copes with folders nested thousands deep, by moving each up to the top before
     emptying it, and with folders that have lost their permissions.
     """
-    try:
-        os.chmod(path, 0o700)
-    except FileNotFoundError:
+    if os.path.islink(path) or not os.path.isdir(path):
         return
+    os.chmod(path, 0o700)
     lifted = (os.path.join(path, f"{os.urandom(8).hex()}-{count}") for count in itertools.count())
     pending = [path]
     while pending:

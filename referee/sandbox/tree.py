@@ -96,16 +96,17 @@ class ProcessTree:
         with self._lock:
             if self._closed:
                 return
-            self.kill()
+            with contextlib.suppress(HostError):
+                if self.ending() is None:
+                    self.kill()
+                    self._ending, self._over = Ending(None, signal.SIGKILL.value), True
             self._closed = True
-            if not self._over:
-                self._ending, self._over = Ending(None, signal.SIGKILL.value), True
             with self._requests.socket, self._news.socket:
                 try:
                     self._requests.socket.shutdown(socket.SHUT_WR)
                     self._last_output = self._requests.receive(bytes)
-                    if self.scratch_is_capped:
-                        self._requests.socket.recv(1)  # its mounts last until the keeper has exited
+                    while self._requests.socket.recv(4096):  # its mounts last until the keeper has exited
+                        pass
                 except OSError:
                     with contextlib.suppress(OSError):
                         remove_scratch(self._order.scratch)

@@ -7,6 +7,7 @@ from referee.base.limits import MIB, Limits
 from referee.sandbox import family
 
 _HIERARCHY = "/sys/fs/cgroup"
+_OURSELVES = "/proc/self"
 _OUR_LEAF = "referee"
 _CONTROLLERS = {"memory", "pids"}
 # The hard limits lie above the stated ones, so that a bot which meets one is seen to be over.
@@ -21,7 +22,7 @@ def claim_delegated() -> str | None:
     delegated, and it must hold nothing but this process and its descendants.
     """
     try:
-        memberships = _read("/proc/self", "cgroup").splitlines()
+        memberships = _read(_OURSELVES, "cgroup").splitlines()
         own = next((line[3:] for line in memberships if line.startswith("0::")), "/")
         parent = own.removesuffix(f"/{_OUR_LEAF}")
         folder = _HIERARCHY + parent

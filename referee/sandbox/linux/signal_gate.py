@@ -20,11 +20,12 @@ def answer(listener: int, group: int) -> None:
     with contextlib.suppress(FileNotFoundError, InterruptedError):
         fcntl.ioctl(listener, _RECEIVE, question)
         identity, target = _QUESTION.unpack(question)
-        error = _objection(target, group)
+        error = objection(target, group)
         fcntl.ioctl(listener, _SEND, _ANSWER.pack(identity, 0, -error, 0 if error else _GO_AHEAD))
 
 
-def _objection(target: int, group: int) -> int:
+def objection(target: int, group: int) -> int:
+    """The error that a signal to `target` gets, or 0."""
     if target <= 0:
         return 0 if target in (0, -group) else errno.EPERM
     try:

@@ -103,14 +103,19 @@ class _Tree:
                     os.wait()
 
     def _reap(self) -> None:
-        """Collect the orphans that have ended. The end of the first process is the end of the tree."""
-        while not self._ended and (death := self._next_death()):
-            pid, code = death
-            if pid == self.pid:
-                self._ended = True
-                self._kill_group()
-                starved = self._cgroup is not None and cgroup.ran_out_of_memory(self._cgroup)
-                self._news.send(Ending(code, None, starved) if code >= 0 else Ending(None, -code, starved))
+        """Collect one process that has ended. The end of the first process is the end of the tree."""
+        if self._ended or not (death := self._next_death()):
+            return
+        pid, code = death
+        if pid != self.pid:
+            # Come back for more, but only after a look at the referee's channel.
+            os.kill(os.getpid(), signal.SIGCHLD)
+            return
+        self._ended = True
+        self._kill_group()
+        starved = self._cgroup is not None and cgroup.ran_out_of_memory(self._cgroup)
+        self._news.send(Ending(code, None, starved) if code >= 0 else Ending(None, -code, starved))
+        self._news.socket.close()  # wakes every thread that waits for the news
 
     def _next_death(self) -> tuple[int, int] | None:
         """A child's id, and its exit status or negated signal."""
