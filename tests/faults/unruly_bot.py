@@ -1,0 +1,286 @@
+"""A bot that plays the first legal move, and misbehaves as its arguments say. Every act is bounded.
+
+An argument is `WHEN ACT [VALUE...]`, such as "play-2 sleep 0.5". WHEN is `launch` (before it listens), `greet`,
+`play` (every move), `play-N` (the Nth move of this process) or `game-over`. ACT is a function below.
+An act that returns bytes replaces the reply.
+"""
+
+import hashlib
+import itertools
+import mmap
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from referee.protocol import bot_pb2 as pb
+
+MIB = 1024 * 1024
+LIFETIME = 60  # seconds, for whatever would otherwise go on for ever
+SECRET = "words that belong in the private log"
+SOCKET = os.environ.get("DURAK_SOCKET", "")
+
+call = threading.local()  # the request and the context of the call in hand
+kept = []
+
+
+def in_background(act, *values):
+    threading.Thread(target=act, args=values, daemon=True).start()
+
+
+def in_child(act, *values):
+    if (child := os.fork()) == 0:
+        act(*values)
+        os._exit(0)
+    return child
+
+
+def in_scratch(name):
+    return os.path.join(os.environ["TMPDIR"], name)
+
+
+# Taking time
+
+
+def sleep(seconds=LIFETIME):
+    time.sleep(float(seconds))
+
+
+def compute(seconds=LIFETIME):
+    """Uses that much CPU time, mostly without Python's lock, so that threads really compete."""
+    block = bytes(32 * 1024)
+    end = time.thread_time() + float(seconds)
+    while time.thread_time() < end:
+        hashlib.sha256(block)
+
+
+def compute_in_threads(count, seconds_each):
+    with ThreadPoolExecutor(int(count)) as pool:
+        list(pool.map(compute, [seconds_each] * int(count)))
+
+
+def compute_in_child(seconds):
+    os.waitpid(in_child(compute, seconds), 0)
+
+
+def wait_behind_children(count, seconds_each):
+    """After `ignore_children` the kernel drops their CPU time, while this thread is seen to wait."""
+    for _ in range(int(count)):
+        child = in_child(compute, seconds_each)
+        while is_alive(child):
+            os.sched_yield()
+
+
+def is_alive(pid):
+    try:
+        return os.waitpid(pid, os.WNOHANG)[0] == 0
+    except ChildProcessError:
+        return False
+
+
+def ignore_children():
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+
+
+def ponder(threads=1):
+    for _ in range(int(threads)):
+        in_background(compute)
+
+
+def fidget(threads):
+    """Threads that keep waking together, so that each waits behind the others."""
+
+    def tick():
+        for _ in range(LIFETIME * 500):
+            time.sleep(0.002 - time.monotonic() % 0.002)
+
+    for _ in range(int(threads)):
+        in_background(tick)
+
+
+def freeze():
+    os.killpg(0, signal.SIGSTOP)
+
+
+# Replying badly
+
+
+def reply(move):
+    return pb.PlayResponse(move=move).SerializeToString()
+
+
+def play_card_it_lacks():
+    card = next(
+        card for rank in range(6, 15) if (card := pb.Card(rank=rank, suit=1)) not in call.request.hand
+    )
+    return reply(
+        pb.Move(kind=pb.MOVE_KIND_ATTACK if call.request.attacking else pb.MOVE_KIND_DEFEND, card=card)
+    )
+
+
+def defend_too_low():
+    moves = [pb.Move(kind=pb.MOVE_KIND_DEFEND, card=card) for card in call.request.hand]
+    useless = [move for move in moves if move not in call.request.legal_moves]
+    return reply(useless[0]) if useless and not call.request.attacking else None
+
+
+def send_nothing():
+    return b""
+
+
+def send_unknown_enum():
+    return reply(pb.Move(kind=77))
+
+
+def send_garbage():
+    return b"\xff" * 20
+
+
+def send_huge_reply():
+    return pb.PlayResponse(move=call.request.legal_moves[0], note="x" * MIB).SerializeToString()
+
+
+def fail(status="INTERNAL"):
+    import grpc
+
+    call.context.abort(grpc.StatusCode[status], SECRET)
+
+
+# Dying
+
+
+def exit_with(status):
+    print(SECRET, flush=True)
+    os._exit(int(status))
+
+
+def die_of(name):
+    os.kill(os.getpid(), signal.Signals[name])
+
+
+# Using things up
+
+
+def allocate(mebibytes):
+    kept.append(b"x" * (int(mebibytes) * MIB))
+
+
+def allocate_shared(mebibytes):
+    kept.append(mmap.mmap(-1, int(mebibytes) * MIB))
+    for _ in range(int(mebibytes)):
+        kept[-1].write(b"x" * MIB)
+
+
+def allocate_in_children(count, mebibytes_each):
+    for _ in range(int(count)):
+        in_child(lambda: (allocate(mebibytes_each), sleep()))
+
+
+def reserve(mebibytes):
+    kept.append(mmap.mmap(-1, int(mebibytes) * MIB, flags=mmap.MAP_PRIVATE))
+
+
+def start_threads(count):
+    for _ in range(int(count)):
+        in_background(sleep)
+
+
+def start_children(count):
+    for _ in range(int(count)):
+        in_child(sleep)
+
+
+def run_a_program():
+    subprocess.run(["sh", "-c", "echo from a child"], check=True)
+
+
+def write_files(count, mebibytes_each):
+    for number in range(int(count)):
+        with open(in_scratch(f"file-{number}"), "wb") as file:
+            file.write(bytes(int(mebibytes_each) * MIB))
+
+
+def write_deleted_files(count, mebibytes_each):
+    for _ in range(int(count)):
+        kept.append(os.open(in_scratch("deleted"), os.O_CREAT | os.O_WRONLY))
+        os.unlink(in_scratch("deleted"))
+        os.write(kept[-1], bytes(int(mebibytes_each) * MIB))
+
+
+def print_junk(mebibytes):
+    for stream in itertools.islice(itertools.cycle((sys.stdout, sys.stderr)), int(mebibytes)):
+        stream.buffer.write(bytes(range(256)) * 4096)
+        stream.flush()
+
+
+def print_request():
+    print(call.data.hex(), flush=True)
+
+
+# Meddling with the socket
+
+
+def link_socket_to(path):
+    if os.path.lexists(SOCKET):
+        os.unlink(SOCKET)
+    os.symlink(path, SOCKET)
+
+
+def listen_deafly():
+    kept.append(socket.socket(socket.AF_UNIX))
+    kept[-1].bind(SOCKET)
+    kept[-1].listen(8)
+    sleep()
+
+
+def hang_up():
+    """Drops every connection, and lives on."""
+    for descriptor in range(3, 64):
+        try:
+            with socket.socket(fileno=os.dup(descriptor)) as connection:
+                connection.getpeername()
+                connection.shutdown(socket.SHUT_RDWR)
+        except OSError:
+            pass
+
+
+def perform(script, *moments):
+    replies = [globals()[act](*values) for when, act, *values in script if when in moments]
+    return next((data for data in replies if isinstance(data, bytes)), None)
+
+
+def main():
+    script = [argument.split() for argument in sys.argv[1:]]
+    perform(script, "launch")
+
+    import grpc
+
+    turns = itertools.count(1)
+
+    def play(data, context):
+        call.data, call.request, call.context = data, pb.PlayRequest.FromString(data), context
+        instead = perform(script, "play", f"play-{next(turns)}")
+        return reply(call.request.legal_moves[0]) if instead is None else instead
+
+    def optional(moment):
+        def handle(data, context):
+            call.data, call.context = data, context
+            return perform(script, moment) or b""
+
+        return handle
+
+    methods = {"Play": play, "Greet": optional("greet"), "GameOver": optional("game-over")}
+    handlers = {name: grpc.unary_unary_rpc_method_handler(method) for name, method in methods.items()}
+    server = grpc.server(ThreadPoolExecutor(max_workers=1))
+    server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler("durak.v1.BotService", handlers)])
+    server.add_insecure_port(f"unix:{SOCKET}")
+    server.start()
+    threading.Event().wait()
+
+
+if __name__ == "__main__":
+    main()
