@@ -16,18 +16,25 @@ from referee.base.errors import HostError, RefereeError
 from referee.cli.check import check
 from referee.cli.doctor import doctor
 from referee.cli.entries import bots, withdraw
+from referee.cli.export import export
+from referee.cli.history import games, nights, report
 from referee.cli.league import init, rebuild
+from referee.cli.match import match
 from referee.cli.new_bot import new_bot
 from referee.cli.night import demo, night
 from referee.cli.output import say, tell
+from referee.cli.replay import replay
+from referee.cli.rerun import rerun
 from referee.cli.ruling import ruling
+from referee.cli.standings import standings
 from referee.cli.submit import submit
+from referee.cli.verify import verify
 
 COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "Writing a bot": [new_bot, check],
+    "Writing a bot": [new_bot, check, match],
     "Running a league": [demo, init, submit, bots, withdraw, night, rebuild, doctor],
-    "Results": [],
-    "Settling a dispute": [ruling],
+    "Results": [standings, nights, games, report],
+    "Settling a dispute": [replay, verify, rerun, export, ruling],
 }
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from referee.base.text import counted
+from referee.base.text import counted, printable
 from referee.base.units import format_duration, format_size
 from referee.durak import IllegalMoveError, State
 from referee.replay.lines import BadReply, Blame, Excess, Fault, Header, Overrun, Replay, Void
@@ -36,7 +36,7 @@ def summary(replay: Replay) -> str:
         if fault
     ]
     if forfeits:
-        return " ".join(forfeits)
+        return printable(" ".join(forfeits))
     if result.winner is None:
         return f"{game.capitalize()} is a draw after {moves}."
     return f"{header.names[result.winner]} wins {game} against {header.names[1 - result.winner]} in {moves}."
@@ -44,7 +44,7 @@ def summary(replay: Replay) -> str:
 
 def explain(replay: Replay) -> str:
     """The summary and the grounds for it, a paragraph a line. The replay must pass `check_game`."""
-    return "\n".join([summary(replay), *_grounds(replay, positions(replay)[-1])])
+    return "\n".join(map(printable, [summary(replay), *_grounds(replay, positions(replay)[-1])]))
 
 
 def offence(fault: Fault, replay: Replay) -> str:

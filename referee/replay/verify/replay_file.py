@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from referee.base.errors import InputError, RefusalError
 from referee.replay.findings import Finding, FindingError, Kind
 from referee.replay.layout import log_path
 from referee.replay.lines import Replay, Usage
@@ -52,6 +53,16 @@ def _check_body(body: bytes) -> tuple[Replay, None] | tuple[None, Finding]:
         return None, error.finding
     findings = check_game(replay)
     return (None, findings[0]) if findings else (replay, None)
+
+
+def playable_replay(path: Path) -> tuple[Replay, Seal | Finding]:
+    """A game that is by the rules, and its seal or how that is broken. Raises InputError or RefusalError."""
+    replay, seal, finding = check_file(path)
+    if replay and (outcome := seal or finding):
+        return replay, outcome
+    assert finding is not None
+    is_a_failed_check = finding.kind in (Kind.EDITED, Kind.WRONG_DEAL, Kind.WRONG_VERDICT)
+    raise (RefusalError if is_a_failed_check else InputError)(finding.at(path))
 
 
 def report_on_replay(path: Path, report: Report, signer: str | None = None) -> Checked:

@@ -1,0 +1,96 @@
+"""`referee verify`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from referee.base.text import counted
+from referee.cli.options import Json
+from referee.cli.output import print_json, say
+
+if TYPE_CHECKING:
+    from referee.replay.verify.report import CheckedNight, Report
+
+
+def verify(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="PATH...",
+            help="Replays, exports, receipts, or folders of series, nights, leagues or matches.",
+        ),
+    ],
+    key: Annotated[
+        str | None,
+        typer.Option("--key", metavar="FINGERPRINT", help="Accept only files that this key signed."),
+    ] = None,
+    receipts: Annotated[
+        list[Path] | None,
+        typer.Option("--receipt", metavar="FILE", help="Check that the night kept this receipt. Repeatable."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Check games and nights from their files alone.
+
+    It checks the seals, deals again from the seeds, plays each move through the rules, and repeats the
+    clock's arithmetic, the scores and the standings. Each finding is one line, and makes the exit status 1.
+    """
+    from referee.replay.verify.paths import verify as verify_paths
+
+    report = verify_paths(paths, key=key, receipts=receipts or ())
+    if as_json:
+        print_json(_fields(report))
+    else:
+        say("\n".join(_lines(report)))
+    raise typer.Exit(0 if report.ok else 1)
+
+
+def _fields(report: "Report") -> dict[str, object]:
+    return {
+        "ok": report.ok,
+        "findings": [{"path": path, **finding._asdict()} for path, finding in report.problems],
+        "replays": report.replays,
+        "replays_alone": report.replays_alone,
+        "unsigned": report.unsigned,
+        "receipts": report.receipts,
+        "signers": list(report.signers),
+        "nights": report.nights,
+        "notes": report.notes,
+    }
+
+
+def _lines(report: "Report") -> Iterator[str]:
+    yield from map(str, report.problems)
+    if not report.ok:
+        yield f"FAILED: {counted(len(report.problems), 'finding')}, after checking {_extent(report)}."
+        return
+    yield from map(_night_line, report.nights)
+    yield from report.notes
+    if report.replays_alone:
+        yield "A replay alone shows that its game fits its seed. Only its night shows that the seed is fair."
+    if report.unsigned:
+        yield f"{counted(report.unsigned, 'replay')} unsigned: anyone could have written such a file."
+    for signer in report.signers:
+        yield f"Signed by {signer}" + ("." if report.pinned else ". Pin the league's key with --key.")
+    is_partial = not all(night.whole for night in report.nights)
+    yield f"Verified {_extent(report)}{', but NOT a whole night' if is_partial else ''}."
+
+
+def _night_line(night: "CheckedNight") -> str:
+    series = counted(night.series, "series", "series")
+    extent = f"all of its {series}"
+    if night.only_series:
+        extent = f"PARTIAL: only {night.only_series}, of {series}"
+    elif not night.whole:
+        extent = "PARTIAL: its records only, and no replay"
+    facts = [night.status, extent, "committed deals" if night.committed else "deals NOT committed"]
+    if night.rulings:
+        facts.append(counted(night.rulings, "ruling"))
+    return f"Night {night.night}: {'; '.join(facts)}; last record {night.last_record[:16]}."
+
+
+def _extent(report: "Report") -> str:
+    records = [(len(report.nights), "night's record", "nights' records"), (report.receipts, "receipt", None)]
+    return ", ".join([counted(report.replays, "replay"), *(counted(*each) for each in records if each[0])])
