@@ -12,7 +12,8 @@ from referee.sandbox.layers import Layers
 from referee.sandbox.sandbox import Sandbox
 from tests.sandbox.running import NO_SANDBOX, OLDEST, PATIENCE, start_referee
 
-# Stands for a container whose own filter fails one system call.
+# Stands for a container whose own filter fails one system call, or holds the one listener that a process
+# can have.
 IN_A_CONTAINER = """
     from referee.base.errors import HostError
     from referee.sandbox.doctor import require_protection
@@ -21,8 +22,9 @@ IN_A_CONTAINER = """
     rules = {call: [seccomp.Case(seccomp.ALLOW)] for call in range(1000)}
     rules[number] = [seccomp.Case(seccomp.fail(error))]
     privileges.forbid_new_privileges()
-    listener = seccomp.install(architecture, seccomp.compile_filter(architecture, rules), listen=number == 999)
-    isolation = Isolation(landlock_cap=4, namespaces=number != 999, cgroup=False)
+    listens = number == 999
+    seccomp.install(architecture, seccomp.compile_filter(architecture, rules), listen=listens)
+    isolation = Isolation(landlock_cap=4, namespaces=not listens, cgroup=False)
     try:
         require_protection(isolation)
         print(*Sandbox(isolation).protections)

@@ -92,10 +92,11 @@ def test_a_bot_cannot_swap_its_scratch_folder_for_a_link(confined, unconfined, t
 
 def test_a_bot_cannot_signal_its_keeper(confined, unconfined, tmp_path):
     """With namespaces the call succeeds, and the kernel drops the signal."""
-    program = shell(tmp_path, "kill -STOP $PPID; echo sent > $HOME/sent; exec sleep 60")
+    script = "cd; until test -e go; do sleep 0.01; done; kill -STOP $PPID; : > sent; exec sleep 60"
 
     def keeper_stops(sandbox):
-        with sandbox.start(program, Limits()) as tree:
+        with sandbox.start(shell(tmp_path, script), Limits()) as tree:
+            (tree.scratch / "go").touch()
             wait_until((tree.scratch / "sent").exists)
             status = Path(f"/proc/{tree.keeper}/status").read_text()
             os.kill(tree.keeper, signal.SIGCONT)
@@ -113,8 +114,8 @@ def test_a_bot_inherits_no_environment_descriptor_or_signal_setting(host, tmp_pa
         signal.signal(signal.SIGUSR1, signal.SIG_IGN)
         signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM})
         with Sandbox(HOSTS[sys.argv[1]]) as sandbox:
-            for command in ["env"], ["ls", "/proc/self/fd"], ["grep", "-E", "Sig(Blk|Ign)", "/proc/self/status"]:
-                print(*output_of(sandbox, Program(tuple(command), Path(sys.argv[2]))).split())
+            for command in "env", "ls /proc/self/fd", "grep -E Sig(Blk|Ign) /proc/self/status":
+                print(*output_of(sandbox, Program(tuple(command.split()), Path(sys.argv[2]))).split())
     """
     with start_referee(script, host, tmp_path, env={**os.environ, "SEED": "secret"}) as referee:
         environment, descriptors, signals = referee.communicate(timeout=PATIENCE)[0].splitlines()
@@ -147,7 +148,7 @@ def test_open_files_stop_at_the_limit_which_a_bot_cannot_raise(confined, tmp_pat
 
 
 def test_one_file_stops_just_past_the_scratch_limit(confined, tmp_path):
-    program = shell(tmp_path, "head -c 4194304 /dev/zero > $HOME/big 2>&1; wc -c < $HOME/big")
+    program = shell(tmp_path, "head -c 4194304 /dev/zero > $HOME/big; wc -c < $HOME/big")
     assert output_of(confined, program).endswith(str(4 * MIB))
     assert MIB < int(output_of(confined, program, Limits(scratch=MIB)).split()[-1]) <= MIB + 64 * KIB
 
