@@ -7,6 +7,7 @@ from pathlib import Path
 from referee.base.units import SECOND, format_duration
 from referee.cli.output import command, print_json, print_table, say, tell
 from referee.cli.progress import StatusLine
+from referee.cli.standings_table import print_standings
 from referee.league.night import Night
 from referee.league.playing import OnProgress, Progress
 from referee.replay.entries import name_at
@@ -67,20 +68,6 @@ def print_night(night: Night, as_json: bool) -> None:
     first = next(iter(night.scoreboard.series))
     say(f"\nWatch a game:     {command('replay', night.replay_path(first, 1, 1))}")
     say(f"Check the night:  {command('verify', night.folder)}")
-
-
-def print_standings(standings: list[Standing]) -> None:
-    rows = [
-        (
-            row.place,
-            row.bot + (" (disqualified)" if row.disqualified else ""),
-            f"{row.series_won}–{row.series_lost}",
-            f"{row.games_won}–{row.games_lost}",
-            row.forfeits,
-        )
-        for row in standings
-    ]
-    print_table(("#", "Bot", "Series", "Games", "Forfeits"), rows, "rlrrr")
 
 
 def _print_cross_table(scoreboard: Scoreboard, standings: list[Standing]) -> None:

@@ -8,6 +8,7 @@ from referee.base.text import counted
 from referee.base.units import MILLISECOND, SECOND, format_duration
 from referee.league.entries import list_entries
 from referee.league.folder import League
+from referee.league.results.tables import season_places
 from referee.league.settings import Settings
 from referee.replay.lines import Entrant
 from referee.scoring.clock import Clock
@@ -43,8 +44,8 @@ def seeded_entrants(league: League, settings: Settings) -> tuple[Entrant, ...]:
         )
     # Where all meet, the order stays that of the names, so that a seed always gives the same deals.
     if settings.schedule.kind in (FormatKind.SWISS, FormatKind.KNOCKOUT):
-        points = _season_points(league, settings)
-        entrants.sort(key=lambda entrant: -points.get(entrant.name, 0))
+        places = season_places(league, settings.season, settings.best_nights)
+        entrants.sort(key=lambda entrant: places.get(entrant.name, math.inf))
     settings.schedule.scheduler([entrant.name for entrant in entrants])
     return tuple(entrants)
 
@@ -102,14 +103,3 @@ def _mean_move_times(league: League, entrants: tuple[Entrant, ...]) -> dict[str,
             if mean is not None:
                 means[entrant.name] = mean
     return means
-
-
-def _season_points(league: League, settings: Settings) -> dict[str, int]:
-    with league.database() as db:
-        rows = db.execute(
-            """SELECT bot, sum(json_extract(standing, '$.series_won'))
-               FROM standings JOIN nights ON id = night
-               WHERE season = ? AND status = 'finished' AND NOT practice GROUP BY bot""",
-            (settings.season,),
-        )
-        return dict(rows.fetchall())

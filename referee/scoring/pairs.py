@@ -10,6 +10,9 @@ from referee.scoring.elo import ELO_PER_LOG_ODDS, Z_95, elo_of
 SHARES = (0, 0.25, 0.5, 0.75, 1)
 """What the first bot can take of a pair's two points."""
 
+_FEWEST_PAIRS = 10
+"""With fewer, the spread is so poorly known that a run of luck would pass for strength."""
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -39,13 +42,20 @@ class Pairs:
         counts[SHARES.index(points / 2)] += 1
         return Pairs(tuple(counts))
 
+    def stronger(self) -> int | None:
+        """0 for the first bot and 1 for the second, or None if the 95% interval allows either."""
+        if self.total < _FEWEST_PAIRS:
+            return None
+        mean, variance = self._moments()
+        if abs(mean - 0.5) <= Z_95 * math.sqrt(variance / self.total):
+            return None
+        return 0 if mean > 0.5 else 1
+
     def estimate(self) -> Estimate | None:
         """None before the first pair."""
         if not self.total:
             return None
-        outcomes = list(zip(SHARES, self.counts, strict=True))
-        mean = sum(share * count for share, count in outcomes) / self.total
-        variance = sum((share - mean) ** 2 * count for share, count in outcomes) / self.total
+        mean, variance = self._moments()
         if variance == 0:
             return Estimate(elo_of(mean))
         standard_error = math.sqrt(variance / self.total)
@@ -58,3 +68,9 @@ class Pairs:
             normalised_elo=normalising * (mean - 0.5),
             normalised_error=normalising * margin,
         )
+
+    def _moments(self) -> tuple[float, float]:
+        """The mean and the variance of the first bot's share."""
+        outcomes = list(zip(SHARES, self.counts, strict=True))
+        mean = sum(share * count for share, count in outcomes) / self.total
+        return mean, sum((share - mean) ** 2 * count for share, count in outcomes) / self.total

@@ -133,7 +133,8 @@ def summaries(db: sqlite3.Connection, night: str | None = None) -> list[NightSum
 
 def _leaders(db: sqlite3.Connection, night: str) -> tuple[str, ...]:
     rows = db.execute(
-        "SELECT bot FROM standings WHERE night = ? AND json_extract(standing, '$.place') = 1 ORDER BY position",
+        """SELECT bot FROM standings WHERE night = ? AND json_extract(standing, '$.place') = 1
+           ORDER BY position""",
         (night,),
     )
     return tuple(bot for (bot,) in rows)

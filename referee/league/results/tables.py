@@ -4,13 +4,18 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import count, takewhile
+from pathlib import Path
 
 from referee.base.errors import InputError
 from referee.league.folder import League
 from referee.league.results.nights import COUNTS_IN_SEASON, NightSummary, season_called, snapshot, summaries
 from referee.replay.codec import decode
-from referee.replay.records import Status
+from referee.replay.layout import ruling_name
+from referee.replay.record_files import read_record
+from referee.replay.records import RulingRecord, Status
 from referee.scoring.ratings import Rating, rate
+from referee.scoring.rulings import Ruling
 from referee.scoring.season import SeasonStanding, season_standings
 from referee.scoring.standings import Standing
 
@@ -21,6 +26,7 @@ class NightTable:
     standings: list[Standing]
     ratings: dict[str, Rating]  # from this night's games; a bot that has played none is left out
     digests: dict[str, str]  # the version with which each bot played
+    rulings: list[Ruling]
 
 
 @dataclass(frozen=True)
@@ -46,7 +52,7 @@ def night_table(league: League, which: str | None = None) -> NightTable:
         wins = _wins(db, [night])
     standings = [decode(row["standing"].encode(), Standing) for row in rows]
     digests = {row["bot"]: row["digest"] for row in rows}
-    return NightTable(found[0], standings, rate(list(digests), wins), digests)
+    return NightTable(found[0], standings, rate(list(digests), wins), digests, _rulings(league, night))
 
 
 def season_table(league: League, name: str | None = None, best_nights: int | None = None) -> SeasonTable:
@@ -54,14 +60,16 @@ def season_table(league: League, name: str | None = None, best_nights: int | Non
     season, best_nights = season_called(league, name), best_nights or league.settings().best_nights
     with snapshot(league) as db:
         nights = _counting_nights(db, season)
-        rows = [
-            decode(standing.encode(), Standing)
-            for night in nights
-            for (standing,) in db.execute("SELECT standing FROM standings WHERE night = ?", (night,))
-        ]
+        standings = season_standings(_rows_of(db, nights), best_nights)
         wins = _wins(db, nights)
-    standings = season_standings(rows, best_nights)
     return SeasonTable(season, nights, best_nights, standings, rate([row.bot for row in standings], wins))
+
+
+def season_places(league: League, season: str, best_nights: int | None) -> dict[str, int]:
+    """Of the bots that have played in the season. It spares the work of ratings."""
+    with snapshot(league) as db:
+        rows = _rows_of(db, _counting_nights(db, season))
+    return {row.bot: row.place for row in season_standings(rows, best_nights)}
 
 
 def rating_history(league: League, season: str) -> dict[str, dict[str, Rating]]:
@@ -76,11 +84,24 @@ def rating_history(league: League, season: str) -> dict[str, dict[str, Rating]]:
     return history
 
 
+def _rulings(league: League, night: str) -> list[Ruling]:
+    paths = (league.nights_folder / night / ruling_name(number) for number in count(1))
+    return [read_record(path, RulingRecord).record.ruling for path in takewhile(Path.exists, paths)]
+
+
 def _counting_nights(db: sqlite3.Connection, season: str) -> list[str]:
     rows = db.execute(
         f"SELECT id FROM nights WHERE season = ? AND {COUNTS_IN_SEASON} ORDER BY number", (season,)
     )
     return [night for (night,) in rows]
+
+
+def _rows_of(db: sqlite3.Connection, nights: Iterable[str]) -> list[Standing]:
+    return [
+        decode(standing.encode(), Standing)
+        for night in nights
+        for (standing,) in db.execute("SELECT standing FROM standings WHERE night = ?", (night,))
+    ]
 
 
 def _wins(db: sqlite3.Connection, nights: Iterable[str]) -> dict[tuple[str, str], float]:

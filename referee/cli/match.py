@@ -1,0 +1,72 @@
+"""`referee match`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from referee.base.errors import InputError
+from referee.cli import options
+
+_BOT_HELP = "A bot's path, a sample's name, or unix:SOCKET for a bot that you have started."
+
+
+def match(
+    first: Annotated[str, typer.Argument(metavar="BOT", help=_BOT_HELP)],
+    second: Annotated[str, typer.Argument(metavar="OPPONENT", help="Named in the same ways.")],
+    games: Annotated[
+        int | None,
+        typer.Option(
+            "--games", "-n", metavar="N", help="How many games. Default: 100, or what --sprt needs."
+        ),
+    ] = None,
+    sprt: Annotated[
+        bool, typer.Option("--sprt", help="Stop once it is known whether BOT is the stronger.")
+    ] = False,
+    elo0: Annotated[
+        float | None, typer.Option(metavar="ELO", help="For --sprt: a lead that is no gain. Default: 0.")
+    ] = None,
+    elo1: Annotated[
+        float | None, typer.Option(metavar="ELO", help="For --sprt: a lead worth finding. Default: 20.")
+    ] = None,
+    seed: options.Seed = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Keep the replays, and the bots' output, here.")
+    ] = None,
+    overrides: options.Overrides = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+    no_sandbox: options.NoSandbox = False,
+    accept_gaps: options.AcceptGaps = None,
+    league: options.League = options.DEFAULT_LEAGUE,
+    as_json: options.Json = False,
+) -> None:
+    """Play two bots against each other, to see which is stronger.
+
+    Each deal is played from both seats, under the league's settings if there is a league and otherwise the
+    defaults. With a bot that you have started yourself, as in a debugger, there is no clock.
+    """
+    from referee.cli.match_report import print_match, showing_match
+    from referee.league.settings import settings_for
+    from referee.runner.match import play_match
+    from referee.runner.venue import Venue
+    from referee.scoring.sprt import Sprt
+
+    bounds = {name: elo for name, elo in (("elo0", elo0), ("elo1", elo1)) if elo is not None}
+    if bounds and not sprt:
+        raise InputError("--elo0 and --elo1 are the bounds of a test. Add --sprt.")
+    settings = settings_for(league, overrides)
+    with showing_match(as_json) as show:
+        played = play_match(
+            first,
+            second,
+            games=games,
+            sprt=Sprt(**bounds) if sprt else None,
+            seed=seed,
+            conditions=settings.conditions,
+            dependencies=settings.dependencies,
+            venue=Venue(options.isolation_from(no_sandbox, accept_gaps), jobs, scheduler),
+            out=out,
+            on_progress=show,
+        )
+    print_match(played, as_json)
