@@ -11,6 +11,9 @@ league: .venv/installed ## Submit the sample bots and play a night in ./league
 test: .venv/installed-test ## The tests that need only Python
 	$(BIN)/pytest -n auto --maxprocesses 4
 
+test-cluster: .venv/installed-test .venv/installed-cluster ## Nights on a real Dask cluster
+	$(BIN)/pytest -m cluster
+
 lint: .venv/installed-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check

@@ -1,5 +1,6 @@
 """The `referee` command: its list of subcommands, and how errors become exit statuses."""
 
+import functools
 import io
 import os
 import signal
@@ -12,7 +13,7 @@ import typer
 from typer.core import TyperGroup
 
 from referee import __version__
-from referee.base.errors import HostError, RefereeError
+from referee.base.errors import HostError, InputError, RefereeError
 from referee.cli.check import check
 from referee.cli.doctor import doctor
 from referee.cli.entries import bots, withdraw
@@ -36,10 +37,31 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Results": [standings, nights, games, report],
     "Settling a dispute": [replay, verify, rerun, export, ruling],
 }
+_ON_WINDOWS = (new_bot, replay, verify)  # and any command that is sent to a league's server with --to
+_CLOSED_PIPE_STATUS = 141  # as a shell reports SIGPIPE
 
 
 def _command_name(function: Callable[..., None]) -> str:
     return function.__name__.replace("_", "-")
+
+
+def _as_command(function: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(function)
+    def run(**arguments: object) -> None:
+        if sys.platform == "win32" and function not in _ON_WINDOWS and not arguments.get("to"):
+            raise InputError(
+                f"`referee {_command_name(function)}` needs Linux or macOS. On Windows, run it in WSL2: "
+                "`wsl --install` sets that up."
+            )
+        try:
+            function(**arguments)
+        except BrokenPipeError:
+            # typer would exit with 1, which means a failed check. Python would complain as it flushes.
+            for stream in (sys.stdout, sys.stderr):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+            sys.exit(_CLOSED_PIPE_STATUS)
+
+    return run
 
 
 class _GroupedByRole(TyperGroup):
@@ -90,7 +112,7 @@ def build_app() -> typer.Typer:
     )
     for functions in COMMANDS.values():
         for function in functions:
-            app.command(_command_name(function))(function)
+            app.command(_command_name(function))(_as_command(function))
     return app
 
 
