@@ -1,0 +1,44 @@
+import errno
+import os
+
+import pytest
+
+from referee.base.errors import InputError
+from referee.base.files import read_bytes, read_text, write_atomically
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_text_reads_the_same_from_any_editor(tmp_path, encoding, ending):
+    (tmp_path / "file").write_bytes(f"é{ending}b{ending}".encode(encoding))
+    assert read_text(tmp_path / "file", 100) == "é\nb\n"
+
+
+def test_another_encoding_is_named_with_its_line(tmp_path):
+    (tmp_path / "file").write_bytes("a\né".encode("cp1252"))
+    with pytest.raises(InputError, match="line 2: this is not UTF-8"):
+        read_text(tmp_path / "file", 100)
+
+
+def test_a_file_is_read_up_to_its_limit_and_refused_past_it(tmp_path):
+    (tmp_path / "file").write_bytes(b"12345")
+    assert read_bytes(tmp_path / "file", 5) == b"12345"
+    with pytest.raises(InputError, match="larger than 4 B"):
+        read_bytes(tmp_path / "file", 4)
+
+
+def test_a_pipe_is_refused_rather_than_waited_on(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(InputError, match="a pipe or a device"):
+        read_bytes(tmp_path / "pipe", 100)
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch):
+    def fail(_descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    write_atomically(tmp_path / "file", b"old")
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises(OSError, match="No space"):
+        write_atomically(tmp_path / "file", b"new")
+    assert [(path.name, path.read_bytes()) for path in tmp_path.iterdir()] == [("file", b"old")]

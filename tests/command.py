@@ -1,0 +1,35 @@
+"""Runs the real `referee` command."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+
+
+def command_line(*arguments, prelude=""):
+    """`prelude` is Python that runs first, to stage a failure of the host."""
+    start = ["-c", f"{prelude}\nfrom referee.cli.main import main; main()"] if prelude else ["-m", "referee"]
+    return [sys.executable, "-P", *start, *map(str, arguments)]
+
+
+def referee(*arguments, cwd=None, prelude="", env=None, input=""):
+    done = subprocess.run(
+        command_line(*arguments, prelude=prelude),
+        cwd=cwd,
+        env=os.environ | (env or {}),
+        input=input,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert "a bug in the referee" not in done.stderr, done.stderr
+    return done
+
+
+def referee_json(*arguments, status=0, **options):
+    done = referee(*arguments, "--json", **options)
+    assert done.returncode == status, done.stdout + done.stderr
+    return json.loads(done.stdout)

@@ -1,0 +1,95 @@
+import shutil
+
+import pytest
+
+from referee.base.errors import InputError
+from referee.league.folder import League
+from referee.league.nights import make_ruling, play_night, resume_night
+from referee.league.rebuilding import rebuild
+from referee.replay.reading import read_replay
+from referee.scoring.rulings import Action, Ruling
+from tests.command import referee, referee_json
+from tests.league.staging import assert_verifies, index_of, make_league, stop_after
+
+SERIES = "round-robin-1-1"
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    league = make_league(tmp_path_factory.mktemp("rulings") / "league", "greedy", "random")
+    assert play_night(league, seed="rulings").scoreboard.standings()[0].games_lost == 0
+    return league
+
+
+@pytest.fixture
+def league(original, tmp_path):
+    return League(shutil.copytree(original.folder, tmp_path / "league", symlinks=True))
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*.json*")}
+
+
+def test_a_void_game_is_played_again_on_its_deal_and_nothing_is_overwritten(league):
+    folder = league.night_folder()
+    first, before = folder / SERIES / "game-1.jsonl", contents(folder)
+    night = referee_json("ruling", "void", first, "--reason", "a power cut", "--league", league.folder)
+
+    games = night["series"][0]["games"]
+    assert [game["reason"] for game in games] == ["void", "played-out", "played-out"]
+    assert (
+        read_replay(folder / SERIES / "game-1-attempt-2.jsonl").header.deck == read_replay(first).header.deck
+    )
+    assert contents(folder).items() >= before.items()
+    assert_verifies(league.folder)
+
+    stale = referee("ruling", "award", first, "--to", "random", "--reason", "x", "--league", league.folder)
+    assert stale.returncode == 2
+    assert "game-1-attempt-2.jsonl instead" in stale.stderr
+
+
+def test_an_award_that_leaves_a_series_undecided_has_it_go_on_even_across_a_stop(league):
+    with pytest.raises(KeyboardInterrupt):
+        make_ruling(league, Ruling(Action.AWARD, "agreed", SERIES, 2, "random"), on_progress=stop_after(0))
+    night = resume_night(league)
+    games = night.scoreboard.series[SERIES].games
+    assert [(game.number, game.reason) for game in games] == [
+        (1, "played-out"),
+        (2, "awarded"),
+        (3, "played-out"),
+    ]
+    assert_verifies(league.folder)
+
+    indexed = index_of(league)
+    league.database_file.unlink()
+    rebuild(league)
+    assert index_of(league) == indexed
+
+
+def test_a_ruling_on_an_earlier_night_joins_the_end_of_the_chain(league):
+    second = play_night(league, league.settings(["points=1"]))
+    night = referee_json(
+        "ruling", "disqualify", "greedy", "--night", "1", "--reason", "copied", "--league", league.folder
+    )
+    assert [(row["bot"], row["disqualified"]) for row in night["standings"]] == [
+        ("random", False),
+        ("greedy", True),
+    ]
+    third = play_night(league, league.settings(["points=1"]))
+    assert (second.record.record.sequence, third.record.record.sequence) == (2, 4)
+    assert_verifies(league.folder)
+
+
+@pytest.mark.parametrize(
+    ("ruling", "message"),
+    [
+        (Ruling(Action.VOID, " ", SERIES, 1), "needs a reason"),
+        (Ruling(Action.VOID, "why", SERIES, 9), "has no game 9"),
+        (Ruling(Action.DISQUALIFY, "why", bot="gredy"), 'Did you mean "greedy"'),
+    ],
+)
+def test_a_ruling_that_makes_no_sense_writes_nothing(league, ruling, message):
+    before = contents(league.folder)
+    with pytest.raises(InputError, match=message):
+        make_ruling(league, ruling)
+    assert contents(league.folder) == before

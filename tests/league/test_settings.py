@@ -1,0 +1,94 @@
+import re
+from datetime import UTC, datetime
+
+import pytest
+
+from referee.base.errors import InputError
+from referee.durak import Beats, Ending, Rules
+from referee.league.folder import League
+from referee.league.settings import Settings, settings_for
+from referee.scoring.clock import Clock
+from referee.scoring.formats import Format, FormatKind
+
+
+def settings_from(folder, text, *overrides):
+    (folder / "league.toml").write_bytes(text.encode())
+    return settings_for(folder, overrides)
+
+
+def test_the_file_that_init_writes_holds_the_defaults(tmp_path):
+    assert League.create(tmp_path).settings() == Settings() == settings_for(tmp_path / "no league")
+
+
+def test_every_example_in_that_file_is_a_valid_setting(tmp_path):
+    League.create(tmp_path)
+    text = re.sub(r"^# (\w+ = )", r"\1", (tmp_path / "league.toml").read_text(), flags=re.MULTILINE)
+    settings = settings_from(tmp_path, text)
+    assert settings.schedule == Format(rounds=7, play_off=4, challenger="greedy")
+    assert (settings.best_nights, settings.conditions.rules.attack_limit) == (8, 6)
+    assert settings.entries_close == datetime(2030, 1, 31, 18).astimezone()
+
+
+def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path):
+    settings = settings_from(
+        tmp_path,
+        '\ufeff[Clock]\r\n\r\nMove-Time = "0.5 S"\r\nBANK = 0\r\n[LIMITS]\r\nmemory = "512m"\r\n'
+        '[rules]\r\nbeats = "Any_Higher"\r\nending = "DRAW"\r\npile_on = "Yes"\r\nattack_limit = "None"\r\n'
+        "[season]\r\nname = 2031\r\n[entries]\r\nclose = 2031-01-31T18:00:00Z\r\n",
+    )
+    assert settings.conditions.clock == Clock(move_time_us=500_000, bank_us=0)
+    assert settings.conditions.limits.memory == 512 * 2**20
+    assert settings.conditions.rules == Rules(Beats.ANY_HIGHER, Ending.DRAW, None, True)
+    assert (settings.season, settings.entries_close) == ("2031", datetime(2031, 1, 31, 18, tzinfo=UTC))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('[clock]\nmove_tiem = "1s"', '[clock]: unknown key "move_tiem". Did you mean "move_time"?'),
+        ("[clok]", 'unknown key "clok". Did you mean "clock"?'),
+        ('move_time = "1s"', '"move_time" belongs under [clock].'),
+        ('[clock]\nmemory = "1G"', '"memory" belongs under [limits].'),
+        ("[clock]\nmove_time = 500", '[clock] move_time: "500" has no unit.'),
+        ("[limits]\nmemory = 1024", '[limits] memory: "1024" has no unit.'),
+        ("[clock]\nmove_time = 500ms", "Put text, times and sizes in quotes"),
+        ("[clock]\nmove_time = “1s”", "Use straight quotes"),
+        ("[rules]\npile_on = True", "Write true and false in lower case."),
+        ('[clock]\nmove_time = "0s"', "is out of range. Choose from 1 ms to 1 h."),
+        ('[rules]\nbeats = "any-hihger"', 'Did you mean "any-higher"?'),
+        ("[series]\npoints = 2.5", '"2.5" is not a whole number from 1 to 100.'),
+        ("[series]\npoints = true", "is not a whole number"),
+        ("[series]\npoints = 3\nPoints = 4", '"points" is given twice.'),
+        ("clock = 1", "clock is a section."),
+        ('[entries]\nclose = "01/02/2031"', "Write the year first"),
+        ('[dependencies]\nindexes = ["example.org"]', "is not an address"),
+        ('[season]\nname = "\\u001b[2J"', "holds a control character"),
+        ("a = " + "[" * 5000, "nested too deeply"),
+        ("#" * 70_000, "larger than 64 KiB"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_mistake_is_named_with_its_file_and_its_remedy(tmp_path, text, message):
+    with pytest.raises(InputError) as refusal:
+        settings_from(tmp_path, text)
+    assert "league.toml" in str(refusal.value)
+    assert message in str(refusal.value)
+
+
+def test_an_override_beats_the_file_with_or_without_its_section(tmp_path):
+    overrides = ("clock.move_time=200ms", "Format = Swiss", "pile-on=true", "attack_limit=none")
+    settings = settings_from(
+        tmp_path, '[clock]\nmove_time = "2s"\nbank = "3s"\n[rules]\nattack_limit = 6', *overrides
+    )
+    assert settings.conditions.clock == Clock(move_time_us=200_000, bank_us=3_000_000)
+    assert settings.conditions.rules == Rules(pile_on=True)
+    assert settings.schedule.kind is FormatKind.SWISS
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [("bank", "write KEY=VALUE"), ("bnak=1s", 'Did you mean "bank"'), ("bank=5", "has no unit")],
+)
+def test_a_bad_override_is_named(tmp_path, override, message):
+    with pytest.raises(InputError, match=f"^--set.*{message}"):
+        settings_for(tmp_path, [override])

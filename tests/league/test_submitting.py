@@ -1,0 +1,121 @@
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from referee.base.errors import InputError
+from referee.league.entries import find_entry, list_entries, withdraw
+from referee.league.submitting import Outcome, submit
+from referee.replay.record_files import read_record
+from referee.replay.records import Receipt
+from tests.command import command_line, referee, referee_json
+from tests.faults.staging import write_unruly_bot
+from tests.league.staging import make_league
+
+
+@pytest.fixture
+def league(tmp_path):
+    return make_league(tmp_path / "league")
+
+
+@pytest.fixture
+def mybot(tmp_path):
+    return write_unruly_bot(tmp_path / "first" / "mybot", name="mybot")
+
+
+def edit(bot):
+    with (bot / "bot.py").open("a") as source:
+        source.write("# a new version\n")
+
+
+def files_of(league):
+    return {path: path.stat().st_mtime_ns for path in league.folder.rglob("*.json")}
+
+
+def test_the_same_content_twice_changes_nothing(league, mybot):
+    first = submit(league, mybot, check=False)
+    before = files_of(league), list_entries(league)
+    second = submit(league, mybot)
+    assert (first.outcome, second.outcome) == (Outcome.ENTERED, Outcome.UNCHANGED)
+    assert second.receipt == first.receipt
+    assert (files_of(league), list_entries(league)) == before
+
+
+def test_a_new_version_becomes_the_entry_and_the_old_one_stays_in_the_store(league, mybot):
+    old = submit(league, mybot, check=False)
+    edit(mybot)
+    new = submit(league, mybot)
+    assert (new.outcome, new.check.passed) == (Outcome.UPDATED, True)
+    assert [version.digest for version in find_entry(league, "MyBot").versions] == [old.digest, new.digest]
+    assert league.store.has(old.digest)
+
+
+def test_a_version_that_fails_the_check_leaves_the_old_one_in_place(league, mybot, tmp_path):
+    old = submit(league, mybot, check=False)
+    broken = write_unruly_bot(tmp_path / "broken", "play exit_with 3", name="mybot")
+    refused = submit(league, broken, replace=True)
+    assert (refused.outcome, refused.receipt) == (Outcome.REFUSED, None)
+    assert "status 3" in refused.problem
+    assert find_entry(league, "mybot").current.digest == old.digest
+    assert not league.store.has(refused.digest)
+    assert submit(league, broken, replace=True, check=False).outcome is Outcome.UPDATED
+
+
+@pytest.mark.parametrize("deliberately", [{"replace": True}, {"name": "mybot"}])
+def test_a_namesake_from_another_place_replaces_a_bot_only_on_purpose(league, mybot, tmp_path, deliberately):
+    first = submit(league, mybot, check=False)
+    namesake = write_unruly_bot(tmp_path / "second" / "mybot", name="MYBOT")
+    edit(namesake)
+    refused = submit(league, namesake, check=False)
+    assert 'The name "mybot" is taken' in refused.problem
+    assert find_entry(league, "mybot").current.digest == first.digest
+    replaced = submit(league, namesake, check=False, **deliberately)
+    assert (replaced.outcome, replaced.name) == (Outcome.UPDATED, "mybot")
+
+
+def test_a_receipt_is_signed_and_names_the_next_nights_commitment(league, mybot):
+    submission = submit(league, mybot, check=False)
+    receipt, seal = read_record(Path(submission.receipt), Receipt)
+    assert (receipt.bot.name, receipt.bot.digest) == ("mybot", submission.digest)
+    assert receipt.commitment == league.next_commitment()
+    assert seal.signer == league.vault.fingerprint()
+
+
+def test_a_withdrawn_bot_comes_back_when_it_is_submitted_again(league, mybot):
+    submit(league, mybot, check=False)
+    assert withdraw(league, "MYBOT").withdrawn
+    assert submit(league, mybot, check=False).outcome is Outcome.ENTERED
+    assert not find_entry(league, "mybot").withdrawn
+    with pytest.raises(InputError, match='Did you mean "mybot"'):
+        withdraw(league, "mybto")
+
+
+def test_a_name_never_becomes_a_path(league, mybot, tmp_path):
+    submit(league, mybot, name="../../Дурак x", check=False)
+    assert find_entry(league, "../../дурак X")
+    assert not list(tmp_path.rglob("*Дурак*"))
+
+
+def test_many_files_give_one_report_and_a_bad_one_stops_no_other(league, mybot, tmp_path):
+    (tmp_path / "essay.docx").write_text("not a bot")
+    words = ("submit", tmp_path / "essay.docx", mybot, "greedy", "--no-check", "--league", league.folder)
+    report = referee_json(*words, status=1)
+    assert [one["outcome"] for one in report["submissions"]] == ["refused", "entered", "entered"]
+    assert "2 bots in, 1 refused." in referee(*words).stdout
+    assert [bot["name"] for bot in referee_json("--league", league.folder, "bots")["bots"]] == [
+        "greedy",
+        "mybot",
+    ]
+
+
+def test_submissions_at_the_same_moment_all_arrive(league):
+    names = ["a", "b", "c"]
+    commands = [
+        subprocess.Popen(
+            command_line("submit", "greedy", "--name", name, "--no-check", "--league", league.folder)
+        )
+        for name in names
+    ]
+    assert [command.wait() for command in commands] == [0, 0, 0]
+    assert [entry.current.name for entry in list_entries(league)] == names
+    assert len(list(league.receipts_folder.iterdir())) == 3

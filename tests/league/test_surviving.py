@@ -1,0 +1,166 @@
+"""However a night is stopped, it ends as an unbroken one does. REFEREE_TEST_KILLS sets the number of kills."""
+
+import contextlib
+import os
+import random
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+from referee.league.folder import League
+from referee.league.nights import play_night, resume_night
+from tests.command import command_line, referee
+from tests.league.staging import assert_verifies, games_in, index_of, make_league, replays_in
+from tests.processes import descendants, is_alive, table_processes, wait_until
+
+KILLS = int(os.environ.get("REFEREE_TEST_KILLS", "3"))
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    """A league before its night, and the games and the index after it."""
+    folder = tmp_path_factory.mktemp("unbroken")
+    league = make_league(folder / "after", "greedy", "random", "counter", points=3)
+    shutil.copytree(league.folder, folder / "before", symlinks=True)
+    return folder / "before", games_in(play_night(league, seed="s").folder), index_of(league)
+
+
+@pytest.fixture
+def league(unbroken, tmp_path):
+    return League(shutil.copytree(unbroken[0], tmp_path / "league", symlinks=True))
+
+
+@contextlib.contextmanager
+def running_night(league, **streams):
+    """Afterwards none of the processes in the yielded set, and no scratch folder, may be left."""
+    # Short, or the sandbox would not put its sockets there.
+    with tempfile.TemporaryDirectory(dir="/tmp") as temporary:
+        night = subprocess.Popen(
+            command_line("night", "--seed", "s", "--league", league.folder),
+            env=os.environ | {"TMPDIR": temporary},
+            **{"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL} | streams,
+        )
+        started = set()
+        with night:
+            try:
+                yield night, started
+                night.wait(120)
+            finally:
+                night.kill()
+        wait_until(lambda: not any(map(is_alive, started)) and not any(Path(temporary).iterdir()), seconds=30)
+
+
+def files(league, pattern):
+    return list(league.nights_folder.glob(f"*/*/{pattern}"))
+
+
+def assert_ends_as_unbroken(league, unbroken):
+    finished = {path: path.read_bytes() for path in files(league, "*.jsonl")}
+    outcome = referee("night", "--resume", "--league", league.folder)
+    assert outcome.returncode == 0 or "no unfinished night" in outcome.stderr, outcome.stderr
+    if not league.night_folders():
+        play_night(league, seed="s")
+    _, games, index = unbroken
+    assert games_in(league.night_folder()) == games
+    assert all(path.read_bytes() == content for path, content in finished.items())
+    assert index_of(league)[1] and [row[1:] for row in index_of(league)[3]] == [row[1:] for row in index[3]]
+    assert not files(league, "*.partial")
+    assert_verifies(league.folder)
+
+
+@pytest.mark.parametrize("moment", range(KILLS))
+def test_killing_the_referee_or_a_table_at_a_random_moment_changes_nothing(league, unbroken, moment):
+    chance = random.Random(moment)
+    with running_night(league) as (night, started):
+        games = chance.randrange(len(unbroken[1]) + 1)
+        wait_until(lambda: len(files(league, "*.jsonl")) >= games)
+        time.sleep(chance.uniform(0, 0.1 if games else 1))
+        started.update(descendants(night.pid))
+        tables = table_processes(night.pid)
+        if moment % 2 and tables:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(chance.choice(tables), signal.SIGKILL)
+            assert night.wait(120) == 0
+        else:
+            night.kill()
+    assert_ends_as_unbroken(league, unbroken)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=lambda stop: stop.name)
+def test_a_night_that_is_told_to_stop_says_how_to_go_on(league, unbroken, stop):
+    def heed_signals():  # a shell may have started the tests with them ignored
+        signal.signal(stop, signal.SIG_DFL)
+
+    with running_night(league, stderr=subprocess.PIPE, preexec_fn=heed_signals) as (night, started):
+        wait_until(lambda: files(league, "*.partial"))
+        started.update(descendants(night.pid))
+        night.send_signal(stop)
+        assert b"referee night --resume" in night.stderr.read()
+    assert night.returncode == 128 + stop
+    if stop is signal.SIGINT:
+        assert_ends_as_unbroken(league, unbroken)
+
+
+def test_a_night_whose_output_is_closed_can_be_resumed(league, unbroken):
+    with running_night(league, stderr=subprocess.PIPE, stdout=subprocess.PIPE) as (night, started):
+        night.stderr.readline()
+        started.update(descendants(night.pid))
+        night.stderr.close()
+        night.stdout.close()
+    assert night.returncode == 128 + signal.SIGPIPE
+    assert_ends_as_unbroken(league, unbroken)
+
+
+def test_a_game_that_was_cut_short_is_kept_as_void_and_blames_the_host(league):
+    with running_night(league) as (night, _):
+        wait_until(lambda: files(league, "*.partial"))
+        night.kill()
+    partial = min(files(league, "*.partial"), default=None)
+    partial.write_bytes(partial.read_bytes().partition(b"\n")[0] + b'\n{"type":"mo')
+    voids = [replay.result.void for replay in replays_in(resume_night(league).folder) if replay.result.void]
+    assert {(void.blame, void.detail) for void in voids} == {
+        ("host", "the referee was stopped during the game")
+    }
+
+
+_DISK_FILLS = """
+import errno, itertools, os
+writes, fsync = itertools.count(), os.fsync
+def fail_in_the_end(descriptor):
+    if next(writes) > 4:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    fsync(descriptor)
+os.fsync = fail_in_the_end
+"""
+
+
+def test_a_full_disk_stops_the_night_with_a_clear_message(league, unbroken):
+    outcome = referee("night", "--seed", "s", "--league", league.folder, prelude=_DISK_FILLS)
+    assert outcome.returncode == 3
+    assert "the disk is full" in outcome.stderr
+    assert "--resume" in outcome.stderr
+    assert_ends_as_unbroken(league, unbroken)
+
+
+@pytest.mark.toolchains
+@pytest.mark.parametrize("spare_kib", [100, 160, 260])
+def test_a_file_system_that_really_fills_loses_no_game(league, unbroken, tmp_path, spare_kib):
+    """The small file system exists only in the mount namespace of the test's own shell."""
+    script = """
+        mkdir small && mount -t tmpfs -o size=64m none small && mv league small/ || exit 9
+        "$@" --dry-run > /dev/null && "$@" --practice --set points=1 > /dev/null && rm -r small/league/nights
+        head -c $(( ($(df -k --output=avail small | tail -n 1) - $0) * 1024 )) /dev/zero > small/ballast
+        "$@"; status=$?
+        cp -a small/league . && exit $status
+    """
+    night = command_line("night", "--seed", "s", "--league", "small/league")
+    shell = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, str(spare_kib), *night]
+    outcome = subprocess.run(shell, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert outcome.returncode == 3, outcome.stderr
+    assert "disk is full" in outcome.stderr
+    assert_ends_as_unbroken(league, unbroken)
