@@ -7,7 +7,7 @@ from referee import __version__
 from tests.command import command_line, referee
 
 _LIST_IMPORTS = "import atexit, sys; atexit.register(lambda: print(*sys.modules))"
-_WINDOWS = "import sys, typer; sys.platform = 'win32'"
+_WINDOWS = "import sys, typer, sysconfig; sysconfig.get_paths(); sys.platform = 'win32'"
 
 
 def test_help_groups_the_commands_by_role_and_imports_nothing_heavy():

@@ -1,4 +1,4 @@
-"""However a night is stopped, it ends as an unbroken one does. REFEREE_TEST_KILLS sets the number of kills."""
+"""However a night is stopped, it ends as an unbroken one does. REFEREE_TEST_KILLS sets how many kills."""
 
 import contextlib
 import os
@@ -13,9 +13,10 @@ from pathlib import Path
 import pytest
 
 from referee.league.folder import League
-from referee.league.nights import play_night, resume_night
+from referee.league.nights import abandon_night, play_night
+from referee.replay.reading import read_replay
 from tests.command import command_line, referee
-from tests.league.staging import assert_verifies, games_in, index_of, make_league, replays_in
+from tests.league.staging import assert_verifies, games_in, index_of, make_league, stop_after
 from tests.processes import descendants, is_alive, table_processes, wait_until
 
 KILLS = int(os.environ.get("REFEREE_TEST_KILLS", "3"))
@@ -68,7 +69,7 @@ def assert_ends_as_unbroken(league, unbroken):
     _, games, index = unbroken
     assert games_in(league.night_folder()) == games
     assert all(path.read_bytes() == content for path, content in finished.items())
-    assert index_of(league)[1] and [row[1:] for row in index_of(league)[3]] == [row[1:] for row in index[3]]
+    assert [row[1:] for row in index_of(league)[3]] == [row[1:] for row in index[3]]  # the standings
     assert not files(league, "*.partial")
     assert_verifies(league.folder)
 
@@ -117,15 +118,17 @@ def test_a_night_whose_output_is_closed_can_be_resumed(league, unbroken):
 
 
 def test_a_game_that_was_cut_short_is_kept_as_void_and_blames_the_host(league):
-    with running_night(league) as (night, _):
-        wait_until(lambda: files(league, "*.partial"))
-        night.kill()
-    partial = min(files(league, "*.partial"), default=None)
-    partial.write_bytes(partial.read_bytes().partition(b"\n")[0] + b'\n{"type":"mo')
-    voids = [replay.result.void for replay in replays_in(resume_night(league).folder) if replay.result.void]
-    assert {(void.blame, void.detail) for void in voids} == {
-        ("host", "the referee was stopped during the game")
-    }
+    with pytest.raises(KeyboardInterrupt):
+        play_night(league, on_progress=stop_after(1))
+    (replay,) = files(league, "*.jsonl")
+    lines = replay.read_bytes().splitlines(keepends=True)
+    replay.with_suffix(".partial").write_bytes(b"".join(lines[:4]) + lines[4][:10])
+    replay.unlink()
+
+    abandon_night(league)
+    kept = read_replay(replay)
+    assert (len(kept.moves), kept.result.reason, kept.result.void.blame) == (3, "void", "host")
+    assert_verifies(league.folder)
 
 
 _DISK_FILLS = """

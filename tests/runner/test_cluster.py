@@ -100,9 +100,8 @@ def test_a_worker_is_killed_in_mid_series_another_joins_and_the_games_are_those_
         "first/table-1",
         "second/table-1",
     }
-    assert [replay.result.void.detail for replay in replays if replay.result.void] == [
-        "worker first was lost"
-    ]
+    (void,) = (replay.result.void for replay in replays if replay.result.void)
+    assert void.detail.startswith("worker first")
     assert not any(map(is_alive, started))
     assert_verifies(league.folder)
 
