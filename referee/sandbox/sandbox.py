@@ -12,7 +12,7 @@ from referee.sandbox.channel import Order, Setup
 from referee.sandbox.isolation import Isolation, system_files
 from referee.sandbox.launching import Launcher
 from referee.sandbox.layers import Layers
-from referee.sandbox.linux import cgroup
+from referee.sandbox.linux.delegation import claim_cgroup
 from referee.sandbox.program import Program
 from referee.sandbox.scratch import folder_to_cover, temporary_folder
 from referee.sandbox.tree import ProcessTree
@@ -28,7 +28,7 @@ class Sandbox:
     def __init__(self, isolation: Isolation, core: int | None = None) -> None:
         _check_platform(isolation)
         isolation.check_gap_names()
-        delegated = cgroup.claim_delegated() if isolation.enabled and isolation.cgroup else None
+        delegated = claim_cgroup() if isolation.enabled and isolation.cgroup else None
         self._setup = Setup(isolation.enabled, core, isolation.landlock_cap, isolation.namespaces, delegated)
         self._system_files = [str(path) for path in system_files()]
         self._temporary_folder = temporary_folder()

@@ -9,7 +9,7 @@ import pytest
 
 from referee.base.limits import KIB, MIB, Limits
 from referee.sandbox.isolation import Isolation
-from referee.sandbox.linux import cgroup
+from referee.sandbox.linux import delegation
 from referee.sandbox.tree import Ending
 from tests.sandbox.running import BASE, PATIENCE, output_of, python, shell
 
@@ -112,25 +112,27 @@ def test_a_cgroup_stops_processes_just_past_the_limit_and_is_removed(with_cgroup
 
 
 @pytest.mark.parametrize(
-    ("marked", "controllers", "stranger", "claimed"),
+    ("delegate", "controllers", "stranger", "claimed"),
     [
-        (True, "cpu memory pids", "", True),
-        (False, "cpu memory pids", "", False),
-        (True, "cpu pids", "", False),
-        (True, "cpu memory pids", "1", False),
+        ("yes", "cpu memory pids", "", True),
+        ("no", "cpu memory pids", "", False),
+        ("yes", "cpu pids", "", False),
+        ("yes", "cpu memory pids", "1", False),
     ],
     ids=["delegated", "merely writable", "no memory controller", "shared with a stranger"],
 )
 def test_a_cgroup_is_claimed_only_if_it_was_delegated_to_us(
-    marked, controllers, stranger, claimed, tmp_path, monkeypatch
+    delegate, controllers, stranger, claimed, tmp_path, monkeypatch
 ):
-    """Plain folders stand for the hierarchy."""
-    (scope := tmp_path / "scope").mkdir()
+    """Plain files stand for the hierarchy, and a script for systemd."""
+    (scope := tmp_path / "run.scope").mkdir()
     (scope / "cgroup.controllers").write_text(controllers)
     (scope / "cgroup.procs").write_text(f"{os.getpid()}\n{stranger}")
-    (tmp_path / "cgroup").write_text("1:cpu:/other\n0::/scope\n")
-    monkeypatch.setattr(os, "getxattr", lambda *_: b"1" if marked else b"0")
-    monkeypatch.setattr(cgroup, "_HIERARCHY", str(tmp_path))
-    monkeypatch.setattr(cgroup, "_OURSELVES", str(tmp_path))
-    assert cgroup.claim_delegated() == (str(scope) if claimed else None)
+    (tmp_path / "memberships").write_text("1:cpu:/other\n0::/run.scope\n")
+    (tmp_path / "systemctl").write_text(f"#!/bin/sh\necho Delegate={delegate}\n")
+    (tmp_path / "systemctl").chmod(0o700)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(delegation, "_HIERARCHY", tmp_path)
+    monkeypatch.setattr(delegation, "_MEMBERSHIPS", tmp_path / "memberships")
+    assert delegation.claim_cgroup() == (str(scope) if claimed else None)
     assert (scope / "referee").exists() == (scope / "cgroup.subtree_control").exists() == claimed
