@@ -8,7 +8,6 @@ from pathlib import Path
 import msgspec
 
 from referee.base.errors import HostError
-from referee.base.files import write_atomically
 from referee.base.text import printable
 from referee.bots.dependencies.terms import LockedWheel
 
@@ -26,7 +25,7 @@ class Record(msgspec.Struct, frozen=True):
 
 
 def write_record(record: Record, home: Path) -> None:
-    write_atomically(home / RECORD, msgspec.json.format(msgspec.json.encode(record)) + b"\n")
+    (home / RECORD).write_bytes(msgspec.json.format(msgspec.json.encode(record)) + b"\n")
 
 
 def read_record(home: Path) -> Record:

@@ -58,13 +58,23 @@ class Store:
                 raise _refusal(submission, str(error), (draft / FILES, unpacked, submission)) from error
             digest = digest_of(record, draft / FILES)
             write_record(record, draft)
-            if self.has(digest) and not self._is_intact(digest):
+            if self.has(digest) and not self.is_intact(digest):
                 withdraw(self._home(digest))
             publish(draft, self._home(digest))
         return StoredBot(digest, record.name, self._home(digest) / FILES, record.command, record.lock, mended)
 
     def has(self, digest: str) -> bool:
         return self._home(digest).is_dir()
+
+    def is_intact(self, digest: str) -> bool:
+        """Whether the stored copy still has its digest. Reads all of it."""
+        home = self._home(digest)
+        try:
+            record = read_record(home)
+            wheels_hold = all(sha256_of(home / WHEELS / each.file) == each.sha256 for each in record.lock)
+        except (HostError, FileNotFoundError):
+            return False
+        return wheels_hold and digest_of(record, home / FILES) == digest
 
     def get(self, digest: str) -> StoredBot:
         record = self._record(digest)
@@ -133,15 +143,6 @@ class Store:
         if not self.has(digest):
             raise HostError(f"The bot {digest[:12]} is not in {printable(str(self.root))}. Submit it again.")
         return read_record(self._home(digest))
-
-    def _is_intact(self, digest: str) -> bool:
-        home = self._home(digest)
-        try:
-            record = read_record(home)
-            wheels_hold = all(sha256_of(home / WHEELS / each.file) == each.sha256 for each in record.lock)
-        except (HostError, FileNotFoundError):
-            return False
-        return wheels_hold and digest_of(record, home / FILES) == digest
 
     def _locks(self) -> Iterator[tuple[str, tuple[LockedWheel, ...]]]:
         for wheels in self.root.glob(f"[!.]*/{WHEELS}"):

@@ -86,7 +86,9 @@ def test_a_league_works_in_its_new_place(store, sandbox, tmp_path, transfer):
 def test_submitting_again_repairs_a_damaged_copy(store, sandbox, tmp_path, damaged):
     bot = store.add(folder_of(tmp_path / "mine", TINY))
     (store.root / bot.digest / damaged).write_text("{")
+    assert not store.is_intact(bot.digest)
     assert printed(sandbox, store, store.add(tmp_path / "mine")) == "hello"
+    assert store.is_intact(bot.digest)
 
 
 def test_what_a_killed_command_left_is_removed_once_it_is_old(store, tmp_path):

@@ -1,6 +1,5 @@
 """Unpacks locked wheels into a folder that all bots with the same lock share. None of their code runs."""
 
-import hashlib
 import shutil
 import subprocess
 import sys
@@ -21,13 +20,6 @@ from referee.bots.submission.tree import TreeWriter
 
 _MAX_FILES = 200_000
 _COMPILE_SECONDS = 300
-
-
-def packages_name(lock: Sequence[LockedWheel]) -> str:
-    identity = " ".join(
-        (sys.implementation.cache_tag, sysconfig.get_platform(), *(each.sha256 for each in lock))
-    )
-    return f"packages-{hashlib.sha256(identity.encode()).hexdigest()[:32]}"
 
 
 def install(lock: Sequence[LockedWheel], wheels: Path, destination: Path) -> None:

@@ -1,5 +1,6 @@
 """Turns a stored bot's command into the Program that the sandbox starts."""
 
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -58,5 +59,7 @@ def _environment(limits: Limits) -> dict[str, str]:
         "PYTHONUNBUFFERED": "1",
         "PYTHONUTF8": "1",
         "JAVA_TOOL_OPTIONS": " ".join(java_options),
+        # Node gives up if it may not read OpenSSL's settings, which conda keeps among its own files.
+        "OPENSSL_CONF": os.devnull,
         "NODE_OPTIONS": f"--max-old-space-size={heap}",
     }

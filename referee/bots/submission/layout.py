@@ -131,7 +131,7 @@ def _copy(source: Path, manifest: Manifest, manifest_name: str, folder: Path, st
 def _no_manifest(source: Path) -> RefusalError:
     if inside := _bots_in(source):
         return RefusalError(
-            f"It has no {MANIFEST}, but its folder {quoted(inside[0].name)} has one. Submit that folder alone."
+            f"It has no {MANIFEST}, but its folder {quoted(inside[0].name)} has one. Submit that folder."
         )
     return RefusalError(
         f"It has no {MANIFEST}. Add one with the command that starts the bot, "
