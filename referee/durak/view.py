@@ -10,6 +10,7 @@ from referee.durak.rules import Rules
 from referee.durak.state import State
 
 if TYPE_CHECKING:
+    from collections.abc import Mapping
     from random import Random
 
 
@@ -39,15 +40,21 @@ class View(NamedTuple):
         )
         return [card for card in DECK if card not in seen]
 
-    def guess(self, random: Random) -> State:
-        """A position that fits this view, with the unseen cards placed by chance. The viewer has seat 0."""
-        unseen = self.unseen()
-        random.shuffle(unseen)
+    def guess(self, random: Random, odds: Mapping[Card, float] | None = None) -> State:
+        """A position that fits this view, with the unseen cards placed by chance. The viewer has seat 0.
+
+        `odds` makes cards more or less likely to be the opponent's. They are above 0, and 1 unless given.
+        """
+        odds = odds or {}
+        # Sorting by exponential keys draws in proportion to the odds, without replacement.
+        unseen = sorted(self.unseen(), key=lambda card: random.expovariate(odds.get(card, 1)))
         held = self.opponent_hand_size - len(self.opponent_known_cards)
+        stock = unseen[held:]
+        random.shuffle(stock)
         return State(
             rules=self.rules,
             trump_card=self.trump_card,
-            stock=(*unseen[held:], self.trump_card) if self.stock_size else (),
+            stock=(*stock, self.trump_card) if self.stock_size else (),
             hands=(frozenset(self.hand), frozenset((*self.opponent_known_cards, *unseen[:held]))),
             attacker=0 if self.attacking else 1,
             attacks=self.attacks,

@@ -1,11 +1,10 @@
 """Tries one bot against the protocol: start-up, chosen positions and whole games."""
 
+import os
 import signal
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from itertools import zip_longest
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from referee.base.errors import HostError, RefereeError
@@ -14,17 +13,15 @@ from referee.base.text import counted
 from referee.base.units import format_duration
 from referee.bots.dependencies import DependencyPolicy
 from referee.bots.diagnosis import likely_cause
-from referee.bots.player import ProcessPlayer
 from referee.bots.store import Store, StoredBot
 from referee.protocol.requests import request_as_json
 from referee.replay.lines import Blame, Conditions, Fault, Replay, Usage
 from referee.replay.verdict import offence
-from referee.runner.capacity import claimed_core, shared_core
 from referee.runner.check_games import StandIn, Trial, trials
 from referee.runner.check_report import CheckReport, Failure, Step
+from referee.runner.solo import solo_player, temporary_store
 from referee.sandbox.isolation import Isolation
 from referee.sandbox.program import Program
-from referee.sandbox.sandbox import Sandbox
 from referee.sandbox.tree import Ending
 from referee.scoring.results import Reason
 from referee.table.game import requests_in
@@ -71,8 +68,7 @@ def check_path(
     submission: Path, conditions: Conditions, isolation: Isolation, policy: DependencyPolicy | None = None
 ) -> tuple[StoredBot, CheckReport]:
     """Take in a submission as a league would, check it, and keep nothing."""
-    with TemporaryDirectory(prefix="referee-check-") as folder:
-        store = Store(Path(folder))
+    with temporary_store() as store:
         stored = store.add(submission, policy)
         return stored, check_bot(store, stored.digest, conditions, isolation)
 
@@ -83,18 +79,13 @@ def check_bot(
     """Stops at the bot's first fault. The host's fault is no verdict on the bot, and raises HostError."""
     program = store.program(digest, conditions.limits)
     tried: list[_Tried] = []
-    with _core_for(core) as chosen, Sandbox(isolation, chosen) as sandbox:
-        bot = ProcessPlayer(sandbox, program, conditions.limits)
-        try:
-            for trial in trials(conditions):
-                tried.append(_try(trial, bot))
-                if tried[-1].fault:
-                    break
-        finally:
-            bot.stop()
-        protections = sandbox.protections
+    with solo_player(program, conditions.limits, isolation, core) as (bot, protections):
+        for trial in trials(conditions):
+            tried.append(_try(trial, bot))
+            if tried[-1].fault:
+                break
     steps = _steps(tried)
-    failure = _failure(tried, program)
+    failure = _failure(tried, program, store)
     problem = f"{steps[-1].name}: {steps[-1].detail}. {failure.cause or ''}".strip() if failure else None
     return CheckReport(
         passed=failure is None,
@@ -108,16 +99,6 @@ def check_bot(
         conditions=conditions,
         sandbox=protections,
     )
-
-
-@contextmanager
-def _core_for(given: int | None) -> Iterator[int | None]:
-    """A bot has one core in a league, so it has one here."""
-    if given is not None:
-        yield given
-        return
-    with claimed_core() as core:
-        yield shared_core(0) if core is None else core
 
 
 def _try(trial: Trial, bot: Player) -> _Tried:
@@ -149,7 +130,7 @@ def _detail(tried: _Tried) -> str:
     if tried.was_cut_short:
         return f"{moves}, and then the check's time was up"
     outcome = {None: "drew with", tried.trial.seat: "beat"}.get(tried.replay.result.winner, "lost to")
-    return f"{moves}, {outcome} a random player"
+    return f"{moves}, {outcome} a weak player"
 
 
 def _warnings(tried: Sequence[_Tried], conditions: Conditions) -> Iterator[str]:
@@ -157,14 +138,14 @@ def _warnings(tried: Sequence[_Tried], conditions: Conditions) -> Iterator[str]:
     times = [time for each in tried if not each.fault for time in each.times_us]
     if move_time_us and (slow := sum(time > move_time_us for time in times)):
         yield (
-            f"{slow} of its {counted(len(times), 'move')} took more than {format_duration(move_time_us)}, and "
-            "drew on the bank. It forfeits a game in which the bank runs out."
+            f"{slow} of its {counted(len(times), 'move')} took more than {format_duration(move_time_us)}, "
+            "and drew on the bank. It forfeits a game in which the bank runs out."
         )
     if any(each.usage.start_us is not None for each in tried[1:]):
         yield "It had to be started again between games: it ends or stalls in the GameOver call."
 
 
-def _failure(tried: Sequence[_Tried], program: Program) -> Failure | None:
+def _failure(tried: Sequence[_Tried], program: Program, store: Store) -> Failure | None:
     last = tried[-1]
     fault = last.fault
     if fault is None:
@@ -174,6 +155,9 @@ def _failure(tried: Sequence[_Tried], program: Program) -> Failure | None:
     # After an answer that was in the right form, whatever the bot printed is beside the point.
     cause = None if fault.sent else likely_cause(program, _ending(fault), last.output, listened=started)
     output = b"".join(each.output for each in tried)
+    # Name its files as its author knows them, and keep the host's paths out of a server's answer.
+    for folder, shown in ((f"{program.folder}/./", ""), (f"{program.folder}/", ""), (store.root, "…")):
+        output = output.replace(os.fsencode(folder), shown.encode())
     return Failure(
         reason=fault.reason,
         cause=cause,

@@ -24,10 +24,11 @@ WHOLE_GAMES = 4
 SECONDS_TO_BEGIN_GAMES = 2
 SECONDS_TO_END_GAMES = 15
 
+_LARGE_HAND = 20
 _POSITIONS: dict[str, Callable[[Request], bool]] = {
     "first lead": lambda request: request.move_number == 1,
     "nothing beats": lambda request: request.legal_moves == [TAKE],
-    "a hand of 20 or more": lambda request: len(request.view.hand) >= 20 and len(request.legal_moves) > 1,
+    "a hand of 20 or more": lambda request: len(request.view.hand) >= _LARGE_HAND and request.view.attacking,
     "no stock": lambda request: request.view.stock_size == 0 and len(request.legal_moves) > 1,
     "a single legal move": lambda request: request.view.attacking and len(request.legal_moves) == 1,
     "piling on": lambda request: request.view.defender_takes and len(request.legal_moves) > 1,
@@ -45,7 +46,7 @@ class Trial(NamedTuple):
 
 
 class StandIn:
-    """Plays at random and in no time. Given a bot, it passes on the requests that the bot is to answer."""
+    """Plays weakly and in no time. Given a bot, it passes on the requests that the bot is to answer."""
 
     def __init__(self, bot: Player | None = None, is_asked: Callable[[Request], bool] = bool) -> None:
         self._bot = bot
@@ -60,7 +61,7 @@ class StandIn:
         if self._bot and self._is_asked(request):
             self.answers.append(self._bot.play(request, allowed_us))
             return self.answers[-1]
-        return Answer(_any_move(request), "", Timing(0, 0))
+        return Answer(_weak_move(request), "", Timing(0, 0))
 
     def end_game(self, news: GameOver | None) -> Report:
         return self._bot.end_game(news) if self._bot else Report()
@@ -97,7 +98,7 @@ def _find_positions(conditions: Conditions) -> dict[str, Trial]:
             for name, is_wanted in _POSITIONS.items():
                 if name not in found and is_wanted(request):
                     found[name] = Trial(name, header, seat, _is_move(request.move_number))
-            game.play(seat, _any_move(request), 0)
+            game.play(seat, _weak_move(request), 0)
     return found
 
 
@@ -105,7 +106,9 @@ def _is_move(number: int) -> Callable[[Request], bool]:
     return lambda request: request.move_number == number
 
 
-def _any_move(request: Request) -> Move:
+def _weak_move(request: Request) -> Move:
+    if 9 <= len(request.view.hand) < _LARGE_HAND and TAKE in request.legal_moves:
+        return TAKE  # chance alone seldom builds a large hand
     return Random(request.seed).choice(request.legal_moves)
 
 

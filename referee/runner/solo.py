@@ -1,0 +1,34 @@
+"""Runs one bot by itself, from this process: on one core in the sandbox, as at a league's table."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from referee.base.limits import Limits
+from referee.bots.player import ProcessPlayer
+from referee.bots.store import Store
+from referee.runner.capacity import claimed_core, shared_core
+from referee.sandbox.isolation import Isolation
+from referee.sandbox.program import Program
+from referee.sandbox.sandbox import Sandbox
+
+
+@contextmanager
+def temporary_store() -> Iterator[Store]:
+    with TemporaryDirectory(prefix="referee-bots-") as folder:
+        yield Store(Path(folder))
+
+
+@contextmanager
+def solo_player(
+    program: Program, limits: Limits, isolation: Isolation, core: int | None = None
+) -> Iterator[tuple[ProcessPlayer, tuple[str, ...]]]:
+    """The player, and the protections in force. Without a `core`, it takes a free one if there is one."""
+    with ExitStack() as cleanup:
+        if core is None:
+            core = cleanup.enter_context(claimed_core())
+        sandbox = cleanup.enter_context(Sandbox(isolation, shared_core(0) if core is None else core))
+        player = ProcessPlayer(sandbox, program, limits)
+        cleanup.callback(player.stop)
+        yield player, sandbox.protections

@@ -1,0 +1,24 @@
+"""The strong sample: it samples the hidden cards and plays them out, and solves the ending."""
+
+from random import Random
+
+from budget import Budget
+from ending import best_by_solving
+from sampling import best_by_sampling
+
+from referee.sdk import Move, Request, serve
+
+
+def choose(request: Request) -> Move | tuple[Move, str]:
+    if len(request.legal_moves) == 1:
+        return request.legal_moves[0]
+    budget = Budget(request)
+    if request.view.stock_size <= 1:  # the last card of the stock lies face up
+        position = request.view.guess(Random(request.seed))
+        if solved := best_by_solving(position, budget):
+            return solved
+    return best_by_sampling(request, budget)
+
+
+if __name__ == "__main__":
+    serve(choose)
