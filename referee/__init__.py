@@ -1,3 +1,7 @@
-"""A tournament referee for Durak bots, whose every result can be proved."""
+"""A tournament referee for Durak bots, whose every result can be proved.
+
+The public API is `referee.api`, `referee.durak`, `referee.sdk` and `referee.sdk.practice`. Every other module
+is private, and may change in any release.
+"""
 
 __version__ = "1.0.0"

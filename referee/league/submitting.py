@@ -1,13 +1,13 @@
 """From a path to an entry: store, check, enter."""
 
+import os
 from dataclasses import dataclass
 from enum import StrEnum
-from os import PathLike
-from pathlib import Path
 
 from referee.base.errors import RefusalError
 from referee.base.text import quoted
 from referee.bots.names import valid_name
+from referee.bots.samples import find_bot
 from referee.bots.store import StoredBot
 from referee.league.entries import Entry, enter, find_entry
 from referee.league.folder import League
@@ -39,7 +39,7 @@ class Submission:
 
 def submit(
     league: League,
-    path: str | PathLike[str],
+    path: str | os.PathLike[str],
     *,
     name: str | None = None,
     replace: bool = False,
@@ -47,16 +47,16 @@ def submit(
     isolation: Isolation | None = None,
     source: str | None = None,
 ) -> Submission:
-    """Enter the bot at `path` if it passes the check.
+    """Enter the bot at `path`, or the sample of that name, if it passes the check.
 
     It takes the place of a bot of the same name only if that came from the same `source` (by default, the
     same path), if `name` is given, or with `replace`.
     """
-    settings = league.settings()
-    source = source or str(Path(path).resolve()).encode(errors="backslashreplace").decode()
+    settings, path = league.settings(), find_bot(os.fspath(path))
+    source = source or str(path.resolve()).encode(errors="backslashreplace").decode()
     given_name = None if name is None else valid_name(name)
     try:
-        stored = league.store.add(Path(path), settings.dependencies)
+        stored = league.store.add(path, settings.dependencies)
     except RefusalError as error:
         return Submission(source, Outcome.REFUSED, given_name, problem=str(error))
     may_replace = replace or name is not None

@@ -11,9 +11,11 @@ from referee.sandbox.isolation import Isolation, ensure_hidden
 
 
 def require_ready(store: Store, bots: Iterable[Entrant], isolation: Isolation, private: Path) -> None:
-    """Raise unless each bot's runtime is here, the sandbox holds, and no bot can read `private`."""
+    """Raise unless each bot is whole and has its runtime, the sandbox holds, and no bot can read `private`."""
     readable: set[Path] = set()
     for bot in bots:
+        if not store.is_intact(bot.digest):
+            raise HostError(f"The stored copy of {bot.name} in {store.root} is damaged. Submit it again.")
         try:
             readable.update(store.program(bot.digest).readable)
         except HostError as error:

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from referee.base.errors import InputError
+from referee.base.errors import HostError, InputError
 from referee.bots.samples import sample_path
-from referee.league.entries import list_entries, withdraw
+from referee.league.entries import find_entry, list_entries, withdraw
 from referee.league.folder import League
 from referee.league.nights import UnfinishedNightError, abandon_night, play_night, resume_night
 from referee.league.planning import seeded_entrants
@@ -159,6 +159,14 @@ def test_a_night_that_cannot_be_played_uses_up_nothing(tmp_path):
     with pytest.raises(InputError, match="needs two bots"):
         play_night(league)
     assert (league.night_folders(), league.next_commitment()) == ([], promised)
+
+
+def test_a_bot_whose_stored_copy_has_changed_is_not_played_and_not_blamed(copy):
+    source = copy.store.get(find_entry(copy, "greedy").current.digest).folder / "bot.py"
+    source.chmod(0o644)
+    source.write_text("raise SystemExit(1)")
+    with pytest.raises(HostError, match="stored copy of greedy"):
+        play_night(copy)
 
 
 def test_the_key_and_the_secret_are_private(played):

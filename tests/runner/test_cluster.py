@@ -35,9 +35,13 @@ class Cluster:
         wait_until(lambda: address_file.exists() and address_file.read_text().rstrip().endswith("}"))
         self.address = json.loads(address_file.read_text())["address"]
 
-    def add_worker(self, name, **env):
+    def add_worker(self, name, prelude="", **env):
+        """`prelude` is Python that the worker runs first."""
+        (self.folder / f"{name}_prelude.py").write_text(prelude)
         options = ("--name", name, "--nthreads", "1", "--no-nanny", "--local-directory", self.folder / name)
-        self._run(name, "worker", self.address, *options, env=env)
+        self._run(
+            name, "worker", self.address, *options, "--preload", self.folder / f"{name}_prelude.py", env=env
+        )
         wait_until(lambda: "Registered to" in (self.folder / f"{name}.log").read_text())
         return self.processes[name]
 
@@ -161,33 +165,24 @@ def test_a_match_runs_over_tls_and_not_without_the_certificate(cluster):
 
 
 def test_unfit_workers_are_refused_with_the_cause_and_a_fit_one_plays(cluster, tmp_path):
-    tool = tmp_path / "tools" / "bin" / "rare-shell"
-    tool.parent.mkdir(parents=True)
-    shutil.copy("/bin/sh", tool)
-    path = {"PATH": f"{tool.parent}:{os.environ['PATH']}"}
-    (tmp_path / "rare").write_text("#!/usr/bin/env rare-shell\nexit 3\n")
-    league = make_league(tmp_path / "league", "greedy")
-    referee_json("submit", tmp_path / "rare", "--no-check", "--league", league.folder, env=path)
-
+    (tmp_path / "script").write_text("#!/usr/bin/env false\n")
+    league = make_league(tmp_path / "league", "greedy", tmp_path / "script")
     older = tmp_path / "older" / "durak_referee-0.1.dist-info"
     older.mkdir(parents=True)
     (older / "METADATA").write_text("Name: durak-referee\nVersion: 0.1\n")
-    (tmp_path / "no_landlock.py").write_text(_NO_LANDLOCK)
 
     cluster.start()
-    cluster.add_worker("old", PYTHONPATH=str(older.parent), **path)
-    cluster.add_worker("bare")
-    cluster.add_worker(
-        "open", DASK_DISTRIBUTED__WORKER__PRELOAD=repr([str(tmp_path / "no_landlock.py")]), **path
-    )
+    cluster.add_worker("old", PYTHONPATH=str(older.parent))
+    cluster.add_worker("bare", "from referee.bots.runtime import host; host.SYSTEM_PATH = ()")
+    cluster.add_worker("open", _NO_LANDLOCK)
     outcome = referee(*cluster.night(league))
     causes = {line.split()[1]: line for line in outcome.stderr.splitlines() if line.startswith("Worker ")}
     assert outcome.returncode == 3
     assert "it has durak-referee 0.1" in causes["old"]
-    assert "rare-shell" in causes["bare"]
+    assert "script cannot run on this host" in causes["bare"]
     assert "--accept-gap" in causes["open"]
 
-    cluster.add_worker("fit", **path)
+    cluster.add_worker("fit")
     referee_json("night", "--resume", "--scheduler", cluster.address, "--league", league.folder)
     assert [replay.header.host.worker for replay in replays_in(league.night_folder())] == ["fit/table-1"]
 
@@ -202,9 +197,8 @@ readiness.require_protection = lambda isolation: check(replace(isolation, namesp
 
 def test_nothing_that_a_worker_is_sent_holds_the_key_or_the_secret(cluster, tmp_path):
     league = make_league(tmp_path / "league", "greedy", "random", points=1)
-    (tmp_path / "tap.py").write_text(_TAP)
     cluster.start()
-    cluster.add_worker("first", DASK_DISTRIBUTED__WORKER__PRELOAD=repr([str(tmp_path / "tap.py")]))
+    cluster.add_worker("first", _TAP)
     secret = league.vault.next_secret()
     referee_json("night", "--scheduler", cluster.address, "--league", league.folder)
     received = (tmp_path / "first" / "received").read_bytes()
@@ -215,11 +209,10 @@ def test_nothing_that_a_worker_is_sent_holds_the_key_or_the_secret(cluster, tmp_
 
 
 _TAP = """
-from distributed.comm import tcp
-from_frames = tcp.from_frames
-def tapped(frames, **options):
+from distributed import protocol
+def tapped(frames, loads=protocol.loads, **options):
     with open("received", "ab") as file:
         file.writelines(frames)
-    return from_frames(frames, **options)
-tcp.from_frames = tapped
+    return loads(frames, **options)
+protocol.loads = tapped
 """

@@ -1,0 +1,92 @@
+"""How does a whole night grow with tables and with bots, and does it leak?
+
+    python -m benchmarks.nights
+
+The bots are copies of the C++ starter, so nearly all the time is the referee's. It takes some minutes.
+"""
+
+import os
+import subprocess
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from referee import api
+from referee.base.units import format_size
+from tests.command import command_line
+from tests.processes import descendants, table_processes
+
+
+class Held(NamedTuple):
+    """By the coordinator and its tables together."""
+
+    descriptors: int
+    threads: int
+
+
+class Measured(NamedTuple):
+    series: int
+    seconds: float
+    peak_memory: int  # of the largest process
+    early: Held  # the least seen in the second tenth of the night, and in the ninth
+    late: Held
+    left_behind: int  # processes and scratch folders
+
+
+def measure_night(bots: int, jobs: int | None = None, sample: str = "cpp") -> Measured:
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory(dir="/tmp") as temporary:
+        league = api.League.create(folder)
+        for number in range(bots):
+            assert not api.submit(league, sample, name=f"bot {number}", check=False).problem
+        words = ["night", "--seed", "bench", "--league", folder, *(["--jobs", jobs] if jobs else [])]
+        began, samples, started = time.monotonic(), [], set[int]()
+        night = subprocess.Popen(
+            command_line(*words),
+            env=os.environ | {"TMPDIR": temporary},
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        while not (ending := os.wait4(night.pid, os.WNOHANG))[0]:
+            with suppress(OSError):
+                samples.append(_held_by([night.pid, *table_processes(night.pid)]))
+            started.update(descendants(night.pid))
+            time.sleep(0.1)
+        seconds = time.monotonic() - began
+        _, night.returncode, usage = ending
+        assert night.returncode == 0
+        tenth = max(1, len(samples) // 10)
+        early, late = (Held(*map(min, *samples[n * tenth : (n + 1) * tenth + 1])) for n in (1, 8))
+        left = len(os.listdir(temporary)) + sum(os.path.exists(f"/proc/{pid}") for pid in started)
+    return Measured(bots * (bots - 1) // 2, seconds, usage.ru_maxrss * 1024, early, late, left)
+
+
+def _held_by(pids: list[int]) -> Held:
+    return Held(
+        *(sum(len(os.listdir(Path("/proc", str(pid), kind))) for pid in pids) for kind in ("fd", "task"))
+    )
+
+
+def main() -> None:
+    one, two = measure_night(20, jobs=1), measure_night(20, jobs=2)
+    print(
+        f"Two tables against one: {one.seconds / two.seconds:.2f}× faster (target: at least 1.8×)", flush=True
+    )
+    large = measure_night(64, jobs=2)
+    small_cost, large_cost = two.seconds / two.series, large.seconds / large.series
+    print(
+        f"64 bots against 20, for each series: {large_cost / small_cost:.2f}× (target: at most 1.1×); "
+        f"{large_cost * 1000:.0f} ms and {small_cost * 1000:.0f} ms on two tables"
+    )
+    print(
+        f"64 bots against 20, peak memory: {large.peak_memory / two.peak_memory:.2f}× (target: at most 1.2×); "
+        f"{format_size(large.peak_memory)} and {format_size(two.peak_memory)}"
+    )
+    print(
+        f"Over {large.series:,} series: {large.early} early, {large.late} late, {large.left_behind} left behind"
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,108 @@
+"""What does it cost to start: a series, and the command itself?
+
+python -m benchmarks.starting
+"""
+
+import os
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from functools import partial
+from pathlib import Path
+
+import grpc
+
+from referee.base.limits import Limits
+from referee.bots.player import ProcessPlayer
+from referee.bots.samples import sample_path
+from referee.bots.store import Store
+from referee.durak import Rules
+from referee.protocol.messages import SERVICE, SOCKET_VARIABLE
+from referee.runner.capacity import shared_core
+from referee.sandbox.isolation import Isolation
+from referee.sandbox.program import Program
+from referee.sandbox.sandbox import Sandbox
+from referee.scoring.clock import Clock
+from tests.faults.staging import pinned
+
+
+def medians(tasks: Sequence[Callable[[], object]], rounds: int) -> list[float]:
+    """In seconds. The tasks take turns, so that noise falls on all alike."""
+    times: list[list[float]] = [[] for _ in tasks]
+    for _ in range(rounds):
+        for task, taken in zip(tasks, times, strict=True):
+            began = time.perf_counter()
+            task()
+            taken.append(time.perf_counter() - began)
+    return list(map(statistics.median, times))
+
+
+def start_two_bare(program: Program) -> None:
+    """The least that any referee must do: start each bot, reach it with one call, and end it."""
+    with ExitStack() as cleanup:
+        for _ in range(2):
+            scratch = cleanup.enter_context(tempfile.TemporaryDirectory())
+            env = {name: value.replace("{scratch}", scratch) for name, value in program.env.items()}
+            bot = cleanup.enter_context(subprocess.Popen(program.argv, cwd=program.folder, env=env))
+            cleanup.callback(bot.kill)
+            _wait_for(env[SOCKET_VARIABLE])
+            channel = cleanup.enter_context(grpc.insecure_channel(f"unix:{env[SOCKET_VARIABLE]}"))
+            with suppress(grpc.RpcError):  # UNIMPLEMENTED
+                channel.unary_unary(f"/{SERVICE}/Greet")(b"")
+
+
+def _wait_for(path: str) -> None:
+    with socket.socket(socket.AF_UNIX) as probe:
+        while probe.connect_ex(path):
+            time.sleep(0.001)
+
+
+def start_two_confined(sandbox: Sandbox, program: Program) -> None:
+    with ExitStack() as cleanup:
+        for _ in range(2):
+            player = ProcessPlayer(sandbox, program, Limits())
+            cleanup.callback(player.stop)
+            player.start(Rules(), Clock())
+
+
+def series_seconds(sample: str, rounds: int) -> list[float]:
+    """Bare, in the sandbox without namespaces, and with them if the host has them."""
+    core = shared_core(0)
+    with tempfile.TemporaryDirectory() as folder, pinned(core), ExitStack() as cleanup:
+        store = Store(Path(folder))
+        program = store.program(store.add(sample_path(sample)).digest)
+        sandboxes = [
+            cleanup.enter_context(Sandbox(Isolation(namespaces=wanted), core)) for wanted in (False, True)
+        ]
+        tasks = [partial(start_two_confined, sandbox, program) for sandbox in sandboxes]
+        return medians([partial(start_two_bare, program), *tasks], rounds)
+
+
+def help_seconds() -> list[float]:
+    commands = [[sys.executable, "-c", "import typer"], [Path(sys.executable).with_name("referee"), "--help"]]
+    return medians(
+        [partial(subprocess.run, words, stdout=subprocess.DEVNULL, check=True) for words in commands], 15
+    )
+
+
+def main() -> None:
+    os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
+    for sample, rounds in (("cpp", 60), ("greedy", 15)):
+        bare, *confined = series_seconds(sample, rounds)
+        for layers, seconds in zip(("base sandbox", "with namespaces"), confined, strict=True):
+            print(
+                f"Starting and ending a series of {sample}, {layers}: {seconds / bare:.2f}× (target: at most 1.3×); "
+                f"{seconds * 1000:.1f} ms against {bare * 1000:.1f} ms, {(seconds - bare) * 500:.1f} ms more a bot",
+                flush=True,
+            )
+    importing, helping = help_seconds()
+    print(f"referee --help against importing typer: {helping / importing:.2f}× (target: at most 2×)")
+
+
+if __name__ == "__main__":
+    main()
