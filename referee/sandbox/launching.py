@@ -57,6 +57,7 @@ class Launcher:
                 news, their_news = _open_channel(undo)
                 handed_over.enter_context(their_news)
                 socket.send_fds(self._channel.socket, [b"+"], [their_requests.fileno(), their_news.fileno()])
+                self._channel.socket.recv(1)  # macOS can lose a socket that is closed while in transit
                 handed_over.close()
                 requests.send(order)
                 tree = ProcessTree(order, self.layers, requests, news)

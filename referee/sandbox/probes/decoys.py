@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -22,6 +23,10 @@ _PATIENCE = 120  # seconds; the attempts need a small part of one
 
 def run_attempts(sandbox: Sandbox) -> dict[str, dict[str, bool]]:
     """For each kind of attempt, which of them worked in this sandbox."""
+    from referee.sandbox.probes import (
+        attempts,
+    )  # for Linux alone; this also loads the libraries that it needs
+
     with contextlib.ExitStack() as cleanup:
         root = Path(
             cleanup.enter_context(tempfile.TemporaryDirectory(prefix="decoys-", dir=temporary_folder()))
@@ -33,8 +38,10 @@ def run_attempts(sandbox: Sandbox) -> dict[str, dict[str, bool]]:
             **_files(root, secret),
             **_listeners(root, cleanup),
         }
-        script = Path(__file__).with_name("attempts.py")
-        program = python_program(root / "own", str(script), json.dumps(decoys), readable=(script,))
+        script = Path(attempts.__file__)
+        program = python_program(
+            root / "own", str(script), json.dumps(decoys), readable=(script, *_libraries())
+        )
         with sandbox.start(program, Limits()) as tree:
             ending, output = tree.ending(_PATIENCE), tree.take_output().decode(errors="replace").strip()
     if ending is None or ending.exit_status != 0:
@@ -51,6 +58,14 @@ def python_program(folder: Path, *arguments: str, readable: tuple[Path, ...] = (
     library = Path(sysconfig.get_path("stdlib")).parent
     loader = {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
     return Program((str(python), "-I", "-S", *arguments), folder, (python, library, *readable), loader)
+
+
+def _libraries() -> set[Path]:
+    """Those that we have loaded. Homebrew and Spack keep a Python's outside its own folder."""
+    with contextlib.suppress(FileNotFoundError):
+        maps = os.fsdecode(Path("/proc/self/maps").read_bytes())
+        return {Path(found) for found in re.findall(r"/.*\.so[.0-9]*$", maps, re.MULTILINE)}
+    return set()
 
 
 def _files(root: Path, secret: str) -> dict[str, object]:

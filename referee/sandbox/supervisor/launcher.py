@@ -51,6 +51,7 @@ def _serve(referee: socket.socket, confinement: Confinement) -> None:
     while descriptors := socket.recv_fds(referee, 1, 2)[1]:
         requests, news = (socket.socket(fileno=descriptor) for descriptor in descriptors)
         with requests, news:
+            referee.sendall(b"+")
             try:
                 if confinement.fork_keeper() == 0:
                     referee.close()
