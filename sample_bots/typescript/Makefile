@@ -8,7 +8,7 @@ INSTALLED := node_modules/.package-lock.json
 # One file with gRPC inside, so the league's host needs only Node.
 all: $(STUBS)
 	npx tsc
-	npx esbuild src/bot.ts --bundle --platform=node --target=node18 --outfile=build/bot.js
+	npx esbuild src/bot.ts --bundle --platform=node --target=node20 --outfile=build/bot.js
 
 $(STUBS): $(PROTO)/durak/v1/bot.proto buf.gen.yaml $(INSTALLED)
 	npx buf generate $(PROTO)
