@@ -41,6 +41,9 @@ lint-starters: .venv/installed-lint
 test-starters: .venv/installed-test ## Build the starters outside the checkout, and play them
 	$(BIN)/pytest -m toolchains
 
+test-browser: .venv/installed-browser ## The pages, in the chromium that is on PATH
+	$(BIN)/pytest -m browser
+
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable .

@@ -4,11 +4,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from referee.cli import remote
 from referee.cli.options import DEFAULT_LEAGUE, AcceptGaps, Json, League, NoSandbox, Overrides, isolation_from
 from referee.cli.output import print_json, print_table, say
 
 if TYPE_CHECKING:
+    from referee.bots.store import StoredBot
     from referee.runner.check_report import CheckReport, Failure
+    from referee.web.messages import Upload
 
 
 def check(
@@ -16,6 +19,8 @@ def check(
         str, typer.Argument(metavar="PATH", help="A bot's file, folder or archive, or a sample's name.")
     ],
     league: League = DEFAULT_LEAGUE,
+    to: remote.To = None,
+    token: remote.Token = None,
     overrides: Overrides = None,
     no_sandbox: NoSandbox = False,
     accept_gaps: AcceptGaps = None,
@@ -26,19 +31,29 @@ def check(
     It is started in the sandbox, and plays chosen positions and whole games, under the league's settings if
     there is a league and otherwise the defaults. Nothing is entered or kept.
     """
-    from referee.bots.samples import find_bot
-    from referee.league.settings import settings_for
     from referee.replay.codec import plain
-    from referee.runner.check import check_path
 
-    settings = settings_for(league, overrides)
-    isolation = isolation_from(no_sandbox, accept_gaps)
-    stored, report = check_path(find_bot(bot), settings.conditions, isolation, settings.dependencies)
-    if as_json:
-        print_json({"name": stored.name, "digest": stored.digest, "mended": stored.mended, **plain(report)})
+    checked: StoredBot | Upload
+    if to is not None:
+        remote.refuse_local_flags(
+            {"--set": overrides, "--no-sandbox": no_sandbox, "--accept-gap": accept_gaps}
+        )
+        checked, report = remote.check_at(to, token, bot)
     else:
-        say(f"Checked {stored.name} ({stored.digest[:12]}).")
-        for sentence in stored.mended:
+        from referee.bots.samples import find_bot
+        from referee.league.settings import settings_for
+        from referee.runner.check import check_path
+
+        settings = settings_for(league, overrides)
+        isolation = isolation_from(no_sandbox, accept_gaps)
+        checked, report = check_path(find_bot(bot), settings.conditions, isolation, settings.dependencies)
+    if as_json:
+        print_json(
+            {"name": checked.name, "digest": checked.digest, "mended": checked.mended, **plain(report)}
+        )
+    else:
+        say(f"Checked {checked.name} ({str(checked.digest)[:12]}).")
+        for sentence in checked.mended:
             say(f"Mended: {sentence}")
         say()
         print_report(report)

@@ -19,22 +19,26 @@ from referee.cli.doctor import doctor
 from referee.cli.entries import bots, withdraw
 from referee.cli.export import export
 from referee.cli.history import games, nights, report
+from referee.cli.invite import invite
 from referee.cli.league import init, rebuild
 from referee.cli.match import match
 from referee.cli.new_bot import new_bot
 from referee.cli.night import demo, night
 from referee.cli.output import say, tell
+from referee.cli.play import play
 from referee.cli.replay import replay
 from referee.cli.rerun import rerun
 from referee.cli.ruling import ruling
+from referee.cli.site import serve, site
 from referee.cli.standings import standings
 from referee.cli.submit import submit
 from referee.cli.verify import verify
 
 COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "Writing a bot": [new_bot, check, match],
+    "Writing a bot": [new_bot, check, match, play],
     "Running a league": [demo, init, submit, bots, withdraw, night, rebuild, doctor],
     "Results": [standings, nights, games, report],
+    "Publishing": [site, serve, invite],
     "Settling a dispute": [replay, verify, rerun, export, ruling],
 }
 _ON_WINDOWS = (new_bot, replay, verify)  # and any command that is sent to a league's server with --to

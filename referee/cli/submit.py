@@ -8,7 +8,7 @@ import typer
 
 from referee.base.errors import InputError, RefusalError
 from referee.base.text import counted, quoted
-from referee.cli import options
+from referee.cli import options, remote
 from referee.cli.output import print_json, say, short_path
 from referee.cli.progress import StatusLine
 
@@ -29,6 +29,8 @@ def submit(
         typer.Option("--replace", help="It is a new version of the bot of that name, from another path."),
     ] = False,
     no_check: Annotated[bool, typer.Option("--no-check", help="Enter it without running it first.")] = False,
+    to: remote.To = None,
+    token: remote.Token = None,
     no_sandbox: options.NoSandbox = False,
     accept_gaps: options.AcceptGaps = None,
     league: options.League = options.DEFAULT_LEAGUE,
@@ -38,6 +40,16 @@ def submit(
 
     A bot that is refused leaves the earlier version in place. Each that is entered gets a signed receipt.
     """
+    if to is not None:
+        local = {
+            "--name": name,
+            "--no-check": no_check,
+            "--no-sandbox": no_sandbox,
+            "--accept-gap": accept_gaps,
+        }
+        remote.refuse_local_flags(local)
+        remote.submit_to(to, token, bots, as_json)
+        return
     from referee.bots.samples import find_bot
     from referee.league import submitting
     from referee.league.folder import League

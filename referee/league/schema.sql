@@ -83,3 +83,12 @@ CREATE TABLE standings (
     standing   TEXT NOT NULL,     -- a Standing, as JSON
     PRIMARY KEY (night, position)
 ) WITHOUT ROWID;
+
+-- Who may upload. No file holds these, so a new database needs new invitations.
+
+CREATE TABLE invites (
+    name_key     TEXT PRIMARY KEY,
+    name         TEXT NOT NULL,
+    token_sha256 TEXT NOT NULL UNIQUE,
+    issued       TEXT NOT NULL
+);

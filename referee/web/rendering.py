@@ -1,5 +1,6 @@
 """Templates and assets. Whatever a template prints is escaped, and has its control characters spelled out."""
 
+from datetime import UTC, datetime
 from functools import cache
 from importlib import resources
 
@@ -31,6 +32,14 @@ def _shown(value: object) -> object:
     return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
+def _moment(iso_time: str) -> str:
+    return f"{datetime.fromisoformat(iso_time).astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def _signed(number: float) -> str:
+    return f"{round(number):+}".replace("-", "−") if round(number) else "0"
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -43,5 +52,7 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.globals["version"] = __version__
-    environment.filters.update(counted=counted, duration=format_duration, size=format_size)
+    environment.filters.update(
+        counted=counted, duration=format_duration, size=format_size, moment=_moment, signed=_signed
+    )
     return environment

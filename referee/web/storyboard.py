@@ -159,7 +159,8 @@ def _facts(header: Header) -> Iterator[str]:
         yield f"{header.score[0]}–{header.score[1]} before it"
         yield f"night {header.night}"
     if header.clock.move_time_us:
-        yield f"{format_duration(header.clock.move_time_us)} a move, bank {format_duration(header.clock.bank_us)}"
+        yield f"{format_duration(header.clock.move_time_us)} a move"
+        yield f"bank {format_duration(header.clock.bank_us)}"
     for setting, default in vars(Rules()).items():
         if (value := getattr(header.rules, setting)) != default:
             yield f"{setting} = {str(value).lower()}"

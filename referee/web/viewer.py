@@ -11,7 +11,7 @@ from referee.web.rendering import assets, render
 from referee.web.storyboard import storyboard
 
 STYLES = ("base.css", "cards.css", "viewer.css")
-SCRIPTS = ("cards.js", "felt.js", "time-plot.js", "viewer.js")
+SCRIPTS = ("elements.js", "cards.js", "felt.js", "time-plot.js", "viewer.js")
 
 
 def viewer_page(replay: Replay) -> str:

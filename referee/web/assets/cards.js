@@ -1,4 +1,4 @@
-// Makes elements, and the faces of the cards. A card is its code, such as "TH".
+// The faces of the cards. A card is its code, such as "TH".
 "use strict";
 
 const SUITS = { C: ["♣", "clubs"], D: ["♦", "diamonds"], H: ["♥", "hearts"], S: ["♠", "spades"] };
@@ -11,21 +11,6 @@ const PIPS = {
   9: [[37, 59, 81, 103], [70]],
   T: [[37, 59, 81, 103], [48, 92]],
 };
-
-// Strings among the children become text, never markup.
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  if (className) made.className = className;
-  made.append(...children);
-  return made;
-}
-
-function shape(tag, attributes, ...children) {
-  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
-  made.append(...children);
-  return made;
-}
 
 const cardsIn = (codes) => codes.match(/../g) ?? [];
 const rankOf = (card) => card[0].replace("T", "10");

@@ -134,7 +134,7 @@ class Felt {
   }
 
   caption(id, text, x, y) {
-    const label = document.getElementById(id);
+    const label = byId(id);
     label.textContent = text;
     label.style.transform = `translate(calc(${x * this.unit}px - 50%), ${y * this.unit}px)`;
   }

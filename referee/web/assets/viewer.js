@@ -3,7 +3,6 @@
 
 const MILLISECONDS_A_MOVE = 900;
 const PAUSE_ICON = "M7 5h3.5v14H7zM13.5 5H17v14h-3.5z";
-const byId = (id) => document.getElementById(id);
 
 class Viewer {
   constructor(game) {

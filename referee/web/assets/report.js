@@ -1,0 +1,78 @@
+// Shows an upload (see Upload in messages.py): where it stands, its check, and its receipt.
+"use strict";
+
+const OUTCOMES = {
+  entered: "Your bot is entered.",
+  updated: "This version has taken the place of your earlier one.",
+  unchanged: "This very version was entered already.",
+  passed: "It passed. Nothing was entered.",
+};
+
+const duration = (us) => (us < 1e6 ? `${+(us / 1e3).toPrecision(3)} ms` : `${+(us / 1e6).toPrecision(3)} s`);
+const size = (bytes) => `${+(bytes / 2 ** 20).toPrecision(4)} MiB`;
+
+function whereItStands(upload) {
+  if (upload.stage === "checking") return "It is being checked.";
+  if (upload.stage === "done") return upload.problem ?? OUTCOMES[upload.outcome];
+  if (upload.night_running) return "A night is running. It will be checked after that, even if you close this page.";
+  return upload.ahead ? `It waits behind ${upload.ahead} more.` : "It is next to be checked.";
+}
+
+function terms(pairs) {
+  return element("dl", "", ...pairs.flatMap(([term, text]) => [element("dt", "", term), element("dd", "", text)]));
+}
+
+function checkReport({ steps, failure, warnings, conditions, start_us, slowest_move_us, peak_memory }) {
+  const rows = steps.map((step) =>
+    element("li", step.passed ? "passed" : "failed", element("b", "", step.name), element("span", "", step.detail)),
+  );
+  const use = [
+    ["Start", start_us, conditions.clock.start_time_us, duration],
+    ["Slowest move", slowest_move_us, conditions.clock.move_time_us, duration],
+    ["Peak memory", peak_memory, conditions.limits.memory, size],
+  ].flatMap(([term, used, limit, show]) => (used ? [[term, `${show(used)} of ${show(limit)}`]] : []));
+  return [
+    element("ul", "steps", ...rows),
+    terms(use),
+    ...warnings.map((warning) => element("p", "", `Warning: ${warning}`)),
+    ...(failure ? evidence(failure) : []),
+  ];
+}
+
+function evidence({ situation, request, reply, output }) {
+  const asked = [...Object.entries(situation), ["as JSON", element("code", "", request)], ["reply", reply ?? "none"]];
+  return [
+    ...(request ? [element("h3", "", "The request"), terms(asked)] : []),
+    element("h3", "", output ? "What it printed" : "It printed nothing"),
+    ...(output ? [element("pre", "", output)] : []),
+  ];
+}
+
+function receiptLink(upload) {
+  const link = element("a", "", "Download the signed receipt");
+  link.href = URL.createObjectURL(new Blob([upload.receipt], { type: "application/json" }));
+  link.download = `receipt-${upload.digest.slice(0, 12)}-${JSON.parse(upload.receipt).commitment.slice(0, 8)}.json`;
+  return element("p", "", link);
+}
+
+function uploadReport(upload, isOpen) {
+  const tone = upload.outcome === "refused" ? "bad" : upload.outcome in OUTCOMES ? "" : "odd";
+  const summary = element(
+    "summary",
+    "",
+    element("span", `badge ${tone}`, upload.outcome ?? upload.stage),
+    element("bdi", "", upload.filename),
+    element("span", "facts", new Date(upload.received).toLocaleString()),
+  );
+  const report = element(
+    "details",
+    "panel",
+    summary,
+    element("p", "lead", whereItStands(upload)),
+    ...(upload.receipt ? [receiptLink(upload)] : []),
+    ...upload.mended.map((sentence) => element("p", "facts", `Mended: ${sentence}`)),
+    ...(upload.check ? checkReport(upload.check) : []),
+  );
+  report.open = isOpen;
+  return report;
+}

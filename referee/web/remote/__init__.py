@@ -1,0 +1,1 @@
+"""An entrant's side of the HTTP API. It works on Windows, and needs no extra."""

@@ -1,0 +1,117 @@
+"""Calls a league's HTTP API with a token."""
+
+import ipaddress
+import re
+from http.client import HTTPException
+from pathlib import Path
+from typing import IO, TypeVar
+from urllib.error import HTTPError, URLError
+from urllib.parse import quote, urlsplit
+from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_opener
+
+from msgspec import Struct
+
+from referee.base.errors import HostError, InputError, RefereeError, RefusalError
+from referee.base.limits import MIB
+from referee.base.text import quoted
+from referee.replay.codec import decode
+from referee.web.messages import API, Account, Purpose, Upload
+
+_T = TypeVar("_T")
+_MAX_ANSWER = 4 * MIB
+_SECONDS_OF_SILENCE = 120
+_ERRORS: dict[int, type[RefereeError]] = {400: InputError, 401: InputError, 404: InputError, 500: HostError}
+
+
+class _Complaint(Struct):
+    error: str
+
+
+class _NoRedirects(HTTPRedirectHandler):
+    """The token is for the address that its holder gave, and no other."""
+
+    def redirect_request(self, *_args: object, **_options: object) -> None:
+        return None
+
+
+class Connection:
+    def __init__(self, url: str, token: str | None) -> None:
+        self.url = _base_url(url)
+        if not token or not token.strip():
+            raise InputError("--to needs the token that the organiser gave you, in --token or REFEREE_TOKEN.")
+        self._token = token.strip().strip("\"'")
+        if not re.fullmatch(r"[!-~]{1,200}", self._token):
+            raise InputError("That is not a token. Copy it again: it is one word that starts with durak_.")
+        is_local = _is_loopback(urlsplit(self.url).hostname or "")
+        self.is_private = is_local or self.url.startswith("https:")
+        self._opener = build_opener(_NoRedirects, ProxyHandler({} if is_local else None))
+
+    def account(self) -> Account:
+        return self._call(Request(f"{self.url}{API}/me"), Account)
+
+    def send(self, file: Path, purpose: Purpose) -> Upload:
+        address = f"{self.url}{API}/uploads?purpose={purpose}&filename={quote(file.name, errors='replace')}"
+        headers = {"Content-Length": str(file.stat().st_size), "Content-Type": "application/octet-stream"}
+        with file.open("rb") as body:
+            return self._call(Request(address, body, headers), Upload)
+
+    def news_of(self, upload: Upload) -> Upload:
+        return self._call(Request(f"{self.url}{API}/uploads/{quote(upload.id, safe='')}"), Upload)
+
+    def _call(self, request: Request, kind: type[_T]) -> _T:
+        request.add_unredirected_header("Authorization", f"Bearer {self._token}")
+        try:
+            try:
+                with self._opener.open(request, timeout=_SECONDS_OF_SILENCE) as response:
+                    answer = _parsed(response, kind)
+            except HTTPError as error:
+                with error:
+                    raise self._refusal(error) from None
+        except (OSError, HTTPException) as error:
+            cause = error.reason if isinstance(error, URLError) else error
+            raise HostError(f"Cannot reach {self.url}: {cause}. Check the address, and try again.") from error
+        if answer is None:
+            raise InputError(f"{self.url} does not answer as a league does. Check the address.")
+        return answer
+
+    def _refusal(self, error: HTTPError) -> RefereeError:
+        if 300 <= error.code < 400:
+            target = error.headers.get("Location", "").partition(API)[0]
+            return InputError(
+                f"{self.url} redirects to {quoted(target, 200)}, and a token follows no redirect. "
+                "If you trust that address, give it to --to."
+            )
+        if complaint := _parsed(error.fp, _Complaint):
+            return _ERRORS.get(error.code, RefusalError)(complaint.error[:1000])
+        if error.code == 413:
+            return RefusalError(f"A proxy before {self.url} finds the upload too large. Tell the organiser.")
+        kind = HostError if error.code >= 500 else InputError
+        return kind(f"{self.url} answers with status {error.code}, and not as a league. Check the address.")
+
+
+def _parsed(response: IO[bytes], kind: type[_T]) -> _T | None:
+    try:
+        return decode(response.read(_MAX_ANSWER), kind)
+    except ValueError:
+        return None
+
+
+def _base_url(url: str) -> str:
+    """People paste the address of the page that they are on."""
+    try:
+        parts = urlsplit(url.strip())
+        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        parts.netloc.encode("idna")
+    except ValueError:
+        is_valid = False
+    if not is_valid or "@" in parts.netloc:
+        raise InputError(f"--to {quoted(url)}: write the league's whole address, with https:// in front.")
+    path = re.sub(r"/[^/]*\.html$", "", parts.path).rstrip("/")
+    return f"{parts.scheme}://{parts.netloc}{quote(path, safe='/%', errors='replace')}"
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

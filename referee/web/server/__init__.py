@@ -1,0 +1,1 @@
+"""A league over HTTP: its live pages, and the API for entrants. Only this needs the `serve` extra."""

@@ -1,0 +1,69 @@
+"""Puts the routes together, with the headers and the errors that all of them share."""
+
+import logging
+from collections.abc import Mapping
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse, PlainTextResponse
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from referee.base.errors import RefereeError
+from referee.league.folder import League
+from referee.web.messages import API, FORMAT
+from referee.web.server.entrants import entrant_routes
+from referee.web.server.inbox import Inbox
+from referee.web.server.press import Press
+from referee.web.server.public import public_routes
+from referee.web.site.pages import content_policy
+
+_HEADERS = {
+    "Content-Security-Policy": f"{content_policy(live=True)}; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+_log = logging.getLogger(__name__)
+
+
+def build_app(league: League, inbox: Inbox, max_upload: int) -> ASGIApp:
+    # FastAPI's own pages of documentation load scripts from another host.
+    app = FastAPI(openapi_url=None, docs_url=None, redoc_url=None, redirect_slashes=False)
+    app.include_router(entrant_routes(league, inbox, max_upload))
+    app.include_router(public_routes(Press(league)))
+    for kind in (HTTPException, RequestValidationError, RefereeError, OSError):
+        app.add_exception_handler(kind, _explain)
+    return _with_headers(app)
+
+
+async def _explain(request: Request, error: Exception) -> Response:
+    headers: Mapping[str, str] | None = None
+    if isinstance(error, HTTPException):
+        status, problem, headers = error.status_code, error.detail, error.headers
+    elif isinstance(error, RequestValidationError):
+        status, problem = 400, " ".join(f"{each['loc'][-1]}: {each['msg']}." for each in error.errors())
+    else:
+        # Such a message is the organiser's to read: it may name their files and settings.
+        _log.error("Cannot answer a request: %s", error)
+        status, problem = 500, "The league's host has failed. Tell the organiser, whose log says how."
+    if request.scope["path"].startswith(API):
+        return JSONResponse({"format": FORMAT, "error": problem}, status, headers)
+    return PlainTextResponse(problem, status, headers)
+
+
+def _with_headers(app: ASGIApp) -> ASGIApp:
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        await app(scope, receive, send_with_headers)
+
+    return guarded

@@ -1,0 +1,39 @@
+"""Where each thing lies in a site, from its top. A night's folder is laid out as it is in the league."""
+
+import hashlib
+import re
+from pathlib import Path
+
+from referee.replay.layout import replay_name
+
+
+def bot(name: str) -> str:
+    return f"bots/{_slug(name)}.html"
+
+
+def season(name: str) -> str:
+    return f"seasons/{_slug(name)}.html"
+
+
+def night(night_id: str) -> str:
+    return f"nights/{night_id}/index.html"
+
+
+def series(night_id: str, series_id: str) -> str:
+    return f"nights/{night_id}/{series_id}/index.html"
+
+
+def game(replay: Path, move: int = 0) -> str:
+    """The one viewer, told which game to load."""
+    night_id, series_id = replay.parts[-3:-1]
+    return f"game.html?{night_id}/{series_id}/{replay.stem}{f'#move={move}' if move else ''}"
+
+
+def replay(night_id: str, series_id: str, number: int, attempt: int) -> str:
+    return f"nights/{night_id}/{replay_name(series_id, number, attempt)}"
+
+
+def _slug(name: str) -> str:
+    """Safe on any file system. The letters are for people, and the hash tells names apart."""
+    words = re.findall("[a-z0-9]{1,20}", name.lower())
+    return "-".join([*words[:4], hashlib.sha256(name.encode()).hexdigest()[:12]])
