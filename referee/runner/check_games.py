@@ -28,7 +28,7 @@ _LARGE_HAND = 20
 _POSITIONS: dict[str, Callable[[Request], bool]] = {
     "first lead": lambda request: request.move_number == 1,
     "nothing beats": lambda request: request.legal_moves == [TAKE],
-    "a hand of 20 or more": lambda request: len(request.view.hand) >= _LARGE_HAND and request.view.attacking,
+    "a hand of 20 or more": lambda request: len(request.view.hand) >= _LARGE_HAND,
     "no stock": lambda request: request.view.stock_size == 0 and len(request.legal_moves) > 1,
     "a single legal move": lambda request: request.view.attacking and len(request.legal_moves) == 1,
     "piling on": lambda request: request.view.defender_takes and len(request.legal_moves) > 1,
@@ -99,6 +99,8 @@ def _find_positions(conditions: Conditions) -> dict[str, Trial]:
                 if name not in found and is_wanted(request):
                     found[name] = Trial(name, header, seat, _is_move(request.move_number))
             game.play(seat, _weak_move(request), 0)
+        if len(found) == len(_POSITIONS) - (not conditions.rules.pile_on):
+            break
     return found
 
 

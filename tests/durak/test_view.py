@@ -55,3 +55,11 @@ def test_draws_are_counted_for_the_attacker_first(stock_size, last_move, drawn):
 def test_an_event_is_a_move_or_a_draw():
     assert Event(True, drew=2) == (True, None, 2)
     assert Event(False, Move.parse("take")).drew == 0
+
+
+def test_odds_make_a_card_likelier_to_be_the_opponents_and_leave_the_stock_shuffled():
+    view = view_of(position("6C", "6D", trump_card="AS", stock_size=3), 0)
+    guesses = [view.guess(Random(seed), {Card("6D"): 6}) for seed in range(1000)]
+    missed = [guess for guess in guesses if Card("6D") in guess.stock]
+    assert 210 < len(missed) < 290  # 2 in 8
+    assert 0.4 < sum(guess.stock[0] == Card("6D") for guess in missed) / len(missed) < 0.6

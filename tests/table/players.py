@@ -1,0 +1,53 @@
+"""Players whose every answer a test decides, and the jobs to seat them in."""
+
+from dataclasses import replace
+
+from referee.replay.lines import Conditions, Entrant
+from referee.scoring.clock import Timing
+from referee.scoring.seeds import match_seeds
+from referee.scoring.series import Pairing, Series
+from referee.sdk.practice import IN_PROCESS
+from referee.table.job import Job
+from referee.table.player import Answer, Report
+
+
+class Scripted:
+    """Plays its first legal move in no time. `script` maps a turn of its own, from 1, to an exception to
+    raise or to fields of its answer. Turn 0 is its start."""
+
+    def __init__(self, script=None, report=None):
+        self._script = script or {}
+        self._report = report or Report()
+        self.requests, self.allowances, self.news = [], [], []
+        self.stops = 0
+
+    def start(self, rules, clock):
+        if 0 in self._script:
+            raise self._script[0]
+
+    def play(self, request, allowed_us):
+        self.requests.append(request)
+        self.allowances.append(allowed_us)
+        step = self._script.get(len(self.requests), {})
+        if isinstance(step, BaseException):
+            raise step
+        return Answer(request.legal_moves[0], "", Timing(0, 0))._replace(**step)
+
+    def end_game(self, news):
+        self.news.append(news)
+        return self._report
+
+    def stop(self):
+        self.stops += 1
+
+
+def series_job(points=5, **conditions):
+    series = Series(Pairing("round-robin", 1, 1, 1, ("a", "b")), points)
+    seeds = {number: match_seeds(b"table", number) for number in range(1, series.max_games + 1)}
+    seeds |= {number: replace(each, cut=None) for number, each in seeds.items() if number > 1}
+    return Job(series, (Entrant("a", "a" * 64), Entrant("b", "b" * 64)), Conditions(**conditions), seeds)
+
+
+def first_header(**conditions):
+    job = series_job(**conditions)
+    return job.header(job.run, IN_PROCESS)
