@@ -34,6 +34,9 @@ _DAMAGE = (
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800
 _MAX_ZIP_DIRECTORY = 32 * MIB
 _MAX_TAR_HEADER = 64 * KIB
+_MAX_TAR_HEADERS = 128 * MIB
+_MAX_GLOBAL_HEADERS = 20
+_LIST_TOO_LARGE = "Its list of files is far larger than any bot needs. Pack it again."
 
 
 def is_archive(start: bytes) -> bool:
@@ -76,7 +79,7 @@ class _Rationed(io.RawIOBase):
         data = self._stream.read(self.ration + 1 if size < 0 else min(size, self.ration + 1))
         self.ration -= len(data)
         if self.ration < 0:
-            raise RefusalError("Its list of files is far larger than any bot needs. Pack it again.")
+            raise RefusalError(_LIST_TOO_LARGE)
         return data
 
     def seekable(self) -> bool:
@@ -124,11 +127,16 @@ def _zip_name(member: zipfile.ZipInfo) -> str:
 def _unpack_tar(stream: IO[bytes], writer: TreeWriter) -> None:
     source = _Rationed(stream, _MAX_TAR_HEADER)
     with tarfile.open(fileobj=source, mode="r:", encoding="utf-8") as tar:
+        end_of_last = headers = 0
         while member := tar.next():
             if member.size < 0:
                 raise tarfile.ReadError("negative size")
+            headers, end_of_last = headers + member.offset_data - end_of_last, tar.offset
+            # tarfile keeps every header, and copies the global ones into each.
+            if headers > _MAX_TAR_HEADERS or len(tar.pax_headers) > _MAX_GLOBAL_HEADERS:
+                raise RefusalError(_LIST_TOO_LARGE)
+            member.pax_headers = {}
             source.ration = member.size + _MAX_TAR_HEADER
-            writer.count(size=member.offset_data - member.offset)
             _unpack_tar_member(tar, member, writer)
             source.ration = _MAX_TAR_HEADER
         # tarfile takes a bad header for the end. Reading on lets the decompressor test its checksum.
@@ -141,8 +149,7 @@ def _unpack_tar(stream: IO[bytes], writer: TreeWriter) -> None:
 def _unpack_tar_member(tar: tarfile.TarFile, member: tarfile.TarInfo, writer: TreeWriter) -> None:
     parts = path_parts(member.name)
     if member.isdir() or not _is_wanted(parts):
-        # Skipping costs time too. Headers are counted by size, so folders cannot come without end.
-        writer.count(size=member.size + 4 * KIB)
+        writer.count(size=member.size)  # what is skipped must be decompressed all the same
     elif member.issym():
         writer.add_link(parts, member.linkname)
     elif member.islnk():

@@ -50,7 +50,8 @@ def settle_command(run: Sequence[str], folder: Path, source: Path) -> tuple[str,
     if program not in (PYTHON, NODE, JAVA):
         _check_host_program(first, arguments, folder, source)
     for index, word in enumerate(arguments):
-        if script := own_file(word, folder) if _is_script(word) or program == PYTHON else None:
+        # Python's script may have any name, and its inline metadata is found by the "./".
+        if (_is_script(word) or program == PYTHON) and (script := own_file(word, folder)):
             arguments[index] = f"./{script}"
         elif _is_script(word):
             raise missing_file(word, folder, source)

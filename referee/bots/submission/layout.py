@@ -1,11 +1,11 @@
 """Lays a submission out as it will be stored, whether it came as a file, a folder or an archive."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from referee.base.errors import RefusalError
-from referee.base.text import printable, quoted
+from referee.base.text import counted, printable, quoted
 from referee.bots.names import name_from_file
 from referee.bots.runtime.scripts import INTERPRETERS, interpreter_of
 from referee.bots.submission.archives import is_archive, unpack_archive
@@ -14,6 +14,8 @@ from referee.bots.submission.folders import copy_folder, open_submitted
 from referee.bots.submission.manifest import MANIFEST, Manifest, find_manifest, read_manifest
 from referee.bots.submission.mending import has_shebang, mend_scripts
 from referee.bots.submission.tree import TooLargeError, TreeWriter, is_executable, path_parts
+
+_MAX_NOTES = 20
 
 
 @dataclass(frozen=True)
@@ -37,13 +39,13 @@ def lay_out(submission: Path, folder: Path, unpacked: Path, store: Path) -> Layo
 
     writer = TreeWriter(unpacked)
     unpack_archive(submission, writer)
-    writer.finish()
+    dangling = writer.finish()
     top = _without_wrapping(unpacked)
     if top.is_file() and top.name.lower() != MANIFEST:
         return _from_file(top, folder)
-    return _from_folder(
-        top if top.is_dir() else top.parent, submission.stem.removesuffix(".tar"), folder, store
-    )
+    source = top if top.is_dir() else top.parent
+    layout = _from_folder(source, submission.stem.removesuffix(".tar"), folder, store)
+    return replace(layout, mended=(*_at_most_a_screen(dangling), *layout.mended))
 
 
 def _start_of(file: Path) -> bytes:
@@ -95,6 +97,8 @@ def _not_a_bot(start: bytes, suffix: str) -> RefusalError:
 
 
 def _from_folder(source: Path, own_name: str, folder: Path, store: Path) -> Layout:
+    if not os.access(source, os.R_OK | os.X_OK):
+        raise RefusalError("You may not read this folder. Change its permissions, or submit a copy.")
     if (source / "league.toml").exists() or source.samefile(store):
         raise RefusalError("It is a league, not a bot. Keep the bot in a folder of its own.")
     if not (manifest_path := find_manifest(source)):
@@ -108,7 +112,9 @@ def _from_folder(source: Path, own_name: str, folder: Path, store: Path) -> Layo
         mended.append(f"{manifest_path.name}: renamed to {MANIFEST}.")
     mended += mend_scripts(folder)
     command = settle_command(manifest.run, folder, source)
-    return Layout(manifest.name or name_from_file(own_name), command, manifest.dependencies, tuple(mended))
+    return Layout(
+        manifest.name or name_from_file(own_name), command, manifest.dependencies, _at_most_a_screen(mended)
+    )
 
 
 def _copy(source: Path, manifest: Manifest, manifest_name: str, folder: Path, store: Path) -> list[str]:
@@ -125,7 +131,12 @@ def _copy(source: Path, manifest: Manifest, manifest_name: str, folder: Path, st
     for parts, pattern in listed.items():
         if parts not in matched:
             raise missing_file(pattern, folder, source)
-    return [f"{printable(link)}: left out, as it is a link to nothing." for link in dangling]
+    return dangling
+
+
+def _at_most_a_screen(notes: list[str]) -> tuple[str, ...]:
+    more = len(notes) - _MAX_NOTES
+    return (*notes[:_MAX_NOTES], f"And {counted(more, 'more file')}.") if more > 0 else tuple(notes)
 
 
 def _no_manifest(source: Path) -> RefusalError:

@@ -8,7 +8,7 @@ from typing import IO
 
 from referee.base.errors import RefusalError
 from referee.base.limits import GIB, MIB
-from referee.base.text import quoted
+from referee.base.text import printable, quoted
 from referee.base.units import format_size
 
 MAX_SIZE = GIB
@@ -91,18 +91,17 @@ class TreeWriter:
         self._links[parts] = unicodedata.normalize("NFC", target)
 
     def finish(self) -> list[str]:
-        """Make the links. Returns the paths of those that lead to nothing, which are left out."""
+        """Make the links. Returns a sentence for each that leads to nothing, and is left out."""
         for parts in self._links.keys() & self._files:
             raise _clash(parts)
         dangling = []
         for parts in sorted(filter(self._is_kept, self._links)):
-            end = self._follow(parts)
-            if end in self._files or end in self._folders:
+            if (end := self._follow(parts)) is not None:
                 # Pointing straight at the end leaves no chain for the kernel to read another way.
                 target = os.path.relpath(self._root.joinpath(*end), self._root.joinpath(*parts[:-1]))
                 self._root.joinpath(*parts).symlink_to(target)
             else:
-                dangling.append("/".join(parts))
+                dangling.append(f"{printable('/'.join(parts))}: left out, as it is a link to nothing.")
         return dangling
 
     def _make_room(self, parts: Parts) -> None:
@@ -124,7 +123,7 @@ class TreeWriter:
         return not any((*link[:depth], "pyvenv.cfg") in self._files for depth in range(1, len(link)))
 
     def _follow(self, link: Parts) -> Parts | None:
-        """Where a link ends, or None if it goes round in a circle."""
+        """Where a link ends, or None if it leads to nothing or round in a circle."""
         here, ahead, hops = link[:-1], [link[-1]], 0
         while ahead:
             step = ahead.pop()
@@ -139,6 +138,8 @@ class TreeWriter:
                     return None
                 here = here[:-1]
                 ahead += reversed(steps)
+            elif here not in self._folders and here not in self._files:
+                return None
         return here
 
     def _escape(self, link: Parts) -> RefusalError:

@@ -156,6 +156,22 @@ def test_a_huge_tar_header_is_not_read(store, tmp_path):
     assert "far larger" in refusal(store, tar_of(tmp_path / "sent", TINY | {"odd": member}))
 
 
+def test_a_tar_may_have_a_global_header_as_gits_has_but_not_a_heap_of_them(store, tmp_path):
+    body = tar_of(tmp_path / "plain", TINY, "w").read_bytes()
+    few, many = (
+        tarfile.TarInfo.create_pax_global_header({f"key{index}": "x" for index in range(count)})
+        for count in (1, 100)
+    )
+    assert store.add(file_of(tmp_path / "few", few + body)).name == "tiny"
+    assert "far larger" in refusal(store, file_of(tmp_path / "many", many + body))
+
+
+def test_the_report_of_what_was_mended_fits_a_screen(store, tmp_path):
+    broken = {f"link{number}": Link("nothing") for number in range(25)}
+    mended = store.add(zip_of(tmp_path / "sent", TINY | broken)).mended
+    assert (len(mended), mended[-1]) == (21, "And 5 more files.")
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
