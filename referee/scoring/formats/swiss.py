@@ -39,7 +39,7 @@ class Swiss:
         number = rounds_drawn(results) + 1
         if number > self.rounds:
             return None
-        scores = {row.bot: row.series_won for row in tally(results)}
+        scores = {row.bot: row.series_won for row in sorted(tally(results), key=lambda row: -row.series_won)}
         met = {frozenset(series.bots) for series in results.series}
         met |= {frozenset((bye.bot, _NOBODY)) for bye in results.byes}
         # Dirac's theorem holds for each section, as long as it has two bots for each round.
@@ -66,7 +66,7 @@ def _line_up(scores: Mapping[str, int]) -> list[str]:
     """Each bot beside its ideal opponent: within a score, the upper half of the seeds faces the lower."""
     line: list[str] = []
     left_over: list[str] = []
-    for _, level in groupby(sorted(scores, key=lambda bot: -scores[bot]), key=scores.__getitem__):
+    for _, level in groupby(scores, key=scores.__getitem__):
         group = [*left_over, *level]
         half = len(group) // 2
         line += [bot for pair in zip(group[:half], group[half : 2 * half], strict=True) for bot in pair]
@@ -83,15 +83,16 @@ def _sections(line: Sequence[str], size: int) -> list[Sequence[str]]:
 def _best_pairs(
     line: Sequence[str], scores: Mapping[str, int], met: Set[frozenset[str]]
 ) -> list[tuple[str, str]]:
-    """Pair everybody with a new opponent.
+    """Pair everybody with a new opponent. `scores` is in order of rank: by score, and then by seed.
 
-    First the bye goes as far down the line as it can. Then the squared differences in score add up to the
+    First the bye goes to the lowest rank that it can. Then the squared differences in score add up to the
     least. Then each bot, from the top, gets the nearest opponent in the line. These are the digits of one
     whole number, which no two matchings share, so the answer does not depend on how the library finds it.
     """
     import networkx  # slow to import, and no other format needs it
 
     size = len(line)
+    lowest_first = [bot for bot in reversed(scores) if bot in line] if _NOBODY in line else []
     score_unit = size**size
     bye_unit = score_unit * size * MAX_ROUNDS**2
     graph = networkx.Graph()
@@ -100,7 +101,7 @@ def _best_pairs(
             continue
         cost = (lower - upper) * size ** (size - 1 - upper)
         if line[lower] == _NOBODY:
-            cost += (lower - upper) * bye_unit
+            cost += lowest_first.index(line[upper]) * bye_unit
         else:
             cost += (scores[line[upper]] - scores[line[lower]]) ** 2 * score_unit
         graph.add_edge(upper, lower, weight=size * bye_unit - cost)

@@ -1,0 +1,147 @@
+"""Do the intervals cover the truth, and does the SPRT err as seldom as it says? A seeded simulation.
+
+python -m benchmarks.statistics_check
+"""
+
+import math
+import random
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from referee.scoring.elo import share_of
+from referee.scoring.formats import Format, FormatKind
+from referee.scoring.pairs import Pairs
+from referee.scoring.ratings import rate
+from referee.scoring.results import GameResult, Reason
+from referee.scoring.scoreboard import Scoreboard
+from referee.scoring.sprt import Hypothesis, Sprt
+
+LUCK_OF_THE_DEAL = 0.15
+"""One seat's gain in the chance to win, which the mirror of a deal cancels."""
+
+
+class Rate(NamedTuple):
+    hits: int
+    trials: int
+
+    @property
+    def share(self) -> float:
+        return self.hits / self.trials
+
+    def __str__(self) -> str:
+        margin = 1.96 * math.sqrt(self.share * (1 - self.share) / self.trials)
+        return f"{self.share:.1%} ± {margin:.1%} of {self.trials:,}"
+
+
+def simulate_night(
+    elos: dict[str, float], schedule: Format, chance: random.Random, wins: Counter[tuple[str, str]]
+) -> None:
+    """Play series to 5 between bots of known strength, and add the games to `wins`."""
+    scoreboard = Scoreboard(list(elos), schedule, points=5)
+    waiting = [series.id for series in scoreboard.open_series()]
+    while waiting:
+        series_id = waiting.pop()
+        bots = scoreboard.series[series_id].bots
+        while game := scoreboard.series[series_id].next_game():
+            seat = int(chance.random() >= share_of(elos[bots[0]] - elos[bots[1]]))
+            wins[bots[seat], bots[1 - seat]] += 1
+            opened = scoreboard.record(series_id, GameResult(game.number, 1, 0, seat, Reason.PLAYED_OUT))
+            waiting += [series.id for series in opened]
+
+
+def rating_coverage(bots: int, spread: float, schedule: Format, nights: int, leagues: int) -> Rate:
+    """How often a bot's 95% interval holds its true rating. `spread` is the ratings' standard deviation."""
+    chance = random.Random(1)
+    covered = 0
+    for _ in range(leagues):
+        elos = {f"bot {number}": chance.gauss(0, spread) for number in range(bots)}
+        wins = Counter[tuple[str, str]]()
+        for _ in range(nights):
+            simulate_night(elos, schedule, chance, wins)
+        mean = fmean(elos.values())
+        for bot, rating in rate(list(elos), wins).items():
+            covered += abs(rating.elo - (elos[bot] - mean)) <= rating.error
+    return Rate(covered, bots * leagues)
+
+
+def false_distinctions(bots: int, leagues: int) -> Rate:
+    """How often two of many equal bots are told apart after a round robin."""
+    chance = random.Random(2)
+    elos = dict.fromkeys((f"bot {number}" for number in range(bots)), 0.0)
+    told_apart = 0
+    for _ in range(leagues):
+        wins = Counter[tuple[str, str]]()
+        simulate_night(elos, Format(), chance, wins)
+        told_apart += not rate(list(elos), wins)["bot 0"].like_next
+    return Rate(told_apart, leagues)
+
+
+def _points_in_a_pair(elo: float, chance: random.Random) -> int:
+    share = share_of(elo)
+    luck = chance.uniform(-1, 1) * min(2 * LUCK_OF_THE_DEAL, share, 1 - share)
+    return (chance.random() < share + luck) + (chance.random() < share - luck)
+
+
+def match_coverage(elo: float, games: int, matches: int) -> Rate:
+    """How often a match's 95% interval holds the true lead. One that gives no interval counts as a miss."""
+    chance = random.Random(3)
+    covered = 0
+    for _ in range(matches):
+        points = Counter(_points_in_a_pair(elo, chance) for _ in range(games // 2))
+        estimate = Pairs((points[0], 0, points[1], 0, points[2])).estimate()
+        assert estimate
+        covered += estimate.error is not None and abs(estimate.elo - elo) <= estimate.error
+    return Rate(covered, matches)
+
+
+def sprt_errors(sprt: Sprt, truth: Hypothesis, tests: int) -> tuple[Rate, float]:
+    """How often the wrong hypothesis is accepted, and the mean number of games."""
+    chance = random.Random(4)
+    elo = sprt.elo0 if truth is Hypothesis.H0 else sprt.elo1
+    wrong = games = 0
+    for _ in range(tests):
+        pairs = Pairs()
+        while not (accepted := sprt.accepted(pairs)):
+            pairs = pairs.after(_points_in_a_pair(elo, chance))
+        wrong += accepted is not truth
+        games += 2 * pairs.total
+    return Rate(wrong, tests), games / tests
+
+
+def _judge(what: str, found: Rate, allowed: Sequence[float], remark: str = "") -> bool:
+    held = allowed[0] <= found.share <= allowed[1]
+    print(f"{'ok' if held else 'FAILED':6} {what}: {found}{remark}", flush=True)
+    return held
+
+
+def main() -> None:
+    covering, erring, swiss = (0.925, 0.975), (0.025, 0.07), Format(FormatKind.SWISS)
+    held = [
+        _judge(f"ratings cover, {what}", rating_coverage(*league), covering)
+        for what, league in {
+            "4 bots, one round robin": (4, 200, Format(), 1, 2_000),
+            "20 bots, one round robin": (20, 200, Format(), 1, 200),
+            "20 bots far apart, one round robin": (20, 400, Format(), 1, 200),
+            "10 bots, ten round robins": (10, 200, Format(), 10, 200),
+            "64 bots, one Swiss": (64, 200, swiss, 1, 60),
+            "20 bots, one gauntlet": (20, 200, Format(FormatKind.GAUNTLET, challenger="bot 0"), 1, 400),
+        }.items()
+    ]
+    held.append(_judge("equal bots are told apart", false_distinctions(8, 2_000), erring))
+    for elo, games in ((0, 100), (100, 100), (35, 2_000), (400, 1_000)):
+        held.append(
+            _judge(f"match covers {elo} Elo in {games:,} games", match_coverage(elo, games, 4_000), covering)
+        )
+    for sprt, tests in ((Sprt(), 1_000), (Sprt(0, 100), 4_000)):
+        for truth in Hypothesis:
+            errors, games = sprt_errors(sprt, truth, tests)
+            what = f"SPRT [{sprt.elo0}, {sprt.elo1}] errs under {truth}"
+            held.append(_judge(what, errors, erring, f", after {games:,.0f} games on average"))
+    sys.exit(0 if all(held) else 1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,136 @@
+import os
+import signal
+import subprocess
+import sys
+from tempfile import TemporaryDirectory
+
+import pytest
+
+from referee.bots.samples import sample_path
+from referee.replay.layout import log_path
+from referee.replay.reading import read_replay
+from tests.command import command_line, referee, referee_json
+from tests.faults.staging import write_unruly_bot
+from tests.league.staging import assert_verifies
+from tests.processes import descendants, is_alive, wait_until
+
+AMPLE = ("--set", "move_time=30s", "--set", "start_time=60s")
+
+TELLS_ITS_PROCESS = """
+import secrets
+from referee.sdk import serve
+
+PROCESS = secrets.token_hex(8)
+
+def choose(request):
+    print(PROCESS, flush=True)
+    return request.legal_moves[0]
+
+serve(choose)
+"""
+
+
+@pytest.fixture(autouse=True)
+def _outside_any_league(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def replays_of(match, folder):
+    return [folder / game["replay"] for game in match["games"]]
+
+
+def test_each_deal_is_played_from_both_seats_by_separate_processes(tmp_path):
+    (tmp_path / "teller.py").write_text(TELLS_ITS_PROCESS)
+    match = referee_json("match", "teller.py", "greedy", "--games", 5, "--jobs", 1, "--out", "out", *AMPLE)
+    paths = replays_of(match, tmp_path)
+    headers = [read_replay(path).header for path in paths]
+
+    assert [header.names.index("teller") for header in headers] == [0, 1, 0, 1, 0]
+    assert headers[0].deck == headers[1].deck != headers[2].deck == headers[3].deck
+    assert (headers[0].dealer, headers[0].opener) == (headers[1].dealer, headers[1].opener)
+    processes = [log_path(path, index % 2).read_text().split()[0] for index, path in enumerate(paths)]
+    assert processes[0] == processes[2] != processes[1] == processes[3]
+    assert (sum(match["score"]), sum(match["pairs"])) == (5, 2)
+    assert headers[0].host.sandbox
+    assert '"signed":false' in paths[0].read_text().splitlines()[-1]
+    assert_verifies(*paths)
+    assert "another match" in referee("match", "greedy", "random", "--out", "out").stderr
+
+
+def test_a_bot_against_itself_splits_every_pair_on_any_number_of_tables():
+    words = ("match", "random", sample_path("random"), "--games", 8, "--seed", "twins", *AMPLE)
+    match = referee_json(*words, "--jobs", 1)
+    assert match["bots"] == ["random", "random (2)"]
+    assert (match["pairs"], match["winner"]) == ([0, 0, 4, 0, 0], None)
+    assert referee_json(*words, "--jobs", 2) == match
+
+
+def test_the_sprt_stops_a_match_whose_answer_is_known():
+    done = referee(
+        "match", "greedy", "random", "--sprt", "--elo1", 300, "--seed", "sprt", "--jobs", 2, *AMPLE
+    )
+    assert done.returncode == 0
+    assert done.stdout.startswith("greedy 12–0 random")
+    assert "H1 is accepted: greedy leads by more than 0 Elo." in done.stdout
+
+
+def test_a_forfeit_is_explained_with_the_bots_own_output(tmp_path):
+    bot = write_unruly_bot(tmp_path / "bot", "play-2 fail")
+    said = referee("match", bot, "greedy", "--games", 1, *AMPLE).stdout
+    assert "Forfeits     unruly 1, greedy 0" in said
+    assert "unruly forfeits game 1" in said
+    assert "  | [referee] Play failed with INTERNAL" in said
+
+
+def test_a_bot_that_does_not_start_ends_the_match(tmp_path):
+    bot = write_unruly_bot(tmp_path / "bot", "launch exit_with 3")
+    match = referee_json("match", bot, "greedy", "--games", 1000, "--jobs", 1, *AMPLE)
+    assert match["games"] == [{"replay": None, "winner": "greedy", "reason": "no-start"}]
+
+
+def test_a_bot_that_its_author_started_plays_with_no_clock(tmp_path):
+    folder = write_unruly_bot(tmp_path / "bot")
+    with TemporaryDirectory() as short:
+        socket = f"{short}/bot.sock"
+        words = [sys.executable, folder / "bot.py", "play-2 sleep 0.3"]
+        with subprocess.Popen(words, env=os.environ | {"DURAK_SOCKET": socket}) as bot:
+            try:
+                wait_until(lambda: os.path.exists(socket))
+                hurried = ("--set", "move_time=10ms", "--set", "bank=0", "--set", "start_time=60s")
+                match = referee_json("match", socket, "greedy", "--games", 2, "--out", "out", *hurried)
+                assert bot.poll() is None
+            finally:
+                bot.kill()
+    paths = replays_of(match, tmp_path)
+    assert [game["reason"] for game in match["games"]] == ["played-out", "played-out"]
+    assert max(line.charged_us for line in read_replay(paths[0]).moves) >= 300_000
+    assert_verifies(*paths)
+
+
+def test_an_interrupted_match_reports_its_games_and_leaves_no_process(tmp_path):
+    words = command_line("match", "greedy", "random", "--games", 100_000, "--out", "out", *AMPLE)
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as match:
+        try:
+            wait_until((tmp_path / "out/batch-1/game-3.jsonl").exists)
+            processes = descendants(match.pid)
+            match.send_signal(signal.SIGINT)
+            said = match.communicate()[0]
+        finally:
+            match.kill()
+    assert (match.returncode, "Win rate" in said) == (130, True)
+    wait_until(lambda: not any(map(is_alive, processes)))
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["gredy"], 'Did you mean "greedy"'),
+        (["greedy", "--games", 0], "from 1 to 1,000,000 games"),
+        (["greedy", "--elo1", 5], "Add --sprt"),
+        (["unix:absent.sock", "--scheduler", "unused"], "Leave out --scheduler"),
+    ],
+)
+def test_a_wrong_call_gets_one_message(words, message):
+    done = referee("match", "random", *words)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert message in done.stderr
