@@ -80,11 +80,12 @@ def main() -> None:
         f"{large_cost * 1000:.0f} ms and {small_cost * 1000:.0f} ms on two tables"
     )
     print(
-        f"64 bots against 20, peak memory: {large.peak_memory / two.peak_memory:.2f}× (target: at most 1.2×); "
+        f"64 bots against 20, memory: {large.peak_memory / two.peak_memory:.2f}× (target: at most 1.2×); "
         f"{format_size(large.peak_memory)} and {format_size(two.peak_memory)}"
     )
     print(
-        f"Over {large.series:,} series: {large.early} early, {large.late} late, {large.left_behind} left behind"
+        f"Over {large.series:,} series: {large.early} early, {large.late} late; "
+        f"{large.left_behind} processes and folders left behind"
     )
 
 

@@ -96,8 +96,10 @@ def main() -> None:
         bare, *confined = series_seconds(sample, rounds)
         for layers, seconds in zip(("base sandbox", "with namespaces"), confined, strict=True):
             print(
-                f"Starting and ending a series of {sample}, {layers}: {seconds / bare:.2f}× (target: at most 1.3×); "
-                f"{seconds * 1000:.1f} ms against {bare * 1000:.1f} ms, {(seconds - bare) * 500:.1f} ms more a bot",
+                f"Starting and ending a series of {sample}, {layers}: "
+                f"{seconds / bare:.2f}× (target: at most 1.3×); "
+                f"{seconds * 1000:.1f} ms against {bare * 1000:.1f} ms, "
+                f"{(seconds - bare) * 500:.1f} ms more a bot",
                 flush=True,
             )
     importing, helping = help_seconds()

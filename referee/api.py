@@ -1,6 +1,6 @@
 """What a program can do with a league, a match or a replay. docs/python.md is the reference.
 
-This module, `referee.durak`, `referee.sdk` and `referee.sdk.practice` are the public API. The rest is private.
+This module, `referee.durak`, `referee.sdk` and `referee.sdk.practice` are public. The rest is private.
 """
 
 from referee.base.errors import HostError, InputError, RefereeError, RefusalError

@@ -11,7 +11,7 @@ from referee.sandbox.isolation import Isolation, ensure_hidden
 
 
 def require_ready(store: Store, bots: Iterable[Entrant], isolation: Isolation, private: Path) -> None:
-    """Raise unless each bot is whole and has its runtime, the sandbox holds, and no bot can read `private`."""
+    """Raise unless each bot is whole and has its runtime, the sandbox holds, and `private` is hidden."""
     readable: set[Path] = set()
     for bot in bots:
         if not store.is_intact(bot.digest):
