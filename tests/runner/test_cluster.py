@@ -190,7 +190,7 @@ def test_unfit_workers_are_refused_with_the_cause_and_a_fit_one_plays(cluster, t
 _NO_LANDLOCK = """
 from dataclasses import replace
 from referee.runner import readiness
-check = readiness.require_protection
+from referee.sandbox.doctor import require_protection as check
 readiness.require_protection = lambda isolation: check(replace(isolation, namespaces=False, landlock_cap=0))
 """
 
