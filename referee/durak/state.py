@@ -13,10 +13,14 @@ Hand = frozenset[Card]
 Hands = tuple[Hand, Hand]
 
 _NO_CARDS: Hand = frozenset()
-_SAME_RANK = {card: frozenset(other for other in DECK if other.rank == card.rank) for card in DECK}
+_same_rank = {
+    card: frozenset(other for other in DECK if other.rank == card.rank) for card in DECK
+}.__getitem__
+_attack_with, _defend_with = ATTACK_WITH.__getitem__, DEFEND_WITH.__getitem__
 # Looking up an enum's member costs as much as a set operation, and these are on every move's path.
 _ATTACK, _DEFEND, _TAKE, _STOP = MoveKind
 _FIRST_OUT = Ending.FIRST_OUT
+_from_fields = tuple.__new__  # saves the Python call that a named tuple's own constructor is
 
 
 class IllegalMoveError(ValueError):
@@ -60,23 +64,23 @@ class State(NamedTuple):
         """Ordered by kind (attack, defend, take, stop), then rank, then suit."""
         if self.is_over:
             return []
-        if not self.attacks:
-            return [ATTACK_WITH[card] for card in sorted(self.hands[self.attacker])]
-        if self.to_move != self.attacker:
-            beating = self.hands[1 - self.attacker] & self._cards_that_beat()
-            return [*map(DEFEND_WITH.__getitem__, sorted(beating)), TAKE]
-        if self._attack_is_at_limit() or self._defender_is_outnumbered():
+        attacks, defences, attacker = self.attacks, self.defences, self.attacker
+        if not attacks:
+            return [ATTACK_WITH[card] for card in sorted(self.hands[attacker])]
+        if len(attacks) > len(defences) and not self.defender_takes:
+            beating = self.hands[1 - attacker] & self._cards_that_beat()
+            return [*map(_defend_with, sorted(beating)), TAKE] if beating else [TAKE]
+        matching = self.hands[attacker] & _NO_CARDS.union(*map(_same_rank, attacks + defences))
+        if not matching or self._attack_is_at_limit() or self._defender_is_outnumbered():
             return [STOP]
-        table = self.attacks + self.defences
-        matching = self.hands[self.attacker] & _NO_CARDS.union(*map(_SAME_RANK.__getitem__, table))
-        return [*map(ATTACK_WITH.__getitem__, sorted(matching)), STOP]
+        return [*map(_attack_with, sorted(matching)), STOP]
 
     def play(self, move: Move) -> State:
         """The position after `move`. Raises IllegalMoveError, which names the rule."""
         kind, card = move
         if self.is_over:
             raise IllegalMoveError("9", "the game is over")
-        if self.to_move == self.attacker:
+        if len(self.attacks) == len(self.defences) or self.defender_takes:  # the attacker is to move
             if kind == _ATTACK and card:
                 return self._attack(card)
             if kind == _STOP and not card and self.attacks:
@@ -99,7 +103,7 @@ class State(NamedTuple):
             if self._defender_is_outnumbered():
                 rule = "pile_on" if self.defender_takes else "6"
                 raise IllegalMoveError(rule, "the defender has too few cards to face another attack")
-            if _SAME_RANK[card].isdisjoint(self.attacks + self.defences):
+            if _same_rank(card).isdisjoint(self.attacks + self.defences):
                 raise IllegalMoveError("6", f"the rank of {card} is not on the table")
         return self._lay(self.attacker, card, (*self.attacks, card), self.defences)
 
@@ -117,10 +121,10 @@ class State(NamedTuple):
         hand = hands[seat] - {card}
         hands = (hands[0], hand) if seat else (hand, hands[1])
         wins = not hand and not stock and rules.ending is _FIRST_OUT
-        return State(
+        return _from_fields(State, (
             rules, trump_card, stock, hands, attacker, attacks, defences, takes, discards, picked_up,
             wins, seat if wins else None,
-        )  # fmt: skip
+        ))  # fmt: skip
 
     def _end_bout(self, *, taken: bool) -> State:
         """Clear the table (rule 7), draw (rule 8), and see who is out (rule 9)."""
@@ -138,10 +142,10 @@ class State(NamedTuple):
         hands = (defending, attacking) if attacker else (attacking, defending)
         is_over = not attacking or not defending
         winner = hands.index(_NO_CARDS) if is_over and (attacking or defending) else None
-        return State(
+        return _from_fields(State, (
             rules, trump_card, stock, hands, attacker if taken else 1 - attacker, (), (), False,
             discards, picked_up, is_over, winner,
-        )  # fmt: skip
+        ))  # fmt: skip
 
     def _cards_that_beat(self) -> Hand:
         return cards_that_beat(self.attacks[-1], self.trump_card.suit, self.rules.beats)

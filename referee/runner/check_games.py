@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator
 from random import Random
 from typing import NamedTuple
 
-from referee.durak import TAKE, Move, Rules
+from referee.durak import TAKE, Move, Rules, Suit
+from referee.durak.rules import HAND_SIZE
 from referee.replay.lines import Conditions, Entrant, Header
 from referee.replay.writing import next_header
 from referee.scoring.clock import Clock, Timing
@@ -109,8 +110,10 @@ def _is_move(number: int) -> Callable[[Request], bool]:
 
 
 def _weak_move(request: Request) -> Move:
-    if 9 <= len(request.view.hand) < _LARGE_HAND and TAKE in request.legal_moves:
-        return TAKE  # chance alone seldom builds a large hand
+    """Chance alone seldom builds a large hand, so in one deal of four a player that has taken goes on."""
+    view = request.view
+    if view.trump is Suit.SPADES and HAND_SIZE < len(view.hand) < _LARGE_HAND and not view.attacking:
+        return TAKE
     return Random(request.seed).choice(request.legal_moves)
 
 
