@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from referee.bots.starters import LANGUAGES
-from tests.starters.command import referee_json
+from tests.command import referee_json
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ import pytest
 from referee.base.errors import InputError
 from referee.bots.samples import proto_path
 from referee.bots.starters import LANGUAGES, language_named, write_starter
-from tests.starters.command import referee, referee_json
+from tests.command import referee, referee_json
 
 PROTOCOL = "durak/v1/bot.proto"
 

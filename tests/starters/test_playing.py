@@ -11,8 +11,8 @@ from referee.replay.reading import read_replay
 from referee.runner.venue import Venue
 from referee.sandbox.isolation import Isolation
 from referee.table.game import requests_in
+from tests.command import referee, referee_json
 from tests.samples.strategies import strategy_of
-from tests.starters.command import referee, referee_json
 
 pytestmark = [pytest.mark.toolchains, pytest.mark.timeout(900)]
 

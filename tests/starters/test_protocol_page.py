@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from referee.bots.starters import LANGUAGES
-from tests.starters.command import CHECKOUT
+from tests.command import CHECKOUT
 
 pytestmark = [pytest.mark.toolchains, pytest.mark.timeout(900)]
 

@@ -10,7 +10,7 @@ import zipfile
 import pytest
 
 from referee.bots.starters import LANGUAGES, write_starter
-from tests.starters.command import CHECKOUT, referee_json
+from tests.command import CHECKOUT, referee_json
 
 LEFT_BEHIND = "left-behind"
 
@@ -58,8 +58,10 @@ def test_the_wheel_writes_the_same_starters_as_the_checkout(built_checkout, tmp_
         assert not build_output_among(wheel.namelist())
         wheel.extractall(tmp_path / "site")
     from_wheel = "import referee; assert referee.__file__.endswith('/site/referee/__init__.py')"
+    site = {"PYTHONPATH": str(tmp_path / "site")}
     for language in LANGUAGES:
-        report = referee_json("new-bot", language, "-l", language, cwd=tmp_path / "site", prelude=from_wheel)
+        folder = tmp_path / "from the wheel" / language
+        report = referee_json("new-bot", folder, "-l", language, env=site, prelude=from_wheel)
         assert report["files"] == list(write_starter(tmp_path / language, language).files)
 
 
