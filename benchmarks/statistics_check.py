@@ -127,6 +127,8 @@ def main() -> None:
             "20 bots far apart, one round robin": (20, 400, Format(), 1, 200),
             "10 bots, ten round robins": (10, 200, Format(), 10, 200),
             "64 bots, one Swiss": (64, 200, swiss, 1, 60),
+            "32 like bots, one Swiss": (32, 100, swiss, 1, 100),
+            "32 bots far apart, one Swiss": (32, 400, swiss, 1, 100),
             "20 bots, one gauntlet": (20, 200, Format(FormatKind.GAUNTLET, challenger="bot 0"), 1, 400),
         }.items()
     ]

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from referee.scoring.elo import ELO_PER_LOG_ODDS
 
-PRIOR_ELO = 500
-"""The standard deviation of each rating before any game. It keeps an unbeaten bot's finite."""
+_WIDE_PRIOR = (500 / ELO_PER_LOG_ODDS) ** 2
+"""The variance of each strength before any game. It keeps an unbeaten bot's finite."""
 
-_PRIOR_VARIANCE = (PRIOR_ELO / ELO_PER_LOG_ODDS) ** 2
+_WEIGHT_OF_WIDE_PRIOR = 3  # in bots
 _TOLERANCE = 0.001 / ELO_PER_LOG_ODDS
 
 _Array = NDArray[np.float64]
@@ -29,11 +29,16 @@ class Fit:
         wins = np.zeros((size, size))
         wins[listed["winner"], listed["loser"]] = listed["games"]
         games = wins + wins.T
-        strengths, information = _most_likely(wins, games)
         groups = _groups(games > 0)
-        self._covariance = np.linalg.inv(information)
-        # No game says anything about a group's mean, so that part of the variance is just the prior's.
-        variances = self._covariance.diagonal() - _PRIOR_VARIANCE / np.bincount(groups)[groups]
+        strengths, covariance = _most_likely(wins, groups, _WIDE_PRIOR, start=np.zeros(size))
+        # A Swiss pairs the lucky with the lucky, and a wide prior takes that for strength. So fit once more,
+        # with a prior as wide as the field has turned out to be.
+        squares = strengths @ strengths + covariance.trace()
+        prior = (squares + _WEIGHT_OF_WIDE_PRIOR * _WIDE_PRIOR) / (
+            size - groups.max() + _WEIGHT_OF_WIDE_PRIOR
+        )
+        strengths, self._covariance = _most_likely(wins, groups, prior, start=strengths)
+        variances = self._covariance.diagonal()
         self.elo: list[float] = (ELO_PER_LOG_ODDS * strengths).tolist()
         self.standard_errors: list[float] = (ELO_PER_LOG_ODDS * np.sqrt(variances)).tolist()
         self.groups: list[int] = groups.tolist()
@@ -49,29 +54,33 @@ class Fit:
         return self.elo[first] - self.elo[second], ELO_PER_LOG_ODDS * math.sqrt(variance)
 
 
-def _most_likely(wins: _Array, games: _Array) -> tuple[_Array, _Array]:
-    """The strengths, and the information matrix at that point."""
-    strengths = np.zeros(len(wins))
-    slope, information = _derivatives(strengths, wins, games)
+def _most_likely(
+    wins: _Array, groups: NDArray[np.intp], prior: float, start: _Array
+) -> tuple[_Array, _Array]:
+    """The strengths, each against the mean of its group, and their covariance."""
+    strengths = start
+    slope, information = _derivatives(strengths, wins, prior)
     while np.abs(step := np.linalg.solve(information, slope)).max() > _TOLERANCE:
         steepness = np.linalg.norm(slope)
         # Lopsided results can make a whole step overshoot. A short enough one always flattens the slope.
         while True:
-            slope, information = _derivatives(strengths + step, wins, games)
+            slope, information = _derivatives(strengths + step, wins, prior)
             if np.linalg.norm(slope) <= steepness:
                 break
             step /= 2
-        strengths += step
-    return strengths, information
+        strengths = strengths + step
+    # No game says anything about a group's mean, so that part of the covariance is just the prior's.
+    of_means = np.equal.outer(groups, groups) * prior / np.bincount(groups)[groups]
+    return strengths, np.linalg.inv(information) - of_means
 
 
-def _derivatives(strengths: _Array, wins: _Array, games: _Array) -> tuple[_Array, _Array]:
+def _derivatives(strengths: _Array, wins: _Array, prior: float) -> tuple[_Array, _Array]:
     """The gradient of the log of the posterior, and its negated Hessian."""
     chances = (1 + np.tanh(np.subtract.outer(strengths, strengths) / 2)) / 2  # never overflows, unlike exp
-    expected = games * chances
+    expected = (wins + wins.T) * chances
     weights = expected * chances.T
-    slope = (wins - expected).sum(axis=1) - strengths / _PRIOR_VARIANCE
-    return slope, np.diag(weights.sum(axis=1) + 1 / _PRIOR_VARIANCE) - weights
+    slope = (wins - expected).sum(axis=1) - strengths / prior
+    return slope, np.diag(weights.sum(axis=1) + 1 / prior) - weights
 
 
 def _groups(have_met: NDArray[np.bool_]) -> NDArray[np.intp]:

@@ -4,7 +4,7 @@ from itertools import pairwise
 import pytest
 
 from benchmarks.statistics_check import false_distinctions, rating_coverage
-from referee.scoring.formats import Format
+from referee.scoring.formats import Format, FormatKind
 from referee.scoring.ratings import caveats, rate
 
 
@@ -50,7 +50,9 @@ def test_groups_that_never_met_are_rated_apart():
     ratings = rate("abcd", wins)
     assert [rating.group for rating in ratings.values()] == [1, 1, 2, 2]
     assert [rating.like_next for rating in ratings.values()] == [False, True, False, False]
-    assert ratings["c"].error == pytest.approx(rate("ab", {("a", "b"): 900, ("b", "a"): 100})["a"].error)
+    assert ratings["c"].error == pytest.approx(
+        rate("ab", {("a", "b"): 900, ("b", "a"): 100})["a"].error, 0.01
+    )
     assert caveats(ratings) == [
         "The bots fall into 2 groups that no game connects. Compare only within a group."
     ]
@@ -68,6 +70,10 @@ def test_a_long_list_of_names_is_cut_short():
 
 def test_the_intervals_cover_the_true_ratings_95_times_in_100():
     assert 0.925 < rating_coverage(6, 200, Format(), nights=1, leagues=150).share < 0.975
+
+
+def test_the_intervals_also_hold_after_a_swiss_between_like_bots():
+    assert rating_coverage(24, 100, Format(FormatKind.SWISS), nights=1, leagues=12).share > 0.92
 
 
 def test_equal_bots_are_seldom_told_apart():
