@@ -64,6 +64,7 @@ def _fields(report: "Report") -> dict[str, object]:
 def _lines(report: "Report") -> Iterator[str]:
     yield from map(str, report.problems)
     if not report.ok:
+        yield from (f"Signed by {signer}." for signer in report.signers)
         yield f"FAILED: {counted(len(report.problems), 'finding')}, after checking {_extent(report)}."
         return
     yield from map(_night_line, report.nights)
@@ -74,7 +75,8 @@ def _lines(report: "Report") -> Iterator[str]:
         yield f"{counted(report.unsigned, 'replay')} unsigned: anyone could have written such a file."
     for signer in report.signers:
         yield f"Signed by {signer}" + ("." if report.pinned else ". Pin the league's key with --key.")
-    is_partial = not all(night.whole for night in report.nights)
+    whole = {night.last_record for night in report.nights if night.whole}
+    is_partial = any(night.last_record not in whole for night in report.nights)
     yield f"Verified {_extent(report)}{', but NOT a whole night' if is_partial else ''}."
 
 

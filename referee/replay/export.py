@@ -22,7 +22,7 @@ from referee.replay.records import NightRecord
 # Replays pack to about an eighth, and logs are stored as they are.
 MAX_EXPANSION = 100
 ALWAYS_UNPACKED = 64 * MIB
-MAX_NAME_PARTS = 8
+MAX_NAME_PARTS = 6
 
 _ABOUT = """This is {what} of night {night}, signed by {signer}.
 

@@ -26,7 +26,7 @@ FolderName = Annotated[str, Meta(pattern=r"\A[a-z0-9][a-z0-9-]{0,99}\Z")]
 class Plan(Struct, frozen=True, kw_only=True, tag="plan"):
     """All that is fixed when a night begins. It is a file of its own until the night has its record."""
 
-    format: int = FORMAT
+    format: Annotated[int, Meta(ge=1, le=FORMAT)] = FORMAT  # also within a night's record
     night: FolderName
     started: str
     season: str

@@ -66,7 +66,7 @@ class Transcript:
         yield printable(f"Game {header.game}{attempt} of {place}, begun {header.started}")
         yield f"Clock: {_clock(header)}. Sandbox: {printable(', '.join(header.host.sandbox)) or 'none'}."
         if changed := [
-            f"{key} = {value}"
+            f"{key} = {value}".lower()
             for key, value in vars(header.rules).items()
             if value != getattr(type(header.rules), key)
         ]:

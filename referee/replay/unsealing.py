@@ -15,6 +15,7 @@ from referee.replay.lines import FORMAT, Digest, Ordinal
 from referee.replay.seal import Seal, SealedKind, as_written
 
 _OPENING = b'{"type":"'
+_TAG = re.compile(_OPENING + rb'(game|night|ruling|sequel|plan|receipt)"')
 _AROUND_THE_SEAL = {"replay": (b"", b""), "record": (b'"seal":', b"}")}
 _SEAL_MARK = re.compile(rb'"type": ?"seal"|"signed":')
 
@@ -35,6 +36,12 @@ def seal_line(kind: SealedKind, seal: Seal) -> bytes:
     """The one way to write a file's last line, which nothing signs."""
     before, after = _AROUND_THE_SEAL[kind]
     return before + encode_line(seal)[:-1] + after + b"\n"
+
+
+def kind_of(start: bytes) -> SealedKind | None:
+    """What a file says that it is, in its first bytes."""
+    tag = _TAG.match(start.removeprefix(codecs.BOM_UTF8))
+    return tag and ("replay" if tag[1] == b"game" else "record")
 
 
 def file_content(path: Path, limit: int) -> bytes:
@@ -65,7 +72,11 @@ def unseal(data: bytes, kind: SealedKind) -> tuple[bytes, Seal | Finding]:
         problem: str | None = f"the seal is damaged: {error}"
     else:
         problem = seal.problem(kind) or _spelling_problem(last, seal_line(kind, seal))
-    return body, Finding(Kind.EDITED, body.count(b"\n") + 1, problem) if problem else seal
+    if problem:
+        return body, Finding(Kind.EDITED, body.count(b"\n") + 1, problem)
+    if version is None:
+        raise FindingError(Kind.MALFORMED, 1, "it is not JSON that gives its format's number")
+    return body, seal
 
 
 def _format_of(text: bytes) -> int | None:
@@ -98,6 +109,8 @@ def _without_seal(data: bytes, kind: SealedKind, last: bytes, *, is_ours: bool) 
         )
     if not data:
         return FindingError(Kind.CUT_OFF, None, "it is empty")
+    if (other := kind_of(data)) not in (None, kind):
+        return FindingError(Kind.UNREADABLE, None, f"it is a {other}, not a {kind}")
     if not is_ours and not _OPENING.startswith(data[: len(_OPENING)]):
         return FindingError(Kind.UNREADABLE, None, f"it is not a {kind}")
     if b"\r" in data.removesuffix(b"\r"):

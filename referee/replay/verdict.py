@@ -153,6 +153,8 @@ def _time_grounds(name: str, fault: Fault, overrun: Overrun, header: Header) -> 
     )
     if fault.sent:
         yield f"Its answer, {fault.sent}, came too late and was not played."
+    elif fault.reason is Reason.TIMEOUT:
+        yield "It had not answered by then, so the referee stopped waiting."
 
 
 def _exact(microseconds: int) -> str:

@@ -106,7 +106,7 @@ def _rerun(replay: Replay, seat: int, store: Store, digest: str, isolation: Isol
     with claimed_core() as core, Sandbox(isolation, shared_core(0) if core is None else core) as sandbox:
         player = ProcessPlayer(sandbox, program, header.limits)
         try:
-            steps = list(_compare(replay, seat, player))
+            steps = list(compare(replay, seat, player))
         finally:
             report = player.end_game(None)
     if not steps[0].new.fault:
@@ -115,7 +115,7 @@ def _rerun(replay: Replay, seat: int, store: Store, digest: str, isolation: Isol
     return Rerun(seat, bot.name, digest == bot.digest, tuple(steps), report.output.decode(errors="replace"))
 
 
-def _compare(replay: Replay, seat: int, player: Player) -> Iterator[Comparison]:
+def compare(replay: Replay, seat: int, player: Player) -> Iterator[Comparison]:
     """Stops at the first difference, as later requests tell of a move that this bot did not make."""
     header, fault = replay.header, replay.result.faults[seat]
     old_start = Response(charged_us=replay.result.usage[seat].start_us if replay.result.usage else None)

@@ -13,12 +13,14 @@ from referee.replay.findings import FindingError, Kind
 from referee.replay.layout import EXCERPT_RECORDS, NIGHT_RECORD, NIGHTS, PLAN
 from referee.replay.record_files import Sealed, load_as, load_record
 from referee.replay.records import Receipt
+from referee.replay.unsealing import kind_of
 from referee.replay.verify.chain import ChainLink, check_chains, check_league, check_receipt
 from referee.replay.verify.night import NightFiles, check_night
 from referee.replay.verify.replay_file import replays_in, report_on_replay
 from referee.replay.verify.report import Problem, Report
 
 MAX_DEPTH = 8  # of folders beneath a path; a league's replays lie at 3
+_ZIP_START = b"PK\x03\x04"
 
 
 def verify(
@@ -63,9 +65,7 @@ class _Walk:
         self._receipts: dict[Path, Sealed[Receipt]] = {}
 
     def check_path(self, path: Path) -> None:
-        if path.suffix.lower() == ".zip" and path.is_file():
-            self._check_export(path)
-        elif not path.is_dir():
+        if not path.is_dir():
             self._check_file(path)
         elif not self._check_series(path) and not self._check_folder(path):
             raise InputError(f"{path} holds no replay and no night.")
@@ -88,12 +88,16 @@ class _Walk:
         return self.report
 
     def _check_file(self, path: Path) -> None:
-        if path.suffix.lower() != ".json":
-            self._check_alone(path)
+        """By its content, since a file may come by mail under any name."""
+        start, suffix = _start_of(path), path.suffix.lower()
+        if start.startswith(_ZIP_START) or suffix == ".zip":
+            self._check_export(path)
         elif path.name == NIGHT_RECORD:
             self.links += check_night(NightFiles(path.parent, None), self.report)
-        else:
+        elif (kind_of(start) or ("record" if suffix == ".json" else "replay")) == "record":
             self._check_record(path)
+        else:
+            self._check_alone(path)
 
     def _check_record(self, path: Path) -> None:
         try:
@@ -147,18 +151,18 @@ class _Walk:
             self.links += check_night(NightFiles(records, folder, only_series), self.report)
             return True
         if (folder / NIGHTS).is_dir():
-            return self._check_league(folder / NIGHTS)
+            return self._check_league(folder / NIGHTS, depth + 1)
         if folder.name == NIGHTS:
-            return self._check_league(folder)
+            return self._check_league(folder, depth)
         return self._check_without_record(folder, depth)
 
-    def _check_league(self, nights: Path) -> bool:
+    def _check_league(self, nights: Path, depth: int) -> bool:
         first_link, folders = len(self.links), _folders_in(nights)
         for folder in folders:
             if (folder / NIGHT_RECORD).exists():
                 self.links += check_night(NightFiles(folder, folder), self.report)
             else:
-                self._check_without_record(folder, MAX_DEPTH - 1)
+                self._check_without_record(folder, depth + 1)
         check_league(self.links[first_link:], self.report)
         return bool(folders)
 
@@ -170,8 +174,9 @@ class _Walk:
         alone_before = self.report.replays_alone
         inner = _folders_in(folder)
         if inner and depth >= MAX_DEPTH:
-            self.report.add(inner[0], Kind.UNREADABLE, f"it lies more than {MAX_DEPTH} folders deep")
-            return True
+            raise InputError(
+                f"{inner[0]} lies over {MAX_DEPTH} folders deep. Name the folder with the replays."
+            )
         found = [self._check_folder(one, depth + 1) for one in inner]
         if (folder / PLAN).exists():
             self.report.add(
@@ -183,6 +188,16 @@ class _Walk:
         if self.report.replays_alone > alone_before and any(folder.glob("*-*-*/game-*.jsonl")):
             self.report.add(folder / NIGHT_RECORD, Kind.MISSING, "the night's record is not there")
         return bool(replays) or any(found)
+
+
+def _start_of(path: Path) -> bytes:
+    if not path.is_file():  # to open a pipe would wait for a writer
+        raise InputError(f"{path} is a pipe or a device. Save what it gives as a file, and verify that.")
+    try:
+        with path.open("rb") as file:
+            return file.read(64)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
 
 def _records_of(folder: Path) -> Path | None:

@@ -1,0 +1,114 @@
+"""What `verify` makes of the paths that it is given."""
+
+import os
+import shutil
+import tracemalloc
+
+import pytest
+
+from referee.base.errors import InputError
+from referee.replay.findings import Kind
+from referee.replay.verify.paths import MAX_DEPTH, verify
+from tests.replay.forging import file_of, findings, only_finding
+from tests.replay.staging import Scripted, league_of, play, played, rule
+
+
+@pytest.fixture
+def match(tmp_path):
+    folder = tmp_path / "match" / "games"
+    folder.mkdir(parents=True)
+    for number in (1, 2):
+        (folder / f"game-{number}.jsonl").write_bytes(file_of(played(night=None), key=None))
+    return folder.parent
+
+
+def test_a_match_verifies_as_unsigned_but_not_with_a_pinned_key(match):
+    report = verify([match])
+    assert (report.ok, report.replays, report.unsigned, report.replays_alone, report.signers) == (
+        True,
+        2,
+        2,
+        0,
+        {},
+    )
+    assert "wrong-signer: it is signed by nobody, not by" in only_finding(
+        match / "games/game-1.jsonl", key="0" * 32
+    )
+
+
+def test_a_wrong_game_of_a_match_is_found(match):
+    (match / "games/game-2.jsonl").write_bytes(b"")
+    assert findings(match) == [(Kind.CUT_OFF, "game-2.jsonl")]
+
+
+def test_a_nights_replays_can_be_checked_away_from_it_and_the_report_says_so(night, tmp_path):
+    saved = shutil.copytree(night / "round-robin-3-1", tmp_path / "saved")
+    report = verify([saved])
+    assert (report.ok, report.nights) == (True, [])
+    assert report.replays_alone == report.replays > 0
+
+
+def test_a_leagues_bots_are_not_searched_for_replays(league):
+    (league.folder / "bots" / "openings.jsonl").write_text("[]\n")
+    assert findings(league.folder) == []
+
+
+def test_a_file_is_known_by_its_content(league, night, tmp_path):
+    receipt = shutil.copy(next(league.receipts_folder.iterdir()), tmp_path / "attachment.txt")
+    replay = shutil.copy(night / "round-robin-3-1/game-1.jsonl", tmp_path / "attachment.json")
+    report = verify([receipt, replay])
+    assert (report.ok, report.receipts, report.replays) == (True, 1, 1)
+
+
+@pytest.mark.parametrize(("name", "what"), [("a.json", "record"), ("a.jsonl", "replay"), ("a.txt", "replay")])
+def test_a_file_that_is_none_of_ours_is_a_finding(tmp_path, name, what):
+    (tmp_path / name).write_text("hello\n")
+    assert only_finding(tmp_path / name) == f"{name}: unreadable: it is not a {what}."
+
+
+def test_of_a_lone_ruling_only_the_seal_is_checked(league, night):
+    rule(league, "disqualify", bot="cat")
+    report = verify([night / "ruling-1.json"])
+    assert (report.ok, list(report.signers)) == (True, [league.vault.fingerprint()])
+    assert "only the seal is checked" in report.notes[0]
+
+
+def test_nothing_to_check_is_no_success(tmp_path):
+    with pytest.raises(InputError, match="There is no file or folder"):
+        verify([tmp_path / "absent"])
+    with pytest.raises(InputError, match="holds no replay and no night"):
+        verify([tmp_path])
+    with pytest.raises(InputError, match="holds no replay and no night"):
+        verify([league_of(tmp_path, []).folder])
+
+
+def test_pipes_circles_and_deep_folders_cannot_hold_it_up(match):
+    (match / "circle").symlink_to(match)
+    os.mkfifo(match / "pipe.jsonl")
+    assert findings(match) == [(Kind.UNREADABLE, "pipe.jsonl")]
+    with pytest.raises(InputError, match="is a pipe or a device"):
+        verify([match / "pipe.jsonl"])
+    deepest = match.joinpath(*"d" * MAX_DEPTH)
+    deepest.mkdir(parents=True)
+    assert len(findings(match)) == 1
+    (deepest / "d").mkdir()
+    with pytest.raises(InputError, match="folders deep"):
+        verify([match])
+
+
+def test_replays_are_not_kept_in_memory(tmp_path):
+    def peak_for(legs):
+        talkers = {name: Scripted(note="x" * 200) for name in "ab"}
+        night = play(league_of(tmp_path / str(legs), "ab"), f"night.legs={legs}", players=talkers, seed="x")
+        verify([night])
+        tracemalloc.start()
+        try:
+            verify([night])
+            return tracemalloc.get_traced_memory()[1], sum(
+                one.stat().st_size for one in night.glob("*/*.jsonl")
+            )
+        finally:
+            tracemalloc.stop()
+
+    (small_peak, small_size), (large_peak, large_size) = peak_for(4), peak_for(20)
+    assert large_peak - small_peak < (large_size - small_size) / 5
