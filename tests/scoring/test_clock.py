@@ -37,3 +37,14 @@ def test_with_no_clock_nobody_is_late():
 
 def test_a_spent_bank_is_not_the_same_as_no_clock():
     assert Clock(move_time_us=0, bank_us=5).is_late(0, 1)
+
+
+@pytest.mark.parametrize(("move_time", "bank"), [(100, 0), (0, 100), (100, 100)])
+def test_either_time_alone_makes_a_clock(move_time, bank):
+    assert Clock(move_time, bank).allowed_us(bank) == move_time + bank
+
+
+def test_the_default_clock_is_the_manuals_and_cannot_be_changed():
+    assert Clock() == Clock(move_time_us=1_000_000, bank_us=5_000_000, start_time_us=10_000_000)
+    with pytest.raises(AttributeError):
+        CLOCK.bank_us = 0
