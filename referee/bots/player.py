@@ -3,7 +3,6 @@
 import contextlib
 import time
 
-from referee.base.errors import HostError
 from referee.base.limits import Limits
 from referee.base.units import SECOND
 from referee.bots.connection import CallError, Connection
@@ -73,8 +72,8 @@ class ProcessPlayer:
             bot.close()
 
     def _plays_on(self, bot: RunningBot, news: GameOver | None) -> bool:
-        """Whatever goes wrong here, the game stands, and the bot is started afresh for the next."""
-        with contextlib.suppress(BotFaultError, HostError, OSError):
+        """Whatever goes wrong here, and whoever is to blame, the game stands and the bot starts afresh."""
+        with contextlib.suppress(Exception):
             if news and self._wants_news:
                 self._wants_news = bot.tell_game_over(encode_game_over(news), self._game_over_us)
             bot.check_limits()

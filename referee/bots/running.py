@@ -23,6 +23,7 @@ _SOCKET_NAME = "bot.sock"
 _DYING_TIME = 1.0  # seconds for a bot that has hung up to exit, so that its status can be given
 _QUICKEST_POLL, _SLOWEST_POLL = 0.0005, 0.02
 _SHELL_STATUS_FOR_SIGNALS = 128
+_KILLED_BY_HOST = "The host ran out of memory, and killed a bot that was within its limit."
 
 
 class RunningBot:
@@ -61,6 +62,8 @@ class RunningBot:
             self._watch.abandon_turn()
             self._raise_cause_of(error)
             self._errors += error.log_line
+            if self._may_be_victim(was_killed=False):
+                raise HostOutOfMemoryError(_KILLED_BY_HOST) from None
             raise BotFaultError(error.fault) from None
         return reply, self._end_turn()
 
@@ -155,13 +158,15 @@ class RunningBot:
         if breach := self._watch.sample():
             return self._blame(breach)
         fatal_signal = ending.signal or (ending.exit_status or 0) - _SHELL_STATUS_FOR_SIGNALS
-        if fatal_signal == signal.SIGKILL and self._watch.host_ran_out_of_memory():
-            return HostOutOfMemoryError(
-                "The host ran out of memory, and killed a bot that was within its limit."
-            )
+        if self._may_be_victim(was_killed=fatal_signal == signal.SIGKILL):
+            return HostOutOfMemoryError(_KILLED_BY_HOST)
         detail = "" if self._connection else "it ended before it listened on its socket"
         name = _signal_name(ending.signal) if ending.signal else None
         return BotFaultError(Fault(Reason.CRASH, detail, exit_status=ending.exit_status, signal=name))
+
+    def _may_be_victim(self, *, was_killed: bool) -> bool:
+        """The kernel does not say whom it killed. If that was a child, the bot may fail in any way."""
+        return (was_killed or self._watch.had_children()) and self._watch.host_ran_out_of_memory()
 
 
 def _signal_name(number: int) -> str:

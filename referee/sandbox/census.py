@@ -26,6 +26,7 @@ class Census:
     def __init__(self, keeper: int, most_threads: int, files: ProcFiles) -> None:
         self.threads: list[str] = []  # their folders in /proc
         self.hides_cpu = False  # a process has died without leaving its CPU time to its parent
+        self.had_children = False
         self._keeper = keeper
         self._most_threads = most_threads
         self._files = files
@@ -71,6 +72,7 @@ class Census:
                 listed |= born
         else:
             self._audit(owed_cpu_ns, owed_faults)
+        self.had_children |= len(listed) > 2  # the keeper and the first process
 
     def _visit(self, pid: int) -> list[str]:
         stat = self._files.stat(f"/proc/{pid}")

@@ -1,10 +1,8 @@
-"""Times a tree's turns, and finds out how much of each the host took.
+"""Times a tree's turns, and gathers the evidence of how much of each the host took.
 
-On its one core a tree is computing, asleep, or held up: it is ready while something else runs, or the call
-is in the referee's hands. The kernel counts each thread's waiting, but threads wait side by side and behind
-each other, so their sum says little. A long turn is therefore cut into short spans by looks. In each span,
-the time in which the tree did not run goes to the host as far as there is evidence, and the rest was sleep.
-Sleep is final: no later waiting can buy it back.
+The kernel counts each thread's waiting for a core, but threads wait side by side and behind each other, so
+the sum over a turn says little. A long turn is therefore cut into short spans by looks, and a ledger
+settles them one by one.
 """
 
 import threading
@@ -14,6 +12,7 @@ from typing import NamedTuple
 
 from referee.sandbox import procfs
 from referee.sandbox.census import Census
+from referee.sandbox.ledger import Ledger, Span
 from referee.sandbox.procfs import ProcFiles, ThreadTimes
 
 BRIEF_NS = 1_000_000  # a shorter turn is charged whole, since looking into it would take about as long
@@ -25,6 +24,10 @@ class Reading(NamedTuple):
     wall_us: int
     cpu_us: int  # with any that was used since the turn before
     host_us: int
+
+    @property
+    def charged_us(self) -> int:
+        return max(self.wall_us - self.host_us, self.cpu_us)
 
 
 class _Counters(NamedTuple):
@@ -52,11 +55,10 @@ class Stopwatch:
         self._referee_threads: list[str] = []
         self._find_threads()
         self._counters = self._read_counters(time.monotonic_ns())
-        self._caller = 0
+        self._caller = threading.current_thread()
         self._cpu_charged_ns = self._counters.cpu_ns
         self._began_ns = self._span_began_ns = self._span_cpu_ns = 0
-        self._host_ns = 0
-        self._open_ns = 0  # neither the host's nor sleep yet: a wait in progress may account for it
+        self._ledger: Ledger | None = None  # a brief turn needs none
         self._witness: _Witness | None = None
 
     def start(self) -> None:
@@ -67,17 +69,16 @@ class Stopwatch:
             self._span_cpu_ns = self._counters.cpu_ns
             now = time.monotonic_ns()
         self._began_ns = self._span_began_ns = now
-        self._host_ns = self._open_ns = 0
-        self._witness = None
-        self._caller = threading.get_ident()
+        self._ledger = self._witness = None
+        self._caller = threading.current_thread()
         self.answered = False
 
-    def look(self, stalled_ns: int) -> Reading | None:
+    def look(self, began_ns: int, stalled_ns: int) -> Reading | None:
         """The turn so far, with all doubt in the tree's favour. None if it is too young, or just over.
 
-        `stalled_ns` is how long the referee has stood still since the last look.
+        `stalled_ns` is how long the referee stood still between the last look and `began_ns`.
         """
-        began_ns, own_cpu_ns = time.monotonic_ns(), time.thread_time_ns()
+        own_cpu_ns = time.thread_time_ns()
         if began_ns - self._began_ns < BRIEF_NS:
             return None
         self._find_threads()
@@ -86,27 +87,27 @@ class Stopwatch:
         counters = self._read_counters(None)
         if self.answered:
             return None
-        span_ns = counters.at_ns - self._span_began_ns
-        was_ready_throughout = witness is not None and witness == self._witness
-        self._close_span(counters, couriers, span_ns if was_ready_throughout else stalled_ns)
-        # A look that lost the core halfway may have missed a thread that was ready.
-        disturbed = counters.at_ns - began_ns - (time.thread_time_ns() - own_cpu_ns) > _UNDISTURBED_NS
-        if not was_ready_throughout:
-            self._open_ns = min(self._open_ns, span_ns if witness or disturbed else 0)
+        # gRPC's threads also wake for chores. They have carried a reply only once the caller is ready.
+        is_back = witness is not None and witness.thread == couriers[0]
+        ledger = self._enter_span(counters, couriers if is_back else couriers[:1], stalled_ns)
+        if witness is None:
+            # A look that lost the core halfway may have missed a thread that was ready.
+            lost_ns = counters.at_ns - began_ns - (time.thread_time_ns() - own_cpu_ns)
+            ledger.found_asleep(for_certain=lost_ns < _UNDISTURBED_NS)
+        else:
+            ledger.found_ready(throughout=witness == self._witness)
         self._witness = witness
-        return self._reading(counters.at_ns, counters.cpu_ns, self._host_ns + max(0, self._open_ns))
+        return self._reading(counters.at_ns, counters.cpu_ns, ledger.host_ns + ledger.doubtful_ns)
 
-    def stop(self, stalled_ns: int, allowed_us: int | None) -> Reading:
-        now = time.monotonic_ns()
+    def stop(self, now: int, stalled_ns: int, allowed_us: int | None) -> Reading:
         wall_ns = now - self._began_ns
         if wall_ns < BRIEF_NS and (allowed_us is None or wall_ns < allowed_us * 1000):
-            cpu_ns = self._census.cpu_ns()
+            cpu_ns, host_ns = self._census.cpu_ns(), 0
         else:
             self._find_threads()
-            # Any of the referee's threads may have kept the reply waiting, by holding the interpreter.
-            self._close_span(self._read_counters(now), self._referee_threads, stalled_ns)
+            host_ns = self._enter_span(self._read_counters(now), self._couriers(), stalled_ns).host_ns
             cpu_ns = self._counters.cpu_ns
-        reading = self._reading(now, cpu_ns, self._host_ns)
+        reading = self._reading(now, cpu_ns, host_ns)
         self._cpu_charged_ns = cpu_ns
         return reading
 
@@ -120,8 +121,8 @@ class Stopwatch:
         host_ns = 0 if self._census.hides_cpu else min(host_ns, wall_ns)
         return Reading(wall_ns // 1000, (cpu_ns - self._cpu_charged_ns) // 1000, host_ns // 1000)
 
-    def _close_span(self, counters: _Counters, couriers: Iterable[str], known_ns: int) -> None:
-        """Give the host the time that the tree did not run, as far as `known_ns` and the waits cover it."""
+    def _enter_span(self, counters: _Counters, couriers: Iterable[str], stalled_ns: int) -> Ledger:
+        """A wait counts only beyond what the tree's other threads ran: it may have been behind them."""
         before = self._counters
         tree_cpu_ns = counters.cpu_ns - before.cpu_ns
         # Counters from before the turn also hold what happened before it.
@@ -134,25 +135,23 @@ class Stopwatch:
             ran_ns, waited_ns = _growth(before.referee, thread, counters.referee.get(thread, _NEW_THREAD))
             shown_ns += max(0, ran_ns + max(0, waited_ns - tree_cpu_ns) - stale_ns)
 
-        idle_ns = counters.at_ns - self._span_began_ns - (counters.cpu_ns - self._span_cpu_ns)
-        self._open_ns += idle_ns
-        taken_ns = max(0, min(self._open_ns, shown_ns + min(known_ns, max(0, idle_ns))))
-        self._host_ns += taken_ns
-        self._open_ns -= taken_ns
+        ledger = self._ledger = self._ledger or Ledger()
+        wall_ns, cpu_ns = counters.at_ns - self._span_began_ns, counters.cpu_ns - self._span_cpu_ns
+        ledger.enter(Span(wall_ns, cpu_ns, shown_ns, stalled_ns))
         self._counters, self._span_began_ns, self._span_cpu_ns = counters, counters.at_ns, counters.cpu_ns
+        return ledger
 
     def _find_threads(self) -> None:
         self._census.refresh()
         self._referee_threads = procfs.entries("/proc/self/task")
 
     def _couriers(self) -> list[str]:
-        """The referee's threads that carry a call: the caller's, and gRPC's, which are not Python's."""
-        bystanders = {
-            f"/proc/self/task/{thread.native_id}"
-            for thread in threading.enumerate()
-            if thread.ident != self._caller
-        }
-        return [thread for thread in self._referee_threads if thread not in bystanders]
+        """The referee's threads that carry a call: the caller, then gRPC's, which are not Python's."""
+        known = {_folder_of(thread) for thread in threading.enumerate()}
+        return [
+            _folder_of(self._caller),
+            *(thread for thread in self._referee_threads if thread not in known),
+        ]
 
     def _find_witness(self, threads: list[str]) -> _Witness | None:
         for thread in [self._witness.thread, *threads] if self._witness else threads:
@@ -167,6 +166,10 @@ class Stopwatch:
         )
         cpu_ns = self._census.cpu_ns()
         return _Counters(at_ns or time.monotonic_ns(), cpu_ns, tree, referee)
+
+
+def _folder_of(thread: threading.Thread) -> str:
+    return f"/proc/self/task/{thread.native_id}"
 
 
 def _growth(before: dict[str, ThreadTimes], thread: str, now: ThreadTimes) -> tuple[int, int]:

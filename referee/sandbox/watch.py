@@ -17,9 +17,8 @@ from referee.sandbox.usage import Breach, Gauge, out_of_memory_kills
 
 _LOOKS_PER_TURN = 16
 _QUICKEST_PACE_NS, _SLOWEST_PACE_NS = 2_000_000, 20_000_000
-_SAMPLE_EVERY_NS = 40_000_000
-_REST_PER_SAMPLE = 10  # times what the sample cost, so that a sprawling tree cannot take up the core
 _SHORTEST_STALL_NS = 2_000_000  # timers are late by less than this in the ordinary way
+_LONGEST_QUEUE_NS = 20_000_000  # a look that is overdue by less may only be waiting for the core
 
 Finding = Reading | Breach | Ending | Exception
 """Why the watch ended a tree: its time was gone, it passed a limit, it had died, or watching it failed."""
@@ -36,16 +35,16 @@ class Watch:
         self._interrupt = interrupt
         self._pace_ns = min(max(usual_turn_us * 1000 // _LOOKS_PER_TURN, _QUICKEST_PACE_NS), _SLOWEST_PACE_NS)
         self._files = ProcFiles()
-        census = Census(tree.keeper, limits.processes, self._files)
+        census = self._census = Census(tree.keeper, limits.processes, self._files)
         self._stopwatch = Stopwatch(census, self._files, self._pace_ns // 2)
         self._gauge = Gauge(tree, limits, census, self._files)
         self._lock = threading.Lock()  # over the files and all that reads them
         self._on_turn = False
-        self._has_run = False  # since the last sample
+        self._last_ran_ns = 0
         self._allowed_us: int | None = None
         self._look_due_ns = time.monotonic_ns() + self._pace_ns
-        self._sample_due_ns = 0
-        self._kills = self._kills_before_turn = self._kills_survived = out_of_memory_kills()
+        self._woke_ns: int | None = None  # while the watching thread is at work
+        self._kills_before_turn = self._kills_survived = self._gauge.host_kills
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._keep_watch, name="watch", daemon=True)
         self._thread.start()
@@ -53,20 +52,23 @@ class Watch:
     def begin_turn(self, allowed_us: int | None) -> None:
         with self._lock:
             self._allowed_us = allowed_us
-            self._kills_before_turn = self._kills
-            self._on_turn = self._has_run = True
+            self._kills_before_turn = self._gauge.host_kills
+            self._on_turn = True
             self._stopwatch.start()
         self._tree.resume()
 
     def end_turn(self) -> Reading:
         """Pause a tree that has answered."""
+        due_ns, woke_ns, now = self._look_due_ns, self._woke_ns, time.monotonic_ns()
         self._stopwatch.answered = True
-        overdue_ns = time.monotonic_ns() - self._look_due_ns
+        # The watching thread cannot report a stall that has only just ended, nor that it held up the reply.
+        stalled_ns = now - due_ns if now - due_ns > _LONGEST_QUEUE_NS else now - (woke_ns or now)
         with self._lock:
             self._on_turn = False
+            self._last_ran_ns = now
             self._kills_survived = self._kills_before_turn
             # Before the pause, which wakes every thread and so makes them all wait.
-            reading = self._stopwatch.stop(_stall(overdue_ns), self._allowed_us)
+            reading = self._stopwatch.stop(now, stalled_ns, self._allowed_us)
         self._tree.pause()
         return reading
 
@@ -77,7 +79,7 @@ class Watch:
 
     def sample(self) -> Breach | None:
         with self._lock:
-            return self._sample()
+            return self._gauge.sample()
 
     def take_peak_memory(self) -> int:
         """The most that was sampled since the last call."""
@@ -90,6 +92,9 @@ class Watch:
         with self._lock:
             self._stopwatch.forgive()
 
+    def had_children(self) -> bool:
+        return self._census.had_children
+
     def host_ran_out_of_memory(self) -> bool:
         """Whether the kernel has killed for want of memory since the tree last showed that it lived."""
         return out_of_memory_kills() > self._kills_survived
@@ -101,63 +106,44 @@ class Watch:
 
     def _keep_watch(self) -> None:
         try:
-            finding = self._await_finding()
+            self._await_finding()
         except Exception as error:
-            finding = error
-        if finding is not None:
-            self.finding = finding
+            self.finding = error
+        if self.finding:
             self._tree.kill()
             self._interrupt()
 
-    def _await_finding(self) -> Finding | None:
-        unexplained_ns = self._unexplained_ns()
-        while not self._closing.wait(self._pace_ns / 1e9):
-            before_ns, unexplained_ns = unexplained_ns, self._unexplained_ns()
-            if finding := self._inspect(_stall(unexplained_ns - before_ns - self._pace_ns)):
-                return finding
-            self._look_due_ns = time.monotonic_ns() + self._pace_ns
-        return None
+    def _await_finding(self) -> None:
+        woke_ns, awake_ns = self._read_own_clocks()
+        asleep_ns = woke_ns - awake_ns
+        while not self.finding and not self._closing.wait(self._pace_ns / 1e9):
+            self._woke_ns = time.monotonic_ns()
+            woke_ns, awake_ns = self._read_own_clocks()
+            # Sleep beyond what was asked for is a stall: the referee was stopped, or the machine was.
+            overslept_ns = woke_ns - awake_ns - asleep_ns - self._pace_ns
+            asleep_ns = woke_ns - awake_ns
+            stalled_ns = overslept_ns if overslept_ns >= _SHORTEST_STALL_NS else 0
+            with self._lock:  # so that no later turn can be blamed for this one
+                self.finding = self._inspect(woke_ns, stalled_ns)
+            self._look_due_ns, self._woke_ns = woke_ns + self._pace_ns, None
 
-    def _unexplained_ns(self) -> int:
-        """A clock that runs while this thread neither has a core nor waits for one.
-
-        What it gains beyond the thread's own sleep is a stall: the referee was stopped, or the machine was.
-        """
+    def _read_own_clocks(self) -> tuple[int, int]:
+        """The time, and how long this thread had by then had a core or waited for one."""
         with self._lock:
-            times = self._files.times("/proc/thread-self") or ThreadTimes()
-            return time.monotonic_ns() - time.thread_time_ns() - times.waited_ns
+            before, now, after = self._waited_ns(), time.monotonic_ns(), self._waited_ns()
+            while before != after:  # a wait between the readings would pass for a stall
+                before, now, after = after, time.monotonic_ns(), self._waited_ns()
+        return now, after + time.thread_time_ns()
 
-    def _inspect(self, stalled_ns: int) -> Finding | None:
-        with self._lock:
-            reading = self._stopwatch.look(stalled_ns) if self._on_turn else None
-            if reading and (ending := self._tree.ending()):
+    def _waited_ns(self) -> int:
+        return (self._files.times("/proc/thread-self") or ThreadTimes()).waited_ns
+
+    def _inspect(self, woke_ns: int, stalled_ns: int) -> Finding | None:
+        if self._on_turn and (reading := self._stopwatch.look(woke_ns, stalled_ns)):
+            if ending := self._tree.ending():
                 return ending
-            if reading and self._is_late(reading):
-                return self._sample() or reading
-            if (
-                self._has_run
-                and not self._stopwatch_is_wanted()
-                and time.monotonic_ns() >= self._sample_due_ns
-            ):
-                return self._sample()
-        return None
-
-    def _stopwatch_is_wanted(self) -> bool:
-        return self._on_turn and self._stopwatch.answered
-
-    def _is_late(self, reading: Reading) -> bool:
-        charged_us = max(reading.wall_us - reading.host_us, reading.cpu_us)
-        return self._allowed_us is not None and charged_us > self._allowed_us
-
-    def _sample(self) -> Breach | None:
-        self._has_run = self._on_turn
-        cpu_before_ns = time.thread_time_ns()
-        self._kills = out_of_memory_kills()
-        breach = self._gauge.sample()
-        rest_ns = (time.thread_time_ns() - cpu_before_ns) * _REST_PER_SAMPLE
-        self._sample_due_ns = time.monotonic_ns() + max(_SAMPLE_EVERY_NS, rest_ns)
-        return breach
-
-
-def _stall(lateness_ns: int) -> int:
-    return lateness_ns if lateness_ns >= _SHORTEST_STALL_NS else 0
+            if self._allowed_us is not None and reading.charged_us > self._allowed_us:
+                return self._gauge.sample() or reading
+        if self._on_turn:
+            self._last_ran_ns = woke_ns
+        return self._gauge.sample_if_due(self._last_ran_ns)

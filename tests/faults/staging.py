@@ -9,12 +9,14 @@ import sys
 from pathlib import Path
 
 from referee.base.limits import Limits
-from referee.base.units import SECOND
+from referee.base.units import MILLISECOND, SECOND
 from referee.bots.player import ProcessPlayer
 from referee.bots.runtime.launch import program_for
 from referee.bots.runtime.python import python_runtime
 from referee.replay.lines import Conditions, Entrant, Host
+from referee.replay.verify.game import check_game
 from referee.scoring.clock import Clock, Timing
+from referee.scoring.results import Reason
 from referee.scoring.seeds import match_seeds, secret_from_text
 from referee.scoring.series import Batch
 from referee.table.job import Job, play_job
@@ -88,7 +90,26 @@ def job(clock=AMPLE, limits=None, games=1, run=None):
 
 
 def play(players, **settings):
-    return list(play_job(job(**settings), players, HOST))
+    """Every game must also convince the verifier."""
+    games = list(play_job(job(**settings), players, HOST))
+    for game in games:
+        assert check_game(game.replay) == []
+    return games
+
+
+def forfeit_in(game, reason):
+    """The evidence against seat 0, which must have lost for this reason."""
+    result = game.replay.result
+    assert (result.reason, result.winner) == (reason, 1), result
+    return result.faults[0]
+
+
+def was_played_out(game):
+    return game.replay.result.reason is Reason.PLAYED_OUT
+
+
+def move_time(milliseconds, bank=0):
+    return Clock(milliseconds * MILLISECOND, bank * MILLISECOND, AMPLE.start_time_us)
 
 
 def moves_of(game, seat=0):

@@ -1,7 +1,7 @@
 """A bot that plays the first legal move, and misbehaves as its arguments say. Every act is bounded.
 
-An argument is `WHEN ACT [VALUE...]`, such as "play-2 sleep 0.5". WHEN is `launch` (before it listens), `greet`,
-`play` (every move), `play-N` (the Nth move of this process) or `game-over`. ACT is a function below.
+An argument is `WHEN ACT [VALUE...]`, such as "play-2 sleep 0.5". WHEN is `launch` (before it listens),
+`greet`, `play` (every move), `play-N` (this process's Nth move) or `game-over`. ACT is a function below.
 An act that returns bytes replaces the reply.
 """
 
@@ -58,6 +58,16 @@ def compute(seconds=LIFETIME):
         hashlib.sha256(block)
 
 
+def time_itself(act, seconds):
+    """Notes the microseconds that were its own: in the act, and on the CPU since the act before."""
+    cpu_before, clock = time.process_time(), time.monotonic if act == "sleep" else time.process_time
+    began = clock()
+    globals()[act](seconds)
+    own = clock() - began + cpu_before - getattr(call, "cpu_after", cpu_before)
+    call.cpu_after = time.process_time()
+    return pb.PlayResponse(move=call.request.legal_moves[0], note=f"{own * 1e6:.0f}").SerializeToString()
+
+
 def compute_in_threads(count, seconds_each):
     with ThreadPoolExecutor(int(count)) as pool:
         list(pool.map(compute, [seconds_each] * int(count)))
@@ -100,6 +110,12 @@ def fidget(threads):
 
     for _ in range(int(threads)):
         in_background(tick)
+
+
+def announce_and_compute(seconds):
+    """A test can see from the file that the move is under way."""
+    open(in_scratch("thinking"), "w").close()
+    compute(seconds)
 
 
 def freeze():
@@ -206,9 +222,28 @@ def write_files(count, mebibytes_each):
 
 def write_deleted_files(count, mebibytes_each):
     for _ in range(int(count)):
-        kept.append(os.open(in_scratch("deleted"), os.O_CREAT | os.O_WRONLY))
+        kept.append(os.open(in_scratch("deleted"), os.O_CREAT | os.O_RDWR))
         os.unlink(in_scratch("deleted"))
         os.write(kept[-1], bytes(int(mebibytes_each) * MIB))
+
+
+def map_deleted_files(count, mebibytes_each):
+    """Through the C library, since Python's mmap would keep each file open too."""
+    import ctypes
+
+    write_deleted_files(1, mebibytes_each)
+    size = ctypes.c_size_t(int(mebibytes_each) * MIB)
+    ctypes.CDLL(None).mmap(None, size, mmap.PROT_READ, mmap.MAP_SHARED, kept[-1], ctypes.c_long(0))
+    os.close(kept.pop())
+    if int(count) > 1:
+        map_deleted_files(int(count) - 1, mebibytes_each)
+
+
+def nest_folders(depth):
+    os.chdir(os.environ["TMPDIR"])
+    for _ in range(int(depth)):
+        os.mkdir("n" * 200)
+        os.chdir("n" * 200)
 
 
 def print_junk(mebibytes):

@@ -1,0 +1,45 @@
+import os
+import sys
+
+import pytest
+
+from referee.sandbox.isolation import Isolation
+from referee.sandbox.sandbox import Sandbox
+from tests.faults.staging import Stage, pinned
+
+if sys.platform != "linux":
+    collect_ignore_glob = ["test_*.py"]
+
+
+@pytest.fixture(scope="session")
+def core():
+    cores = sorted(os.sched_getaffinity(0))
+    return cores[os.getpid() % len(cores)]
+
+
+@pytest.fixture(scope="session")
+def stage_for(core, tmp_path_factory):
+    runtime = tmp_path_factory.mktemp("runtime")
+    stages = {}
+
+    def stage_for(isolation):
+        if isolation not in stages:
+            stages[isolation] = Stage(Sandbox(isolation, core), runtime)
+        return stages[isolation]
+
+    yield stage_for
+    for stage in stages.values():
+        stage.sandbox.close()
+
+
+@pytest.fixture
+def stage(stage_for, core):
+    """As in a night: the best sandbox that the host offers, with the referee on the bots' core."""
+    with pinned(core):
+        yield stage_for(Isolation())
+
+
+@pytest.fixture(params=[True, False], ids=["best-sandbox", "no-namespaces"])
+def any_stage(request, stage_for):
+    """With namespaces, scratch space is a file system of its own, and is measured in another way."""
+    return stage_for(Isolation(namespaces=request.param))
