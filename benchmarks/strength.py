@@ -6,7 +6,6 @@ The bots run in the sandbox, with no bank. A game takes over a second of one cor
 """
 
 import argparse
-import math
 import sys
 from dataclasses import dataclass
 
@@ -37,10 +36,8 @@ class Strength:
     forfeits: int
 
     def __str__(self) -> str:
-        share = self.wins / self.games
-        error = 1.96 * math.sqrt(share * (1 - share) / self.games)
         return (
-            f"won {self.wins:,} of {self.games:,} ({share:.1%} ± {error:.1%}), "
+            f"won {self.wins:,} of {self.games:,} ({self.wins / self.games:.1%}), "
             f"drew {self.draws}, forfeited {self.forfeits}"
         )
 

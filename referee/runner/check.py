@@ -142,7 +142,7 @@ def _warnings(tried: Sequence[_Tried], conditions: Conditions) -> Iterator[str]:
             "and drew on the bank. It forfeits a game in which the bank runs out."
         )
     if any(each.usage.start_us is not None for each in tried[1:]):
-        yield "It had to be started again between games: it ends or stalls in the GameOver call."
+        yield "It had to be started again between games: it ended, passed a limit or stalled in GameOver."
 
 
 def _failure(tried: Sequence[_Tried], program: Program, store: Store) -> Failure | None:

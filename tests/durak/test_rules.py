@@ -9,7 +9,6 @@ import pytest
 from referee.durak import (
     DECK,
     Beats,
-    Card,
     Ending,
     IllegalMoveError,
     Move,
@@ -136,23 +135,20 @@ def test_a_refused_move_names_the_rule_that_it_breaks(moves, message, options, m
     assert message.endswith(f" {refusal.value.rule})")
 
 
-@pytest.mark.parametrize(
-    ("moves", "malformed"),
-    [
-        ("", Move(MoveKind.ATTACK)),
-        ("attack 9C", Move(MoveKind.DEFEND)),
-        ("attack 9C", Move(MoveKind.TAKE, Card("JC"))),
-        ("attack 9C, defend JC", Move(MoveKind.STOP, Card("9D"))),
-    ],
-)
-def test_a_move_with_a_card_too_few_or_too_many_is_refused(moves, malformed):
+@pytest.mark.parametrize("moves", ["", "attack 9C", "attack 9C, defend JC"])
+@pytest.mark.parametrize("kind", MoveKind)
+def test_a_move_with_a_card_too_few_or_too_many_is_refused(kind, moves):
+    state = after("9C 9D", "7C JC", moves)
+    card = max(state.hands[state.to_move]) if kind in ("take", "stop") else None
     with pytest.raises(IllegalMoveError, match="must"):
-        after("9C 9D", "7C JC", moves).play(malformed)
+        state.play(Move(kind, card))
 
 
-def test_a_move_that_equals_a_legal_one_is_accepted():
-    state = after("9C 9D", "7C JC")
-    assert state.play(Move("attack", Card("9C"))) == state.play(Move.parse("attack 9C"))
+@pytest.mark.parametrize("moves", ["", "attack 9C", "attack 9C, defend JC"])
+def test_a_move_that_equals_a_legal_one_is_accepted(moves):
+    state = after("9C 9D", "7C JC", moves)
+    for move in state.legal_moves():
+        assert state.play(Move(str(move.kind), move.card)) == state.play(move)
 
 
 @either_seat
@@ -240,3 +236,8 @@ def test_an_attack_limit_is_from_one_to_the_whole_deck():
     for limit in (0, 37):
         with pytest.raises(ValueError, match=r"^attack_limit must be from 1 to 36$"):
             Rules(attack_limit=limit)
+
+
+def test_settings_cannot_be_changed_in_mid_game():
+    with pytest.raises(AttributeError):
+        DRAW.pile_on = True

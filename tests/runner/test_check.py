@@ -110,7 +110,7 @@ def test_a_bot_that_does_not_start_gets_the_likely_cause_in_one_line(tmp_path):
         ("play sleep", {"clock": Clock(SECOND // 5, 0, AMPLE.start_time_us)}, "first lead", "timeout"),
         ("play-8 die_of SIGSEGV", {}, "game 1", "crash"),
         ("play send_garbage", {}, "first lead", "bad-reply"),
-        ("play allocate 150", {"limits": Limits(memory=100 * MIB)}, "first lead", "memory"),
+        ("greet allocate 150", {"limits": Limits(memory=100 * MIB)}, "start", "no-start"),
     ],
 )
 def test_a_fault_fails_the_step_in_which_it_comes(script, conditions, step, reason, tmp_path):
