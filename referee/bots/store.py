@@ -92,10 +92,7 @@ class Store:
         """How to start the bot on this host. `limits` sizes the heap of Java and Node."""
         record = self._record(digest)
         with self._disk_faults():
-            try:
-                return self._program(record, self._home(digest), limits or Limits())
-            except CannotRunError as error:
-                raise HostError(f"The bot {quoted(record.name)} cannot run here. {error}") from error
+            return self._program(record, self._home(digest), limits or Limits())
 
     def pack(self, digest: str) -> bytes:
         """The bot and its locked wheels, for another store's `unpack`."""

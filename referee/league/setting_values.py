@@ -67,7 +67,7 @@ def optional(read: Callable[[object], _T]) -> Callable[[object], _T | None]:
 
 def moment(value: object) -> datetime:
     """Local time, unless a zone is given. A day alone means its end."""
-    written = _word(value).upper()
+    written = _word(value).upper().replace("/", "-")
     try:
         if len(written) == len("2030-01-31"):
             return datetime.combine(date.fromisoformat(written), time(23, 59, 59)).astimezone()
@@ -75,7 +75,7 @@ def moment(value: object) -> datetime:
         return parsed if parsed.tzinfo else parsed.astimezone()
     except (ValueError, OverflowError):
         raise ValueError(
-            f'{quoted(written)} is not a time. Write the year first: "2030-01-31 18:00".'
+            f'{quoted(str(value))} is not a time. Write it with the year first: "2030-01-31 18:00".'
         ) from None
 
 

@@ -19,7 +19,7 @@ def require_ready(store: Store, bots: Iterable[Entrant], isolation: Isolation, p
         try:
             readable.update(store.program(bot.digest).readable)
         except HostError as error:
-            raise HostError(f"{bot.name} cannot run on this host: {error}") from error
+            raise HostError(f"{bot.name} cannot run on this host. {error}") from error
     if isolation.enabled:
         ensure_hidden(private, [path for path in readable if not path.is_relative_to(store.root)])
         require_protection(isolation)

@@ -60,7 +60,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path):
         ("[series]\npoints = true", "is not a whole number"),
         ("[series]\npoints = 3\nPoints = 4", '"points" is given twice.'),
         ("clock = 1", "clock is a section."),
-        ('[entries]\nclose = "01/02/2031"', "Write the year first"),
+        ('[entries]\nclose = "01/02/2031"', "with the year first"),
         ('[dependencies]\nindexes = ["example.org"]', "is not an address"),
         ('[season]\nname = "\\u001b[2J"', "holds a control character"),
         ("a = " + "[" * 5000, "nested too deeply"),

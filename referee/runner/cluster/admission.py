@@ -1,7 +1,9 @@
 """Makes a Dask worker ready to take games, or finds why it must be refused."""
 
 import importlib.metadata
+import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -14,6 +16,8 @@ from referee.bots.store import Store
 from referee.replay.lines import Entrant
 from referee.runner.cluster import tasks
 from referee.sandbox.isolation import Isolation
+
+_SECONDS_FOR_A_STEP = 15 * 60  # such as unpacking every bot's dependencies
 
 
 class Admitted(NamedTuple):
@@ -39,12 +43,14 @@ class Admission:
         """Raises whatever went wrong on the worker."""
 
         def result(future: "Future[Any]") -> Any:
-            while is_present():
-                try:
-                    return future.result(timeout=1)
-                except TimeoutError:
-                    continue
-            raise HostError("it left the cluster.")
+            """Dask would wait for ever for a worker that has left."""
+            deadline = time.monotonic() + _SECONDS_FOR_A_STEP
+            while is_present() and time.monotonic() < deadline:
+                with suppress(TimeoutError):
+                    future.exception(timeout=1)
+                if future.done():
+                    return future.result()
+            raise HostError("it stopped answering.")
 
         def call(task: Callable[..., Any], *arguments: object) -> Any:
             return result(run_on(self.client, address, task, *arguments))
@@ -59,6 +65,7 @@ class Admission:
         for digest in call(tasks.missing_bots, sorted({bot.digest for bot in self.bots})):
             parcel = self.client.scatter(self.store.pack(digest), workers=[address], hash=False, direct=False)
             call(tasks.keep_bot, digest, parcel)
-        call(tasks.check_host, self.bots, self.isolation)
+        if problem := call(tasks.host_problem, self.bots, self.isolation):
+            raise HostError(problem)
         room = run_on(self.client, address, tasks.Room, self.isolation, self.limits)
         return Admitted(room, call(tasks.count_tables, room))

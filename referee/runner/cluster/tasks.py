@@ -47,8 +47,12 @@ def keep_bot(digest: str, parcel: bytes) -> None:
     _store().unpack(digest, parcel)
 
 
-def check_host(bots: Sequence[Entrant], isolation: Isolation) -> None:
-    require_ready(_store(), bots, isolation, _store().root)
+def host_problem(bots: Sequence[Entrant], isolation: Isolation) -> str | None:
+    try:
+        require_ready(_store(), bots, isolation, _store().root)
+    except Exception as error:  # as text, since Dask cannot bring every exception back
+        return str(error) or repr(error)
+    return None
 
 
 def count_tables(room: Room) -> int:

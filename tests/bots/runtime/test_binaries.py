@@ -40,7 +40,7 @@ def test_a_binary_that_cannot_run_here_is_refused_with_the_cause(store, tmp_path
 def test_a_host_that_cannot_run_a_stored_bot_takes_the_blame(store, tmp_path, monkeypatch):
     bot = store.add(file_of(tmp_path / "sharp", ECHO))
     monkeypatch.setattr("platform.machine", lambda: "s390x")
-    with pytest.raises(HostError, match=r'The bot "sharp" cannot run here.*runs Linux on s390x'):
+    with pytest.raises(HostError, match=r"runs Linux on s390x"):
         store.program(bot.digest)
 
 
