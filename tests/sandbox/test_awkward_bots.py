@@ -1,8 +1,10 @@
 """What honest programs do, and must be able to do on every host."""
 
 import dataclasses
+import os
 import shlex
 import socket
+from pathlib import Path
 
 import pytest
 
@@ -87,6 +89,14 @@ def test_a_bot_serves_on_a_socket_in_its_scratch_folder(any_sandbox, tmp_path):
         with socket.socket(socket.AF_UNIX) as client:
             client.connect(str(tree.scratch / "bot.sock"))
             assert client.recv(5) == b"hello"
+
+
+def test_a_bot_reads_its_own_proc_entry_which_its_keeper_holds_in_the_kernels_cache(confined, tmp_path):
+    """Dropping the cache for real would change the host."""
+    script = "import os, time; print(open('/proc/self/stat').read().split()[0]); time.sleep(60)"
+    with confined.start(python(tmp_path, script), Limits()) as tree:
+        own_id = int(wait_until(tree.take_output))
+        assert f"/proc/{own_id}" in map(os.readlink, Path(f"/proc/{tree.keeper}/fd").iterdir())
 
 
 def test_a_script_runs_from_a_folder_with_any_name(any_sandbox, tmp_path):

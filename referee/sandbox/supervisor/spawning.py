@@ -29,6 +29,9 @@ def spawn(order: Order, confinement: Confinement, output: int) -> tuple[int, int
                 _become_bot(order, confinement, output, theirs)
         if sys.platform == "linux":
             lifeline.kill_with_us(pid)
+        if confinement.layers.landlock and confinement.layers.lists_children:
+            # Landlock's rule for /proc/self is lost if the kernel drops that folder from its cache.
+            os.open(f"/proc/{pid}", os.O_PATH)
         # Its end closes when the program starts. All that it says before is a listener or a complaint.
         complaint, listeners, _, _ = socket.recv_fds(ours, 4096, 1)
         complaint = complaint.removeprefix(_LISTENER) or ours.recv(4096)
