@@ -42,7 +42,6 @@ def rerun(
     from referee.league.folder import League
     from referee.league.settings import settings_for
     from referee.runner.rerun import rerun_stored, rerun_submission
-    from referee.runner.venue import Venue
 
     game, _ = opened(file)
     asked = seat_in(game, seat)
@@ -51,9 +50,7 @@ def rerun(
         policy = settings_for(league, None).dependencies
         reruns = [rerun_submission(game, find_bot(bot), isolation, asked, policy)]
     elif league.is_dir():
-        store = League(league).store
-        Venue(isolation).check(store, [one for one in game.header.bots if store.has(one.digest)], league)
-        reruns = rerun_stored(game, store, isolation, asked)
+        reruns = rerun_stored(game, League(league).store, league, isolation, asked)
     else:
         raise InputError(
             f"There is no league in {league}. Give your bot with --bot PATH, or name the --league."

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import tempfile
 import zipfile
 import zlib
@@ -56,7 +57,8 @@ def export_night(
     sealed = read_record(folder / NIGHT_RECORD, NightRecord)
     night = sealed.record.plan.night
     _check_choice(sealed.record, series, bot)
-    top = f"{night}-{series}" if series else night
+    # The name says whose logs are inside, so that an export does not go to the wrong entrant.
+    top = "-".join(filter(None, [night, series, bot and "for-" + re.sub(r"\W", "_", bot)[:40]]))
     out = out or Path(f"{top}.zip")
     if out.is_dir():
         out /= f"{top}.zip"

@@ -4,17 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from referee.base.errors import InputError
 from referee.base.text import quoted
 from referee.bots.dependencies import DependencyPolicy
-from referee.bots.player import ProcessPlayer
 from referee.bots.store import Store
 from referee.replay.lines import Fault, Replay
-from referee.runner.capacity import claimed_core, shared_core
+from referee.runner.readiness import require_ready
+from referee.runner.solo import solo_player, temporary_store
 from referee.sandbox.isolation import Isolation
-from referee.sandbox.sandbox import Sandbox
 from referee.scoring.results import Reason
 from referee.table.game import requests_in
 from referee.table.player import BotFaultError, Player
@@ -62,17 +60,23 @@ class Rerun:
         return self.steps[-1] if self.steps[-1].differs else None
 
 
-def rerun_stored(replay: Replay, store: Store, isolation: Isolation, seat: int | None = None) -> list[Rerun]:
-    """With the versions that played. Without a `seat`: the bot that forfeited, or else both."""
-    at_fault = [seat for seat in (0, 1) if replay.result.faults[seat]]
-    seats = (at_fault or [0, 1]) if seat is None else [seat]
-    for bot in (replay.header.bots[seat] for seat in seats):
+def rerun_stored(
+    replay: Replay, store: Store, private: Path, isolation: Isolation, seat: int | None = None
+) -> list[Rerun]:
+    """With the versions that played, which must not be able to read `private`.
+
+    Without a `seat`: the bot that forfeited, or else both.
+    """
+    at_fault = [one for one in (0, 1) if replay.result.faults[one]]
+    bots = {one: replay.header.bots[one] for one in ((at_fault or [0, 1]) if seat is None else [seat])}
+    for bot in bots.values():
         if not store.has(bot.digest):
             raise InputError(
                 f"This league does not hold the version of {quoted(bot.name)} that played. "
                 "Name its league with --league, or give the bot with --bot PATH."
             )
-    return [_rerun(replay, seat, store, replay.header.bots[seat].digest, isolation) for seat in seats]
+    require_ready(store, list(bots.values()), isolation, private)
+    return [_rerun(replay, one, store, bot.digest, isolation) for one, bot in bots.items()]
 
 
 def rerun_submission(
@@ -83,8 +87,7 @@ def rerun_submission(
     policy: DependencyPolicy | None = None,
 ) -> Rerun:
     """With an entrant's own bot, or a mended one. Without a `seat`, its content or its name must tell."""
-    with TemporaryDirectory(prefix="referee-rerun-") as folder:
-        store = Store(Path(folder))
+    with temporary_store() as store:
         stored = store.add(submission, policy)
         if seat is None:
             seat = _seat_of(replay, stored.digest, stored.name)
@@ -103,12 +106,9 @@ def _seat_of(replay: Replay, digest: str, name: str) -> int:
 def _rerun(replay: Replay, seat: int, store: Store, digest: str, isolation: Isolation) -> Rerun:
     header = replay.header
     program = store.program(digest, header.limits)
-    with claimed_core() as core, Sandbox(isolation, shared_core(0) if core is None else core) as sandbox:
-        player = ProcessPlayer(sandbox, program, header.limits)
-        try:
-            steps = list(compare(replay, seat, player))
-        finally:
-            report = player.end_game(None)
+    with solo_player(program, header.limits, isolation) as (player, _):
+        steps = list(compare(replay, seat, player))
+        report = player.end_game(None)
     if not steps[0].new.fault:
         steps[0] = replace(steps[0], new=Response(charged_us=report.start_us))
     bot = header.bots[seat]

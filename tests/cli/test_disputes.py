@@ -1,6 +1,8 @@
 """replay, verify, rerun and export, as the real commands."""
 
 import json
+import re
+import shlex
 import shutil
 import zipfile
 
@@ -15,6 +17,7 @@ from referee.table.game import requests_in
 from tests.command import CHECKOUT, referee, referee_json
 from tests.faults.staging import write_unruly_bot
 from tests.league.staging import make_league
+from tests.replay.staging import enter, league_of, play
 
 GAMES = CHECKOUT / "tests/replay/samples/games"
 ILLEGAL = GAMES / "illegal-move.jsonl"
@@ -42,7 +45,7 @@ def test_an_entrant_verifies_an_export_on_a_machine_without_the_league(league, t
         "export", "--bot", "quitter", "--league", league.folder, cwd=tmp_path
     ).stdout.splitlines()
     night, key = league.night_folder().name, league.vault.fingerprint()
-    assert wrote == f"Wrote {night}.zip: night {night}, with 1 replay and 1 log of quitter."
+    assert wrote == f"Wrote {night}-for-quitter.zip: night {night}, with 1 replay and 1 log of quitter."
     done = referee(*advice.partition(": referee ")[2].split(), "--receipt", receipt, cwd=tmp_path)
     about, *rest = done.stdout.splitlines()
     assert about.startswith(f"Night {night}: finished; all of its 1 series; committed deals; last record ")
@@ -177,3 +180,23 @@ def test_verify_and_replay_need_nothing_that_windows_lacks(tmp_path):
     ):
         done = referee(*arguments, prelude=prelude)
         assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_the_commands_of_the_disputes_page_run_as_they_stand(tmp_path):
+    league = league_of(tmp_path, ["greedy", "other"])
+    play(league)
+    shutil.copy(enter(league, "greedy", version=2), tmp_path / "receipt.json")
+    play(league)
+    for name in ("illegal-move.jsonl", "timeout.jsonl"):
+        shutil.copy(GAMES / name, tmp_path)
+    write_unruly_bot(tmp_path / "mybot")
+    page = (CHECKOUT / "docs/disputes.md").read_text(encoding="utf-8")
+    lines = "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)).splitlines()
+    assert len(lines) == 9
+    for line in lines:
+        _, command, *words = shlex.split(
+            line.replace("$FINGERPRINT", league.vault.fingerprint()), comments=True
+        )
+        done = referee(command, *words, cwd=tmp_path)
+        # This bot does not sleep, so its rerun differs.
+        assert (done.returncode, done.stderr) == (int(command == "rerun"), ""), line

@@ -26,7 +26,7 @@ def unpack(export, folder):
 def test_a_night_verifies_packed_and_unpacked_with_its_rulings(league, night, tmp_path):
     rule(league, "void", series=SERIES, game=1)
     export = export_night(night, tmp_path, bot="ann")
-    assert export.path == tmp_path / f"{night.name}.zip"
+    assert export.path == tmp_path / f"{night.name}-for-ann.zip"
     unpacked = unpack(export, tmp_path / "unpacked")
     for path in (export.path, shutil.copy(export.path, tmp_path / "download"), unpacked, unpacked.parent):
         report = verify([path], key=export.signer, receipts=league.receipts_folder.iterdir())
