@@ -32,6 +32,18 @@ def scratch_sizes(tree: ProcessTree, threads: Iterable[str], limit: int) -> Iter
             seen.add(inode)
 
 
+def has_files_in_transit(threads: Iterable[str]) -> bool:
+    """A file that was sent into a socket is in nobody's list, and its size cannot be learnt."""
+    for thread in threads:
+        for descriptor in procfs.entries(f"{thread}/fd"):
+            with contextlib.suppress(*procfs.GONE):
+                if stat.S_ISSOCK(os.stat(descriptor).st_mode):
+                    details = procfs.read_once(descriptor.replace("/fd/", "/fdinfo/"))
+                    if procfs.field(details, b"scm_fds"):
+                        return True
+    return False
+
+
 def _listed_files(top: str, unmeasurable: int) -> Iterator[tuple[int, int]]:
     """The inode and size of all beneath `top`. What lies deeper than a path can reach is `unmeasurable`."""
     folders = [top]

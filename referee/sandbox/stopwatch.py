@@ -15,7 +15,7 @@ from referee.sandbox.census import Census
 from referee.sandbox.ledger import Ledger, Span
 from referee.sandbox.procfs import ProcFiles, ThreadTimes
 
-BRIEF_NS = 1_000_000  # a shorter turn is charged whole, since looking into it would take about as long
+_NEGLIGIBLE_NS = 800_000  # less time than this is simply charged: looking into it would take nearly as long
 _UNDISTURBED_NS = 300_000
 _NEW_THREAD = ThreadTimes()
 
@@ -79,7 +79,7 @@ class Stopwatch:
         `stalled_ns` is how long the referee stood still between the last look and `began_ns`.
         """
         own_cpu_ns = time.thread_time_ns()
-        if began_ns - self._began_ns < BRIEF_NS:
+        if began_ns - self._began_ns < _NEGLIGIBLE_NS:
             return None
         self._find_threads()
         couriers = self._couriers()
@@ -100,10 +100,10 @@ class Stopwatch:
         return self._reading(counters.at_ns, counters.cpu_ns, ledger.host_ns + ledger.doubtful_ns)
 
     def stop(self, now: int, stalled_ns: int, allowed_us: int | None) -> Reading:
-        wall_ns = now - self._began_ns
-        if wall_ns < BRIEF_NS and (allowed_us is None or wall_ns < allowed_us * 1000):
-            cpu_ns, host_ns = self._census.cpu_ns(), 0
-        else:
+        """End the turn at `now`."""
+        wall_ns, cpu_ns, host_ns = now - self._began_ns, self._census.cpu_ns(), 0
+        is_in_time = allowed_us is None or wall_ns < allowed_us * 1000
+        if self._ledger or not is_in_time or wall_ns - (cpu_ns - self._span_cpu_ns) >= _NEGLIGIBLE_NS:
             self._find_threads()
             host_ns = self._enter_span(self._read_counters(now), self._couriers(), stalled_ns).host_ns
             cpu_ns = self._counters.cpu_ns

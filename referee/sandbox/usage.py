@@ -9,7 +9,7 @@ from referee.base.limits import KIB, Limits
 from referee.sandbox import procfs
 from referee.sandbox.census import Census
 from referee.sandbox.procfs import ProcFiles
-from referee.sandbox.scratch_use import scratch_sizes
+from referee.sandbox.scratch_use import has_files_in_transit, scratch_sizes
 from referee.sandbox.tree import ProcessTree
 
 KERNEL_COUNTERS = "/proc/vmstat"
@@ -62,7 +62,7 @@ class Gauge:
         self._census = census
         self._files = files
         self._living: list[str] = []  # a thread of each process
-        self._was_over = False
+        self._was_over = self._was_in_transit = False
         self._processes = _Rota(self._check_processes)
         self._scratch = _Rota(self._check_scratch)
 
@@ -96,7 +96,12 @@ class Gauge:
             # Or a bot could make many files, and then fill the memory while they are counted.
             if breach := self._processes.run_if_due(time.monotonic_ns()):
                 return breach
-        return None
+        if self._tree.scratch_is_capped:
+            return None
+        was_in_transit, self._was_in_transit = self._was_in_transit, has_files_in_transit(self._living)
+        return (
+            Breach("scratch", self._limits.scratch + 1) if was_in_transit and self._was_in_transit else None
+        )
 
     def _living_thread(self, threads: list[str]) -> tuple[str, bytes] | None:
         """One with its status. A process outlives its first thread, whose folder then shows nothing."""

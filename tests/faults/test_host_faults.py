@@ -104,7 +104,7 @@ def test_a_bot_that_the_host_kills_for_memory_voids_the_game(stage, count_a_kill
 
 
 def test_so_does_a_bot_that_fails_when_the_host_has_killed_its_child(stage, count_a_kill):
-    bot = stage.player("launch start_children 1", "play-1 fail")
+    bot = stage.player("launch start_children 1", "play-2 fail")
 
     def run_out_of_memory(count):
         if count == 1:

@@ -55,9 +55,10 @@ def test_a_bot_that_fills_its_scratch_space_forfeits(any_stage, act):
     assert excess_after(any_stage, act, Reason.OVER_LIMIT).limit == "scratch"
 
 
-def test_folders_too_deep_to_measure_count_as_full(stage_for):
+@pytest.mark.parametrize("act", ["nest_folders 30", "park_deleted_file"])
+def test_scratch_space_that_cannot_be_measured_counts_as_full(stage_for, act):
     stage = stage_for(Isolation(namespaces=False))
-    assert excess_after(stage, "nest_folders 30", Reason.OVER_LIMIT).limit == "scratch"
+    assert excess_after(stage, act, Reason.OVER_LIMIT).limit == "scratch"
 
 
 @pytest.mark.parametrize(

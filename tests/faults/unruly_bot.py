@@ -239,6 +239,14 @@ def map_deleted_files(count, mebibytes_each):
         map_deleted_files(int(count) - 1, mebibytes_each)
 
 
+def park_deleted_file():
+    write_deleted_files(1, 1)
+    sender, receiver = socket.socketpair()
+    socket.send_fds(sender, [b"+"], [kept[-1]])
+    os.close(kept.pop())
+    kept.extend((sender, receiver))
+
+
 def nest_folders(depth):
     os.chdir(os.environ["TMPDIR"])
     for _ in range(int(depth)):
