@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from referee.base.text import counted
+from referee.base.text import counted, printable
 from referee.cli.output import command, print_json, say, tell
 from referee.cli.progress import StatusLine
 from referee.replay.verdict import summary
@@ -128,7 +128,7 @@ def _as_json(match: Match) -> dict[str, object]:
     return {
         "bots": names,
         "digests": [bot.digest or None for bot in match.bots],
-        "seed": match.seed,
+        "seed": printable(match.seed),
         "score": score.wins,
         "winner": None if first == second else names[second > first],
         "draws": score.draws,

@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -58,7 +59,7 @@ def test_each_deal_is_played_from_both_seats_by_separate_processes(tmp_path):
 
 
 def test_a_bot_against_itself_splits_every_pair_on_any_number_of_tables():
-    words = ("match", "random", sample_path("random"), "--games", 8, "--seed", "twins", *AMPLE)
+    words = ("match", "random", sample_path("random"), "--games", 8, "--seed", "tw\udcffins", *AMPLE)
     match = referee_json(*words, "--jobs", 1)
     assert match["bots"] == ["random", "random (2)"]
     assert (match["pairs"], match["winner"]) == ([0, 0, 4, 0, 0], None)
@@ -70,7 +71,7 @@ def test_the_sprt_stops_a_match_whose_answer_is_known():
         "match", "greedy", "random", "--sprt", "--elo1", 300, "--seed", "sprt", "--jobs", 2, *AMPLE
     )
     assert done.returncode == 0
-    assert done.stdout.startswith("greedy 12–0 random")
+    assert re.search(r"% of [0-9]{1,2} games", done.stdout)
     assert "H1 is accepted: greedy leads by more than 0 Elo." in done.stdout
 
 

@@ -6,7 +6,7 @@ from datetime import date
 from pathlib import Path
 
 from referee.base.errors import InputError
-from referee.base.text import quoted, suggestion
+from referee.base.text import printable, quoted, suggestion
 from referee.league.folder import League
 from referee.league.night import UNFINISHED
 from referee.league.results.nights import bot_called, season_called, snapshot
@@ -54,6 +54,7 @@ class GameFilter:
             opponent=None if self.opponent is None else bot_called(league, self.opponent),
             night=None if self.night is None else league.night_folder(self.night).name,
             season=None if self.season is None else season_called(league, self.season),
+            series=None if self.series is None else printable(self.series),
             reason=None if self.reason is None else _reason_called(self.reason),
         )
         if wanted.bot and wanted.bot == wanted.opponent:

@@ -92,7 +92,7 @@ def _best_pairs(
     import networkx  # slow to import, and no other format needs it
 
     size = len(line)
-    lowest_first = [bot for bot in reversed(scores) if bot in line] if _NOBODY in line else []
+    lowest_first = [bot for bot in scores if bot in line][::-1] if _NOBODY in line else []
     score_unit = size**size
     bye_unit = score_unit * size * MAX_ROUNDS**2
     graph = networkx.Graph()

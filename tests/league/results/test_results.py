@@ -36,8 +36,9 @@ def league(tmp_path_factory):
     """Nights 1 and 2 count in `main`, 3 in `spring`, 4 is practice and 5 is abandoned."""
     folder = tmp_path_factory.mktemp("results")
     cheat = write_unruly_bot(folder / "cheat", "play-1 play_card_it_lacks", name="cheat")
-    league = make_league(folder / "league", "greedy", cheat, points=1)
-    submit(league, sample_path("random"), name=FORMULA, check=False)
+    # Each game ends in a forfeit, so that no result depends on a deal.
+    crasher = write_unruly_bot(folder / "crasher", "play-3 exit_with 3", name=FORMULA)
+    league = make_league(folder / "league", "greedy", cheat, crasher, points=1)
     play_night(league, seed="results")
     withdraw(league, "cheat")
     submit(league, sample_path("counter"), name="greedy", check=False)
@@ -125,9 +126,13 @@ def test_games_are_found_by_bot_opponent_night_season_date_and_reason(league):
 
     assert nights_of("--bot", "GREEDY", "--season", "spring") == [3]
     assert nights_of("--night", "1") == [1, 1, 1]
-    assert nights_of("--reason", "Illegal move") == nights_of("--reason", "forfeit") == [1, 1]
+    assert nights_of("--reason", "Illegal move") == [1, 1]
+    assert nights_of("--reason", "forfeit", "--season", "main") == [5, 4, 2, 1, 1, 1]
+    assert nights_of("--reason", "played-out") == []
     assert nights_of("--since", str(date.today() + timedelta(2))) == []
     assert nights_of("--since", str(date.today() - timedelta(7)), "--limit", "1") == [5]
+    assert nights_of("--series", "round-robin-3-1") == [1]
+    assert nights_of("--series", "not UTF-8: \udcff") == []
     assert "There are more" in said(league, "games", "--limit", "1")
     (game,) = find_games(league, GameFilter(bot="greedy", opponent="cheat"))
     assert read_replay(game.replay).header.names == game.bots
@@ -158,7 +163,7 @@ def test_results_follow_a_ruling_and_show_it(own_league):
     (game,) = find_games(own_league, GameFilter(night="3"))
     make_ruling(own_league, Ruling(Action.AWARD, "by agreement", game.series, 1, FORMULA), "3")
     make_ruling(own_league, Ruling(Action.DISQUALIFY, "plagiarism", bot="greedy"), "1")
-    assert "awarded (ruling; was played-out)" in said(own_league, "games", "--night", "3")
+    assert "awarded (ruling; was crash)" in said(own_league, "games", "--night", "3")
     assert "by agreement" in said(own_league, "standings")
     assert "greedy (disqualified)" in said(own_league, "standings", "--night", "1")
     assert series_won(answer(own_league, "standings", "--season"))[0] == (FORMULA, 2)
