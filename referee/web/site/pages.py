@@ -1,6 +1,9 @@
 """Fills the templates. A static site and a live one differ only in `live`."""
 
-from referee.league.results.games import ANY_FORFEIT, GameFilter, find_games
+from collections.abc import Iterator
+from itertools import islice
+
+from referee.league.results.games import ANY_FORFEIT, GameFilter, GameSummary, find_games
 from referee.league.results.report import bot_report
 from referee.scoring.ratings import caveats
 from referee.web import viewer
@@ -12,7 +15,7 @@ from referee.web.site.machine import machine
 from referee.web.site.schedule import MOST_IN_CROSS_TABLE, arrange
 from referee.web.site.views import NightView
 
-_MOST_FORFEITS_LISTED = 20
+_MOST_FORFEITS_LISTED = 10
 
 
 def content_policy(*, live: bool) -> str:
@@ -50,15 +53,20 @@ class Pages:
             for night in reversed(edition.nights.values())
             if name in night.table.digests
         }
-        forfeits = find_games(edition.league, GameFilter(bot=name, reason=ANY_FORFEIT)) if played else []
         return self._render(
             "bot.html",
             1,
             name=name,
             played=played,
             report=bot_report(edition.league, name) if played else None,
-            forfeits=[game for game in forfeits if game.winner != name][:_MOST_FORFEITS_LISTED],
+            forfeits=list(islice(self._forfeits_by(name), _MOST_FORFEITS_LISTED)) if played else [],
         )
+
+    def _forfeits_by(self, name: str) -> Iterator[GameSummary]:
+        for game in find_games(self._edition.league, GameFilter(bot=name, reason=ANY_FORFEIT)):
+            night = self._edition.nights.get(game.night)
+            if game.winner != name and night and game in night.published(game.series):
+                yield game
 
     def _render(self, template: str, depth: int, **values: object) -> str:
         """Links are relative, so that the site works from a disk, and under any path of a host."""

@@ -1,0 +1,130 @@
+import os
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from referee.base.errors import HostError, InputError, RefusalError
+from referee.league.entries import find_entry
+from referee.league.invites import invite
+from referee.replay.record_files import read_record
+from referee.replay.records import Receipt
+from referee.web.messages import Purpose
+from referee.web.remote.connection import Connection
+from referee.web.remote.sending import send_bot
+from tests.command import referee, referee_json
+from tests.league.staging import make_league
+from tests.web.leagues import printing_bot
+from tests.web.serving import served
+
+# As an entrant has it: no extra, and nothing that Windows lacks.
+BARE = "import sys\nfor name in ('fastapi', 'uvicorn', 'fcntl', 'resource'): sys.modules[name] = None"
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with served(make_league(tmp_path_factory.mktemp("remote")), "--max-upload", "50kB") as server:
+        yield server
+
+
+@contextmanager
+def decoy(status, headers=()):
+    """A server that is no league. It keeps the Authorization header of each request."""
+    seen = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            seen.append(self.headers["Authorization"])
+            self.send_response(status)
+            for header in headers:
+                self.send_header(*header)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as listener:
+        threading.Thread(target=listener.serve_forever, args=(0.01,)).start()
+        try:
+            yield f"http://127.0.0.1:{listener.server_port}", seen
+        finally:
+            listener.shutdown()
+
+
+def test_a_folder_is_entered_with_a_signed_receipt_and_sending_it_again_changes_nothing(server, tmp_path):
+    printing_bot(tmp_path)
+    (tmp_path / "bot.toml").write_text('name = "someone else"\nrun = "python3 printer.py"\n')
+    (tmp_path / ".git").mkdir()
+    (tmp_path / ".git" / "history").write_bytes(os.urandom(100_000))
+    options = {"cwd": tmp_path, "env": {"REFEREE_TOKEN": invite(server.league, "ada")}, "prelude": BARE}
+    done = referee("submit", ".", "--to", f"{server.url}enter.html", **options)
+    assert (done.returncode, "Entered ada" in done.stdout) == (0, True), done.stderr
+    (again,) = referee_json("submit", ".", "--to", server.url, **options)["submissions"]
+    receipt, seal = read_record(tmp_path / again["receipt"], Receipt)
+    assert again["outcome"] == "unchanged"
+    assert (receipt.bot, seal.signer) == (
+        find_entry(server.league, "ada").entrant,
+        server.league.vault.fingerprint(),
+    )
+    (tmp_path / again["receipt"]).unlink()
+    assert again["digest"] == server.league.store.add(tmp_path).digest
+
+
+def test_a_remote_check_shows_the_evidence_and_enters_nothing(server, tmp_path):
+    (tmp_path / "bot.py").write_text("print('\\x1b[2J famous last words')")
+    token = invite(server.league, "boris")
+    done = referee("check", "bot.py", "--to", server.url, "--token", token, cwd=tmp_path, prelude=BARE)
+    assert (done.returncode, "\\x1b[2J famous last words" in done.stdout) == (1, True), done.stderr
+    assert find_entry(server.league, "boris") is None
+
+
+def test_a_bot_that_is_too_large_is_refused_before_it_is_sent(server, tmp_path):
+    (tmp_path / "bot.py").write_bytes(b"#" * 50_001)
+    league = Connection(server.url, invite(server.league, "vera"))
+    with pytest.raises(RefusalError, match="the league's limit is"):
+        send_bot(league, tmp_path / "bot.py", Purpose.SUBMIT)
+
+
+def test_an_unknown_token_is_named_as_the_cause(server):
+    with pytest.raises(InputError, match="does not know that token"):
+        Connection(server.url, "durak_0").account()
+
+
+def test_a_token_follows_no_redirect():
+    with (
+        decoy(200) as (target, at_target),
+        decoy(307, [("Location", f"{target}/api/v1/me")]) as (url, at_first),
+    ):
+        with pytest.raises(InputError, match=f'redirects to "{target}"'):
+            Connection(url, "durak_1").account()
+        assert (at_first, at_target) == (["Bearer durak_1"], [])
+        with pytest.raises(InputError, match="does not answer as a league does"):
+            Connection(target, "durak_1").account()
+        assert at_target == ["Bearer durak_1"]
+
+
+def test_a_proxy_without_its_league_is_the_fault_of_the_host():
+    with decoy(502) as (url, _), pytest.raises(HostError, match="status 502"):
+        Connection(url, "durak_1").account()
+
+
+@pytest.mark.parametrize(
+    "url", ["", "league.example", "file:///tmp", "http://", "http://a:b", "http://a@b", "http://["]
+)
+def test_an_address_must_be_whole(url):
+    with pytest.raises(InputError, match="with https:// in front"):
+        Connection(url, "durak_1")
+
+
+@pytest.mark.parametrize("token", [None, " ", "durak_1\r\nHost: x", "дурак"])
+def test_a_token_must_look_like_one(token):
+    with pytest.raises(InputError, match="token"):
+        Connection("https://league.example", token)
+
+
+def test_only_https_and_the_loopback_keep_a_token_private():
+    urls = ["https://league.example", "http://localhost:8000", "http://[::1]", "http://league.example"]
+    assert [Connection(url, "durak_1").is_private for url in urls] == [True, True, True, False]
+
+
+def test_serve_names_its_missing_extra():
+    done = referee("serve", prelude=BARE)
+    assert (done.returncode, "pip install '.[serve]'" in done.stderr) == (2, True)

@@ -1,0 +1,97 @@
+import gzip
+
+import pytest
+
+from referee.league.invites import invite, revoke
+from referee.league.nights import abandon_night
+from referee.web.site.contents import Contents
+from referee.web.site.edition import Edition
+from tests.command import referee
+from tests.processes import wait_until
+from tests.web.games import MARKUP
+from tests.web.leagues import PRINTED, SERIES, copy_of
+from tests.web.serving import served
+
+
+@pytest.fixture(scope="module")
+def server(past, tmp_path_factory):
+    with served(copy_of(past, tmp_path_factory.mktemp("served"))) as server:
+        yield server
+
+
+def test_the_server_has_all_that_the_static_site_has_under_a_strict_policy(server):
+    for address, _ in Contents(Edition(server.league), live=False):
+        answer = server.ask(address)
+        assert answer.status == 200, address
+        policy = answer.headers["Content-Security-Policy"]
+        assert policy.startswith("default-src 'none'; script-src 'self'; style-src 'self';")
+        assert answer.headers["X-Content-Type-Options"] == "nosniff"
+
+
+def test_of_the_files_of_the_league_only_records_and_published_replays_can_be_reached(server):
+    folder = server.league.folder
+    files = [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()]
+    files = [name for name in files if not name.startswith("bots/cache/")]
+    first, second = (f"nights/{path.name}" for path in server.league.night_folders())
+    assert {name for name in files if server.ask(name).status == 200} == {
+        f"{first}/night.json",
+        f"{first}/ruling-1.json",
+        f"{first}/{SERIES}/game-1.jsonl",
+        f"{second}/{SERIES}/game-1.jsonl",
+    }
+    for way in ("../", "assets/../", f"{first}/../../", f"{first}/{SERIES}/..%2F..%2F..%2F", f"{folder}/"):
+        assert server.ask(f"{way}private/next.secret").status == 404
+
+
+def test_an_unchanged_page_is_not_sent_again_and_a_new_one_is_packed(server):
+    first = server.ask("", headers={"Accept-Encoding": "gzip"})
+    assert gzip.decompress(first.body) == server.ask("index.html").body
+    again = server.ask("", headers={"If-None-Match": first.headers["ETag"]})
+    assert (again.status, again.body) == (304, b"")
+
+
+def test_the_standings_come_as_json_too(server):
+    standings = server.ask("api/v1/standings").json
+    assert (standings["format"], standings["latest"]["night"]["status"]) == (1, "unfinished")
+    assert [row["bot"] for row in standings["season"]["standings"]] == ["printer", MARKUP]
+
+
+def test_a_token_reads_the_output_of_its_own_bot_and_of_no_other(server):
+    own, rival, outsider = (invite(server.league, name) for name in ("PRINTER", MARKUP, "outsider"))
+    logs = server.ask("api/v1/logs", own).json["logs"]
+    assert [log["opponent"] for log in logs] == [MARKUP] * 2
+    path = f"api/v1/logs/{logs[0]['path']}"
+    assert PRINTED in server.ask(path, own).body
+    assert server.ask(path, own).headers["Content-Type"].startswith("text/plain")
+    assert PRINTED not in server.ask(path, rival).body
+    assert [server.ask(path, token).status for token in (outsider, None, "durak_0")] == [404, 401, 401]
+    revoke(server.league, "printer")
+    assert server.ask(path, own).status == 401
+
+
+def test_a_second_server_and_a_port_in_use_are_refused_in_words(server, league):
+    twin = referee("serve", "--port", 0, "--league", server.league.folder)
+    assert (twin.returncode, "Another `referee serve`" in twin.stderr) == (2, True)
+    clash = referee("serve", "--port", server.port, "--league", league.folder)
+    assert (clash.returncode, "Choose another --host or --port" in clash.stderr) == (2, True)
+
+
+def test_all_from_a_void_deal_waits_for_the_end_of_its_night_and_bad_settings_blank_no_page(league):
+    series = f"{league.night_folder().name}/{SERIES}"
+    token = invite(league, "printer")
+    held_back = [
+        f"nights/{series}/game-2{again}.{kind}" for again in ("", "-attempt-2") for kind in ("js", "jsonl")
+    ]
+    held_back.append(f"api/v1/logs/{series}/game-2-attempt-2")
+    with served(league) as server:
+        assert {server.ask(address, token).status for address in held_back} == {404}
+        assert b"Held back" in server.ask(f"nights/{series}/").body
+        abandon_night(league)
+        wait_until(lambda: b"abandoned" in server.ask("").body)
+        assert {server.ask(address, token).status for address in held_back} == {200}
+
+        (league.folder / "league.toml").write_text("[clock]\nbank = 5\n")
+        wait_until(lambda: server.ask("").status == 200 and "has no unit" in server.log())
+        assert server.ask("projector.html").status == 200
+        failed = server.ask("api/v1/me", token)
+        assert (failed.status, str(league.folder) in failed.json["error"]) == (500, False)

@@ -1,0 +1,116 @@
+import html
+import re
+from urllib.parse import urlsplit
+
+import pytest
+
+from referee.base.errors import InputError
+from referee.league.folder import League
+from referee.league.nights import abandon_night
+from referee.replay.reading import read_replay
+from referee.web.site import addresses
+from referee.web.site.writing import write_site
+from tests.command import referee_json
+from tests.league.staging import assert_verifies
+from tests.web.games import MARKUP
+from tests.web.leagues import PRINTED, SERIES
+
+
+@pytest.fixture(scope="module")
+def site(past, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    written = referee_json("site", folder, "--league", past.folder)
+    assert (written["games"], written["front_page"]) == (2, str(folder / "index.html"))
+    return folder
+
+
+def everything_in(folder):
+    return b"\n".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
+
+
+def test_every_link_stays_in_the_site_and_leads_somewhere(site):
+    links = [
+        (page, urlsplit(html.unescape(target)))
+        for page in site.rglob("*.html")
+        for target in re.findall(r'(?:href|src)="([^"]*)"', page.read_text())
+    ]
+    assert len(links) > 100
+    for page, link in links:
+        assert not link.scheme + link.netloc
+        assert (page.parent / link.path).resolve().relative_to(site.resolve())
+        assert (page.parent / link.path).is_file(), (page, link)
+        if link.query:
+            assert (site / "nights" / f"{link.query}.js").is_file()
+
+
+def test_the_viewer_is_there_once(site):
+    assert everything_in(site).count(b"class Felt") == 1
+
+
+def test_a_night_can_be_verified_from_the_site(past, site):
+    assert_verifies(site / "nights" / past.night_folder("1").name, key=past.vault.fingerprint())
+
+
+def test_the_site_gives_the_key_the_commitments_and_the_machine(past, site):
+    page = (site / "league.html").read_text()
+    for fact in (past.vault.fingerprint(), past.next_commitment(), "Processor", "Python", "30 s a move"):
+        assert fact in page
+
+
+def test_names_and_rulings_stay_text(site):
+    pages = [page.read_text() for page in site.rglob("*.html")]
+    assert not any("<img src=x" in page for page in pages)
+    assert any(f"<q><bdi>{MARKUP}</bdi></q>" in html.unescape(page) for page in pages)
+
+
+def test_what_is_private_is_left_out_until_its_time(league, tmp_path):
+    series = league.night_folder() / SERIES
+    void = read_replay(series / "game-2.jsonl").header
+    secrets = [path.read_bytes().strip() for path in league.private_folder.glob("*.secret")]
+    of_the_deal = [void.seeds.deal.encode(), "".join(map(str, void.deck)).encode()]
+    never = [PRINTED, b"a game in progress", b"PRIVATE KEY", b"def choose", str(tmp_path).encode()]
+    assert all(secret in everything_in(league.folder) for secret in never[:-1])
+
+    write_site(league, tmp_path / "out")
+    during = everything_in(tmp_path / "out")
+    abandon_night(league)
+    write_site(league, tmp_path / "out")
+    after = everything_in(tmp_path / "out")
+
+    assert [(part in during, part in after) for part in of_the_deal] == [(False, True)] * 2
+    assert [sum(secret in shown for secret in secrets) for shown in (during, after)] == [1, 2]
+    assert league.vault.next_secret().hex().encode() not in after
+    assert [secret for secret in never if secret in during + after] == []
+
+
+def test_a_second_run_mends_the_site_and_leaves_the_rest_alone(past, tmp_path):
+    write_site(past, tmp_path)
+    script = next(tmp_path.rglob("game-1.js"))
+    for name in ("CNAME", "bots/gone.html", "index.html"):
+        (tmp_path / name).write_text("old")
+    inode = script.stat().st_ino
+    write_site(past, tmp_path)
+    assert script.stat().st_ino == inode
+    assert (tmp_path / "CNAME").exists()
+    assert not (tmp_path / "bots/gone.html").exists()
+    assert "Standings" in (tmp_path / "index.html").read_text()
+
+
+@pytest.mark.parametrize("where", ["league", ".", "league/nights/x", "league/league.toml", "papers"])
+def test_a_folder_with_other_things_in_it_is_refused(tmp_path, where):
+    league = League.create(tmp_path / "league")
+    (tmp_path / "papers" / "assets").mkdir(parents=True)
+    with pytest.raises(InputError, match=r"Name a.* folder"):
+        write_site(league, tmp_path / where)
+
+
+def test_a_league_with_nothing_in_it_has_a_site(tmp_path):
+    written = write_site(League.create(tmp_path / "league"), tmp_path / "out")
+    assert "No night has been played yet" in written.front_page.read_text()
+
+
+def test_any_two_names_have_different_harmless_addresses():
+    names = ["../..", "a/b", "a b", "A B", "Иван", "Пётр", "con", "x" * 64]
+    found = [addresses.bot(name) for name in names]
+    assert len({address.lower() for address in found}) == len(names)
+    assert all(re.fullmatch(r"bots/[a-z0-9-]{12,100}\.html", address) for address in found)
