@@ -33,6 +33,7 @@ class Census:
         self._processes: dict[int, _Process] = {}
         self._vanished_cpu_ns = 0
         self._vanished_faults = 0
+        self._was_short = False
         self._dead_cpu_ns = 0
         self._cpu_ns = 0
 
@@ -91,16 +92,17 @@ class Census:
     def _audit(self, owed_cpu_ns: int, owed_faults: int) -> None:
         """What the dead had used must turn up with the living, unless a parent ignores SIGCHLD.
 
-        Only earlier deaths are owed: a child may have been reaped just after its parent was read.
-        Page faults are compared as well as times, because they are not rounded.
+        A child may be reaped just after its parent was read, so only earlier deaths are owed, and the sum
+        must fall short twice. Page faults are compared as well as times, because they are not rounded.
         """
         stats = [process.stat for process in self._processes.values()]
         reaped_cpu_ns = sum(stat.reaped_cpu_ns for stat in stats)
         self._dead_cpu_ns = max(reaped_cpu_ns, self._vanished_cpu_ns)
-        self.hides_cpu = (
+        is_short = (
             sum(stat.reaped_faults for stat in stats) < owed_faults
             or reaped_cpu_ns + _TICK_SLACK_NS * (len(stats) + 1) < owed_cpu_ns
         )
+        self.hides_cpu, self._was_short = is_short and self._was_short, is_short
 
 
 def _cpu_clock(pid: int) -> int:

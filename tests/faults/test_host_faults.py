@@ -44,17 +44,19 @@ def test_a_busy_host_excuses_no_bot_that_is_too_slow(stage, core, act):
     forfeit_in(game, Reason.TIMEOUT)
 
 
-def referee_that_will_be_stopped(folder, pipe):
+def referee_that_will_be_stopped(folder, script, pipe):
     with Sandbox(Isolation()) as sandbox:
-        bot = Stage(sandbox, folder).player("play-3 announce_and_compute 0.15")
+        bot = Stage(sandbox, folder).player(*script)
         opponent = Bystander(lambda count: count == 1 and pipe.send(bot.tree.scratch))
-        pipe.send(play([bot, opponent], clock=move_time(500))[0])
+        pipe.send(play([bot, opponent], clock=move_time(1000))[0])
 
 
-def test_a_referee_that_is_stopped_and_continued_charges_nobody(tmp_path):
+@pytest.mark.parametrize("more", [(), ("play-3 sleep 1.6",)], ids=["answers-meanwhile", "answers-later"])
+def test_a_referee_that_is_stopped_and_continued_charges_nobody(tmp_path, more):
+    script = ("play-3 announce_and_compute 0.3", *more)
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
-    referee = context.Process(target=referee_that_will_be_stopped, args=(tmp_path, theirs))
+    referee = context.Process(target=referee_that_will_be_stopped, args=(tmp_path, script, theirs))
     referee.start()
     theirs.close()
     try:
@@ -69,7 +71,7 @@ def test_a_referee_that_is_stopped_and_continued_charges_nobody(tmp_path):
     assert was_played_out(game)
     move = moves_of(game)[2]
     assert move.wall_us > 1.5 * SECOND
-    assert move.charged_us < 300 * MILLISECOND
+    assert move.charged_us < SECOND
 
 
 @pytest.fixture

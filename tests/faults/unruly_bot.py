@@ -119,7 +119,7 @@ def announce_and_compute(seconds):
 
 
 def freeze():
-    os.killpg(0, signal.SIGSTOP)
+    signal.pthread_kill(threading.get_ident(), signal.SIGSTOP)
 
 
 # Replying badly
