@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: league test lint stubs starters lint-starters test-starters test-browser test-install
+.PHONY: league test lint stubs starters lint-starters test-starters test-browser test-cluster test-install bench
 
 league: .venv/installed ## Submit the sample bots and play a night in ./league
 	$(BIN)/referee init
@@ -43,6 +43,14 @@ test-starters: .venv/installed-test ## Build the starters outside the checkout, 
 
 test-browser: .venv/installed-browser ## The pages, in the chromium that is on PATH
 	$(BIN)/pytest -m browser
+
+test-install: .venv/installed-test ## Installs outside the checkout, and bots' dependencies
+	$(BIN)/pytest -m network -n 2
+
+bench: .venv/installed-bench ## Ratios, each measured side by side. Wants a quiet machine for some minutes
+	$(MAKE) -C sample_bots/cpp
+	status=0; for name in move starting rules verify standings nights; do \
+		$(BIN)/python -m benchmarks.$$name || status=1; done; exit $$status
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
