@@ -30,11 +30,11 @@ _HEADERS = {
 _log = logging.getLogger(__name__)
 
 
-def build_app(league: League, inbox: Inbox, max_upload: int) -> ASGIApp:
+def build_app(league: League, press: Press, inbox: Inbox, max_upload: int) -> ASGIApp:
     # FastAPI's own pages of documentation load scripts from another host.
     app = FastAPI(openapi_url=None, docs_url=None, redoc_url=None, redirect_slashes=False)
     app.include_router(entrant_routes(league, inbox, max_upload))
-    app.include_router(public_routes(Press(league)))
+    app.include_router(public_routes(press))
     for kind in (HTTPException, RequestValidationError, RefereeError, OSError):
         app.add_exception_handler(kind, _explain)
     return _with_headers(app)

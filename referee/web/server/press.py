@@ -52,6 +52,12 @@ class Press:
         self._bytes_kept = 0
         self._under_way: dict[str, asyncio.Future[Printed | None]] = {}
 
+    def warm_up(self) -> None:
+        """Compile templates, import numpy and ask Java its version now, and not in the middle of a night."""
+        for address in ("index.html", "league.html"):
+            if item := self._contents.find(address):
+                item.content()
+
     async def get(self, key: str, find: Finder) -> Printed | None:
         """What `find` finds in the latest edition."""
         old = self._printed.get(key)

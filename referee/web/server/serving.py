@@ -13,7 +13,7 @@ from referee.sandbox.isolation import Isolation
 from referee.web.server.app import build_app
 from referee.web.server.checking import Checker
 from referee.web.server.inbox import Inbox
-from referee.web.site.machine import machine
+from referee.web.server.press import Press
 
 _SECONDS_TO_FINISH_ANSWERS = 2
 
@@ -29,8 +29,10 @@ def serve(
     """Serve until a signal comes. `on_ready` gets the address, which is news if `port` is 0."""
     inbox, stop = Inbox(league.private_folder / "uploads"), threading.Event()
     with inbox.opened(), _listen(host, port) as listener:
+        press = Press(league)
+        press.warm_up()
         config = uvicorn.Config(
-            build_app(league, inbox, max_upload),
+            build_app(league, press, inbox, max_upload),
             log_config=None,
             log_level="error",
             access_log=False,
@@ -39,7 +41,6 @@ def serve(
             ws="none",
             timeout_graceful_shutdown=_SECONDS_TO_FINISH_ANSWERS,
         )
-        machine()  # it starts Node and Java, which had better not happen in the middle of a night
         checker = Checker(league, inbox, isolation)
         threading.Thread(target=checker.run, args=(stop,), name="checker", daemon=True).start()
         on_ready(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")
