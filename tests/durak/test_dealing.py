@@ -89,6 +89,11 @@ def test_the_lowest_trump_opens_the_first_game_and_the_non_dealer_later_ones(
     assert deal(deck, dealer).to_move == 1 - dealer
 
 
+def test_low_cards_of_other_suits_have_no_say_in_who_opens():
+    deck = deck_with("AD 7C 7H 7S 8C 8H", "6C 6H 6S 9C 9H 9S", "6D")
+    assert deal(deck, 0, first_game=True).to_move == 1
+
+
 def test_a_game_is_dealt_under_the_rules_that_are_given():
     assert deal(DECK, 0).rules == Rules("suit-or-trump", "first-out", None, False)
     assert deal(DECK, 0, Rules(pile_on=True)).rules.pile_on
