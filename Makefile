@@ -36,6 +36,7 @@ lint-starters test-starters: export CXXFLAGS = -O0
 
 lint-starters: .venv/installed-lint
 	buf lint proto
+	buf breaking proto --against tests/release/proto
 	for language in $(STARTERS); do $(MAKE) -C sample_bots/$$language lint RUFF=../../$(BIN)/ruff || exit; done
 
 test-starters: .venv/installed-test ## Build the starters outside the checkout, and play them

@@ -22,6 +22,8 @@ from referee.table.play import play_game
 from referee.table.player import Answer, BotFaultError, Report
 from referee.table.request import GameOver, Request
 
+__all__ = ["Clock", "PracticeGame", "play_games"]
+
 IN_PROCESS = Host("in-process", sandbox=(), versions={"referee": __version__})
 
 
@@ -30,9 +32,7 @@ class FunctionPlayer:
 
     def __init__(self, strategy: Strategy) -> None:
         self._strategy = strategy
-        self.error: Exception | None = (
-            None  # the last that the strategy raised, which the table saw as a crash
-        )
+        self.error: Exception | None = None  # the last that it raised, which the table saw as a crash
 
     def start(self, rules: Rules, clock: Clock) -> None:
         pass

@@ -12,7 +12,11 @@ import pytest
 from tests.command import CHECKOUT
 from tests.release.surface import flags
 
-PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md")), *sorted(CHECKOUT.glob("sample_bots/*/README.md"))]
+PAGES = [
+    CHECKOUT / "README.md",
+    *sorted(CHECKOUT.glob("docs/*.md")),
+    *sorted(CHECKOUT.glob("sample_bots/*/README.md")),
+]
 
 
 def text_of(page):

@@ -38,13 +38,13 @@ class SeasonTable:
     ratings: dict[str, Rating]  # from all games of those nights, also of a night that a bot has dropped
 
 
-def night_table(league: League, which: str | None = None) -> NightTable:
+def night_table(league: League, night: str | None = None) -> NightTable:
     """A night by its number, date or name. The default is the latest, passing over practice and abandoned."""
     with snapshot(league) as db:
         latest = db.execute(
             "SELECT id FROM nights ORDER BY practice OR status = ?, number DESC", (Status.ABANDONED,)
         ).fetchone()
-        night = latest["id"] if latest and which is None else league.night_folder(which).name
+        night = latest["id"] if latest and night is None else league.night_folder(night).name
         found = summaries(db, night)
         if not found:
             raise InputError(f"{league.database_file} lacks night {night}. Run `referee rebuild`.")
@@ -55,9 +55,9 @@ def night_table(league: League, which: str | None = None) -> NightTable:
     return NightTable(found[0], standings, rate(list(digests), wins), digests, _rulings(league, night))
 
 
-def season_table(league: League, name: str | None = None, best_nights: int | None = None) -> SeasonTable:
+def season_table(league: League, season: str | None = None, best_nights: int | None = None) -> SeasonTable:
     """The defaults are the season and the `best_nights` that the league's settings have now."""
-    season, best_nights = season_called(league, name), best_nights or league.settings().best_nights
+    season, best_nights = season_called(league, season), best_nights or league.settings().best_nights
     with snapshot(league) as db:
         nights = _counting_nights(db, season)
         standings = season_standings(_rows_of(db, nights), best_nights)

@@ -177,7 +177,7 @@ def test_the_report_of_what_was_mended_fits_a_screen(store, tmp_path):
     [
         (b"7z\xbc\xaf\x27\x1c", "7z archive"),
         (b"Rar!\x1a\x07", "RAR archive"),
-        (gzip.compress(b"print()\n" * 200), "neither a zip nor a tar"),
+        (gzip.compress(b"print()\n" * 200, mtime=0), "neither a zip nor a tar"),
         (b"PK\x05\x06" + bytes(18), "no bot.toml"),
     ],
 )
