@@ -42,13 +42,9 @@ def test_the_stored_league_opens_whole(stored):
     assert len(api.find_games(stored, api.GameFilter(), limit=1000)) == 11
 
 
-def test_its_nights_verify_and_its_index_is_what_its_files_say(stored):
+def test_its_nights_verify(stored):
     finished, (receipt, *_) = stored.night_folders()[:2], sorted(stored.receipts_folder.iterdir())
     assert_verifies(*finished, key=stored.vault.fingerprint(), receipts=[receipt])
-    before = index_of(stored)
-    stored.database_file.unlink()
-    rebuild(stored)
-    assert index_of(stored) == before
 
 
 def test_its_unfinished_night_goes_on_with_the_bots_that_were_written_for_that_release(stored):
@@ -56,3 +52,8 @@ def test_its_unfinished_night_goes_on_with_the_bots_that_were_written_for_that_r
     forfeits = {row.bot: row.forfeits for row in api.night_table(stored, night.id).standings}
     assert (forfeits["greedy"], forfeits["Случай"], forfeits["bare"]) == (0, 0, 0)
     assert_verifies(stored.folder)
+
+    before = index_of(stored)
+    stored.database_file.unlink()
+    rebuild(stored)
+    assert index_of(stored) == before

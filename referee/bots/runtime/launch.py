@@ -54,6 +54,8 @@ def _environment(limits: Limits) -> dict[str, str]:
     return {
         "DURAK_SOCKET": "{scratch}/bot.sock",
         **dict.fromkeys(_THREAD_POOLS, "1"),
+        # gRPC's handlers for a fork now and then crash or hang the child, which has no use for gRPC.
+        "GRPC_ENABLE_FORK_SUPPORT": "0",
         "PYTHONHASHSEED": "0",
         "PYTHONDONTWRITEBYTECODE": "1",
         "PYTHONUNBUFFERED": "1",
