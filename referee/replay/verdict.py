@@ -57,8 +57,10 @@ def offence(fault: Fault, replay: Replay) -> str:
     if fault.overrun and starting:
         return f"it was not ready within {format_duration(fault.overrun.allowed_us)}"
     if fault.overrun and fault.reason is Reason.TIMEOUT:
-        charged_us = fault.overrun.charged_us
-        over = format_duration(charged_us - fault.overrun.allowed_us)
+        charged_us, allowed_us = fault.overrun.charged_us, fault.overrun.allowed_us
+        if not fault.sent:  # it was cut short, so the charge would make it look nearly in time
+            return f"it had not answered {move} when its {format_duration(allowed_us)} ran out"
+        over = format_duration(charged_us - allowed_us)
         return f"{move} took {format_duration(charged_us)}, {over} more than it had"
     if fault.excess:
         return f"{when} it {_use(fault.excess, replay.header)}"

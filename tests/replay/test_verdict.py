@@ -58,6 +58,10 @@ def test_each_reason_has_a_summary_that_begins_its_explanation(reason, expected)
             faulty(0, Reason.NO_START, overrun=Overrun.of(Timing(11 * SECOND, 0), 10 * SECOND)),
             "it was not ready within 10 s",
         ),
+        (
+            faulty(1, Reason.TIMEOUT, overrun=Overrun.of(Timing(6_002_000, 0), 6 * SECOND)),
+            "it had not answered move 1 when its 6 s ran out",
+        ),
         (faulty(0, Reason.NO_START, detail="its socket is a link"), "its socket is a link"),
     ],
 )
