@@ -39,7 +39,8 @@ class TimePlot {
     }
     const limit = power(this.game.moveTimeUs);
     if (this.game.moveTimeUs && low <= limit && limit <= high) {
-      const label = shape("text", { class: "limit", x: this.left + em, y: y(limit) + 0.8 * em }, "time for a move");
+      const above = Math.max(y(limit) - 0.7 * em, 0.5 * em); // nearly every move lies below the line
+      const label = shape("text", { class: "limit", x: this.left + em, y: above }, "time for a move");
       parts.push(across(y(limit), "limit"), label);
     }
     for (const seat of [0, 1]) {
