@@ -53,6 +53,11 @@ def test_a_bot_may_sit_behind_a_shell_run_programs_and_write_files(any_stage):
     assert moves_of(game)[2].cpu_us >= 50 * MILLISECOND
 
 
+def test_children_that_are_forked_in_the_middle_of_a_call_live(stage):
+    [game] = stage.play("play-2 fork_and_wait 30")
+    assert was_played_out(game)
+
+
 def test_a_table_can_run_in_any_thread_and_leaves_no_threads_or_descriptors(stage):
     def held():
         return threading.active_count(), len(os.listdir("/proc/self/fd"))

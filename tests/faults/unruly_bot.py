@@ -210,6 +210,11 @@ def start_children(count):
         in_child(sleep)
 
 
+def fork_and_wait(count):
+    for _ in range(int(count)):
+        assert os.waitpid(in_child(sleep, 0.02), 0)[1] == 0
+
+
 def run_a_program():
     subprocess.run(["sh", "-c", "echo from a child"], check=True)
 
