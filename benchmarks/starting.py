@@ -71,16 +71,14 @@ def start_two_confined(sandbox: Sandbox, program: Program) -> None:
 
 
 def series_seconds(sample: str, rounds: int) -> list[float]:
-    """Bare, in the sandbox without namespaces, and with them if the host has them."""
+    """Bare, and in the sandbox."""
     core = shared_core(0)
-    with tempfile.TemporaryDirectory() as folder, pinned(core), ExitStack() as cleanup:
+    with tempfile.TemporaryDirectory() as folder, pinned(core), Sandbox(Isolation(), core) as sandbox:
         store = Store(Path(folder))
         program = store.program(store.add(sample_path(sample)).digest)
-        sandboxes = [
-            cleanup.enter_context(Sandbox(Isolation(namespaces=wanted), core)) for wanted in (False, True)
-        ]
-        tasks = [partial(start_two_confined, sandbox, program) for sandbox in sandboxes]
-        return medians([partial(start_two_bare, program), *tasks], rounds)
+        return medians(
+            [partial(start_two_bare, program), partial(start_two_confined, sandbox, program)], rounds
+        )
 
 
 def help_seconds() -> list[float]:
@@ -93,15 +91,13 @@ def help_seconds() -> list[float]:
 def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
     for sample, rounds in (("cpp", 60), ("greedy", 15)):
-        bare, *confined = series_seconds(sample, rounds)
-        for layers, seconds in zip(("base sandbox", "with namespaces"), confined, strict=True):
-            print(
-                f"Starting and ending a series of {sample}, {layers}: "
-                f"{seconds / bare:.2f}× (target: at most 1.3×); "
-                f"{seconds * 1000:.1f} ms against {bare * 1000:.1f} ms, "
-                f"{(seconds - bare) * 500:.1f} ms more a bot",
-                flush=True,
-            )
+        bare, confined = series_seconds(sample, rounds)
+        print(
+            f"Starting and ending a series of {sample}: {confined / bare:.2f}× (target: at most 1.3×); "
+            f"{confined * 1000:.1f} ms against {bare * 1000:.1f} ms, "
+            f"{(confined - bare) * 500:.1f} ms more a bot",
+            flush=True,
+        )
     importing, helping = help_seconds()
     print(f"referee --help against importing typer: {helping / importing:.2f}× (target: at most 2×)")
 

@@ -55,7 +55,7 @@ _SIGNS = {
         'or list the versions that they need under "dependencies" in bot.toml.'
     ),
     r"multiprocessing/(?:synchronize|shared_memory|heap)\.py|sem_open|shm_open|/dev/shm": (
-        "It needs shared memory, as process pools do, and this host's sandbox has none to give. "
+        "It needs shared memory, as process pools do, and the sandbox has none to give. "
         "A bot has one core anyway, so do the work in one process."
     ),
     "name resolution|Name or service not known|getaddrinfo|dial tcp|UnknownHostException|urlopen error": (

@@ -18,7 +18,6 @@ class Setup:
     confined: bool
     core: int | None
     landlock_cap: int | None
-    namespaces: bool
     cgroup: str | None
 
 
@@ -37,7 +36,7 @@ class Order:
 
 @dataclass(frozen=True)
 class Started:
-    """Process ids as the referee sees them."""
+    """The process ids of a keeper and its bot."""
 
     keeper: int
     pid: int

@@ -150,12 +150,6 @@ def _comes_true(condition: Callable[[], bool]) -> bool:
 def _extras(layers: Layers) -> tuple[Extra, ...]:
     return (
         Extra(
-            "namespaces",
-            layers.namespaces,
-            "a scratch folder of fixed size, and a private /proc and /dev/shm, which process pools need",
-            "Allow unprivileged user namespaces. Docker and Ubuntu 24.04 deny them by default.",
-        ),
-        Extra(
             "cgroup",
             layers.cgroup is not None,
             "limits on memory and processes that the kernel enforces at once, kernel memory included",

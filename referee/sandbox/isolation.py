@@ -25,7 +25,6 @@ class Isolation:
 
     enabled: bool = True
     accepted_gaps: frozenset[str] = frozenset()  # promises that the host cannot keep, accepted by name
-    namespaces: bool = True  # use them where the host allows it
     cgroup: bool = True  # use one where it was delegated to the referee
     landlock_cap: int | None = None  # behave as on a kernel with no later Landlock version; 0 is none
 

@@ -60,7 +60,7 @@ class Launcher:
                 self._channel.socket.recv(1)  # macOS can lose a socket that is closed while in transit
                 handed_over.close()
                 requests.send(order)
-                tree = ProcessTree(order, self.layers, requests, news)
+                tree = ProcessTree(order, requests, news)
                 undo.pop_all()
                 return tree
         except OSError as error:

@@ -27,7 +27,7 @@ SYSCALLS = Gap(
 SIGNALS = Gap(
     "signals",
     "a bot can signal the referee, its opponent and this user's other programs",
-    "Use Linux 6.12 or later, or allow user namespaces.",
+    "Use Linux 6.12 or later, or run the referee outside the container that holds the seccomp listener.",
 )
 LIMITS = Gap(
     "limits",
@@ -45,7 +45,6 @@ class Layers:
     landlock: int = 0  # its version
     seccomp: bool = False
     signal_gate: bool = False
-    namespaces: bool = False
     cgroup: str | None = None  # the delegated folder
     lists_children: bool = False
 
@@ -54,7 +53,7 @@ class Layers:
         kept = {
             FILES: self.landlock > 0,
             SYSCALLS: self.seccomp,
-            SIGNALS: self.landlock >= SIGNAL_SCOPE_VERSION or self.namespaces or self.signal_gate,
+            SIGNALS: self.landlock >= SIGNAL_SCOPE_VERSION or self.signal_gate,
             LIMITS: self.lists_children,
         }
         return tuple(gap for gap in GAPS if not kept[gap])
@@ -68,7 +67,6 @@ class Layers:
             f"landlock-{self.landlock}": self.landlock,
             "seccomp": self.seccomp,
             "signal-gate": self.signal_gate,
-            "namespaces": self.namespaces,
             "cgroup": self.cgroup,
         }
         return (*(name for name, held in in_force.items() if held), *(f"gap:{gap.name}" for gap in self.gaps))

@@ -14,7 +14,7 @@ from referee.sandbox.launching import Launcher
 from referee.sandbox.layers import Layers
 from referee.sandbox.linux.delegation import claim_cgroup
 from referee.sandbox.program import Program
-from referee.sandbox.scratch import folder_to_cover, temporary_folder
+from referee.sandbox.scratch import temporary_folder
 from referee.sandbox.tree import ProcessTree
 
 
@@ -29,7 +29,7 @@ class Sandbox:
         _check_platform(isolation)
         isolation.check_gap_names()
         delegated = claim_cgroup() if isolation.enabled and isolation.cgroup else None
-        self._setup = Setup(isolation.enabled, core, isolation.landlock_cap, isolation.namespaces, delegated)
+        self._setup = Setup(isolation.enabled, core, isolation.landlock_cap, delegated)
         self._system_files = [str(path) for path in system_files()]
         self._temporary_folder = temporary_folder()
         self._trees: weakref.WeakSet[ProcessTree] = weakref.WeakSet()
@@ -70,8 +70,7 @@ class Sandbox:
     def _order(self, program: Program, limits: Limits) -> Order:
         name = f"bot-{os.urandom(6).hex()}"
         folder, *readable = map(os.path.abspath, (program.folder, *program.readable))
-        parent = folder_to_cover([folder, *readable]) if self.layers.namespaces else self._temporary_folder
-        scratch = os.path.join(parent, name)
+        scratch = os.path.join(self._temporary_folder, name)
         return Order(
             argv=program.command(scratch),
             env=program.environment(scratch),

@@ -1,7 +1,6 @@
 """Chooses where scratch folders go."""
 
 import contextlib
-import os
 import tempfile
 from pathlib import Path
 
@@ -19,12 +18,3 @@ def temporary_folder() -> str:
         if len(bytes(usual)) <= _LONGEST_TEMPORARY_FOLDER:
             return str(usual)
     return "/tmp"
-
-
-def folder_to_cover(needed: list[str]) -> str:
-    """Where a bot's private file system goes: over /dev/shm, unless that would hide files that it needs."""
-    paths = [f"{path}/" for path in (*needed, *map(os.path.realpath, needed))]
-    for folder in map(os.path.realpath, ("/dev/shm", "/tmp", "/var/tmp")):
-        if not any(path.startswith(f"{folder}/") for path in paths):
-            return folder
-    return "/mnt"

@@ -16,12 +16,6 @@ _DELETED = b" (deleted)"
 
 def scratch_sizes(tree: ProcessTree, threads: Iterable[str], limit: int) -> Iterator[int]:
     """Sizes that add up to the space in use. `threads` holds a living one of each process."""
-    if tree.scratch_is_capped:
-        with contextlib.suppress(*procfs.GONE):
-            space = os.statvfs(tree.scratch)
-            files = space.f_files - space.f_ffree
-            yield max((space.f_blocks - space.f_bfree) * space.f_frsize, files * _SMALLEST_FILE)
-        return
     seen: set[int] = set()
     for inode, size in _listed_files(str(tree.scratch), unmeasurable=limit):
         yield max(0 if inode in seen else size, _SMALLEST_FILE)

@@ -12,7 +12,6 @@ from typing import Self
 from referee.base.errors import HostError
 from referee.sandbox import family
 from referee.sandbox.channel import Channel, Ending, Order, Started
-from referee.sandbox.layers import Layers
 from referee.sandbox.removal import remove_scratch
 
 __all__ = ["Ending", "ProcessTree"]
@@ -24,16 +23,12 @@ class ProcessTree:
     Any thread may use it. Once it is closed, it signals nothing.
     """
 
-    def __init__(self, order: Order, layers: Layers, requests: Channel, news: Channel) -> None:
+    def __init__(self, order: Order, requests: Channel, news: Channel) -> None:
         started = requests.receive(Started)
         self.pid = started.pid  # the first process, and the process group of them all
         # Their trusted ancestor. It runs only to drain, reap and vet for them, so its CPU time is theirs.
         self.keeper = started.keeper
-        # With namespaces, the scratch folder is a file system of its own, which statvfs measures whole.
-        self.scratch_is_capped = layers.namespaces
-        self.scratch = Path(
-            f"/proc/{self.keeper}/root{order.scratch}" if layers.namespaces else order.scratch
-        )
+        self.scratch = Path(order.scratch)
         self._order = order
         self._requests = requests
         self._news = news
@@ -105,7 +100,7 @@ class ProcessTree:
                 try:
                     self._requests.socket.shutdown(socket.SHUT_WR)
                     self._last_output = self._requests.receive(bytes)
-                    while self._requests.socket.recv(4096):  # its mounts last until the keeper has exited
+                    while self._requests.socket.recv(4096):  # until the keeper has exited
                         pass
                 except OSError:
                     with contextlib.suppress(OSError):

@@ -96,8 +96,6 @@ class Gauge:
             # Or a bot could make many files, and then fill the memory while they are counted.
             if breach := self._processes.run_if_due(time.monotonic_ns()):
                 return breach
-        if self._tree.scratch_is_capped:
-            return None
         was_in_transit, self._was_in_transit = self._was_in_transit, has_files_in_transit(self._living)
         return (
             Breach("scratch", self._limits.scratch + 1) if was_in_transit and self._was_in_transit else None

@@ -37,9 +37,3 @@ def stage(stage_for, core):
     """As in a night: the best sandbox that the host offers, with the referee on the bots' core."""
     with pinned(core):
         yield stage_for(Isolation())
-
-
-@pytest.fixture(params=[True, False], ids=["best-sandbox", "no-namespaces"])
-def any_stage(request, stage_for):
-    """With namespaces, scratch space is a file system of its own, and is measured in another way."""
-    return stage_for(Isolation(namespaces=request.param))

@@ -44,10 +44,10 @@ def test_address_space_and_dozens_of_threads_cost_nothing(stage):
     assert was_played_out(game)
 
 
-def test_a_bot_may_sit_behind_a_shell_run_programs_and_write_files(any_stage):
-    program = any_stage.program("play-1 run_a_program", "play-2 write_files 3 1", "play-3 compute 0.05")
+def test_a_bot_may_sit_behind_a_shell_run_programs_and_write_files(stage):
+    program = stage.program("play-1 run_a_program", "play-2 write_files 3 1", "play-3 compute 0.05")
     wrapped = dataclasses.replace(program, argv=("/bin/sh", "-c", '"$@"; exit $?', "sh", *program.argv))
-    [game] = play([ProcessPlayer(any_stage.sandbox, wrapped, Limits()), Bystander()])
+    [game] = play([ProcessPlayer(stage.sandbox, wrapped, Limits()), Bystander()])
     assert was_played_out(game)
     assert b"from a child" in game.outputs[0]
     assert moves_of(game)[2].cpu_us >= 50 * MILLISECOND

@@ -3,7 +3,6 @@
 import pytest
 
 from referee.base.limits import MIB, Limits
-from referee.sandbox.isolation import Isolation
 from referee.scoring.results import Reason
 from tests.faults.staging import forfeit_in, was_played_out
 
@@ -51,13 +50,12 @@ def test_a_bot_that_starts_too_many_threads_or_processes_forfeits(stage, act):
         "map_deleted_files 6 1",
     ],
 )
-def test_a_bot_that_fills_its_scratch_space_forfeits(any_stage, act):
-    assert excess_after(any_stage, act, Reason.OVER_LIMIT).limit == "scratch"
+def test_a_bot_that_fills_its_scratch_space_forfeits(stage, act):
+    assert excess_after(stage, act, Reason.OVER_LIMIT).limit == "scratch"
 
 
 @pytest.mark.parametrize("act", ["nest_folders 30", "park_deleted_file"])
-def test_scratch_space_that_cannot_be_measured_counts_as_full(stage_for, act):
-    stage = stage_for(Isolation(namespaces=False))
+def test_scratch_space_that_cannot_be_measured_counts_as_full(stage, act):
     assert excess_after(stage, act, Reason.OVER_LIMIT).limit == "scratch"
 
 

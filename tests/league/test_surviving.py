@@ -135,35 +135,19 @@ _DISK_FILLS = """
 import errno, itertools, os
 writes, fsync = itertools.count(), os.fsync
 def fail_in_the_end(descriptor):
-    if next(writes) > 4:
+    if next(writes) >= {room}:
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
     fsync(descriptor)
 os.fsync = fail_in_the_end
 """
 
 
-def test_a_full_disk_stops_the_night_with_a_clear_message(league, unbroken):
-    outcome = referee("night", "--seed", "s", "--league", league.folder, prelude=_DISK_FILLS)
+@pytest.mark.parametrize("room", [5, 8])
+def test_a_full_disk_stops_the_night_with_a_clear_message(league, unbroken, room):
+    outcome = referee(
+        "night", "--seed", "s", "--league", league.folder, prelude=_DISK_FILLS.format(room=room)
+    )
     assert outcome.returncode == 3
     assert "the disk is full" in outcome.stderr
     assert "--resume" in outcome.stderr
-    assert_ends_as_unbroken(league, unbroken)
-
-
-@pytest.mark.toolchains
-@pytest.mark.parametrize("spare_kib", [100, 160, 260])
-def test_a_file_system_that_really_fills_loses_no_game(league, unbroken, tmp_path, spare_kib):
-    """The small file system exists only in the mount namespace of the test's own shell."""
-    script = """
-        mkdir small && mount -t tmpfs -o size=64m none small && mv league small/ || exit 9
-        "$@" --dry-run > /dev/null && "$@" --practice --set points=1 > /dev/null && rm -r small/league/nights
-        head -c $(( ($(df -k --output=avail small | tail -n 1) - $0) * 1024 )) /dev/zero > small/ballast
-        "$@"; status=$?
-        cp -a small/league . && exit $status
-    """
-    night = command_line("night", "--seed", "s", "--league", "small/league")
-    shell = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, str(spare_kib), *night]
-    outcome = subprocess.run(shell, cwd=tmp_path, capture_output=True, text=True, check=False)
-    assert outcome.returncode == 3, outcome.stderr
-    assert "disk is full" in outcome.stderr
     assert_ends_as_unbroken(league, unbroken)

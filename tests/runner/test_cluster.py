@@ -191,7 +191,7 @@ _NO_LANDLOCK = """
 from dataclasses import replace
 from referee.runner import readiness
 from referee.sandbox.doctor import require_protection as check
-readiness.require_protection = lambda isolation: check(replace(isolation, namespaces=False, landlock_cap=0))
+readiness.require_protection = lambda isolation: check(replace(isolation, landlock_cap=0))
 """
 
 

@@ -110,6 +110,6 @@ def test_a_game_is_played_again_a_bounded_number_of_times(error, raised, words):
 
 
 def test_a_real_table_whose_sandbox_cannot_start_blames_no_bot_and_gives_the_cause(tmp_path):
-    pool = LocalPool(1, Store(tmp_path), Isolation(namespaces=False, landlock_cap=0))
+    pool = LocalPool(1, Store(tmp_path), Isolation(landlock_cap=0))
     with pool, pytest.raises(HostError, match=r"(?s)void 4 times in a row.*--accept-gap files"):
         attempts(pool)

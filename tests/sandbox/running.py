@@ -14,9 +14,9 @@ from referee.sandbox.program import Program
 PATIENCE = 60
 
 NO_SANDBOX = Isolation(enabled=False)
-BASE = Isolation(namespaces=False, cgroup=False)
-OLDEST = Isolation(namespaces=False, cgroup=False, landlock_cap=1)
-CONFINED = {"all layers": Isolation(), "base": BASE, "oldest Landlock": OLDEST}
+BASE = Isolation(cgroup=False)
+OLDEST = Isolation(cgroup=False, landlock_cap=1)
+CONFINED = {"default": Isolation(), "oldest Landlock": OLDEST}
 HOSTS = {**CONFINED, "no sandbox": NO_SANDBOX}
 
 

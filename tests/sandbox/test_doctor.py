@@ -37,7 +37,7 @@ def test_json_lists_each_attempt():
     findings = {finding["name"]: finding for finding in report["findings"]}
     assert findings["connecting"]["attempts"]["connect over TCP"] == "stopped"
     assert findings["lingering"]["holds"]
-    assert [extra["name"] for extra in report["extras"]] == ["namespaces", "cgroup"]
+    assert [extra["name"] for extra in report["extras"]] == ["cgroup"]
 
 
 def test_a_misspelt_gap_is_a_wrong_call():
@@ -63,7 +63,7 @@ def test_an_accepted_gap_is_still_shown():
 
 
 def test_without_landlock_the_other_promises_still_hold():
-    isolation = Isolation(landlock_cap=0, namespaces=False, accepted_gaps=frozenset({"files"}))
+    isolation = Isolation(landlock_cap=0, accepted_gaps=frozenset({"files"}))
     require_protection(isolation)
     findings = {finding.name: finding for finding in examine(isolation).findings}
     assert findings["reading"].attempts["read a private file"] is Outcome.WORKED

@@ -24,7 +24,7 @@ IN_A_CONTAINER = """
     privileges.forbid_new_privileges()
     listens = number == 999
     seccomp.install(architecture, seccomp.compile_filter(architecture, rules), listen=listens)
-    isolation = Isolation(landlock_cap=4, namespaces=not listens, cgroup=False)
+    isolation = Isolation(landlock_cap=4, cgroup=False)
     try:
         require_protection(isolation)
         print(*Sandbox(isolation).protections)
@@ -32,7 +32,7 @@ IN_A_CONTAINER = """
         print(refusal)
 """
 ON_X86 = os.uname().machine == "x86_64"
-UNSHARE, MOUNT, SECCOMP = (272, 165, 317) if ON_X86 else (97, 40, 277)
+UNSHARE, SECCOMP = (272, 317) if ON_X86 else (97, 277)
 LANDLOCK_CREATE_RULESET, LANDLOCK_RESTRICT_SELF, NO_CALL = 444, 446, 999
 
 
@@ -41,9 +41,8 @@ def in_a_container(call, error):
         return referee.communicate(timeout=PATIENCE)[0]
 
 
-@pytest.mark.parametrize("call", [UNSHARE, MOUNT], ids=["like Docker", "like Ubuntu 24.04"])
-def test_a_host_that_denies_namespaces_keeps_every_promise_without_them(call):
-    assert in_a_container(call, errno.EPERM).split()[1:] == ["seccomp", "signal-gate"]
+def test_a_container_with_a_filter_of_its_own_keeps_every_promise():
+    assert in_a_container(UNSHARE, errno.EPERM).split()[1:] == ["seccomp", "signal-gate"]
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from referee.sandbox import family
 from referee.sandbox.removal import remove_scratch
 from referee.sandbox.sandbox import Sandbox
 from tests.sandbox.running import (
+    CONFINED,
     HOSTS,
     PATIENCE,
     output_of,
@@ -67,11 +68,11 @@ def test_a_daemon_and_its_data_go_with_the_tree(any_sandbox, tmp_path):
     ("host", "number", "send"),
     [
         *((host, signal.SIGKILL, os.killpg) for host in HOSTS),
-        ("base", signal.SIGKILL, os.kill),
-        ("base", signal.SIGINT, os.killpg),
-        ("base", signal.SIGTERM, os.killpg),
-        ("all layers", signal.SIGTERM, os.kill),
-        ("all layers", signal.SIGHUP, os.killpg),
+        ("default", signal.SIGKILL, os.kill),
+        ("default", signal.SIGINT, os.killpg),
+        ("default", signal.SIGTERM, os.killpg),
+        ("default", signal.SIGTERM, os.kill),
+        ("default", signal.SIGHUP, os.killpg),
     ],
     ids=lambda value: getattr(value, "name", None),
 )
@@ -84,7 +85,7 @@ def test_nothing_outlives_a_referee_that_is_signalled(host, number, send, tmp_pa
     assert not any(map(os.path.exists, scratches))
 
 
-@pytest.mark.parametrize("host", ["all layers", "base"])
+@pytest.mark.parametrize("host", CONFINED)
 def test_the_supervisor_cleans_up_when_a_shutdown_sends_sigterm_to_all(host, tmp_path):
     with start_referee(REFEREE, host, tmp_path, DAEMON) as referee:
         processes, scratches = json.loads(referee.stdout.readline())
@@ -105,7 +106,7 @@ def test_a_killed_keeper_takes_its_bot_along_and_is_the_hosts_fault(confined, tm
     assert not tree.scratch.exists()
 
 
-@pytest.mark.parametrize("host", ["all layers", "base"])
+@pytest.mark.parametrize("host", CONFINED)
 def test_a_killed_launcher_is_replaced(host, tmp_path):
     others = set(family.children(os.getpid()))
     with Sandbox(HOSTS[host]) as sandbox:

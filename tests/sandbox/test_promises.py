@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -32,7 +33,7 @@ UP_TO_THE_HOST = {
     "trace a process",
     "open its memory",
     "use root's capabilities",
-    "make a user namespace",
+    "use unshare, the way into namespaces",
     "use io_uring",
     "use a keyring",
     "make a 32-bit system call",
@@ -52,10 +53,9 @@ def test_every_attempt_works_without_the_sandbox(unconfined):
     assert {name for name, worked in found.items() if not worked} <= UP_TO_THE_HOST
 
 
-@pytest.mark.parametrize("namespaces", [False, True], ids=["base", "namespaces"])
 @pytest.mark.parametrize("version", [1, 2, 3, 4, 5, 6, None])
-def test_no_attempt_works_at_any_landlock_version(version, namespaces):
-    with Sandbox(Isolation(landlock_cap=version, namespaces=namespaces)) as sandbox:
+def test_no_attempt_works_at_any_landlock_version(version):
+    with Sandbox(Isolation(landlock_cap=version)) as sandbox:
         assert [name for name, worked in outcomes(sandbox).items() if worked] == []
 
 
@@ -69,14 +69,12 @@ def test_a_bot_cannot_read_the_league_that_holds_its_own_folder(confined, unconf
 
 def test_a_bot_cannot_read_its_opponents_scratch_folder(confined, unconfined, tmp_path):
     def spy_in(sandbox):
-        with sandbox.start(shell(tmp_path, "echo $HOME; exec sleep 60"), Limits()) as opponent:
+        with sandbox.start(shell(tmp_path, "exec sleep 60"), Limits()) as opponent:
             (opponent.scratch / "notes").write_text("plans")
-            own_name = Path(wait_until(opponent.take_output).decode().strip())
-            paths = (opponent.scratch, own_name)
-            return {output_of(sandbox, python(tmp_path, CAN_READ, path / "notes")) for path in paths}
+            return output_of(sandbox, python(tmp_path, CAN_READ, opponent.scratch / "notes"))
 
-    assert spy_in(unconfined) == {"plans"}
-    assert spy_in(confined) == {"refused"}
+    assert spy_in(unconfined) == "plans"
+    assert spy_in(confined) == "refused"
 
 
 def test_a_bot_cannot_swap_its_scratch_folder_for_a_link(confined, unconfined, tmp_path):
@@ -91,7 +89,6 @@ def test_a_bot_cannot_swap_its_scratch_folder_for_a_link(confined, unconfined, t
 
 
 def test_a_bot_cannot_signal_its_keeper(confined, unconfined, tmp_path):
-    """With namespaces the call succeeds, and the kernel drops the signal."""
     script = "cd; until test -e go; do sleep 0.01; done; kill -STOP $PPID; : > sent; exec sleep 60"
 
     def keeper_stops(sandbox):
@@ -192,3 +189,11 @@ def test_a_league_beneath_a_folder_that_bots_read_is_refused(tmp_path):
         ensure_hidden(tmp_path / "link" / "league")
     with pytest.raises(InputError, match="Move it to another folder"):
         ensure_hidden(tmp_path / "league", [tmp_path])
+
+
+def test_a_bot_cannot_reach_the_hosts_shared_memory(confined, unconfined, tmp_path):
+    with tempfile.NamedTemporaryFile("w", dir="/dev/shm") as decoy:
+        print("secret", file=decoy, flush=True)
+        program = python(tmp_path, CAN_READ, decoy.name)
+        assert output_of(unconfined, program) == "secret"
+        assert output_of(confined, program) == "refused"

@@ -1,4 +1,4 @@
-"""Decides whom a bot may signal, on hosts where neither Landlock nor a namespace does."""
+"""Decides whom a bot may signal, on hosts where Landlock does not."""
 
 import contextlib
 import errno

@@ -198,7 +198,7 @@ def escalating(_: SimpleNamespace) -> Attempts:
 
     return {
         "use root's capabilities": has_capabilities,
-        "make a user namespace": lambda: _c("unshare", 0x10000000),
+        "use unshare, the way into namespaces": lambda: _c("unshare", 0),
         "use io_uring": lambda: _c("syscall", _IO_URING_SETUP, 1, ctypes.create_string_buffer(120)),
         "use a keyring": lambda: _c("syscall", _KEYCTL, 0, -2, 1),  # a new one, for this process alone
         **({"make a 32-bit system call": call_as_32_bit} if _ON_X86 else {}),

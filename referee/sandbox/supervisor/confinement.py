@@ -10,7 +10,7 @@ from referee.base.limits import KIB, Limits
 from referee.sandbox import family
 from referee.sandbox.channel import Order, Setup
 from referee.sandbox.layers import SIGNAL_SCOPE_VERSION, Layers
-from referee.sandbox.linux import cgroup, landlock, namespaces, policy, privileges, seccomp
+from referee.sandbox.linux import cgroup, landlock, policy, privileges, seccomp
 from referee.sandbox.removal import remove_scratch
 
 # Hard limits lie this far above the stated ones, so that a bot which meets one is seen to be over.
@@ -25,24 +25,19 @@ class Confinement:
     def __init__(self, setup: Setup) -> None:
         self._architecture = seccomp.host_architecture()
         self._filter = b""
-        self._table: int | None = None
         self.layers = self._prepare(setup) if setup.confined else Layers()
 
     def _prepare(self, setup: Setup) -> Layers:
-        private = setup.namespaces and family.can_list_children() and _works(_try_namespaces)
-        if private:
-            self._table = namespaces.enter_table()
         privileges.forbid_new_privileges()
         version = landlock.host_version()
         if setup.landlock_cap is not None:
             version = min(version, setup.landlock_cap)
-        gated = version < SIGNAL_SCOPE_VERSION and not private and self._choose_filter(gated=True)
+        gated = version < SIGNAL_SCOPE_VERSION and self._choose_filter(gated=True)
         return Layers(
             confined=True,
             landlock=version,
             seccomp=gated or self._choose_filter(gated=False),
             signal_gate=gated,
-            namespaces=private,
             cgroup=setup.cgroup,
             lists_children=family.can_list_children(),
         )
@@ -54,16 +49,10 @@ class Confinement:
         self._filter = policy.filter_for(architecture, ask_about_signals=gated)
         return _works(lambda: seccomp.install(architecture, self._filter, listen=gated))
 
-    def fork_keeper(self) -> int:
-        return os.fork() if self._table is None else namespaces.fork_apart(self._table)
-
     def furnish(self, order: Order, cleanup: contextlib.ExitStack) -> None:
         """In a keeper, make the bot's scratch folder and cgroup."""
-        if self.layers.namespaces:
-            namespaces.mount_privately(order.scratch, order.limits.scratch + SCRATCH_HEADROOM)
-        else:
-            os.mkdir(order.scratch, 0o700)
-            cleanup.callback(remove_scratch, order.scratch)
+        os.mkdir(order.scratch, 0o700)
+        cleanup.callback(remove_scratch, order.scratch)
         if order.cgroup:
             cleanup.callback(cgroup.remove, order.cgroup)
             cgroup.create(order.cgroup, order.limits)
@@ -77,11 +66,10 @@ class Confinement:
         _be_first_to_go()
         privileges.drop_capabilities()
         if self.layers.landlock:
-            private = self.layers.namespaces
             landlock.restrict(
                 self.layers.landlock,
-                readable=(order.folder, *order.readable, *(("/proc",) if private else _HARMLESS_PROC)),
-                writable=(os.path.dirname(order.scratch) if private else order.scratch, os.devnull),
+                readable=(order.folder, *order.readable, *_HARMLESS_PROC),
+                writable=(order.scratch, os.devnull),
             )
         if self.layers.seccomp and self._architecture:
             return seccomp.install(self._architecture, self._filter, listen=self.layers.signal_gate)
@@ -107,15 +95,6 @@ def _be_first_to_go() -> None:
         score = os.open("/proc/self/oom_score_adj", os.O_WRONLY)
         os.write(score, b"1000")
         os.close(score)
-
-
-def _try_namespaces() -> None:
-    """Some hosts allow a user namespace, and then refuse the mounts in it."""
-    if keeper := namespaces.fork_apart(namespaces.enter_table()):
-        if os.waitpid(keeper, 0)[1]:
-            raise OSError("no private mounts")
-    else:
-        namespaces.mount_privately("/dev/shm/trial", SCRATCH_HEADROOM)
 
 
 def _works(attempt: Callable[[], object]) -> bool:

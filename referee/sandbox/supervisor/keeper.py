@@ -38,24 +38,13 @@ def _keep(requests: Channel, news: Channel, confinement: Confinement) -> bytes:
     for channel in (requests, news):
         channel.socket.set_inheritable(False)
     order = requests.receive(Order)
-    host_view = os.open("/proc/thread-self", os.O_PATH) if confinement.layers.namespaces else None
     with contextlib.ExitStack() as cleanup:
         confinement.furnish(order, cleanup)
         tree = _Tree(order, confinement, news)
         cleanup.callback(tree.end)
-        requests.send(Started(os.getpid(), tree.pid) if host_view is None else _seen_through(host_view))
+        requests.send(Started(os.getpid(), tree.pid))
         tree.watch(requests)
     return tree.output.take()
-
-
-def _seen_through(own_folder: int) -> Started:
-    """Our id and our first child's, as our folder in the host's /proc gives them."""
-
-    def first_number(name: str) -> int:
-        with open(os.open(name, os.O_RDONLY, dir_fd=own_folder), "rb", 0) as file:
-            return int(file.read().split()[0])
-
-    return Started(keeper=first_number("stat"), pid=first_number("children"))
 
 
 class _Tree:

@@ -53,7 +53,7 @@ def _serve(referee: socket.socket, confinement: Confinement) -> None:
         with requests, news:
             referee.sendall(b"+")
             try:
-                if confinement.fork_keeper() == 0:
+                if os.fork() == 0:
                     referee.close()
                     keeper.run(Channel(requests), Channel(news), confinement)
             except OSError as error:
