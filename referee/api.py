@@ -8,7 +8,7 @@ from referee.league.entries import list_entries, withdraw
 from referee.league.folder import League
 from referee.league.nights import abandon_night, make_ruling, play_night, resume_night
 from referee.league.results.games import GameFilter, find_games
-from referee.league.results.tables import night_table, season_table
+from referee.league.results.standings import night_table, season_table
 from referee.league.submitting import submit
 from referee.replay.playback import positions
 from referee.replay.reading import read_replay

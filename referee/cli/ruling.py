@@ -23,7 +23,9 @@ def ruling(
         typer.Argument(metavar="FILE|BOT", help="The game's replay, or the name of the bot to disqualify."),
     ],
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why. It is published with the ruling.")],
-    to: Annotated[str | None, typer.Option(metavar="BOT", help="The bot that is awarded the game.")] = None,
+    winner: Annotated[
+        str | None, typer.Option(metavar="BOT", help="The bot that is awarded the game.")
+    ] = None,
     night: Annotated[
         str | None,
         typer.Option("--night", metavar="NIGHT", help="For a disqualification. Default: the latest."),
@@ -45,8 +47,8 @@ def ruling(
     from referee.runner.venue import Venue
     from referee.scoring.rulings import Action, Ruling
 
-    if (to is not None) != (action is _Action.AWARD):
-        raise InputError("--to names the bot that gets the game. Give it with `award`, and only then.")
+    if (winner is not None) != (action is _Action.AWARD):
+        raise InputError("--winner names the bot that gets the game. Give it with `award`, and only then.")
     opened = League(league)
     if action is _Action.DISQUALIFY:
         decision, replay = Ruling(Action.DISQUALIFY, reason, bot=subject), None
@@ -57,7 +59,7 @@ def ruling(
         if night is not None:
             raise InputError("A replay names its own night. Leave out --night.")
         night = replay.header.night
-        decision = Ruling(Action(action), reason, replay.header.series, replay.header.game, to)
+        decision = Ruling(Action(action), reason, replay.header.series, replay.header.game, winner)
     venue = Venue(options.isolation_from(no_sandbox, accept_gaps))
     with showing_progress() as show:
         ruled = make_ruling(opened, decision, night, about=replay, venue=venue, on_progress=show)

@@ -11,7 +11,7 @@ from referee.cli.output import print_json, say
 
 if TYPE_CHECKING:
     from referee.cli.standings_table import Row
-    from referee.league.results.tables import NightTable, SeasonTable
+    from referee.league.results.standings import NightTable, SeasonTable
     from referee.scoring.ratings import Rating
 
 Night = Annotated[
@@ -38,7 +38,7 @@ def standings(
     The default is the latest night that was neither practice nor abandoned.
     """
     from referee.league.folder import League
-    from referee.league.results.tables import night_table, season_table
+    from referee.league.results.standings import night_table, season_table
 
     if as_json and as_csv:
         raise InputError("Choose one of --json and --csv.")

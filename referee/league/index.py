@@ -14,6 +14,7 @@ from referee.replay.lines import Replay, Usage
 from referee.scoring.results import Reason
 from referee.scoring.series import Series
 
+_Row = dict[str, object]
 _NEVER_BEGUN = (Reason.NO_START, Reason.VOID)
 
 
@@ -28,7 +29,7 @@ def catch_up(league: League, db: sqlite3.Connection, *, rebuild: bool = False) -
 
 
 def load_and_index(db: sqlite3.Connection, folder: Path) -> Night:
-    games: list[tuple[object, ...]] = []
+    games: list[_Row] = []
     night = Night.load(folder, lambda replay: games.append(_game_row(replay)))
     with transaction(db):
         _write_night(db, night)
@@ -65,85 +66,111 @@ def index_progress(
 
 def _write_night(db: sqlite3.Connection, night: Night) -> None:
     plan = night.plan
-    db.execute(
-        """INSERT INTO nights VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1) ON CONFLICT (id) DO UPDATE SET
-           (status, expected_series, records, revision)
-           = (excluded.status, excluded.expected_series, excluded.records, revision + 1)""",
-        (
-            *(night.id, night_number(night.id), plan.season, plan.practice, plan.committed, plan.commitment),
-            *(plan.schedule.kind, plan.started, night.status, night.scoreboard.expected_series),
-            len(record_files(night.folder)) if night.record else 0,
-        ),
-    )
+    before = db.execute("SELECT revision FROM nights WHERE id = ?", (night.id,)).fetchone()
+    row: _Row = {
+        "id": night.id,
+        "number": night_number(night.id),
+        "season": plan.season,
+        "practice": plan.practice,
+        "committed": plan.committed,
+        "commitment": plan.commitment,
+        "format": plan.schedule.kind,
+        "started": plan.started,
+        "status": night.status,
+        "expected_series": night.scoreboard.expected_series,
+        "records": len(record_files(night.folder)) if night.record else 0,
+        "revision": before["revision"] + 1 if before else 1,
+    }
+    _upsert(db, "nights", "id", [row])
 
 
 def _write_series(
     db: sqlite3.Connection, night: Night, changed: Iterable[Series], playing: Collection[str] = ()
 ) -> None:
     for series in changed:
-        pairing = series.pairing
-        winners = [game.winner for game in series.games if game.reason not in _NEVER_BEGUN]
-        db.execute(
-            """INSERT INTO series VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-               ON CONFLICT (night, id) DO UPDATE SET (score_0, score_1, winner, status, wins_0, wins_1, draws)
-               = (excluded.score_0, excluded.score_1, excluded.winner, excluded.status,
-                  excluded.wins_0, excluded.wins_1, excluded.draws)""",
-            (
-                *(
-                    night.id,
-                    series.id,
-                    pairing.stage,
-                    pairing.round,
-                    pairing.leg,
-                    pairing.board,
-                    *series.bots,
-                ),
-                *(*series.score, name_at(series.winner, series.bots)),
-                "over" if series.is_over else "playing" if series.id in playing else "waiting",
-                *(winners.count(0), winners.count(1), winners.count(None)),
-            ),
-        )
+        _upsert(db, "series", "night, id", [_series_row(night, series, playing)])
         if night.rulings:
-            db.executemany(
-                """UPDATE games SET (winner, reason) = (?, ?)
-                   WHERE (night, series, game, attempt) = (?, ?, ?, ?)""",
-                [
-                    (
-                        name_at(game.winner, series.bots),
-                        game.reason,
-                        night.id,
-                        series.id,
-                        game.number,
-                        game.attempt,
-                    )
-                    for game in series.history
-                ],
-            )
+            _write_outcomes(db, night, series)
 
 
-def _write_games(db: sqlite3.Connection, rows: Iterable[tuple[object, ...]]) -> None:
-    db.executemany("INSERT INTO games VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+def _series_row(night: Night, series: Series, playing: Collection[str]) -> _Row:
+    pairing = series.pairing
+    winners = [game.winner for game in series.games if game.reason not in _NEVER_BEGUN]
+    return {
+        "night": night.id,
+        "id": series.id,
+        "stage": pairing.stage,
+        "round": pairing.round,
+        "leg": pairing.leg,
+        "board": pairing.board,
+        **_by_seat("bot", series.bots),
+        **_by_seat("score", series.score),
+        "winner": name_at(series.winner, series.bots),
+        "status": "over" if series.is_over else "playing" if series.id in playing else "waiting",
+        **_by_seat("wins", (winners.count(0), winners.count(1))),
+        "draws": winners.count(None),
+    }
 
 
-def _game_row(replay: Replay) -> tuple[object, ...]:
+def _write_outcomes(db: sqlite3.Connection, night: Night, series: Series) -> None:
+    """Of a series' games, as they stand after rulings."""
+    for game in series.history:
+        db.execute(
+            "UPDATE games SET (winner, reason) = (?, ?) WHERE (night, series, game, attempt) = (?, ?, ?, ?)",
+            (name_at(game.winner, series.bots), game.reason, night.id, series.id, game.number, game.attempt),
+        )
+
+
+def _write_games(db: sqlite3.Connection, rows: Iterable[_Row]) -> None:
+    _upsert(db, "games", "night, series, game, attempt", rows)
+
+
+def _game_row(replay: Replay) -> _Row:
     header, result = replay.header, replay.result
-    outcome = (name_at(result.winner, header.names), result.reason)
+    winner = name_at(result.winner, header.names)
     times = [[line.charged_us for line in replay.moves if line.seat == seat] for seat in (0, 1)]
-    return (
-        *(header.night, header.series, header.game, header.attempt, *header.names, *outcome, *outcome),
-        *map(len, times),
-        *map(sum, times),
-        *(max(charged, default=0) for charged in times),
-        *(usage.peak_memory for usage in result.usage or (Usage(), Usage())),
-    )
+    return {
+        "night": header.night,
+        "series": header.series,
+        "game": header.game,
+        "attempt": header.attempt,
+        **_by_seat("bot", header.names),
+        "winner": winner,
+        "reason": result.reason,
+        "played_winner": winner,
+        "played_reason": result.reason,
+        **_by_seat("moves", map(len, times)),
+        **_by_seat("charged_us", map(sum, times)),
+        **_by_seat("slowest_us", (max(charged, default=0) for charged in times)),
+        **_by_seat("peak_memory", (usage.peak_memory for usage in result.usage or (Usage(), Usage()))),
+    }
 
 
 def _write_standings(db: sqlite3.Connection, night: Night) -> None:
     digests = {entrant.name: entrant.digest for entrant in night.plan.entrants}
-    db.executemany(
-        "INSERT OR REPLACE INTO standings VALUES (?, ?, ?, ?, ?)",
-        [
-            (night.id, position, standing.bot, digests[standing.bot], encode_line(standing).decode())
-            for position, standing in enumerate(night.scoreboard.standings())
-        ],
-    )
+    rows: list[_Row] = [
+        {
+            "night": night.id,
+            "position": position,
+            "bot": standing.bot,
+            "digest": digests[standing.bot],
+            "standing": encode_line(standing).decode(),
+        }
+        for position, standing in enumerate(night.scoreboard.standings())
+    ]
+    _upsert(db, "standings", "night, position", rows)
+
+
+def _by_seat(column: str, values: Iterable[object]) -> _Row:
+    return {f"{column}_{seat}": value for seat, value in enumerate(values)}
+
+
+def _upsert(db: sqlite3.Connection, table: str, key: str, rows: Iterable[_Row]) -> None:
+    """Not REPLACE, which would change a row's rowid and delete the rows that refer to it."""
+    for row in rows:
+        columns, values = ", ".join(row), ", ".join(f":{column}" for column in row)
+        changes = ", ".join(f"{column} = :{column}" for column in row if column not in key.split(", "))
+        db.execute(
+            f"INSERT INTO {table} ({columns}) VALUES ({values}) ON CONFLICT ({key}) DO UPDATE SET {changes}",
+            row,
+        )

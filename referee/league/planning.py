@@ -8,7 +8,7 @@ from referee.base.text import counted
 from referee.base.units import MILLISECOND, SECOND, format_duration
 from referee.league.entries import list_entries
 from referee.league.folder import League
-from referee.league.results.tables import season_places
+from referee.league.results.standings import season_places
 from referee.league.settings import Settings
 from referee.replay.lines import Entrant
 from referee.scoring.clock import Clock

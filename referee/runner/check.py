@@ -15,10 +15,11 @@ from referee.bots.dependencies import DependencyPolicy
 from referee.bots.diagnosis import likely_cause
 from referee.bots.store import Store, StoredBot
 from referee.protocol.requests import request_as_json
-from referee.replay.lines import Blame, Conditions, Fault, Replay, Usage
+from referee.replay.lines import Blame, Conditions, Entrant, Fault, Replay, Usage
 from referee.replay.verdict import offence
 from referee.runner.check_games import StandIn, Trial, trials
 from referee.runner.check_report import CheckReport, Failure, Step
+from referee.runner.readiness import require_ready
 from referee.runner.solo import solo_player, temporary_store
 from referee.sandbox.isolation import Isolation
 from referee.sandbox.program import Program
@@ -65,11 +66,20 @@ class _Tried(NamedTuple):
 
 
 def check_path(
-    submission: Path, conditions: Conditions, isolation: Isolation, policy: DependencyPolicy | None = None
+    submission: Path,
+    conditions: Conditions,
+    isolation: Isolation,
+    policy: DependencyPolicy | None = None,
+    private: Path | None = None,
 ) -> tuple[StoredBot, CheckReport]:
-    """Take in a submission as a league would, check it, and keep nothing."""
+    """Take in a submission as a league would, check it, and keep nothing.
+
+    For a stranger's bot, give the `private` folder that it must not reach: the sandbox is then tried first.
+    """
     with temporary_store() as store:
         stored = store.add(submission, policy)
+        if private:
+            require_ready(store, [Entrant(stored.name, stored.digest)], isolation, private)
         return stored, check_bot(store, stored.digest, conditions, isolation)
 
 

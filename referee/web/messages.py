@@ -31,9 +31,8 @@ class Upload(Struct, frozen=True, kw_only=True):
     stage: Stage = Stage.WAITING
     ahead: int = 0  # in the queue
     night_running: bool = False  # and so the queue stands still
-    outcome: str | None = (
-        None  # entered, updated, unchanged, passed, refused; or unchecked, by no fault of it
-    )
+    # entered, updated, unchanged, passed, refused; or unchecked, by no fault of it
+    outcome: str | None = None
     problem: str | None = None
     digest: str | None = None
     mended: tuple[str, ...] = ()

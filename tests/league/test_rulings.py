@@ -43,7 +43,9 @@ def test_a_void_game_is_played_again_on_its_deal_and_nothing_is_overwritten(leag
     assert contents(folder).items() >= before.items()
     assert_verifies(league.folder)
 
-    stale = referee("ruling", "award", first, "--to", "random", "--reason", "x", "--league", league.folder)
+    stale = referee(
+        "ruling", "award", first, "--winner", "random", "--reason", "x", "--league", league.folder
+    )
     assert stale.returncode == 2
     assert "game-1-attempt-2.jsonl instead" in stale.stderr
 

@@ -3,7 +3,6 @@
 import subprocess
 import sys
 import textwrap
-import time
 from pathlib import Path
 
 from referee.base.limits import Limits
@@ -38,14 +37,6 @@ def output_of(sandbox, program, limits=None):
     return output.strip()
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it never came true"
-        time.sleep(0.005)
-    return result
-
-
 def state_of(pid):
     """R, S, T and so on; None for a process that has ended."""
     try:
@@ -58,7 +49,8 @@ def state_of(pid):
 def start_referee(script, *arguments, **options):
     """A process that stands for a referee, with the sandbox's names at hand."""
     preamble = (
-        "import os, sys\nfrom tests.sandbox.running import *\nfrom referee.sandbox.sandbox import Sandbox\n"
+        "import os, sys\nfrom tests.sandbox.running import *\nfrom tests.processes import wait_until\n"
+        "from referee.sandbox.sandbox import Sandbox\n"
     )
     return subprocess.Popen(
         [sys.executable, "-u", "-c", preamble + textwrap.dedent(script), *map(str, arguments)],

@@ -10,7 +10,8 @@ import pytest
 
 from referee.base.limits import KIB, MIB, Limits
 from referee.sandbox.program import Program
-from tests.sandbox.running import PATIENCE, output_of, python, shell, wait_until
+from tests.processes import wait_until
+from tests.sandbox.running import PATIENCE, output_of, python, shell
 
 ORDINARY = {
     "reads its own files": "assert open('data').read() == 'weights'",

@@ -12,6 +12,7 @@ from referee.base.limits import Limits
 from referee.sandbox import family
 from referee.sandbox.removal import remove_scratch
 from referee.sandbox.sandbox import Sandbox
+from tests.processes import wait_until
 from tests.sandbox.running import (
     CONFINED,
     HOSTS,
@@ -21,7 +22,6 @@ from tests.sandbox.running import (
     shell,
     start_referee,
     state_of,
-    wait_until,
 )
 
 DAEMON = """

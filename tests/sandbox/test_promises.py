@@ -13,6 +13,7 @@ from referee.base.limits import KIB, MIB, Limits
 from referee.sandbox.isolation import Isolation, ensure_hidden, system_files
 from referee.sandbox.probes.decoys import run_attempts
 from referee.sandbox.sandbox import Sandbox
+from tests.processes import wait_until
 from tests.sandbox.running import (
     BASE,
     CONFINED,
@@ -22,7 +23,6 @@ from tests.sandbox.running import (
     python,
     shell,
     start_referee,
-    wait_until,
 )
 
 # Whether these work without the sandbox is up to the host: its kernel, file system and security settings.

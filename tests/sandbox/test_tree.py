@@ -10,7 +10,8 @@ from referee.base.limits import Limits
 from referee.sandbox.program import Program
 from referee.sandbox.supervisor.output import Output
 from referee.sandbox.tree import Ending
-from tests.sandbox.running import PATIENCE, output_of, python, shell, state_of, wait_until
+from tests.processes import wait_until
+from tests.sandbox.running import PATIENCE, output_of, python, shell, state_of
 
 FAMILY = """
     import os, time

@@ -14,7 +14,7 @@ from referee.league.invites import find_invite
 from referee.league.settings import Settings
 from referee.league.submitting import submit
 from referee.runner.check import check_path
-from referee.sandbox.isolation import Isolation, ensure_hidden
+from referee.sandbox.isolation import Isolation
 from referee.web.messages import Purpose, Upload
 from referee.web.server.inbox import Inbox
 
@@ -89,9 +89,9 @@ class Checker:
 
     def _try(self, path: Path) -> dict[str, Any]:
         settings = self._league.settings()
-        if self._isolation.enabled:
-            ensure_hidden(self._league.folder)
-        stored, check = check_path(path, settings.conditions, self._isolation, settings.dependencies)
+        stored, check = check_path(
+            path, settings.conditions, self._isolation, settings.dependencies, self._league.folder
+        )
         return {
             "outcome": "passed" if check.passed else "refused",
             "problem": check.problem,

@@ -9,7 +9,13 @@ from referee.league.folder import League
 from referee.league.night import UNFINISHED
 from referee.league.results.games import GameFilter, GameSummary, find_games
 from referee.league.results.nights import NightSummary, SeriesSummary, list_series
-from referee.league.results.tables import NightTable, SeasonTable, night_table, rating_history, season_table
+from referee.league.results.standings import (
+    NightTable,
+    SeasonTable,
+    night_table,
+    rating_history,
+    season_table,
+)
 from referee.replay.layout import NIGHT_RECORD, PLAN, ruling_name
 from referee.replay.record_files import read_record
 from referee.replay.records import NightRecord, Plan, RulingRecord

@@ -18,7 +18,7 @@ from referee.league.folder import League
 from referee.league.nights import abandon_night, make_ruling, play_night
 from referee.league.results.games import GameFilter, find_games
 from referee.league.results.nights import list_seasons, list_series
-from referee.league.results.tables import rating_history, season_table
+from referee.league.results.standings import rating_history, season_table
 from referee.league.submitting import submit
 from referee.replay.codec import plain
 from referee.replay.reading import read_replay

@@ -6,6 +6,7 @@ import pytest
 
 from referee.league.entries import find_entry, list_entries
 from referee.league.invites import find_invite, invite
+from referee.sandbox import doctor
 from referee.sandbox.isolation import Isolation
 from referee.web.messages import Purpose, Stage
 from referee.web.server import checking, entrants
@@ -182,3 +183,20 @@ def test_no_check_runs_during_a_night_and_no_night_starts_during_a_check(tmp_pat
     checker.check_waiting()
     assert [(each.stage, each.outcome) for each in inbox.uploads_of("a")] == [(Stage.DONE, "refused")]
     assert started.wait(60)
+
+
+@pytest.mark.parametrize("purpose", Purpose)
+def test_no_upload_is_run_on_a_host_whose_sandbox_fails_its_trial(purpose, tmp_path, monkeypatch):
+    league, inbox = make_league(tmp_path / "league"), Inbox(tmp_path / "inbox")
+    invite(league, "a")
+
+    def outcome():
+        with inbox.receiving(find_invite(league, "a"), purpose, "bot.py") as upload:
+            inbox.file_of(upload).write_text("print('no bot')")
+        checking.Checker(league, inbox, Isolation()).check_waiting()
+        return inbox.uploads_of("a")[0]
+
+    assert outcome().check.failure.output == "no bot\n"
+    monkeypatch.setattr(doctor, "run_attempts", lambda sandbox: {"reading": {"read a private file": True}})
+    refused = outcome()
+    assert (refused.outcome, refused.check) == ("unchecked", None)
