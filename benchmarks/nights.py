@@ -6,6 +6,7 @@ The bots are copies of the C++ starter, so nearly all the time is the referee's.
 """
 
 import os
+import select
 import subprocess
 import tempfile
 import time
@@ -13,10 +14,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from referee import api
 from referee.base.units import format_size
-from tests.command import command_line
+from tests.command import command_line, referee_json
 from tests.processes import descendants, table_processes
+
+_SECONDS_BETWEEN_SAMPLES = 1  # a sample takes time from a table whenever no core is free
 
 
 class Held(NamedTuple):
@@ -37,9 +39,10 @@ class Measured(NamedTuple):
 
 def measure_night(bots: int, jobs: int | None = None, sample: str = "cpp") -> Measured:
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory(dir="/tmp") as temporary:
-        league = api.League.create(folder)
+        # By commands, so that this process stays small: a child's peak memory starts at its parent's.
+        referee_json("init", folder)
         for number in range(bots):
-            assert not api.submit(league, sample, name=f"bot {number}", check=False).problem
+            referee_json("submit", sample, "--name", f"bot {number}", "--no-check", "--league", folder)
         words = ["night", "--seed", "bench", "--league", folder, *(["--jobs", jobs] if jobs else [])]
         began, samples, started = time.monotonic(), [], set[int]()
         night = subprocess.Popen(
@@ -48,13 +51,14 @@ def measure_night(bots: int, jobs: int | None = None, sample: str = "cpp") -> Me
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
         )
-        while not (ending := os.wait4(night.pid, os.WNOHANG))[0]:
+        ended = os.pidfd_open(night.pid)
+        while not select.select([ended], [], [], _SECONDS_BETWEEN_SAMPLES)[0]:
             with suppress(OSError):
                 samples.append(_held_by([night.pid, *table_processes(night.pid)]))
             started.update(descendants(night.pid))
-            time.sleep(0.1)
         seconds = time.monotonic() - began
-        _, night.returncode, usage = ending
+        os.close(ended)
+        _, night.returncode, usage = os.wait4(night.pid, 0)
         assert night.returncode == 0
         tenth = max(1, len(samples) // 10)
         early, late = (Held(*map(min, *samples[n * tenth : (n + 1) * tenth + 1])) for n in (1, 8))

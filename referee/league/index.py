@@ -14,7 +14,7 @@ from referee.replay.lines import Replay, Usage
 from referee.scoring.results import Reason
 from referee.scoring.series import Series
 
-_Row = dict[str, object]
+Row = dict[str, object]
 _NEVER_BEGUN = (Reason.NO_START, Reason.VOID)
 
 
@@ -29,8 +29,8 @@ def catch_up(league: League, db: sqlite3.Connection, *, rebuild: bool = False) -
 
 
 def load_and_index(db: sqlite3.Connection, folder: Path) -> Night:
-    games: list[_Row] = []
-    night = Night.load(folder, lambda replay: games.append(_game_row(replay)))
+    games: list[Row] = []
+    night = Night.load(folder, lambda replay: games.append(game_row(replay)))
     with transaction(db):
         _write_night(db, night)
         db.execute("DELETE FROM series WHERE night = ?", (night.id,))
@@ -52,14 +52,14 @@ def index_night(db: sqlite3.Connection, night: Night) -> None:
 def index_progress(
     db: sqlite3.Connection,
     night: Night,
-    games: Iterable[Replay],
+    games: Iterable[Row],
     changed: Iterable[str],
     playing: Collection[str],
 ) -> None:
     """Add what has happened in a running night: its new games, and the series that have `changed`."""
     with transaction(db):
         _write_night(db, night)
-        _write_games(db, map(_game_row, games))
+        _write_games(db, games)
         _write_series(db, night, (night.scoreboard.series[series] for series in changed), playing)
         _write_standings(db, night)
 
@@ -67,7 +67,7 @@ def index_progress(
 def _write_night(db: sqlite3.Connection, night: Night) -> None:
     plan = night.plan
     before = db.execute("SELECT revision FROM nights WHERE id = ?", (night.id,)).fetchone()
-    row: _Row = {
+    row: Row = {
         "id": night.id,
         "number": night_number(night.id),
         "season": plan.season,
@@ -93,7 +93,7 @@ def _write_series(
             _write_outcomes(db, night, series)
 
 
-def _series_row(night: Night, series: Series, playing: Collection[str]) -> _Row:
+def _series_row(night: Night, series: Series, playing: Collection[str]) -> Row:
     pairing = series.pairing
     winners = [game.winner for game in series.games if game.reason not in _NEVER_BEGUN]
     return {
@@ -121,11 +121,11 @@ def _write_outcomes(db: sqlite3.Connection, night: Night, series: Series) -> Non
         )
 
 
-def _write_games(db: sqlite3.Connection, rows: Iterable[_Row]) -> None:
+def _write_games(db: sqlite3.Connection, rows: Iterable[Row]) -> None:
     _upsert(db, "games", "night, series, game, attempt", rows)
 
 
-def _game_row(replay: Replay) -> _Row:
+def game_row(replay: Replay) -> Row:
     header, result = replay.header, replay.result
     winner = name_at(result.winner, header.names)
     times = [[line.charged_us for line in replay.moves if line.seat == seat] for seat in (0, 1)]
@@ -148,7 +148,7 @@ def _game_row(replay: Replay) -> _Row:
 
 def _write_standings(db: sqlite3.Connection, night: Night) -> None:
     digests = {entrant.name: entrant.digest for entrant in night.plan.entrants}
-    rows: list[_Row] = [
+    rows: list[Row] = [
         {
             "night": night.id,
             "position": position,
@@ -161,11 +161,11 @@ def _write_standings(db: sqlite3.Connection, night: Night) -> None:
     _upsert(db, "standings", "night, position", rows)
 
 
-def _by_seat(column: str, values: Iterable[object]) -> _Row:
+def _by_seat(column: str, values: Iterable[object]) -> Row:
     return {f"{column}_{seat}": value for seat, value in enumerate(values)}
 
 
-def _upsert(db: sqlite3.Connection, table: str, key: str, rows: Iterable[_Row]) -> None:
+def _upsert(db: sqlite3.Connection, table: str, key: str, rows: Iterable[Row]) -> None:
     """Not REPLACE, which would change a row's rowid and delete the rows that refer to it."""
     for row in rows:
         columns, values = ", ".join(row), ", ".join(f":{column}" for column in row)

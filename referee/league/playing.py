@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from referee.base.errors import InputError
 from referee.league.folder import League
-from referee.league.index import index_progress
+from referee.league.index import Row, game_row, index_progress
 from referee.league.night import Night
-from referee.replay.lines import Blame, Replay, Void
+from referee.replay.lines import Blame, Void
 from referee.replay.seal import public_key
 from referee.runner.acceptance import partial_of, salvaged, save_game
 from referee.runner.coordinator import play_jobs
@@ -62,7 +62,7 @@ class Sitting:
         self._entrants = {entrant.name: entrant for entrant in plan.entrants}
         self._waiting = deque(series.id for series in night.scoreboard.open_series())
         self._playing: set[str] = set()
-        self._unindexed_games: list[Replay] = []
+        self._unindexed_games: list[Row] = []
         self._unindexed_series: dict[str, None] = {}  # a set that keeps the schedule's order
         self._index_due = 0.0
 
@@ -117,7 +117,7 @@ class Sitting:
         opened = [series.id for series in self._night.take_game(game.replay, seal)]
         series = self._night.scoreboard.series[game.replay.header.series]
         self._waiting += opened
-        self._unindexed_games.append(game.replay)
+        self._unindexed_games.append(game_row(game.replay))
         self._unindexed_series |= dict.fromkeys([series.id, *opened])
         if series.is_over:
             self._playing.discard(series.id)

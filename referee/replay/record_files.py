@@ -3,6 +3,7 @@
 A file is one JSON object whose last member, on the last line, is the seal of the lines before it.
 """
 
+import io
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
@@ -29,16 +30,23 @@ class Sealed(NamedTuple, Generic[_R]):
 
 def sealed_record(record: Record, key: Ed25519PrivateKey) -> tuple[bytes, Seal]:
     """The file's bytes. Each member has a line, and so has each item of a list, so that it reads well."""
-    lines = [b'{"type":' + encode_line(record.__struct_config__.tag)[:-1]]
+    text = io.BytesIO()  # a large night's record is built in one piece, and never copied
+    text.write(b'{"type":%s,\n' % _json(record.__struct_config__.tag))
     for name, value in msgspec.structs.asdict(record).items():
+        text.write(b'"%s":' % name.encode())
         if isinstance(value, tuple) and value:
-            text = b"[\n" + b",\n".join(b" " + encode_line(item)[:-1] for item in value) + b"]"
+            for index, item in enumerate(value):
+                text.write((b",\n " if index else b"[\n ") + _json(item))
+            text.write(b"],\n")
         else:
-            text = encode_line(value)[:-1]
-        lines.append(b'"%s":%s' % (name.encode(), text))
-    body = b",\n".join(lines) + b",\n"
-    seal = make_seal("record", body, key)
-    return body + seal_line("record", seal), seal
+            text.write(_json(value) + b",\n")
+    seal = make_seal("record", text.getvalue(), key)
+    text.write(seal_line("record", seal))
+    return text.getvalue(), seal
+
+
+def _json(value: object) -> bytes:
+    return encode_line(value).removesuffix(b"\n")
 
 
 def load_record(path: Path) -> Sealed[Record]:
