@@ -20,6 +20,8 @@ from pathlib import Path
 
 from benchmarks.standings import made_up_league
 from referee.league.results.games import ANY_FORFEIT, GameFilter, find_games
+from referee.league.results.nights import list_nights
+from referee.replay.layout import NIGHT_RECORD
 from referee.web.site import addresses
 from tests.command import command_line
 from tests.league.staging import make_league
@@ -92,6 +94,9 @@ def cpu_seconds(pid: int) -> float:
 
 def long_season(folder: Path, games: int = 50_000, bots: int = 25, changes: int = 5) -> bool:
     league = made_up_league(folder, bots, games)
+    latest = league.nights_folder / list_nights(league)[-1].id
+    latest.mkdir(parents=True)
+    (latest / NIGHT_RECORD).touch()  # the front page looks for it, but shows only what the database holds
     with served(league) as server:
         fresh = [seconds_after_a_change(server) for _ in range(changes)]
         again = [timed(server)[0] for _ in range(20)]
