@@ -2,7 +2,7 @@
 
     python -m benchmarks.nights
 
-The bots are copies of the C++ starter, so nearly all the time is the referee's. It takes some minutes.
+The bots are copies of the C++ starter, so nearly all the time is the referee's. It takes ten minutes.
 """
 
 import os
@@ -73,10 +73,14 @@ def _held_by(pids: list[int]) -> Held:
 
 
 def main() -> None:
-    one, two = measure_night(20, jobs=1), measure_night(20, jobs=2)
+    pairs = [(measure_night(20, jobs=1), measure_night(20, jobs=2)) for _ in range(3)]
+    least, median, most = sorted(one.seconds / two.seconds for one, two in pairs)
     print(
-        f"Two tables against one: {one.seconds / two.seconds:.2f}× faster (target: at least 1.8×)", flush=True
+        f"Two tables against one: {median:.2f}× faster, from {least:.2f}× to {most:.2f}× "
+        "(target: at least 1.8×)",
+        flush=True,
     )
+    _, two, _ = sorted((two for _, two in pairs), key=lambda night: night.seconds)
     large = measure_night(64, jobs=2)
     small_cost, large_cost = two.seconds / two.series, large.seconds / large.series
     print(

@@ -31,6 +31,7 @@ def connect(path: Path) -> Iterator[sqlite3.Connection]:
             db.row_factory = sqlite3.Row
             db.execute("PRAGMA foreign_keys = ON")
             db.execute("PRAGMA synchronous = NORMAL")
+            db.execute("PRAGMA cache_size = -512")  # KiB; the system caches the file anyway
             migrate(db, path)
             yield db
         finally:

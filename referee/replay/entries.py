@@ -1,5 +1,6 @@
 """How a record lists a game and a series."""
 
+import sys
 from collections.abc import Iterable
 
 from referee.replay.lines import Replay
@@ -13,7 +14,9 @@ def name_at(seat: int | None, names: tuple[str, str]) -> str | None:
 
 def game_entry(replay: Replay, sha256: str) -> GameEntry:
     header, result = replay.header, replay.result
-    return GameEntry(header.game, header.attempt, sha256, name_at(result.winner, header.names), result.reason)
+    winner = name_at(result.winner, header.names)
+    # A night holds an entry for each of its games, so they share their copies of a name.
+    return GameEntry(header.game, header.attempt, sha256, winner and sys.intern(winner), result.reason)
 
 
 def series_entry(series: Series, games: Iterable[GameEntry]) -> SeriesEntry:
