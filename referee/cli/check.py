@@ -5,7 +5,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from referee.cli import remote
-from referee.cli.options import DEFAULT_LEAGUE, AcceptGaps, Json, League, NoSandbox, Overrides, isolation_from
+from referee.cli.options import (
+    DEFAULT_LEAGUE,
+    AcceptGaps,
+    Json,
+    League,
+    NoSandbox,
+    Overrides,
+    isolation_from,
+    warn_if_stale,
+)
 from referee.cli.output import print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -33,6 +42,7 @@ def check(
     """
     from referee.replay.codec import plain
 
+    warn_if_stale(bot)
     checked: StoredBot | Upload
     if to is not None:
         remote.refuse_local_flags(

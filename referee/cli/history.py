@@ -138,6 +138,8 @@ def _print_report(found: "BotReport", league: Path) -> None:
     if found.mean_move_us is not None and found.slowest_move_us is not None:
         say(f"Mean move     {format_duration(found.mean_move_us)}, over {counted(found.moves, 'move')}")
         say(f"Slowest move  {format_duration(found.slowest_move_us)}{where(found.slowest_move_replay)}")
+        if "timeout" in found.forfeits:
+            say("              These two leave out the moves on which it timed out.")
     if found.peak_memory:
         say(f"Peak memory   {format_size(found.peak_memory)}{where(found.peak_memory_replay)}")
     if forfeits:

@@ -55,6 +55,7 @@ def match(
     bounds = {name: elo for name, elo in (("elo0", elo0), ("elo1", elo1)) if elo is not None}
     if bounds and not sprt:
         raise InputError("--elo0 and --elo1 are the bounds of a test. Add --sprt.")
+    options.warn_if_stale(first, second)
     settings = settings_for(league, overrides)
     with showing_match(as_json) as show:
         played = play_match(

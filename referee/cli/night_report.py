@@ -44,7 +44,7 @@ def _status(progress: Progress) -> str:
     parts = [f"{progress.series_over:,} of {progress.series_expected:,} series"]
     if progress.games_played:
         parts.append(f"{progress.games_played / progress.seconds:.3g} games/s")
-    if progress.seconds_left is not None:
+    if progress.seconds_left:
         parts.append(f"about {format_duration(max(1, round(progress.seconds_left)) * SECOND)} left")
     return ", ".join(parts)
 
@@ -84,16 +84,21 @@ def _print_cross_table(scoreboard: Scoreboard, standings: list[Standing]) -> Non
 
 def _print_incidents(night: Night) -> None:
     """Each forfeit and each void game, with the command that shows it."""
-    paths = [
-        _path_of(night, series, game)
+    incidents = [
+        (_path_of(night, series, played), played != standing)
         for series in night.scoreboard.series.values()
-        for game in _attempts(series, as_played=True)
-        if game.reason.is_forfeit or game.reason is Reason.VOID
+        for played, standing in zip(
+            _attempts(series, as_played=True), _attempts(series, as_played=False), strict=True
+        )
+        if played.reason.is_forfeit or played.reason is Reason.VOID
     ]
-    if paths:
+    if incidents:
         say()
-    for path in paths:
-        say(f"{summary(read_replay(path))} See: {command('replay', path)}")
+    for path, is_overruled in incidents:
+        replay = read_replay(path)
+        bots = " v ".join(replay.header.names) + (" (overruled)" if is_overruled else "")
+        cause = f" The cause: {replay.result.void.detail.rstrip('.')}." if replay.result.void else ""
+        say(f"{bots}: {summary(replay)}{cause} See: {command('replay', path)}")
 
 
 def night_as_json(night: Night) -> dict[str, object]:

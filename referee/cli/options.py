@@ -60,6 +60,14 @@ def isolation_from(no_sandbox: bool, accept_gaps: list[str] | None) -> "Isolatio
     return Isolation(enabled=not no_sandbox, accepted_gaps=frozenset(accept_gaps or ()))
 
 
+def warn_if_stale(*bots: str) -> None:
+    from referee.bots.submission.staleness import stale_build
+    from referee.cli.output import warn
+
+    for warning in filter(None, map(stale_build, map(Path, bots))):
+        warn(warning)
+
+
 def command_in(league: Path, *words: str | Path) -> str:
     """A command to suggest, with the `--league` flag unless it is the default."""
     from referee.cli.output import command

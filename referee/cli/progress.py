@@ -19,6 +19,7 @@ class StatusLine:
         self._is_terminal = sys.stderr.isatty()
         self._began = time.monotonic()
         self._due = self._began
+        self._logged = ""
 
     def __enter__(self) -> Self:
         return self
@@ -36,7 +37,8 @@ class StatusLine:
             line = printable(status())[: shutil.get_terminal_size().columns - 1]
             print(_ERASE_LINE + line, end="", file=sys.stderr, flush=True)
             self._due = now + _SECONDS_BETWEEN_REDRAWS
-        else:
-            tell(status())
+        elif (line := status()) != self._logged:
+            tell(line)
+            self._logged = line
             # Ever rarer, so that a long night leaves a short log.
             self._due = now + max(_SECONDS_BETWEEN_LOG_LINES, (now - self._began) / 10)

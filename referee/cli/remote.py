@@ -38,6 +38,8 @@ def submit_to(url: str, token: str | None, bots: list[str], as_json: bool) -> No
     from referee.cli.check import print_report
     from referee.web.remote.sending import save_receipt
 
+    if url.startswith("-"):
+        raise InputError("--to lacks its address, such as https://league.example.")
     if len(bots) > 1:
         raise InputError("A token stands for one bot, so --to takes only one.")
     upload = _send(url, token, bots[0], "submit")

@@ -55,6 +55,7 @@ def replay(
     else:
         transcript = Transcript(game, viewer)
         say("\n".join(transcript.whole() if move is None else transcript.at(move)))
+        _tell_of_a_ruling(file, game)
 
 
 def opened(file: Path) -> tuple["Replay", str | None]:
@@ -67,6 +68,25 @@ def opened(file: Path) -> tuple["Replay", str | None]:
         warn(f"{seal.at(file)} So it proves nothing.")
         return game, None
     return game, seal.signer
+
+
+def _tell_of_a_ruling(file: Path, game: "Replay") -> None:
+    """A replay is never rewritten, so only the records beside it show that its verdict has been set aside."""
+    from referee.replay.history import listed_games
+    from referee.replay.layout import EXCERPT_RECORDS, replay_name, ruling_name
+
+    night, header = file.resolve().parent.parent, game.header
+    name = str(replay_name(header.series, header.game, header.attempt))
+    for folder in (night, night / EXCERPT_RECORDS):
+        if file.resolve() != night / name or not (folder / ruling_name(1)).exists():
+            continue
+        try:
+            rulings = [listed.ruling for listed in listed_games(folder) if listed.replay == name]
+        except InputError as error:
+            warn(f"The night has rulings, which may bear on this game. {error}")
+        else:
+            for ruling in filter(None, rulings):
+                say(f"\nOverruled: {ruling.describe()}. {ruling.reason}")
 
 
 def seat_in(game: "Replay", text: str | None) -> int | None:

@@ -2,12 +2,16 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from referee.base.errors import InputError
 from referee.cli import options
+from referee.cli.output import say
+
+if TYPE_CHECKING:
+    from referee.league.night import Night
 
 
 class _Action(StrEnum):
@@ -64,3 +68,16 @@ def ruling(
     with showing_progress() as show:
         ruled = make_ruling(opened, decision, night, about=replay, venue=venue, on_progress=show)
     print_night(ruled, as_json)
+    if replay and not as_json:
+        _print_outcome(ruled, replay.header.series, replay.header.game)
+
+
+def _print_outcome(night: "Night", series_id: str, number: int) -> None:
+    series = night.scoreboard.series[series_id]
+    game = next(game for game in series.games if game.number == number)
+    winner = "nobody" if game.winner is None else series.bots[game.winner]
+    (first, second), (won, lost) = series.bots, series.score
+    say(
+        f"\nGame {number} now goes to {winner} ({game.reason}, attempt {game.attempt}). "
+        f"The series ends {first} {won}–{lost} {second}."
+    )

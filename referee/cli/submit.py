@@ -9,10 +9,11 @@ import typer
 from referee.base.errors import InputError, RefusalError
 from referee.base.text import counted, quoted
 from referee.cli import options, remote
-from referee.cli.output import print_json, say, short_path
+from referee.cli.output import print_json, say, short_path, warn
 from referee.cli.progress import StatusLine
 
 if TYPE_CHECKING:
+    from referee.league.folder import League
     from referee.league.submitting import Submission
 
 
@@ -40,6 +41,7 @@ def submit(
 
     A bot that is refused leaves the earlier version in place. Each that is entered gets a signed receipt.
     """
+    options.warn_if_stale(*bots)
     if to is not None:
         local = {
             "--name": name,
@@ -71,15 +73,16 @@ def submit(
     if as_json:
         print_json({"submissions": submissions})
     else:
-        print_submissions(submissions)
+        _print_submissions(submissions)
+        _warn_of_twins(opened, submissions)
     if any(submission.problem for submission in submissions):
         raise typer.Exit(RefusalError.exit_status)
 
 
-def print_submissions(submissions: "list[Submission]") -> None:
+def _print_submissions(submissions: "list[Submission]") -> None:
     from referee.cli.check import print_report
 
-    for submission in submissions:
+    for submission in sorted(submissions, key=lambda submission: bool(submission.problem)):
         if len(submissions) == 1 and submission.check and submission.problem:
             print_report(submission.check)
         _print_submission(submission)
@@ -92,12 +95,23 @@ def print_submissions(submissions: "list[Submission]") -> None:
 
 def _print_submission(submission: "Submission") -> None:
     label = submission.outcome.capitalize()
+    bot = f" {submission.name} ({short_path(Path(submission.source))})" if submission.digest else ""
     if submission.problem:
-        bot = f" {submission.name} ({short_path(Path(submission.source))})" if submission.digest else ""
-        say(f"{label}{bot}: {submission.problem}")
+        step = " its check failed at" if submission.check and not submission.check.passed else ""
+        say(f"{label}{bot}:{step} {submission.problem}")
     else:
-        say(
-            f"{label} {submission.name}, version {str(submission.digest)[:12]}. Receipt: {submission.receipt}"
-        )
+        say(f"{label}{bot}, version {str(submission.digest)[:12]}. Receipt: {submission.receipt}")
+        if submission.name == "bot" and submission.outcome == "entered":
+            say("  It is named after its file. For a better name, withdraw it and submit it with --name.")
     for change in submission.mended:
         say(f"  {change}")
+
+
+def _warn_of_twins(league: "League", submissions: "list[Submission]") -> None:
+    """Giving a bot a better name enters it a second time."""
+    from referee.league.entries import list_entries
+
+    playing = [entry.current for entry in list_entries(league) if not entry.withdrawn]
+    for digest in dict.fromkeys(submission.digest for submission in submissions if not submission.problem):
+        if len(names := [quoted(bot.name) for bot in playing if bot.digest == digest]) > 1:
+            warn(f"{', '.join(names)} are the same program. If only one is to play, use `referee withdraw`.")

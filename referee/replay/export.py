@@ -13,9 +13,9 @@ from pathlib import Path
 
 from referee.base.errors import InputError
 from referee.base.limits import MIB
-from referee.base.text import quoted, suggestion
+from referee.base.text import printable, quoted, suggestion
 from referee.replay.findings import FindingError, Kind
-from referee.replay.history import listed_replays, record_paths
+from referee.replay.history import ListedGame, listed_games, record_paths
 from referee.replay.layout import EXCERPT_RECORDS, NIGHT_RECORD, log_path
 from referee.replay.record_files import Sealed, read_record
 from referee.replay.records import NightRecord
@@ -30,6 +30,8 @@ _ABOUT = """This is {what} of night {night}, signed by {signer}.
 Check it, packed or unpacked, with:
     referee verify --key FINGERPRINT PATH
 Nothing signs this note, so take the fingerprint from your receipt or from the organiser.
+
+Once it is unpacked, `referee replay FILE` shows a game:
 """
 
 
@@ -66,8 +68,11 @@ def export_night(
         raise InputError(f"An export is a zip file, so end the name {out} in .zip.")
     if not out.parent.is_dir():
         raise InputError(f"There is no folder {out.parent} to write {out.name} in.")
-    files = dict(_contents(folder, sealed.record, series, bot))
-    _write_zip(out, top, files, _about(sealed, series))
+    games = [game for game in listed_games(folder) if series in (None, game.series.id)]
+    records = f"{EXCERPT_RECORDS}/" if series else ""
+    files = {records + path.name: path for path, _ in record_paths(folder)}
+    files.update(_games_files(folder, games, bot))
+    _write_zip(out, top, files, _about(sealed, series, games, bot))
     suffixes = [path.suffix for path in files.values()]
     return Export(out, night, series, suffixes.count(".jsonl"), suffixes.count(".log"), sealed.seal.signer)
 
@@ -85,26 +90,28 @@ def _check_choice(night: NightRecord, series: str | None, bot: str | None) -> No
         raise InputError(f"{quoted(bot)} did not play in {series or 'this night'}. {suggestion(bot, bots)}")
 
 
-def _contents(
-    folder: Path, night: NightRecord, series: str | None, bot: str | None
-) -> Iterator[tuple[str, Path]]:
+def _games_files(folder: Path, games: list[ListedGame], bot: str | None) -> Iterator[tuple[str, Path]]:
     """Each file's name in the export, and its path."""
-    seats = {entry.id: entry.bots.index(bot) for entry in night.series if bot in entry.bots}
-    for path, kind in record_paths(folder):
-        yield f"{EXCERPT_RECORDS}/{path.name}" if series else path.name, path
-        for name in listed_replays(night if kind is NightRecord else read_record(path, kind).record, series):
-            replay = folder / name
-            if not replay.is_file():
-                raise InputError(f"{replay} is missing. Restore it, as no export would verify without it.")
-            yield name, replay
-            seat = seats.get(replay.parent.name)
-            if seat is not None and (log := log_path(replay, seat)).is_file():
-                yield log.relative_to(folder).as_posix(), log
+    for listed in games:
+        replay, bots = folder / listed.replay, listed.series.bots
+        if not replay.is_file():
+            raise InputError(f"{replay} is missing. Restore it, as no export would verify without it.")
+        yield listed.replay, replay
+        if bot in bots and (log := log_path(replay, bots.index(bot))).is_file():
+            yield log.relative_to(folder).as_posix(), log
 
 
-def _about(sealed: Sealed[NightRecord], series: str | None) -> str:
+def _about(sealed: Sealed[NightRecord], series: str | None, games: list[ListedGame], bot: str | None) -> str:
     what = f"ONLY A PART, the series {series}," if series else "the whole"
-    return _ABOUT.format(what=what, night=sealed.record.plan.night, signer=sealed.seal.signer)
+    about = _ABOUT.format(what=what, night=sealed.record.plan.night, signer=sealed.seal.signer)
+    return about + "".join(f"{_line(game)}\n" for game in games if bot is None or bot in game.series.bots)
+
+
+def _line(listed: ListedGame) -> str:
+    game = listed.game
+    winner = f", won by {game.winner}" if game.winner else ""
+    ruling = f". Overruled: {listed.ruling.describe()}" if listed.ruling else ""
+    return printable(f"    {listed.replay}  {' v '.join(listed.series.bots)}: {game.reason}{winner}{ruling}")
 
 
 def _write_zip(out: Path, top: str, files: dict[str, Path], about: str) -> None:

@@ -3,9 +3,19 @@
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 from referee.replay.layout import NIGHT_RECORD, replay_name, ruling_name, sequel_name
-from referee.replay.records import Link, NightRecord, RulingRecord, SequelRecord
+from referee.replay.record_files import read_record
+from referee.replay.records import GameEntry, Link, NightRecord, RulingRecord, SequelRecord, SeriesEntry
+from referee.scoring.rulings import Ruling
+
+
+class ListedGame(NamedTuple):
+    replay: str  # where it lies within the night's folder
+    series: SeriesEntry
+    game: GameEntry  # as it was played
+    ruling: Ruling | None = None  # the last that was made on this attempt
 
 
 def record_paths(folder: Path) -> Iterator[tuple[Path, type[Link]]]:
@@ -27,3 +37,25 @@ def listed_replays(record: Link, only_series: str | None = None) -> Iterator[str
         if only_series in (None, series.id):
             for game in series.games:
                 yield str(replay_name(series.id, game.game, game.attempt))
+
+
+def rulings_in(folder: Path) -> list[RulingRecord]:
+    paths = (path for path, kind in record_paths(folder) if kind is RulingRecord)
+    return [read_record(path, RulingRecord).record for path in paths]
+
+
+def listed_games(folder: Path) -> list[ListedGame]:
+    """Every attempt at every game that the records in `folder` list. Raises InputError if one is damaged."""
+    games: dict[str, ListedGame] = {}
+    latest: dict[tuple[str | None, int | None], str] = {}
+    for path, kind in record_paths(folder):
+        record = read_record(path, kind).record
+        if isinstance(record, RulingRecord):
+            if name := latest.get((record.ruling.series, record.ruling.game)):
+                games[name] = games[name]._replace(ruling=record.ruling)
+            continue
+        for series in record.series:
+            for game in series.games:
+                name = latest[series.id, game.game] = str(replay_name(series.id, game.game, game.attempt))
+                games[name] = ListedGame(name, series, game)
+    return list(games.values())

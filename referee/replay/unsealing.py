@@ -109,6 +109,8 @@ def _without_seal(data: bytes, kind: SealedKind, last: bytes, *, is_ours: bool) 
         )
     if not data:
         return FindingError(Kind.CUT_OFF, None, "it is empty")
+    if data.startswith(b"PK\x03\x04"):
+        return FindingError(Kind.UNREADABLE, None, f"it is a zip file, not a {kind}. Unpack it first")
     if (other := kind_of(data)) not in (None, kind):
         return FindingError(Kind.UNREADABLE, None, f"it is a {other}, not a {kind}")
     if not is_ours and not _OPENING.startswith(data[: len(_OPENING)]):

@@ -6,9 +6,11 @@ from referee.base.errors import InputError
 from referee.league.folder import League
 from referee.league.nights import make_ruling, play_night, resume_night
 from referee.league.rebuilding import rebuild
+from referee.replay.export import export_night
 from referee.replay.reading import read_replay
 from referee.scoring.rulings import Action, Ruling
 from tests.command import referee, referee_json
+from tests.faults.staging import write_unruly_bot
 from tests.league.staging import assert_verifies, index_of, make_league, stop_after
 
 SERIES = "round-robin-1-1"
@@ -95,3 +97,25 @@ def test_a_ruling_that_makes_no_sense_writes_nothing(league, ruling, message):
     with pytest.raises(InputError, match=message):
         make_ruling(league, ruling)
     assert contents(league.folder) == before
+
+
+def test_an_overruled_forfeit_is_marked_wherever_it_is_shown(tmp_path):
+    crasher = write_unruly_bot(tmp_path / "crasher", "play-1 exit_with 1", name="crasher")
+    league = make_league(tmp_path / "league", "greedy", crasher, points=1)
+    first = play_night(league, seed="rulings").replay_path(SERIES, 1, 1)
+    assert "Overruled" not in referee("replay", first).stdout
+
+    said = referee("ruling", "void", first, "--reason", "a power cut", "--league", league.folder).stdout
+    assert (said.count("crasher forfeits game 1"), said.count("(overruled): crasher forfeits")) == (2, 1)
+    assert "Game 1 now goes to greedy (crash, attempt 2)." in said
+
+    export = export_night(league.night_folder(), tmp_path, series=SERIES, bot="crasher")
+    assert "Unpack it first" in referee("replay", export.path).stderr
+    shutil.unpack_archive(export.path, tmp_path)
+    unpacked = tmp_path / export.path.stem
+    *_, overruled, standing = (unpacked / "README.txt").read_text().splitlines()
+    assert overruled.endswith(f"crash, won by greedy. Overruled: Game 1 of {SERIES} is void")
+    assert standing.endswith("crash, won by greedy")
+    for folder in (league.night_folder(), unpacked):
+        assert "is void. a power cut" in referee("replay", folder / overruled.split()[0]).stdout
+        assert "Overruled" not in referee("replay", folder / standing.split()[0]).stdout

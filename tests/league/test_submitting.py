@@ -1,3 +1,5 @@
+import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -119,3 +121,23 @@ def test_submissions_at_the_same_moment_all_arrive(league):
     assert [command.wait() for command in commands] == [0, 0, 0]
     assert [entry.current.name for entry in list_entries(league)] == names
     assert len(list(league.receipts_folder.iterdir())) == 3
+
+
+def test_a_bot_that_is_entered_under_a_second_name_is_pointed_out(league, mybot):
+    words = ("submit", mybot, "--no-check", "--league", league.folder)
+    assert referee(*words).stderr == ""
+    assert '"mybot", "other" are the same program' in referee(*words, "--name", "other").stderr
+    withdraw(league, "other")
+    assert referee(*words).stderr == ""
+
+
+def test_a_build_that_is_older_than_its_source_is_pointed_out(league, tmp_path):
+    bot = tmp_path / "compiled"
+    (bot / "src").mkdir(parents=True)
+    (bot / "bot.toml").write_text('run = ["./bot"]')
+    (bot / "src/main.rs").write_text("fn main() {}")
+    shutil.copy("/bin/true", bot / "bot")
+    words = ("submit", bot, "--no-check", "--league", league.folder)
+    assert referee(*words).stderr == ""
+    os.utime(bot / "bot", (1, 1))
+    assert '"main.rs" is newer than' in referee(*words).stderr

@@ -16,6 +16,7 @@ from referee.bots.submission.mending import has_shebang, mend_scripts
 from referee.bots.submission.tree import TooLargeError, TreeWriter, is_executable, path_parts
 
 _MAX_NOTES = 20
+_ANY_BOT = ("bot", "main", "index", "app")  # a file so called says less than the name of its archive
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,12 @@ def lay_out(submission: Path, folder: Path, unpacked: Path, store: Path) -> Layo
     unpack_archive(submission, writer)
     dangling = writer.finish()
     top = _without_wrapping(unpacked)
+    own_name = submission.stem.removesuffix(".tar")
     if top.is_file() and top.name.lower() != MANIFEST:
-        return _from_file(top, folder)
+        layout = _from_file(top, folder)
+        return replace(layout, name=name_from_file(own_name)) if top.stem.lower() in _ANY_BOT else layout
     source = top if top.is_dir() else top.parent
-    layout = _from_folder(source, submission.stem.removesuffix(".tar"), folder, store)
+    layout = _from_folder(source, own_name, folder, store)
     return replace(layout, mended=(*_at_most_a_screen(dangling), *layout.mended))
 
 
@@ -144,7 +147,9 @@ def _no_manifest(source: Path) -> RefusalError:
         return RefusalError(
             f"It has no {MANIFEST}, but its folder {quoted(inside[0].name)} has one. Submit that folder."
         )
+    scripts = sorted(source.glob("*.py"), key=lambda path: (path.stem.lower() not in _ANY_BOT, path.name))
+    script = quoted(scripts[0].name if scripts else "bot.py")
     return RefusalError(
         f"It has no {MANIFEST}. Add one with the command that starts the bot, "
-        'such as: run = ["python3", "bot.py"]'
+        f'such as: run = ["python3", {script}]'
     )

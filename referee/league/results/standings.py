@@ -4,16 +4,13 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import count, takewhile
-from pathlib import Path
 
 from referee.base.errors import InputError
 from referee.league.folder import League
 from referee.league.results.nights import COUNTS_IN_SEASON, NightSummary, season_called, snapshot, summaries
 from referee.replay.codec import decode
-from referee.replay.layout import ruling_name
-from referee.replay.record_files import read_record
-from referee.replay.records import RulingRecord, Status
+from referee.replay.history import rulings_in
+from referee.replay.records import Status
 from referee.scoring.ratings import Rating, rate
 from referee.scoring.rulings import Ruling
 from referee.scoring.season import SeasonStanding, season_standings
@@ -52,7 +49,8 @@ def night_table(league: League, night: str | None = None) -> NightTable:
         wins = _wins(db, [night])
     standings = [decode(row["standing"].encode(), Standing) for row in rows]
     digests = {row["bot"]: row["digest"] for row in rows}
-    return NightTable(found[0], standings, rate(list(digests), wins), digests, _rulings(league, night))
+    rulings = [record.ruling for record in rulings_in(league.nights_folder / night)]
+    return NightTable(found[0], standings, rate(list(digests), wins), digests, rulings)
 
 
 def season_table(league: League, season: str | None = None, best_nights: int | None = None) -> SeasonTable:
@@ -82,11 +80,6 @@ def rating_history(league: League, season: str) -> dict[str, dict[str, Rating]]:
                 so_far[pair] += games
             history[night] = rate(sorted({bot for bot, _ in so_far}), so_far)
     return history
-
-
-def _rulings(league: League, night: str) -> list[Ruling]:
-    paths = (league.nights_folder / night / ruling_name(number) for number in count(1))
-    return [read_record(path, RulingRecord).record.ruling for path in takewhile(Path.exists, paths)]
 
 
 def _counting_nights(db: sqlite3.Connection, season: str) -> list[str]:

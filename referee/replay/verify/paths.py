@@ -83,8 +83,12 @@ class _Walk:
             self.report.count_seal(path, sealed.seal)
             if self.links:
                 check_receipt(path, sealed, self.links, self.report)
-        if self._receipts and not self.links:
-            self.report.notes.append("No night was given, so of a receipt only the seal is checked.")
+            else:
+                bot = sealed.record.bot
+                self.report.notes.append(
+                    f"The receipt is for {quoted(bot.name)}, version {bot.digest[:12]}. "
+                    "No night was given, so only its seal is checked."
+                )
         return self.report
 
     def _check_file(self, path: Path) -> None:

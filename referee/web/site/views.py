@@ -16,7 +16,8 @@ from referee.league.results.standings import (
     rating_history,
     season_table,
 )
-from referee.replay.layout import NIGHT_RECORD, PLAN, ruling_name
+from referee.replay.history import rulings_in
+from referee.replay.layout import NIGHT_RECORD, PLAN
 from referee.replay.record_files import read_record
 from referee.replay.records import NightRecord, Plan, RulingRecord
 from referee.scoring.ratings import Rating
@@ -59,10 +60,7 @@ class NightView:
 
     @cached_property
     def rulings(self) -> list[RulingRecord]:
-        found: list[RulingRecord] = []
-        while (path := self._folder / ruling_name(len(found) + 1)).exists():
-            found.append(read_record(path, RulingRecord).record)
-        return found
+        return rulings_in(self._folder)
 
     def rulings_on(self, series: SeriesSummary) -> list[RulingRecord]:
         return [

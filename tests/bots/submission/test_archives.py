@@ -88,6 +88,12 @@ def test_an_archive_of_one_file_is_that_file(store, tmp_path, pack):
     assert bot == store.add(file_of(tmp_path / "sharp", ECHO))
 
 
+def test_an_archive_names_a_file_whose_own_name_says_nothing(store, tmp_path):
+    with zipfile.ZipFile(tmp_path / "dave v2.zip", "w") as archive:
+        archive.writestr("bot.py", "print()")
+    assert store.add(tmp_path / "dave v2.zip").name == "dave v2"
+
+
 def test_a_hard_link_becomes_a_copy(store, tmp_path):
     bot = store.add(tar_of(tmp_path / "sent", TINY | {"twin.py": special(tarfile.LNKTYPE, "./bot.py")}))
     assert (bot.folder / "twin.py").read_text() == TINY["bot.py"]

@@ -161,7 +161,11 @@ def test_a_receipt_must_be_whole_and_the_leagues_own(league, night):
 
 def test_a_receipt_is_never_called_kept_without_a_night(league, night):
     receipt = next(league.receipts_folder.iterdir())
-    assert verify([receipt]).notes == ["No night was given, so of a receipt only the seal is checked."]
+    bot = json.loads(receipt.read_bytes())["bot"]
+    assert verify([receipt]).notes == [
+        f'The receipt is for "{bot["name"]}", version {bot["digest"][:12]}. '
+        "No night was given, so only its seal is checked."
+    ]
     with pytest.raises(InputError, match="A receipt is checked against a night's record"):
         verify([next(night.glob("*/*.jsonl"))], receipts=[receipt])
     (night / "night.json").write_text("")

@@ -1,0 +1,26 @@
+"""Notices a bot that was edited and not built again."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from referee.base.errors import InputError, RefusalError
+from referee.base.text import quoted
+from referee.bots.submission.command import SOURCE_SUFFIXES, own_file
+from referee.bots.submission.manifest import find_manifest, read_manifest
+
+_SECONDS_OF_GRACE = 2  # copying or unpacking a folder writes its files in any order
+
+
+def stale_build(path: Path) -> str | None:
+    """A warning, if the folder's source is newer than what it runs. The store names any other trouble."""
+    with suppress(OSError, InputError, RefusalError):
+        manifest = find_manifest(path)
+        words = read_manifest(manifest).run if manifest else ()
+        built = next(filter(None, (own_file(word, path) for word in words)), None)
+        if built is None or built.endswith((".py", ".sh")):
+            return None
+        for source in (*path.glob("*"), *path.glob("src/**/*")):
+            lead = source.stat().st_mtime - (path / built).stat().st_mtime
+            if source.suffix in SOURCE_SUFFIXES and lead > _SECONDS_OF_GRACE:
+                return f"{quoted(source.name)} is newer than {path / built}. Build it again."
+    return None
