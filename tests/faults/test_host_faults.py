@@ -51,7 +51,7 @@ def referee_that_will_be_stopped(folder, script, pipe):
         pipe.send(play([bot, opponent], clock=move_time(1000))[0])
 
 
-@pytest.mark.parametrize("more", [(), ("play-3 sleep 1.6",)], ids=["answers-meanwhile", "answers-later"])
+@pytest.mark.parametrize("more", [(), ("play-3 wait_for_leave",)], ids=["answers-meanwhile", "answers-later"])
 def test_a_referee_that_is_stopped_and_continued_charges_nobody(tmp_path, more):
     script = ("play-3 announce_and_compute 0.3", *more)
     context = multiprocessing.get_context("spawn")
@@ -60,10 +60,14 @@ def test_a_referee_that_is_stopped_and_continued_charges_nobody(tmp_path, more):
     referee.start()
     theirs.close()
     try:
-        wait_until((ours.recv() / "thinking").exists)
+        scratch = ours.recv()
+        wait_until((scratch / "thinking").exists)
         os.kill(referee.pid, signal.SIGSTOP)
         time.sleep(1.5)
         os.kill(referee.pid, signal.SIGCONT)
+        if more:
+            time.sleep(0.1)
+            (scratch / "leave").touch()
         game = ours.recv()
         referee.join()
     finally:

@@ -118,6 +118,14 @@ def announce_and_compute(seconds):
     compute(seconds)
 
 
+def wait_for_leave():
+    """Sleeps until the test makes the file."""
+    for _ in range(LIFETIME * 50):
+        if os.path.exists(in_scratch("leave")):
+            return
+        sleep(0.02)
+
+
 def freeze():
     signal.pthread_kill(threading.get_ident(), signal.SIGSTOP)
 
