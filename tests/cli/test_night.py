@@ -31,7 +31,7 @@ def test_each_forfeit_is_shown_with_a_command_that_replays_it(tmp_path):
     crasher = write_unruly_bot(tmp_path / "bot", "play-2 exit_with 3", name="crasher")
     league = make_league(tmp_path / "my league", "greedy", crasher)
     lines = referee("night", cwd=tmp_path, env={"REFEREE_LEAGUE": str(league.folder)}).stdout.splitlines()
-    forfeits = [line for line in lines if line.startswith("crasher forfeits")]
+    forfeits = [line for line in lines if line.startswith("crasher v greedy: crasher forfeits")]
     assert len(forfeits) == 2
     shown = referee(*shlex.split(forfeits[0].partition("See: ")[2])[1:], cwd=tmp_path)
     assert "status 3" in shown.stdout
