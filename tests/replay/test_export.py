@@ -57,6 +57,11 @@ def test_it_holds_no_key_no_coming_secret_no_stray_file_and_only_the_entrants_ow
     assert not any(name.endswith(".log") for name in contents(export_night(night, tmp_path)))
 
 
+def test_a_download_that_is_called_a_zip_and_is_none_is_named_so(tmp_path):
+    (tmp_path / "NIGHT.ZIP").write_text("<html>Please log in</html>")
+    assert "it is not a sound zip file" in only_finding(tmp_path / "NIGHT.ZIP")
+
+
 def test_one_series_verifies_as_partial(night, tmp_path):
     export = export_night(night, tmp_path, series=SERIES, bot="ann")
     assert {name.partition("/")[0] for name in contents(export)} == {"README.txt", "records", SERIES}

@@ -111,6 +111,21 @@ def test_a_league_has_one_key_but_two_leagues_can_be_checked_at_once(pair, tmp_p
     assert findings(pair.folder) == [(Kind.WRONG_SIGNER, "night.json")]
 
 
+def test_records_that_are_given_as_files_are_all_held_against_each_other(pair):
+    receipt = enter(pair, "cat")
+    records = [play(pair, SHORT) / "night.json" for _ in range(2)]
+    assert findings(*records, receipts=[receipt]) == findings(*reversed(records), receipts=[receipt]) == []
+
+
+def test_a_ruling_alone_is_held_against_the_pinned_key(league, night):
+    rule(league, "disqualify", bot="cat")
+    ruling = night / "ruling-1.json"
+    assert findings(ruling, key=league.vault.fingerprint()) == []
+    with resealing_record(ruling, OTHER_KEY):
+        pass
+    assert findings(ruling, key=league.vault.fingerprint()) == [(Kind.WRONG_SIGNER, ruling.name)]
+
+
 def test_a_receipt_fits_the_night_that_it_was_promised(pair):
     receipt = enter(pair, "cat")
     practice, promised, later = play(pair, SHORT, seed="x"), play(pair, SHORT), play(pair, SHORT)
@@ -146,7 +161,9 @@ def test_a_receipt_shows_a_bot_that_was_left_out_or_replaced(pair):
     assert f'night {night.name} played another version of "cat". If' in only_finding(
         night, receipts=[replaced]
     )
-    assert only_finding(night, receipts=[left_out]).endswith(f'night {night.name} has no entrant "dan".')
+    assert only_finding(night, receipts=[left_out]).endswith(
+        f'broken-chain: night {night.name} has no entrant "dan".'
+    )
 
 
 def test_a_receipt_must_be_whole_and_the_leagues_own(league, night):
@@ -154,6 +171,7 @@ def test_a_receipt_must_be_whole_and_the_leagues_own(league, night):
     with resealing_record(receipt, OTHER_KEY):
         pass
     assert only_finding(night, receipts=[receipt]).endswith("who signed none of these nights.")
+    assert findings(night, receipts=[receipt]) == [(Kind.WRONG_SIGNER, receipt.name)]
     assert findings(receipt, key=league.vault.fingerprint()) == [(Kind.WRONG_SIGNER, receipt.name)]
     receipt.write_text(receipt.read_text().replace(json.loads(receipt.read_text())["commitment"], "0" * 64))
     assert findings(night, receipts=[receipt]) == findings(receipt) == [(Kind.EDITED, receipt.name)]
