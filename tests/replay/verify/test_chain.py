@@ -109,6 +109,7 @@ def test_a_league_has_one_key_but_two_leagues_can_be_checked_at_once(pair, tmp_p
     assert (report.ok, len(report.signers)) == (True, 2)
     shutil.copytree(theirs, ours.with_name(theirs.name))
     assert findings(pair.folder) == [(Kind.WRONG_SIGNER, "night.json")]
+    assert only_finding(pair.folder).endswith(f"first record by {pair.vault.fingerprint()}.")
 
 
 def test_records_that_are_given_as_files_are_all_held_against_each_other(pair):

@@ -325,6 +325,7 @@ def test_an_unfinished_night_fails_until_it_is_abandoned(tmp_path, schedule, tur
         play(league, f"night.format={schedule}", players=dict.fromkeys("abcd", stopping), seed="stop")
     night = league.night_folder()
     assert findings(night) == findings(league.folder) == [(Kind.UNFINISHED, night.name)]
+    assert "this night has no record yet" in only_finding(night)
     abandon_night(league)
     report = verify([night])
     assert (report.problems, report.nights[0].status) == ([], "abandoned")
