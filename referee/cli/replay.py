@@ -77,8 +77,10 @@ def _tell_of_a_ruling(file: Path, game: "Replay") -> None:
 
     night, header = file.resolve().parent.parent, game.header
     name = str(replay_name(header.series, header.game, header.attempt))
+    if file.resolve() != night / name:
+        return
     for folder in (night, night / EXCERPT_RECORDS):
-        if file.resolve() != night / name or not (folder / ruling_name(1)).exists():
+        if not (folder / ruling_name(1)).exists():
             continue
         try:
             rulings = [listed.ruling for listed in listed_games(folder) if listed.replay == name]

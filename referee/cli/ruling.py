@@ -73,9 +73,11 @@ def ruling(
 
 
 def _print_outcome(night: "Night", series_id: str, number: int) -> None:
+    from referee.replay.entries import name_at
+
     series = night.scoreboard.series[series_id]
     game = next(game for game in series.games if game.number == number)
-    winner = "nobody" if game.winner is None else series.bots[game.winner]
+    winner = name_at(game.winner, series.bots) or "nobody"
     (first, second), (won, lost) = series.bots, series.score
     say(
         f"\nGame {number} now goes to {winner} ({game.reason}, attempt {game.attempt}). "

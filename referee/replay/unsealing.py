@@ -14,6 +14,7 @@ from referee.replay.findings import Finding, FindingError, Kind
 from referee.replay.lines import FORMAT, Digest, Ordinal
 from referee.replay.seal import Seal, SealedKind, as_written
 
+ZIP_START = b"PK\x03\x04"
 _OPENING = b'{"type":"'
 _TAG = re.compile(_OPENING + rb'(game|night|ruling|sequel|plan|receipt)"')
 _AROUND_THE_SEAL = {"replay": (b"", b""), "record": (b'"seal":', b"}")}
@@ -109,7 +110,7 @@ def _without_seal(data: bytes, kind: SealedKind, last: bytes, *, is_ours: bool) 
         )
     if not data:
         return FindingError(Kind.CUT_OFF, None, "it is empty")
-    if data.startswith(b"PK\x03\x04"):
+    if data.startswith(ZIP_START):
         return FindingError(Kind.UNREADABLE, None, f"it is a zip file, not a {kind}. Unpack it first")
     if (other := kind_of(data)) not in (None, kind):
         return FindingError(Kind.UNREADABLE, None, f"it is a {other}, not a {kind}")

@@ -19,8 +19,8 @@ def stale_build(path: Path) -> str | None:
         built = next(filter(None, (own_file(word, path) for word in words)), None)
         if built is None or built.endswith((".py", ".sh")):
             return None
+        built_at = (path / built).stat().st_mtime
         for source in (*path.glob("*"), *path.glob("src/**/*")):
-            lead = source.stat().st_mtime - (path / built).stat().st_mtime
-            if source.suffix in SOURCE_SUFFIXES and lead > _SECONDS_OF_GRACE:
+            if source.suffix in SOURCE_SUFFIXES and source.stat().st_mtime - built_at > _SECONDS_OF_GRACE:
                 return f"{quoted(source.name)} is newer than {path / built}. Build it again."
     return None

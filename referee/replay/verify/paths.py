@@ -13,14 +13,13 @@ from referee.replay.findings import FindingError, Kind
 from referee.replay.layout import EXCERPT_RECORDS, NIGHT_RECORD, NIGHTS, PLAN
 from referee.replay.record_files import Sealed, load_as, load_record
 from referee.replay.records import Receipt
-from referee.replay.unsealing import kind_of
+from referee.replay.unsealing import ZIP_START, kind_of
 from referee.replay.verify.chain import ChainLink, check_chains, check_league, check_receipt
 from referee.replay.verify.night import NightFiles, check_night
 from referee.replay.verify.replay_file import replays_in, report_on_replay
 from referee.replay.verify.report import Problem, Report
 
 MAX_DEPTH = 8  # of folders beneath a path; a league's replays lie at 3
-_ZIP_START = b"PK\x03\x04"
 
 
 def verify(
@@ -94,7 +93,7 @@ class _Walk:
     def _check_file(self, path: Path) -> None:
         """By its content, since a file may come by mail under any name."""
         start, suffix = _start_of(path), path.suffix.lower()
-        if start.startswith(_ZIP_START) or suffix == ".zip":
+        if start.startswith(ZIP_START) or suffix == ".zip":
             self._check_export(path)
         elif path.name == NIGHT_RECORD:
             self.links += check_night(NightFiles(path.parent, None), self.report)
