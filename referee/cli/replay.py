@@ -72,7 +72,7 @@ def opened(file: Path) -> tuple["Replay", str | None]:
 
 def _tell_of_a_ruling(file: Path, game: "Replay") -> None:
     """A replay is never rewritten, so only the records beside it show that its verdict has been set aside."""
-    from referee.replay.history import listed_games
+    from referee.replay.history import listed_games, read_records
     from referee.replay.layout import EXCERPT_RECORDS, replay_name, ruling_name
 
     night, header = file.resolve().parent.parent, game.header
@@ -83,11 +83,11 @@ def _tell_of_a_ruling(file: Path, game: "Replay") -> None:
         if not (folder / ruling_name(1)).exists():
             continue
         try:
-            rulings = [listed.ruling for listed in listed_games(folder) if listed.replay == name]
+            games = listed_games(read_records(folder).values())
         except InputError as error:
             warn(f"The night has rulings, which may bear on this game. {error}")
         else:
-            for ruling in filter(None, rulings):
+            for ruling in (listed.ruling for listed in games if listed.replay == name and listed.ruling):
                 say(f"\nOverruled: {ruling.describe()}. {ruling.reason}")
 
 

@@ -15,9 +15,8 @@ from referee.base.errors import InputError
 from referee.base.limits import MIB
 from referee.base.text import printable, quoted, suggestion
 from referee.replay.findings import FindingError, Kind
-from referee.replay.history import ListedGame, listed_games, record_paths
+from referee.replay.history import ListedGame, listed_games, read_records
 from referee.replay.layout import EXCERPT_RECORDS, NIGHT_RECORD, log_path
-from referee.replay.record_files import Sealed, read_record
 from referee.replay.records import NightRecord
 
 # Replays pack to about an eighth, and logs are stored as they are.
@@ -25,6 +24,7 @@ MAX_EXPANSION = 100
 ALWAYS_UNPACKED = 64 * MIB
 MAX_NAME_PARTS = 6
 
+_MARK = b"durak-referee export"
 _ABOUT = """This is {what} of night {night}, signed by {signer}.
 
 Check it, packed or unpacked, with:
@@ -56,25 +56,45 @@ def export_night(
         raise InputError(
             f"{folder} has no record, so it is not a night that has ended. Only those are public."
         )
-    sealed = read_record(folder / NIGHT_RECORD, NightRecord)
-    night = sealed.record.plan.night
-    _check_choice(sealed.record, series, bot)
+    records = read_records(folder)
+    record, seal = records[folder / NIGHT_RECORD]
+    assert isinstance(record, NightRecord)
+    night = record.plan.night
+    _check_choice(record, series, bot)
     # The name says whose logs are inside, so that an export does not go to the wrong entrant.
     top = "-".join(filter(None, [night, series, bot and "for-" + re.sub(r"\W", "_", bot)[:40]]))
-    out = out or Path(f"{top}.zip")
+    out = _destination(out, f"{top}.zip")
+    games = [game for game in listed_games(records.values()) if series in (None, game.series.id)]
+    prefix = f"{EXCERPT_RECORDS}/" if series else ""
+    files = {prefix + path.name: path for path in records}
+    files.update(_games_files(folder, games, bot))
+    _write_zip(out, top, files, _about(night, seal.signer, series, games, bot))
+    suffixes = [path.suffix for path in files.values()]
+    return Export(out, night, series, suffixes.count(".jsonl"), suffixes.count(".log"), seal.signer)
+
+
+def _destination(out: Path | None, default_name: str) -> Path:
+    out = out or Path(default_name)
     if out.is_dir():
-        out /= f"{top}.zip"
+        out /= default_name
     if out.suffix.lower() != ".zip":
         raise InputError(f"An export is a zip file, so end the name {out} in .zip.")
     if not out.parent.is_dir():
         raise InputError(f"There is no folder {out.parent} to write {out.name} in.")
-    games = [game for game in listed_games(folder) if series in (None, game.series.id)]
-    records = f"{EXCERPT_RECORDS}/" if series else ""
-    files = {records + path.name: path for path, _ in record_paths(folder)}
-    files.update(_games_files(folder, games, bot))
-    _write_zip(out, top, files, _about(sealed, series, games, bot))
-    suffixes = [path.suffix for path in files.values()]
-    return Export(out, night, series, suffixes.count(".jsonl"), suffixes.count(".log"), sealed.seal.signer)
+    if out.exists() and not _may_be_replaced(out):
+        raise InputError(f"{out} is there already, and is not an export. Give --out another name.")
+    return out
+
+
+def _may_be_replaced(path: Path) -> bool:
+    """An earlier export can be made again. Any other zip, such as an entrant's bot, may be the only copy."""
+    if not path.is_file():
+        return False
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.comment == _MARK
+    except zipfile.BadZipFile:
+        return path.stat().st_size == 0
 
 
 def _check_choice(night: NightRecord, series: str | None, bot: str | None) -> None:
@@ -101,9 +121,11 @@ def _games_files(folder: Path, games: list[ListedGame], bot: str | None) -> Iter
             yield log.relative_to(folder).as_posix(), log
 
 
-def _about(sealed: Sealed[NightRecord], series: str | None, games: list[ListedGame], bot: str | None) -> str:
+def _about(
+    night: str, signer: str | None, series: str | None, games: list[ListedGame], bot: str | None
+) -> str:
     what = f"ONLY A PART, the series {series}," if series else "the whole"
-    about = _ABOUT.format(what=what, night=sealed.record.plan.night, signer=sealed.seal.signer)
+    about = _ABOUT.format(what=what, night=night, signer=signer)
     return about + "".join(f"{_line(game)}\n" for game in games if bot is None or bot in game.series.bots)
 
 
@@ -118,6 +140,7 @@ def _write_zip(out: Path, top: str, files: dict[str, Path], about: str) -> None:
     draft = out.with_name(f".{out.name}.{os.getpid()}.draft")
     try:
         with zipfile.ZipFile(draft, "x", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+            archive.comment = _MARK
             archive.writestr(f"{top}/README.txt", about)
             for name, path in files.items():
                 archive.write(path, f"{top}/{name}", zipfile.ZIP_STORED if path.suffix == ".log" else None)

@@ -1,12 +1,12 @@
 """A night's records, in the order in which they were written."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 from referee.replay.layout import NIGHT_RECORD, replay_name, ruling_name, sequel_name
-from referee.replay.record_files import read_record
+from referee.replay.record_files import Sealed, read_record
 from referee.replay.records import GameEntry, Link, NightRecord, RulingRecord, SequelRecord, SeriesEntry
 from referee.scoring.rulings import Ruling
 
@@ -29,14 +29,9 @@ def record_paths(folder: Path) -> Iterator[tuple[Path, type[Link]]]:
             yield sequel, SequelRecord
 
 
-def listed_replays(record: Link, only_series: str | None = None) -> Iterator[str]:
-    """Where the replays that a record lists lie within its night's folder."""
-    if isinstance(record, RulingRecord):
-        return
-    for series in record.series:
-        if only_series in (None, series.id):
-            for game in series.games:
-                yield str(replay_name(series.id, game.game, game.attempt))
+def read_records(folder: Path) -> dict[Path, Sealed[Link]]:
+    """Raises InputError if one is damaged."""
+    return {path: read_record(path, kind) for path, kind in record_paths(folder)}
 
 
 def rulings_in(folder: Path) -> list[RulingRecord]:
@@ -44,12 +39,11 @@ def rulings_in(folder: Path) -> list[RulingRecord]:
     return [read_record(path, RulingRecord).record for path in paths]
 
 
-def listed_games(folder: Path) -> list[ListedGame]:
-    """Every attempt at every game that the records in `folder` list. Raises InputError if one is damaged."""
+def listed_games(records: Iterable[Sealed[Link]]) -> list[ListedGame]:
+    """Every attempt at every game that a night's records list."""
     games: dict[str, ListedGame] = {}
     latest: dict[tuple[str | None, int | None], str] = {}
-    for path, kind in record_paths(folder):
-        record = read_record(path, kind).record
+    for record, _ in records:
         if isinstance(record, RulingRecord):
             if name := latest.get((record.ruling.series, record.ruling.game)):
                 games[name] = games[name]._replace(ruling=record.ruling)

@@ -124,6 +124,20 @@ def test_a_wrong_choice_is_named(night, tmp_path, options, message):
     assert message in str(refusal.value)
 
 
+def test_it_writes_over_an_earlier_export_and_over_nothing_else(night, tmp_path):
+    out = tmp_path / "ann.zip"
+    out.touch()
+    export_night(night, out)
+    assert b"ONLY A PART" in contents(export_night(night, out, series=SERIES))["README.txt"]
+    with zipfile.ZipFile(out, "w") as archive:
+        archive.writestr("bot.py", "print('the only copy')")
+    for precious in (out.read_bytes(), b"no zip at all"):
+        out.write_bytes(precious)
+        with pytest.raises(InputError, match=r"ann\.zip is there already, and is not an export"):
+            export_night(night, out)
+        assert out.read_bytes() == precious
+
+
 def test_nothing_is_written_unless_all_of_it_can_be(league, night, tmp_path):
     out = tmp_path / "out"
     out.mkdir()

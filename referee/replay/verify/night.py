@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from referee.replay.entries import game_entry
 from referee.replay.findings import FindingError, Kind
-from referee.replay.history import listed_replays, record_paths
+from referee.replay.history import listed_games, record_paths
 from referee.replay.layout import replay_name
 from referee.replay.lines import Header, Replay
 from referee.replay.record_files import Sealed, load_as
@@ -150,7 +150,7 @@ class _NightCheck:
             if name in self._reached:
                 continue
             if listed is None:
-                listed = {name for record, _ in self._records.values() for name in listed_replays(record)}
+                listed = {game.replay for game in listed_games(self._records.values())}
             if name in listed:
                 report_on_replay(path, self._report, self._seal.signer)
             else:
