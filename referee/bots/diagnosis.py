@@ -14,13 +14,14 @@ from referee.sandbox.tree import Ending
 
 _READ_AT_EACH_END = 16 * KIB
 _LISTEN = "Listen on the Unix socket whose path is in the environment variable DURAK_SOCKET."
+_BAD_SYNTAX = "a syntax error, or uses syntax that is newer than this host's interpreter."
 
 _TCP = (
     r"listen tcp|(?:[Bb]ind|[Ll]isten|[Ss]erving|No address added)[^\n]{0,80}?"
     r"(?:\[::1?\]|0\.0\.0\.0|127\.0\.0\.1|localhost|port )[:/ ]?\d{1,5}"
 )
 
-# The first sign that is found decides. `{0}` stands for what the pattern's group matched.
+# The first sign that is found decides. `{0}` and `{1}` stand for what the pattern's groups matched.
 _SIGNS = {
     r"No module named '((?:referee|grpc|google\.protobuf)\.[\w.]{1,80})'": (
         'It imports "{0}", which the referee\'s packages do not have. Check the name.'
@@ -70,9 +71,10 @@ _SIGNS = {
     ),
     "No space left|File too large|Disk quota exceeded": "Its scratch folder is full. Write less.",
     "Too many open files": "It holds more files open than the league allows. Close them after use.",
-    r"\n(?:Syntax|Indentation|Tab)Error: ": (
-        "Its source has a syntax error, or uses syntax that is newer than this host's interpreter."
+    r'/([^/"\n]{1,80})", line (\d{1,7})\n(?: [^\n]{0,500}\n){0,2}(?:Syntax|Indentation|Tab)Error: ': (
+        f'Line {{1}} of "{{0}}" has {_BAD_SYNTAX}'
     ),
+    r"\n(?:Syntax|Indentation|Tab)Error: ": f"Its source has {_BAD_SYNTAX}",
     r"(?:No such file or directory:|ENOENT: no such file or directory, \w{1,12}) '([^'\n]{1,200})'": (
         'It cannot find "{0}". Put the file in the bot\'s folder, and open it by a relative path.'
     ),
@@ -118,9 +120,9 @@ def likely_cause(
 def _cause_in_output(text: str) -> str | None:
     for pattern, cause in _SIGNS.items():
         if found := re.search(pattern, text):
-            named = printable(found[1]) if found.lastindex else ""
-            java = int(named) - _FIRST_CLASS_VERSION if "{java}" in cause else None
-            return cause.format(named, java=java, host=f"{platform.system()} on {platform.machine()}")
+            named = [printable(group) for group in found.groups()]
+            java = int(named[0]) - _FIRST_CLASS_VERSION if "{java}" in cause else None
+            return cause.format(*named, java=java, host=f"{platform.system()} on {platform.machine()}")
     return None
 
 

@@ -22,7 +22,9 @@ def cause_for(store, sandbox, submission):
     [
         ("import pandas", 'It imports "pandas", which is not installed'),
         ("import referee.skd", '"referee.skd", which the referee\'s packages do not have'),
-        ("print 'hello'", "syntax error"),
+        ("\nprint 'hello'", 'Line 2 of "bot.py" has a syntax error'),
+        ("if True:\npass", 'Line 2 of "bot.py" has a syntax error'),
+        ("eval('1 +')", "Its source has a syntax error"),
         ("open('weights.bin')", 'It cannot find "weights.bin"'),
         ("open('log.txt', 'w')", "write only in the folder that TMPDIR names"),
         ("import ctypes; ctypes.CDLL('libabsent.so.1')", 'the shared library "libabsent.so.1"'),
