@@ -40,7 +40,10 @@ def send_bot(
     upload = _await_verdict(league, upload, on_news)
     if upload.outcome == "unchecked":
         raise HostError(f"{bot} was not checked. {upload.problem}")
-    return replace(upload, mended=(*mended, *upload.mended))
+    problem = upload.problem
+    if problem and problem.startswith(f"{upload.filename}: "):  # for a folder, an archive that nobody saw
+        problem = f"{bot}{problem.removeprefix(upload.filename)}"
+    return replace(upload, problem=problem, mended=(*mended, *upload.mended))
 
 
 def save_receipt(upload: Upload, folder: Path) -> tuple[Path, str | None]:

@@ -76,6 +76,17 @@ def test_a_remote_check_shows_the_evidence_and_enters_nothing(server, tmp_path):
     assert find_entry(server.league, "boris") is None
 
 
+@pytest.mark.parametrize("command", ["submit", "check"])
+def test_a_refusal_names_the_folder_that_was_given_and_not_its_archive(server, tmp_path, command):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine" / "bot.toml").write_text('name = "mine"\nrun = "no-such-lisp bot.lisp"\n')
+    done = referee(
+        command, "mine", "--to", server.url, "--token", invite(server.league, "dora"), cwd=tmp_path
+    )
+    said = done.stdout + done.stderr
+    assert (done.returncode, "mine: " in said, ".tar.gz" in said) == (1, True, False), said
+
+
 def test_a_bot_that_is_too_large_is_refused_before_it_is_sent(server, tmp_path):
     (tmp_path / "bot.py").write_bytes(b"#" * 50_001)
     league = Connection(server.url, invite(server.league, "vera"))
