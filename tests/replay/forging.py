@@ -87,7 +87,11 @@ def findings(*paths, **options):
     return [(finding.kind, path.name) for path, finding in verify(paths, **options).problems]
 
 
+def all_findings(*paths, **options):
+    """As `file name:line: kind: sentence.`, in order."""
+    return [finding.at(path.name) for path, finding in verify(paths, **options).problems]
+
+
 def only_finding(*paths, **options):
-    """As `file name:line: kind: sentence.`"""
-    ((path, finding),) = verify(paths, **options).problems
-    return finding.at(path.name)
+    [finding] = all_findings(*paths, **options)
+    return finding

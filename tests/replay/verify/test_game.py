@@ -21,6 +21,7 @@ from tests.replay.staging import Scripted, played
 GAME = played()
 VOID = Void(Blame.HOST, "the power failed")
 DRAWING = Conditions(Rules(ending="draw"))
+WHEN_TO_CUT = "there is a cut before a series' first game and a match's games, and no others"
 
 
 def taking(microseconds):
@@ -81,15 +82,13 @@ def test_every_honest_game_passes(rules):
         (with_header(dealer=0), "the cut makes seat 1 the dealer (rule 2)"),
         (with_header(opener=1), "seat 0 should attack first (rule 4)"),
         (later_game(dealer=0), "seat 1 should attack first (rule 4)"),
-        (with_header(game=2), "there is a cut before"),
-        (later_game(game=1), "there is a cut before"),
-        (later_game(points=None), "there is a cut before"),
+        (with_header(game=2), WHEN_TO_CUT),
+        (later_game(game=1), WHEN_TO_CUT),
+        (later_game(points=None), WHEN_TO_CUT),
     ],
 )
 def test_a_wrong_deal_is_named(replay, sentence):
-    [(kind, line, text)] = verdict(replay)
-    assert (kind, line) == (Kind.WRONG_DEAL, 1)
-    assert text.startswith(sentence)
+    assert verdict(replay) == [(Kind.WRONG_DEAL, 1, sentence)]
 
 
 def test_each_game_of_a_match_begins_with_a_cut_and_no_score():
@@ -152,54 +151,58 @@ def test_with_no_clock_any_time_passes():
     assert verdict(played(Scripted({1: taking(10**12)}), conditions=Conditions(clock=NO_CLOCK))) == []
 
 
-WINNER = GAME.result.winner
+WINNER, LOSER = GAME.result.winner, 1 - GAME.result.winner
 CRASH = Fault(Reason.CRASH, exit_status=0)
 CRASHED = forfeited(CRASH)
 ABSENT = Fault(Reason.NO_START, signal="SIGSEGV")
 UNPLAYED = replace(GAME, moves=())
+CAUSE = "a void game gives its cause, and no other game does"
+EVIDENCE = "a forfeit gives its evidence, and no other result does"
+
+
+def given_to(named, winner):
+    return f"the game is given to {named}, but {winner} has won"
+
+
+def not_to_move(seat):
+    return f"seat {seat} forfeits for crash, but it was not to move"
 
 
 @pytest.mark.parametrize(
     ("replay", "result", "sentence"),
     [
-        (
-            GAME,
-            Result(1 - WINNER, Reason.PLAYED_OUT),
-            f"given to seat {1 - WINNER}, but seat {WINNER} has won",
-        ),
-        (GAME, Result(None, Reason.PLAYED_OUT), f"given to nobody, but seat {WINNER} has won"),
+        (GAME, Result(LOSER, Reason.PLAYED_OUT), given_to(f"seat {LOSER}", f"seat {WINNER}")),
+        (GAME, Result(None, Reason.PLAYED_OUT), given_to("nobody", f"seat {WINNER}")),
         (GAME, Result(None, Reason.DRAW), f"the result is draw, but seat {WINNER} has won"),
         (GAME, Result(WINNER, Reason.AWARDED), "only a ruling can award a game"),
-        (GAME, Result(WINNER, Reason.PLAYED_OUT, void=VOID), "a void game gives its cause, and no other"),
-        (
-            GAME,
-            Result(WINNER, Reason.PLAYED_OUT, (CRASH, None)),
-            "a forfeit gives its evidence, and no other",
-        ),
-        (GAME, Result(1, Reason.CRASH, (CRASH, None)), "seat 0 forfeits for crash, but it was not to move"),
-        (GAME, Result(0, Reason.CRASH, (None, CRASH)), "seat 1 forfeits for crash, but it was not to move"),
+        (GAME, Result(WINNER, Reason.PLAYED_OUT, void=VOID), CAUSE),
+        (GAME, Result(WINNER, Reason.PLAYED_OUT, (CRASH, None)), EVIDENCE),
+        (GAME, Result(1, Reason.CRASH, (CRASH, None)), not_to_move(0)),
+        (GAME, Result(0, Reason.CRASH, (None, CRASH)), not_to_move(1)),
         (CRASHED, Result(1, Reason.PLAYED_OUT), "the result is played-out, but the game is not over"),
         (CRASHED, Result(None, Reason.DRAW), "the result is draw, but the game is not over"),
-        (CRASHED, Result(1, Reason.CRASH), "a forfeit gives its evidence"),
-        (CRASHED, Result(0, Reason.CRASH, (CRASH, None)), "given to seat 0, but seat 1 has won"),
+        (CRASHED, Result(1, Reason.CRASH), EVIDENCE),
+        (CRASHED, Result(0, Reason.CRASH, (CRASH, None)), given_to("seat 0", "seat 1")),
+        (CRASHED, Result(0, Reason.CRASH, (None, CRASH)), not_to_move(1)),
+        (CRASHED, Result(None, Reason.CRASH, (CRASH, CRASH)), not_to_move(1)),
         (
             CRASHED,
-            Result(0, Reason.CRASH, (None, CRASH)),
-            "seat 1 forfeits for crash, but it was not to move",
+            Result(1, Reason.MEMORY, (CRASH, None)),
+            "the result is memory, but the evidence is for crash",
         ),
-        (CRASHED, Result(None, Reason.CRASH, (CRASH, CRASH)), "seat 1 forfeits for crash, but it was not to"),
-        (CRASHED, Result(1, Reason.MEMORY, (CRASH, None)), "is memory, but the evidence is for crash"),
-        (CRASHED, Result(None, Reason.VOID), "a void game gives its cause"),
-        (CRASHED, Result(1, Reason.VOID, void=VOID), "given to seat 1, but nobody has won"),
-        (CRASHED, Result(1, Reason.NO_START, (ABSENT, None)), "for no-start, but moves were played"),
-        (UNPLAYED, Result(1, Reason.NO_START, (ABSENT, ABSENT)), "given to seat 1, but nobody has won"),
-        (UNPLAYED, Result(1, Reason.NO_START, (None, ABSENT)), "given to seat 1, but seat 0 has won"),
+        (CRASHED, Result(None, Reason.VOID), CAUSE),
+        (CRASHED, Result(1, Reason.VOID, void=VOID), given_to("seat 1", "nobody")),
+        (
+            CRASHED,
+            Result(1, Reason.NO_START, (ABSENT, None)),
+            "seat 0 forfeits for no-start, but moves were played",
+        ),
+        (UNPLAYED, Result(1, Reason.NO_START, (ABSENT, ABSENT)), given_to("seat 1", "nobody")),
+        (UNPLAYED, Result(1, Reason.NO_START, (None, ABSENT)), given_to("seat 1", "seat 0")),
     ],
 )
 def test_a_result_must_follow_from_the_moves(replay, result, sentence):
-    [(kind, line, text)] = verdict(replace(replay, result=result))
-    assert (kind, line) == (Kind.WRONG_VERDICT, len(replay.moves) + 2)
-    assert sentence in text
+    assert verdict(replace(replay, result=result)) == [(Kind.WRONG_VERDICT, len(replay.moves) + 2, sentence)]
 
 
 def test_a_draw_is_nobodys_win():

@@ -15,15 +15,17 @@ from referee.scoring.results import Reason
 from referee.table.player import BotFaultError
 from tests.replay.forging import (
     OTHER_KEY,
+    all_findings,
     change,
     fields_of,
+    file_of,
     findings,
     only_finding,
     resealing_game,
     resealing_record,
     sealed,
 )
-from tests.replay.staging import Scripted, league_of, play
+from tests.replay.staging import Scripted, league_of, play, played
 
 FIRST, SECOND, THIRD = (f"round-robin-{number}-1" for number in (1, 2, 3))
 
@@ -93,7 +95,7 @@ def test_an_added_game_is_one_finding(night, place):
     assert only_finding(night).endswith(": added: no record of the night lists this replay.")
 
 
-def test_a_swapped_game_is_named_with_what_it_holds(night):
+def test_a_swapped_game_is_named_with_what_it_holds(night, key):
     for log in night.glob("*/*.log"):
         log.unlink()
     shutil.copy(night / THIRD / "game-2.jsonl", night / SECOND / "game-1.jsonl")
@@ -101,6 +103,13 @@ def test_a_swapped_game_is_named_with_what_it_holds(night):
         "game-1.jsonl: swapped: it is not the replay that the record lists: "
         f"it holds game 2, attempt 1 of {THIRD} in night {night.name}."
     )
+    (night / SECOND / "game-1.jsonl").write_bytes(file_of(played(night=None), key))
+    assert only_finding(night).endswith(f"lists: it holds game 1, attempt 1 of {FIRST} in a match.")
+    with resealing_game(night / SECOND / "game-1.jsonl", key, relist=False) as lines:
+        lines[1]["charged_us"] = 7
+    wrong, swapped = verify([night]).problems
+    assert wrong.finding.kind is Kind.WRONG_VERDICT
+    assert str(swapped) == f"{wrong.path}: swapped: it is not the replay that the record lists."
 
 
 def test_each_damaged_file_has_its_own_finding(night):
@@ -125,7 +134,10 @@ def test_a_log_may_be_absent_but_not_changed_or_made_up(night):
     assert findings(night) == []
     (night / THIRD / "game-1.seat-1.log").write_text("Traceback\n")
     (night / FIRST / f"game-2.seat-{silent}.log").write_text("Traceback\n")
-    assert findings(night) == [(Kind.ADDED, f"game-2.seat-{silent}.log"), (Kind.EDITED, "game-1.seat-1.log")]
+    assert all_findings(night) == [
+        f"game-2.seat-{silent}.log: added: the replay says that this bot printed nothing.",
+        "game-1.seat-1.log: edited: it is not the log whose digest the replay holds.",
+    ]
 
 
 def test_the_record_pins_a_game_even_against_the_keys_owner(night, key):
@@ -233,6 +245,9 @@ def test_a_record_cannot_be_unsigned_or_newer_or_of_another_kind(league, night, 
     )
 
 
+OUT_OF_ORDER = "wrong-verdict: it does not list each series once, in the order of the schedule."
+
+
 def drop_last_game(record):
     record["series"][2]["games"].pop()
 
@@ -259,12 +274,12 @@ def add_game(record):
     [
         (
             lambda record: record.update(secret="0" * 64),
-            "wrong-deal: the secret is not the one that the night",
+            "wrong-deal: the secret is not the one that the night committed to.",
         ),
         (lambda record: record["standings"].reverse(), "wrong-verdict: standings[0]."),
         (lambda record: record["standings"].pop(), "wrong-verdict: standings is [{"),
-        (lambda record: record["series"].reverse(), "wrong-verdict: it does not list each series once, in"),
-        (repeat_series, "wrong-verdict: it does not list each series once, in"),
+        (lambda record: record["series"].reverse(), OUT_OF_ORDER),
+        (repeat_series, OUT_OF_ORDER),
         (drop_last_game, f"wrong-verdict: in the series {THIRD}, score["),
         (drop_unfinished_series, f"missing: it leaves out the series {THIRD}."),
         (leave_series_unplayed, f"missing: the series {THIRD} is not played to its end."),
@@ -277,15 +292,18 @@ def add_game(record):
             lambda record: record["series"][2]["games"][0].update(winner="cat\x1b"),
             f'wrong-verdict: "cat\\x1b" did not play in game 1, attempt 1 of {THIRD}.',
         ),
-        (lambda record: record["series"][0].update(id="final"), "added: the schedule has no series final at"),
+        (
+            lambda record: record["series"][0].update(id="final"),
+            "added: the schedule has no series final at that point.",
+        ),
         (lambda record: record["series"][0].update(id="../x"), "malformed: Expected `str` matching regex"),
         (
             lambda record: record["plan"].update(entrants=[]),
-            "wrong-verdict: the night cannot be scheduled: A",
+            "wrong-verdict: the night cannot be scheduled: A night needs at least 2 bots, and has 0.",
         ),
         (
             lambda record: record["plan"]["schedule"].update(legs=300_000),
-            "missing: it lists far fewer series",
+            "missing: it lists far fewer series than its schedule has.",
         ),
         (
             lambda record: record["plan"]["conditions"]["clock"].update(bank_us=-1),
@@ -296,8 +314,18 @@ def add_game(record):
 def test_a_signed_record_that_does_not_hold_together_is_named(night, key, forge, expected):
     with resealing_record(night / "night.json", key) as record:
         forge(record)
-    path, finding = verify([night]).problems[0]
-    assert finding.at(path.name).startswith(f"night.json: {expected}")
+    finding = all_findings(night)[0]
+    assert finding.startswith(f"night.json: {expected}")
+    assert not finding.endswith("..")
+
+
+@pytest.mark.parametrize(("legs", "is_drawn"), [(36, True), (37, False)])
+def test_a_schedule_is_drawn_only_if_the_record_is_long_enough_to_be_its_own(tmp_path, legs, is_drawn):
+    league = league_of(tmp_path, "ab")
+    night = play(league, "series.points=1", "night.legs=2")
+    with resealing_record(night / "night.json", league.vault.key()) as record:
+        record["plan"]["schedule"]["legs"] = legs
+    assert ("far fewer series" not in only_finding(night / "night.json")) == is_drawn
 
 
 def test_replays_after_a_wrong_place_in_the_record_are_still_checked(night, key):
@@ -325,7 +353,9 @@ def test_an_unfinished_night_fails_until_it_is_abandoned(tmp_path, schedule, tur
         play(league, f"night.format={schedule}", players=dict.fromkeys("abcd", stopping), seed="stop")
     night = league.night_folder()
     assert findings(night) == findings(league.folder) == [(Kind.UNFINISHED, night.name)]
-    assert "this night has no record yet" in only_finding(night)
+    assert only_finding(night).endswith(
+        "unfinished: this night has no record yet, so its replays were checked one by one."
+    )
     abandon_night(league)
     report = verify([night])
     assert (report.problems, report.nights[0].status) == ([], "abandoned")
@@ -343,7 +373,7 @@ def test_a_series_is_checked_against_the_record_above_it_and_is_called_partial(n
 
 def test_a_series_that_the_night_never_had_is_found(night):
     (night / THIRD).rename(night / "final")
-    assert findings(night / "final")[0] == (Kind.ADDED, "night.json")
+    assert all_findings(night / "final")[0] == "night.json: added: the night has no series final."
 
 
 def test_a_record_alone_is_rebuilt_and_is_called_partial(night, key):

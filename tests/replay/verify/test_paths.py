@@ -48,6 +48,18 @@ def test_a_nights_replays_can_be_checked_away_from_it_and_the_report_says_so(nig
     assert report.replays_alone == report.replays > 0
 
 
+def test_only_a_nights_replays_in_folders_of_series_call_for_a_record(night, match, tmp_path):
+    shutil.copytree(night / "round-robin-3-1", tmp_path / "mail" / "saved")
+    (match / "games").rename(match / "ann-v-bob")
+    assert findings(tmp_path / "mail") == findings(match) == []
+
+
+def test_hidden_folders_are_passed_over(match):
+    (match / ".trash").mkdir()
+    (match / ".trash" / "game-1.jsonl").touch()
+    assert findings(match) == []
+
+
 def test_a_leagues_bots_are_not_searched_for_replays(league):
     (league.folder / "bots" / "openings.jsonl").write_text("[]\n")
     assert findings(league.folder) == []
@@ -82,18 +94,29 @@ def test_nothing_to_check_is_no_success(tmp_path):
         verify([league_of(tmp_path, []).folder])
 
 
-def test_pipes_circles_and_deep_folders_cannot_hold_it_up(match):
+def test_a_file_that_cannot_be_read_is_named():
+    # Its first page is never mapped, so the read fails even for root.
+    with pytest.raises(InputError, match=r"^Cannot read /proc/self/mem: Input/output error\.$"):
+        verify(["/proc/self/mem"])
+
+
+def test_pipes_and_circles_cannot_hold_it_up(match):
     (match / "circle").symlink_to(match)
     os.mkfifo(match / "pipe.jsonl")
     assert findings(match) == [(Kind.UNREADABLE, "pipe.jsonl")]
     with pytest.raises(InputError, match="is a pipe or a device"):
         verify([match / "pipe.jsonl"])
-    deepest = match.joinpath(*"d" * MAX_DEPTH)
+
+
+@pytest.mark.parametrize(("top", "below"), [("any", "d"), ("any", "nights"), ("nights", "d")])
+def test_folders_are_searched_only_so_deep(tmp_path, top, below):
+    deepest = tmp_path.joinpath(top, below, *"d" * (MAX_DEPTH - 1))
     deepest.mkdir(parents=True)
-    assert len(findings(match)) == 1
+    (deepest / "game.jsonl").touch()
+    assert findings(tmp_path / top) == [(Kind.CUT_OFF, "game.jsonl")]
     (deepest / "d").mkdir()
     with pytest.raises(InputError, match="folders deep"):
-        verify([match])
+        verify([tmp_path / top])
 
 
 def test_replays_are_not_kept_in_memory(tmp_path):

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from referee.base.errors import InputError
+from referee.base.errors import InputError, RefusalError
 from referee.replay.findings import Kind
 from referee.replay.reading import MAX_LINES, MAX_REPLAY_SIZE, load_replay
-from referee.replay.verify.replay_file import check_content, check_file
+from referee.replay.verify.replay_file import check_content, check_file, playable_replay
 from referee.replay.writing import encode_body
 from tests.replay.forging import OTHER_KEY, change, fields_of, file_of, joined, lines_of, sealed
 from tests.replay.staging import Scripted, played
@@ -177,3 +177,39 @@ def test_a_command_that_needs_a_replay_refuses_an_edited_one(tmp_path):
     path.write_bytes(FILE.replace(b'"hm"', b'"ha"'))
     with pytest.raises(InputError, match=r"Cannot use .*game\.jsonl: edited: the content is not what was"):
         load_replay(path)
+
+
+@pytest.mark.parametrize(
+    ("data", "seal"),
+    [
+        (FILE, check_content(FILE).seal),
+        (FILE[:-1] + b" \n", (Kind.EDITED, SEAL_LINE, "the seal is not written as it was")),
+    ],
+    ids=["whole", "broken"],
+)
+def test_a_sound_game_can_be_played_back_and_comes_with_the_state_of_its_seal(tmp_path, data, seal):
+    (tmp_path / "game.jsonl").write_bytes(data)
+    assert playable_replay(tmp_path / "game.jsonl") == (GAME, seal)
+
+
+OVERCHARGED = BODY.replace(b'"charged_us":400', b'"charged_us":7', 1)
+
+
+@pytest.mark.parametrize(
+    ("data", "error", "start"),
+    [
+        (OVERCHARGED + FILE[len(BODY) :], RefusalError, ":2: edited: "),
+        (sealed(OVERCHARGED), RefusalError, ":2: wrong-verdict: "),
+        (sealed(BODY.replace(b'"dealer":1', b'"dealer":0')), RefusalError, ":1: wrong-deal: "),
+        (b"", InputError, ": cut-off: "),
+        (b"hello\n", InputError, ": unreadable: "),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_game_that_cannot_be_played_back_is_a_failed_check_or_bad_input(tmp_path, data, error, start):
+    path = tmp_path / "game.jsonl"
+    path.write_bytes(data)
+    with pytest.raises((RefusalError, InputError)) as refusal:
+        playable_replay(path)
+    assert refusal.type is error
+    assert str(refusal.value).startswith(f"{path}{start}")

@@ -9,7 +9,7 @@ from referee.league.nights import make_ruling
 from referee.replay.findings import Kind
 from referee.replay.verify.paths import verify
 from referee.scoring.rulings import Action, Ruling
-from tests.replay.forging import OTHER_KEY, findings, only_finding, resealing_record
+from tests.replay.forging import OTHER_KEY, all_findings, findings, only_finding, resealing_record
 from tests.replay.staging import InProcess, Scripted, league_of, play, rule
 
 SERIES = "round-robin-3-1"
@@ -49,10 +49,10 @@ def test_pairings_stand_as_they_were_drawn_before_a_ruling(tmp_path):
 
 def test_a_ruling_cannot_be_taken_out(ruled):
     (ruled / "ruling-1.json").unlink()
-    assert findings(ruled) == [
-        (Kind.MISSING, "ruling-1-games.json"),
-        (Kind.MISSING, "ruling-2.json"),
-        (Kind.ADDED, "game-1-attempt-2.jsonl"),
+    assert all_findings(ruled) == [
+        "ruling-1-games.json: missing: a ruling that comes before this record is not there.",
+        "ruling-2.json: missing: a ruling that comes before this record is not there.",
+        "game-1-attempt-2.jsonl: added: no record of the night lists this replay.",
     ]
 
 
@@ -93,7 +93,10 @@ def test_only_the_leagues_key_can_rule(ruled):
         (lambda record: record.update(night="007"), 'swapped: it belongs elsewhere: night is "007", but'),
         (lambda record: record.update(night_record="0" * 64), "swapped: it belongs elsewhere: night_record"),
         (lambda record: record["ruling"].update(bot="ann"), "wrong-verdict: standings["),
-        (lambda record: record["ruling"].update(reason=" "), "wrong-verdict: the ruling makes no sense: A"),
+        (
+            lambda record: record["ruling"].update(reason=" "),
+            "wrong-verdict: the ruling makes no sense: A ruling needs a reason, which is published with it.",
+        ),
         (lambda record: record.update(previous="0" * 64), "broken-chain: the record before it was not"),
     ],
 )
@@ -101,6 +104,7 @@ def test_a_signed_ruling_that_does_not_fit_is_named(ruled, key, forge, expected)
     with resealing_record(ruled / "ruling-2.json", key) as record:
         forge(record)
     assert only_finding(ruled).startswith(f"ruling-2.json: {expected}")
+    assert not only_finding(ruled).endswith("..")
 
 
 def test_games_need_a_ruling_that_called_for_them(ruled):
