@@ -19,6 +19,7 @@ from referee.table.player import BotFaultError
 from tests.replay.staging import Scripted, played
 
 GAME = played()
+CUT_FOR_SEAT_0 = played(key=b"KEY")
 VOID = Void(Blame.HOST, "the power failed")
 DRAWING = Conditions(Rules(ending="draw"))
 WHEN_TO_CUT = "there is a cut before a series' first game and a match's games, and no others"
@@ -80,6 +81,7 @@ def test_every_honest_game_passes(rules):
     [
         (with_header(deck=GAME.header.deck[::-1]), "the deck is not the one that the deal's seed gives"),
         (with_header(dealer=0), "the cut makes seat 1 the dealer (rule 2)"),
+        (with_header(CUT_FOR_SEAT_0, dealer=1), "the cut makes seat 0 the dealer (rule 2)"),
         (with_header(opener=1), "seat 0 should attack first (rule 4)"),
         (later_game(dealer=0), "seat 1 should attack first (rule 4)"),
         (with_header(game=2), WHEN_TO_CUT),

@@ -132,6 +132,8 @@ def test_a_log_may_be_absent_but_not_changed_or_made_up(night):
     silent = json.loads((night / "night.json").read_text())["series"][0]["bots"].index("cat")
     (night / THIRD / "game-1.seat-0.log").unlink()
     assert findings(night) == []
+    (night / THIRD / "game-1.seat-0.log").mkdir()
+    assert findings(night) == []
     (night / THIRD / "game-1.seat-1.log").write_text("Traceback\n")
     (night / FIRST / f"game-2.seat-{silent}.log").write_text("Traceback\n")
     assert all_findings(night) == [

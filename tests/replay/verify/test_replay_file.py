@@ -116,7 +116,7 @@ def test_a_newer_format_is_told_from_an_edit_of_the_number():
 
 def test_a_nights_replay_cannot_pass_as_unsigned():
     stripped = "a night's replay is always signed, and its signature has been removed"
-    assert check_content(file_of(GAME, key=None))[1:] == (None, (Kind.EDITED, SEAL_LINE, stripped))
+    assert check_content(file_of(GAME, key=None)) == (GAME, None, (Kind.EDITED, SEAL_LINE, stripped))
     assert said(file_of(played(night=None), key=None)) is None
 
 
@@ -179,17 +179,12 @@ def test_a_command_that_needs_a_replay_refuses_an_edited_one(tmp_path):
         load_replay(path)
 
 
-@pytest.mark.parametrize(
-    ("data", "seal"),
-    [
-        (FILE, check_content(FILE).seal),
-        (FILE[:-1] + b" \n", (Kind.EDITED, SEAL_LINE, "the seal is not written as it was")),
-    ],
-    ids=["whole", "broken"],
-)
-def test_a_sound_game_can_be_played_back_and_comes_with_the_state_of_its_seal(tmp_path, data, seal):
-    (tmp_path / "game.jsonl").write_bytes(data)
-    assert playable_replay(tmp_path / "game.jsonl") == (GAME, seal)
+def test_a_sound_game_can_be_played_back_and_comes_with_the_state_of_its_seal(tmp_path):
+    path = tmp_path / "game.jsonl"
+    path.write_bytes(FILE)
+    assert playable_replay(path) == load_replay(path)
+    path.write_bytes(FILE[:-1] + b" \n")
+    assert playable_replay(path) == (GAME, (Kind.EDITED, SEAL_LINE, "the seal is not written as it was"))
 
 
 OVERCHARGED = BODY.replace(b'"charged_us":400', b'"charged_us":7', 1)
