@@ -112,10 +112,12 @@ def test_a_league_has_one_key_but_two_leagues_can_be_checked_at_once(pair, tmp_p
     assert only_finding(pair.folder).endswith(f"first record by {pair.vault.fingerprint()}.")
 
 
-def test_records_that_are_given_as_files_are_all_held_against_each_other(pair):
-    receipt = enter(pair, "cat")
-    records = [play(pair, SHORT) / "night.json" for _ in range(2)]
-    assert findings(*records, receipts=[receipt]) == findings(*reversed(records), receipts=[receipt]) == []
+@pytest.mark.parametrize("part", ["night.json", "round-robin-1-1"])
+def test_nights_of_which_a_part_is_given_are_all_held_against_each_other(pair, part):
+    receipts = [enter(pair, "cat"), enter(pair, "dan")]
+    parts = [play(pair, SHORT) / part for _ in range(2)]
+    for report in (verify(parts, receipts=receipts), verify(reversed(parts), receipts=receipts)):
+        assert (report.problems, report.receipts) == ([], 2)
 
 
 def test_a_ruling_alone_is_held_against_the_pinned_key(league, night):
@@ -185,7 +187,7 @@ def test_a_receipt_is_never_called_kept_without_a_night(league, night):
         f'The receipt is for "{bot["name"]}", version {bot["digest"][:12]}. '
         "No night was given, so only its seal is checked."
     ]
-    with pytest.raises(InputError, match="A receipt is checked against a night's record"):
+    with pytest.raises(InputError, match=r"^A receipt is checked against a night's record\. Give the"):
         verify([next(night.glob("*/*.jsonl"))], receipts=[receipt])
     (night / "night.json").write_text("")
     assert findings(night, receipts=[receipt]) == [(Kind.CUT_OFF, "night.json")]

@@ -334,7 +334,14 @@ def test_replays_after_a_wrong_place_in_the_record_are_still_checked(night, key)
     with resealing_record(night / "night.json", key) as record:
         record["series"][0]["leg"] = 2
     (night / THIRD / "game-1.jsonl").write_bytes(b"")
-    assert findings(night) == [(Kind.WRONG_VERDICT, "night.json"), (Kind.CUT_OFF, "game-1.jsonl")]
+    with resealing_game(night / THIRD / "game-2.jsonl", OTHER_KEY, relist=False):
+        pass
+    assert findings(night) == [
+        (Kind.WRONG_VERDICT, "night.json"),
+        (Kind.CUT_OFF, "game-1.jsonl"),
+        (Kind.WRONG_SIGNER, "game-2.jsonl"),
+    ]
+    assert verify([night]).nights[0].rulings == 0
 
 
 def test_a_night_without_its_record_does_not_pass(league, night):
@@ -366,11 +373,18 @@ def test_an_unfinished_night_fails_until_it_is_abandoned(tmp_path, schedule, tur
 def test_a_series_is_checked_against_the_record_above_it_and_is_called_partial(night, monkeypatch):
     (night / SECOND / "game-1.jsonl").unlink()
     (night / SECOND / "game-9.jsonl").touch()
+    (night / THIRD / "notes").mkdir()
     monkeypatch.chdir(night / THIRD)
-    for path in (night / THIRD, "."):
+    for path in (night / THIRD, ".", "notes/.."):
         report = verify([path])
         assert (report.problems, report.nights[0].whole, report.nights[0].only_series) == ([], False, THIRD)
     assert findings(night / SECOND) == [(Kind.MISSING, "game-1.jsonl"), (Kind.ADDED, "game-9.jsonl")]
+
+
+def test_not_every_folder_within_a_night_is_taken_for_a_series(night):
+    (night / "notes").mkdir()
+    with pytest.raises(InputError, match="holds no replay and no night"):
+        verify([night / "notes"])
 
 
 def test_a_series_that_the_night_never_had_is_found(night):
