@@ -133,6 +133,7 @@ def test_a_refused_move_names_the_rule_that_it_breaks(moves, message, options, m
         state.play(Move.parse(last))
     assert str(refusal.value) == str(pickle.loads(pickle.dumps(refusal.value))) == message
     assert message.endswith(f" {refusal.value.rule})")
+    assert refusal.value.args == (refusal.value.rule, refusal.value.why)
 
 
 @pytest.mark.parametrize("moves", ["", "attack 9C", "attack 9C, defend JC"])
