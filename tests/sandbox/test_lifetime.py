@@ -31,8 +31,11 @@ DAEMON = """
     if os.fork() == 0:
         try: os.setsid()
         except PermissionError: pass
+        parent = os.getpid()
         if os.fork():
             os._exit(0)
+        while os.getppid() == parent:  # a search can miss a process while it changes parents
+            time.sleep(0.001)
         open(os.environ["HOME"] + "/kept", "w").close()
         print("detached")
         os.closerange(0, 3)
