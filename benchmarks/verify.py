@@ -7,10 +7,10 @@ import json
 import sys
 import tempfile
 import time
-import tracemalloc
 from pathlib import Path
 
 from referee.replay.verify.paths import verify
+from tests.memory import traced
 from tests.replay.staging import league_of, play
 
 TARGET = 6
@@ -56,12 +56,8 @@ def ratio(bots: int = 10) -> float:
 
 
 def peak_bytes(night: Path) -> int:
-    tracemalloc.start()
-    try:
-        check(night)
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
+    _, peak = traced(check, night)
+    return peak
 
 
 def main() -> None:

@@ -4,7 +4,6 @@ import json
 import os
 import random
 import shutil
-import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -15,6 +14,7 @@ from referee.replay.transcript import Transcript
 from referee.replay.verify.paths import verify
 from referee.replay.verify.replay_file import check_content
 from referee.table.game import requests_in
+from tests.memory import traced
 from tests.replay.forging import KEY, fields_of, lines_of, sealed
 
 CASES = int(os.environ.get("REFEREE_FUZZ_CASES", "800"))
@@ -150,9 +150,6 @@ HEADER, MOVE = REPLAYS[0].splitlines(keepends=True)[:2]
 def test_large_hostile_files_take_little_memory(start, filling, end):
     # A quarter of the limit, as tracing makes each card slow.
     data = sealed(start + filling * (MAX_REPLAY_SIZE // 4 // len(filling)) + end)
-    tracemalloc.start()
-    try:
-        assert not assert_has_a_verdict(data)
-        assert tracemalloc.get_traced_memory()[1] < 10 * len(data)
-    finally:
-        tracemalloc.stop()
+    passes, peak = traced(assert_has_a_verdict, data)
+    assert not passes
+    assert peak < 10 * len(data)

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tracemalloc
 
 import pytest
 
@@ -10,6 +9,7 @@ from referee.base.errors import InputError
 from referee.replay.findings import Kind
 from referee.replay.reading import MAX_REPLAY_SIZE
 from referee.replay.verify.paths import MAX_DEPTH, verify
+from tests.memory import traced
 from tests.replay.forging import file_of, findings, only_finding
 from tests.replay.staging import Scripted, league_of, play, played, rule
 
@@ -120,21 +120,13 @@ def test_folders_are_searched_only_so_deep(tmp_path, top, below):
         verify([tmp_path / top])
 
 
-def peak_memory_of_verifying(path):
-    tracemalloc.start()
-    try:
-        verify([path])
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-
-
 def test_a_file_far_past_the_limit_is_not_read_whole(tmp_path):
     path = tmp_path / "film.mp4"
     path.touch()
     os.truncate(path, 10 * MAX_REPLAY_SIZE)
-    assert findings(path) == [(Kind.UNREADABLE, "film.mp4")]
-    assert peak_memory_of_verifying(path) < 2 * MAX_REPLAY_SIZE
+    found, peak = traced(findings, path)
+    assert found == [(Kind.UNREADABLE, "film.mp4")]
+    assert peak < 2 * MAX_REPLAY_SIZE
 
 
 def test_replays_are_not_kept_in_memory(tmp_path):
@@ -142,7 +134,8 @@ def test_replays_are_not_kept_in_memory(tmp_path):
         talkers = {name: Scripted(note="x" * 200) for name in "ab"}
         night = play(league_of(tmp_path / str(legs), "ab"), f"night.legs={legs}", players=talkers, seed="x")
         verify([night])
-        return peak_memory_of_verifying(night), sum(one.stat().st_size for one in night.glob("*/*.jsonl"))
+        _, peak = traced(verify, [night])
+        return peak, sum(one.stat().st_size for one in night.glob("*/*.jsonl"))
 
     (small_peak, small_size), (large_peak, large_size) = peak_for(4), peak_for(20)
     assert large_peak - small_peak < (large_size - small_size) / 5
