@@ -1,7 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: league test lint stubs starters lint-starters test-starters test-browser test-cluster test-install bench
+# Python compiles each module when it is first used, which is a small part of those that are installed.
+INSTALL := $(BIN)/pip install --quiet --no-compile --editable
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: league test test-quick lint stubs starters lint-starters test-starters test-browser test-cluster test-install bench
 
 league: .venv/installed ## Submit the sample bots and play a night in ./league
 	$(BIN)/referee init
@@ -10,6 +14,9 @@ league: .venv/installed ## Submit the sample bots and play a night in ./league
 
 test: .venv/installed-test ## The tests that need only Python
 	$(BIN)/pytest -n auto --maxprocesses 4
+
+test-quick: .venv/installed-test ## Those of them that start no process, and one real night
+	$(BIN)/pytest -n auto --maxprocesses 4 --quick
 
 test-cluster: .venv/installed-test .venv/installed-cluster ## Nights on a real Dask cluster
 	$(BIN)/pytest -m cluster
@@ -33,16 +40,20 @@ starters: ## Build the starter bots in sample_bots/
 lint-starters test-starters: export CARGO_TARGET_DIR = $(CURDIR)/build/cargo
 lint-starters test-starters: export CARGO_PROFILE_RELEASE_OPT_LEVEL = 0
 lint-starters test-starters: export CXXFLAGS = -O0
+lint-starters test-starters: export GOFLAGS = $(shell go env GOFLAGS) '-gcflags=all=-N -l -dwarf=false'
+lint-starters test-starters: export GOGC = 400
+lint-starters test-starters: export MAVEN_OPTS += -XX:TieredStopAtLevel=1 -XX:+UseSerialGC
 
 lint-starters: .venv/installed-lint
 	buf lint proto
 	buf breaking proto --against tests/release/proto
 	for language in $(STARTERS); do $(MAKE) -C sample_bots/$$language lint RUFF=../../$(BIN)/ruff || exit; done
+	for folder in sample_bots/lines/*; do $(MAKE) -C $$folder lint RUFF=../../../$(BIN)/ruff || exit; done
 
 test-starters: .venv/installed-test ## Build the starters outside the checkout, and play them
 	$(BIN)/pytest -m toolchains
 
-test-browser: .venv/installed-browser ## The pages, in the chromium that is on PATH
+test-browser: .venv/installed-browser ## The pages, with the chromium, firefox and nginx that are on PATH
 	$(BIN)/pytest -m browser
 
 test-install: .venv/installed-test ## Installs outside the checkout, and bots' dependencies
@@ -50,14 +61,14 @@ test-install: .venv/installed-test ## Installs outside the checkout, and bots' d
 
 bench: .venv/installed-bench ## Ratios, each measured side by side. Wants a quiet machine for some minutes
 	$(MAKE) -C sample_bots/cpp
-	status=0; for name in move starting rules verify standings nights; do \
+	status=0; for name in move starting rules verify standings season importing nights fuel endings environment; do \
 		$(BIN)/python -m benchmarks.$$name || status=1; done; exit $$status
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable .
+	$(INSTALL) .
 	touch $@
 
 .venv/installed-%: .venv/installed
-	$(BIN)/pip install --quiet --editable '.[$*]'
+	$(INSTALL) '.[$*]'
 	touch $@

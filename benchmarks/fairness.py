@@ -4,6 +4,7 @@
 
 With 50 ms a move and no bank, and twice as many busy processes as cores, a bot that needs 25 ms or nothing
 must never be late, and one that needs 75 ms always. There is a table on each core, as in a night.
+Each trial is run with a gRPC bot and with a lines bot.
 """
 
 import argparse
@@ -21,7 +22,7 @@ from referee.sandbox.isolation import Isolation
 from referee.sandbox.sandbox import Sandbox
 from referee.scoring.clock import Clock
 from referee.scoring.results import Reason
-from referee.table.play import play_game
+from referee.table.play import record_game
 from tests.faults.staging import HOST, Stage, busy_processes, job
 
 MOVE_TIME_US = 50 * MILLISECOND
@@ -29,6 +30,7 @@ TOLERANCE_US = MILLISECOND
 STRICT = Clock(MOVE_TIME_US, bank_us=0)
 # A bank keeps a late bot from being restarted for each move. Without it, the same charges are timeouts.
 LENIENT = Clock(MOVE_TIME_US, bank_us=HOUR)
+LAUNCH = {"grpc": (), "lines": ("launch speak_lines",)}
 
 
 @dataclass
@@ -51,7 +53,7 @@ def play_at_table(core: int, script: tuple[str, ...], clock: Clock, moves: int) 
         stage = Stage(sandbox, Path(folder))
         players = [stage.player(*script), stage.player(*script)]
         while len(tally.charged_us) < moves:
-            replay = play_game(work.header(work.run, HOST), players).replay
+            replay = record_game(work.header(HOST), players).replay
             if replay.result.reason not in (Reason.PLAYED_OUT, Reason.TIMEOUT):
                 raise RuntimeError(f"a game ended with {replay.result}")
             for timed in (*replay.moves, *(fault.overrun for fault in replay.result.faults if fault)):
@@ -86,18 +88,18 @@ def spread(values: list[int]) -> str:
     return " / ".join(format_duration(percentile(values, percent)) for percent in (0, 50, 99, 100))
 
 
-def try_under_load(act: str, milliseconds: int, moves: int, cores: list[int]) -> bool:
+def try_under_load(protocol: str, act: str, milliseconds: int, moves: int, cores: list[int]) -> bool:
     is_late = milliseconds * MILLISECOND > MOVE_TIME_US
     script = (f"play {act} {milliseconds / 1000}",) if milliseconds else ()
     longest_seconds = 120 + moves * (milliseconds + 2) / 100
     with busy_processes(cores * 2, longest_seconds):
         began = time.monotonic()
-        tally = measure(script, LENIENT if is_late else STRICT, moves, cores)
+        tally = measure(LAUNCH[protocol] + script, LENIENT if is_late else STRICT, moves, cores)
         seconds = time.monotonic() - began
     count = len(tally.charged_us)
     held = tally.timeouts == (count if is_late else 0) and seconds < longest_seconds
     print(
-        f"{'ok' if held else 'FAILED':6} busy host, {act} {milliseconds} ms: "
+        f"{'ok' if held else 'FAILED':6} busy host, {protocol}, {act} {milliseconds} ms: "
         f"{tally.timeouts:,} of {count:,} moves late "
         f"({sum(wall > MOVE_TIME_US for wall in tally.wall_us):,} by wall time), in {seconds:.0f} s\n"
         f"         charged {spread(tally.charged_us)}; wall {spread(tally.wall_us)}",
@@ -106,13 +108,13 @@ def try_under_load(act: str, milliseconds: int, moves: int, cores: list[int]) ->
     return held
 
 
-def try_when_idle(act: str, milliseconds: int, moves: int, cores: list[int]) -> bool:
+def try_when_idle(protocol: str, act: str, milliseconds: int, moves: int, cores: list[int]) -> bool:
     errors_us = measure(
-        (f"play time_itself {act} {milliseconds / 1000}",), LENIENT, moves, cores[-1:]
+        (*LAUNCH[protocol], f"play time_itself {act} {milliseconds / 1000}"), LENIENT, moves, cores[-1:]
     ).errors_us
     held = percentile(errors_us, 99) <= TOLERANCE_US
     print(
-        f"{'ok' if held else 'FAILED':6} idle host, {act} {milliseconds} ms: "
+        f"{'ok' if held else 'FAILED':6} idle host, {protocol}, {act} {milliseconds} ms: "
         f"over {len(errors_us):,} moves, off by {spread(errors_us)}",
         flush=True,
     )
@@ -128,6 +130,7 @@ def main() -> None:
         ("--idle-moves", 1_000, "of 25 ms on an idle host, computing and again sleeping"),
     ):
         parser.add_argument(option, type=int, default=default, help=f"moves {meaning} (default {default:,})")
+    parser.add_argument("--protocol", choices=LAUNCH, help="try only this one")
     sizes = parser.parse_args()
     cores = sorted(os.sched_getaffinity(0))
     trials = (
@@ -139,7 +142,12 @@ def main() -> None:
         (try_under_load, "sleep", 75, sizes.late_moves),
     )
     print(f"{len(cores)} cores. Times are least / median / 99th percentile / most.")
-    held = [trial(act, milliseconds, moves, cores) for trial, act, milliseconds, moves in trials if moves]
+    held = [
+        trial(protocol, act, milliseconds, moves, cores)
+        for protocol in ([sizes.protocol] if sizes.protocol else LAUNCH)
+        for trial, act, milliseconds, moves in trials
+        if moves
+    ]
     sys.exit(0 if all(held) else 1)
 
 

@@ -1,8 +1,8 @@
-"""What does one move cost, beside a bare gRPC call and python-chess? Linux only.
+"""What does one move cost, beside a bare gRPC call, a bare pipe and python-chess? Linux only.
 
     make -C sample_bots/cpp && python -m benchmarks.move
 
-All run on one core and take turns, a game's worth of moves at a time, so that they meet the same noise.
+All run on one core and take turns, a series' worth of moves at a time, so that they meet the same noise.
 """
 
 import argparse
@@ -13,6 +13,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import chess
@@ -20,29 +21,42 @@ import chess.engine
 import grpc
 
 from referee.base.limits import Limits
-from referee.bots.connection import Connection
+from referee.bots.grpc_transport import GrpcTransport
 from referee.bots.player import ProcessPlayer
 from referee.bots.samples import sample_path
 from referee.bots.store import Store
+from referee.durak import Rules
 from referee.protocol import bot_pb2 as pb
+from referee.protocol.lines import request_line
 from referee.protocol.messages import SERVICE, SOCKET_VARIABLE
 from referee.protocol.requests import encode_request
 from referee.sandbox.isolation import Isolation
 from referee.sandbox.program import Program
 from referee.sandbox.sandbox import Sandbox
 from referee.scoring.clock import Clock
+from referee.scoring.seeds import match_seeds, secret_from_text
+from referee.scoring.series import Batch
 from referee.table.game import requests_in
 from referee.table.job import play_job
 from referee.table.request import Request
-from tests.faults.staging import HOST, job, pinned
+from tests.faults.staging import HOST, pinned
+from tests.table.players import table_job
 
 Round = Callable[[], int]
-"""Plays some moves, and says how many."""
+"""Plays a game's worth of moves, and says how many."""
+
+GAMES_A_ROUND = 8
+TWO, FIVE = Rules(), Rules(players=5, transfer=True)
 
 BARE = "a bare gRPC call"
 PAUSED = "  to two confined bots in turn, each paused between calls"
 CLOCKED = "  with the request made, the reply read, and the clock"
-OURS = "a whole move: with the rules, the replay and the game's upkeep"
+GRPC = "  a whole move: with the rules, the replay and the game's upkeep"
+PIPE = "a line there and back through bare pipes"
+LINES_CLOCKED = "  to two confined, paused bots, with request, reply and clock"
+LINES = "  a whole lines move"
+LINES_AT_FIVE = "  the same at a table of five, with transfer"
+GRPC_AT_FIVE = "  the same gRPC move at a table of five, with transfer"
 PYTHON_CHESS = "python-chess with an instant UCI engine"
 
 _KNIGHTS_DANCE = ("g1f3", "g8f6", "f3g1", "f6g8")
@@ -61,6 +75,37 @@ int main() {{
   }}
 }}
 """
+# It answers with the first legal move.
+_LINES_BOT = r"""
+#include <cstdio>
+#include <cstring>
+int main() {
+  static char line[65536];
+  for (puts("durak ready"); !fflush(stdout) && fgets(line, sizeof line, stdin);)
+    puts(strtok(strchr(line, '[') + 2, "\""));
+}
+"""
+
+
+def compiled(source: str, path: Path) -> Path:
+    subprocess.run(["c++", "-O2", "-x", "c++", "-", "-o", path], input=source.encode(), check=True)
+    return path
+
+
+def bare_lines(cleanup: ExitStack, program: Program, requests: list[Request]) -> Round:
+    """With lines that are made beforehand."""
+    bot = cleanup.enter_context(subprocess.Popen(program.argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE))
+    bot.stdout.readline()
+    lines = list(map(request_line, requests))
+
+    def play() -> int:
+        for line in lines:
+            bot.stdin.write(line)
+            bot.stdin.flush()
+            bot.stdout.readline()
+        return len(lines)
+
+    return play
 
 
 def bare_calls(cleanup: ExitStack, program: Program, folder: Path, requests: list[Request]) -> Round:
@@ -86,10 +131,10 @@ def paused_calls(
     trees = [cleanup.enter_context(sandbox.start(program, Limits())) for _ in range(2)]
     connections = []
     for tree in trees:
-        while not (connection := Connection.to_socket(tree.scratch / "bot.sock")):
+        while not (connection := GrpcTransport.to_socket(tree.scratch / "bot.sock")):
             if ending := tree.ending(wait=0.01):
                 raise RuntimeError(f"the bot did not start: {ending}")
-        cleanup.callback(connection.close)
+        cleanup.callback(connection.stop)
         connections.append(connection)
     calls = [(trees[seat], connections[seat], encode_request(request)) for seat, request in sent]
 
@@ -103,7 +148,31 @@ def paused_calls(
     return play
 
 
-def clocked_calls(cleanup: ExitStack, players: list[ProcessPlayer], sent: list[tuple[int, Request]]) -> Round:
+def whole_moves(
+    cleanup: ExitStack, sandbox: Sandbox, program: Program, folder: Path, rounds: int, rules: Rules = TWO
+) -> tuple[Round, list[tuple[int, Request]]]:
+    """Also the requests of a first game, for the other ways to send."""
+    players = [ProcessPlayer(sandbox, program, Limits()) for _ in range(rules.players)]
+    folder.mkdir()
+    numbers = range(1, rounds * GAMES_A_ROUND + 2)
+    seeds = {number: match_seeds(secret_from_text("faults"), number, rules.players) for number in numbers}
+    job = replace(table_job(rules), run=Batch("match", numbers), seeds=seeds)
+    games = play_job(job, players, HOST, folder)
+    cleanup.callback(games.close)
+
+    def play() -> int:
+        replay = next(games).replay
+        if replay.result.void or any(replay.result.faults):
+            raise RuntimeError(f"a game ended with {replay.result}")
+        return len(replay.moves)
+
+    return play, requests_in(next(games).replay)
+
+
+def clocked_calls(
+    cleanup: ExitStack, sandbox: Sandbox, program: Program, sent: list[tuple[int, Request]]
+) -> Round:
+    players = [ProcessPlayer(sandbox, program, Limits()) for _ in range(2)]
     clock = Clock()
     for player in players:
         cleanup.callback(player.stop)
@@ -112,10 +181,8 @@ def clocked_calls(cleanup: ExitStack, players: list[ProcessPlayer], sent: list[t
 
 
 def chess_moves(cleanup: ExitStack, folder: Path, moves: int) -> Round:
-    subprocess.run(
-        ["c++", "-O2", "-x", "c++", "-", "-o", folder / "engine"], input=_ENGINE.encode(), check=True
-    )
-    engine = cleanup.enter_context(chess.engine.SimpleEngine.popen_uci(str(folder / "engine")))
+    path = compiled(_ENGINE, folder / "engine")
+    engine = cleanup.enter_context(chess.engine.SimpleEngine.popen_uci(str(path)))
     limit = chess.engine.Limit(white_clock=5, black_clock=5)
     moves -= moves % len(_KNIGHTS_DANCE)
 
@@ -130,28 +197,32 @@ def chess_moves(cleanup: ExitStack, folder: Path, moves: int) -> Round:
 
 def microseconds_per_move(play: Round) -> float:
     began = time.perf_counter()
-    moves = play()
+    moves = sum(play() for _ in range(GAMES_A_ROUND))
     return (time.perf_counter() - began) * 1e6 / moves
 
 
-def measure(rounds: int = 200) -> dict[str, list[float]]:
+def measure(rounds: int = 40) -> dict[str, list[float]]:
     """For each way of making a move, the microseconds that one took in each round."""
     core = max(os.sched_getaffinity(0))
     with ExitStack() as cleanup:
         cleanup.enter_context(pinned(core))
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
         store = Store(folder / "bots")
-        program = store.program(store.add(sample_path("cpp")).digest)
+        server = store.program(store.add(sample_path("cpp")).digest)
+        reader = store.program(store.add(compiled(_LINES_BOT, folder / "first")).digest)
         sandbox = cleanup.enter_context(Sandbox(Isolation(), core))
-        players = [ProcessPlayer(sandbox, program, Limits()) for _ in range(4)]
-        games = play_job(job(Clock(), games=rounds + 1), players[:2], HOST, folder)
-        cleanup.callback(games.close)
-        sent = requests_in(next(games).replay)
+        grpc_moves, sent = whole_moves(cleanup, sandbox, server, folder / "grpc", rounds)
+        requests = [request for _, request in sent]
         ways = {
-            BARE: bare_calls(cleanup, program, folder, [request for _, request in sent]),
-            PAUSED: paused_calls(cleanup, sandbox, program, sent),
-            CLOCKED: clocked_calls(cleanup, players[2:], sent),
-            OURS: lambda: len(next(games).replay.moves),
+            BARE: bare_calls(cleanup, server, folder, requests),
+            PAUSED: paused_calls(cleanup, sandbox, server, sent),
+            CLOCKED: clocked_calls(cleanup, sandbox, server, sent),
+            GRPC: grpc_moves,
+            GRPC_AT_FIVE: whole_moves(cleanup, sandbox, server, folder / "grpc-five", rounds, FIVE)[0],
+            PIPE: bare_lines(cleanup, reader, requests),
+            LINES_CLOCKED: clocked_calls(cleanup, sandbox, reader, sent),
+            LINES: whole_moves(cleanup, sandbox, reader, folder / "lines", rounds)[0],
+            LINES_AT_FIVE: whole_moves(cleanup, sandbox, reader, folder / "lines-five", rounds, FIVE)[0],
             PYTHON_CHESS: chess_moves(cleanup, folder, len(sent)),
         }
         times: dict[str, list[float]] = {name: [] for name in ways}
@@ -168,12 +239,21 @@ def ratio(times: dict[str, list[float]], way: str, baseline: str) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--rounds", type=int, default=200, help="games to play (default 200)")
+    parser.add_argument("--rounds", type=int, default=40, help="turns for each way to take (default 40)")
     times = measure(parser.parse_args().rounds)
     for way, each in times.items():
-        print(f"{way:64} {statistics.median(each):6.0f} µs {ratio(times, way, BARE):6.2f}×")
-    print(f"\nA whole move takes {ratio(times, OURS, BARE):.2f}× a bare call (target: 1.5×),")
-    print(f"and {ratio(times, OURS, PYTHON_CHESS):.2f}× a move of python-chess (target: under 1×).")
+        print(f"{way:66} {statistics.median(each):6.0f} µs {ratio(times, way, BARE):6.2f}×")
+    print(f"\nA gRPC move takes {ratio(times, GRPC, BARE):.2f}× a bare call (target: 1.5×).")
+    print(
+        f"A lines move takes {ratio(times, LINES, PYTHON_CHESS):.2f}× a move of python-chess (target: 0.7×),"
+    )
+    print(f"and {ratio(times, LINES, PIPE):.1f}× bare pipes.")
+    at_five = ratio(times, GRPC_AT_FIVE, GRPC), ratio(times, LINES_AT_FIVE, LINES)
+    print(
+        "At a table of five they take {:.2f}× and {:.2f}× what they do at two (target: 1.2×).".format(
+            *at_five
+        )
+    )
 
 
 if __name__ == "__main__":

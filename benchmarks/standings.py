@@ -3,6 +3,7 @@
 python -m benchmarks.standings
 """
 
+import json
 import random
 import sys
 import tempfile
@@ -25,7 +26,7 @@ _GAMES_IN_A_SERIES = 7
 
 
 def made_up_league(folder: Path, bots: int, games: int) -> League:
-    """As many round robins as it takes. The table of single games stays empty: standings do not read it."""
+    """As many round robins as it takes. Only the tables that standings read are filled."""
     league, chance = League.create(folder), random.Random(1)
     elos = {f"bot {number}": chance.gauss(0, 200) for number in range(bots)}
     pairs = list(combinations(elos, 2))
@@ -33,26 +34,19 @@ def made_up_league(folder: Path, bots: int, games: int) -> League:
         for number, start in enumerate(range(0, games // _GAMES_IN_A_SERIES, len(pairs)), start=1):
             night, series_won = f"{number:03}-2030-01-01", Counter[str]()
             db.execute(
-                "INSERT INTO nights VALUES (?, ?, 'main', 0, 1, '', 'round-robin', '', 'finished', ?, 1, 1)",
+                "INSERT INTO nights (id, number, season, practice, committed, commitment, format, started, "
+                "status, expected_series, records, revision) "
+                "VALUES (?, ?, 'main', 0, 1, '', 'round-robin', '', 'finished', ?, 1, 1)",
                 (night, number, len(pairs)),
             )
             for board, (first, second) in enumerate(pairs[: games // _GAMES_IN_A_SERIES - start]):
                 first_wins = chance.random() < share_of(elos[first] - elos[second])
-                winner, score = (first, (5, 2)) if first_wins else (second, (2, 5))
+                winner, loser = (first, second) if first_wins else (second, first)
                 series_won[winner] += 1
+                finishes = json.dumps([[[winner, loser], 5], [[loser, winner], 2]])
                 db.execute(
-                    "INSERT INTO series VALUES (?, ?, ?, 1, 1, ?, ?, ?, ?, ?, ?, 'over', ?, ?, 0)",
-                    (
-                        night,
-                        f"round-robin-1-{board}",
-                        "round-robin",
-                        board,
-                        first,
-                        second,
-                        *score,
-                        winner,
-                        *score,
-                    ),
+                    "INSERT INTO series VALUES (?, ?, 'round-robin', 1, 1, ?, ?, 'over', ?)",
+                    (night, f"round-robin-1-{board}", board, winner, finishes),
                 )
             for position, bot in enumerate(elos):
                 row = encode_line(Standing(1, bot, series_won[bot], 0, 0, 0, 0)).decode()

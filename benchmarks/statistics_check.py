@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
+from referee.durak import Rules
 from referee.scoring.elo import share_of
 from referee.scoring.formats import Format, FormatKind
 from referee.scoring.pairs import Pairs
@@ -21,6 +22,8 @@ from referee.scoring.sprt import Hypothesis, Sprt
 
 LUCK_OF_THE_DEAL = 0.15
 """One seat's gain in the chance to win, which the mirror of a deal cancels."""
+
+_Finishes = Counter[tuple[str, ...]]
 
 
 class Rate(NamedTuple):
@@ -36,46 +39,57 @@ class Rate(NamedTuple):
         return f"{self.share:.1%} ± {margin:.1%} of {self.trials:,}"
 
 
+def _places(elos: Sequence[float], chance: random.Random) -> tuple[int, ...]:
+    """Each place goes to one of those that are left, with odds of ten to one for each 400 Elo."""
+    left, order = list(range(len(elos))), []
+    while len(left) > 1:
+        order += chance.choices(left, [10 ** (elos[side] / 400) for side in left])
+        left.remove(order[-1])
+    return tuple([*order, *left].index(side) + 1 for side in range(len(elos)))
+
+
 def simulate_night(
-    elos: dict[str, float], schedule: Format, chance: random.Random, wins: Counter[tuple[str, str]]
+    elos: dict[str, float], schedule: Format, chance: random.Random, finishes: _Finishes, sides: int = 2
 ) -> None:
-    """Play series to 5 between bots of known strength, and add the games to `wins`."""
-    scoreboard = Scoreboard(list(elos), schedule, points=5)
+    """Play series to 5 between bots of known strength, and add the games to `finishes`."""
+    scoreboard = Scoreboard(list(elos), schedule, points=5, rules=Rules(players=sides))
     waiting = [series.id for series in scoreboard.open_series()]
     while waiting:
         series_id = waiting.pop()
         bots = scoreboard.series[series_id].bots
         while game := scoreboard.series[series_id].next_game():
-            seat = int(chance.random() >= share_of(elos[bots[0]] - elos[bots[1]]))
-            wins[bots[seat], bots[1 - seat]] += 1
-            opened = scoreboard.record(series_id, GameResult(game.number, 1, 0, seat, Reason.PLAYED_OUT))
-            waiting += [series.id for series in opened]
+            places = _places([elos[bot] for bot in bots], chance)
+            finishes[tuple(bot for _, bot in sorted(zip(places, bots, strict=True)))] += 1
+            result = GameResult(game.number, 1, 0, places.index(1), Reason.PLAYED_OUT, places * (sides > 2))
+            waiting += [series.id for series in scoreboard.record(series_id, result)]
 
 
-def rating_coverage(bots: int, spread: float, schedule: Format, nights: int, leagues: int) -> Rate:
+def rating_coverage(
+    bots: int, spread: float, schedule: Format, nights: int, leagues: int, sides: int = 2
+) -> Rate:
     """How often a bot's 95% interval holds its true rating. `spread` is the ratings' standard deviation."""
     chance = random.Random(1)
     covered = 0
     for _ in range(leagues):
         elos = {f"bot {number}": chance.gauss(0, spread) for number in range(bots)}
-        wins = Counter[tuple[str, str]]()
+        finishes = _Finishes()
         for _ in range(nights):
-            simulate_night(elos, schedule, chance, wins)
+            simulate_night(elos, schedule, chance, finishes, sides)
         mean = fmean(elos.values())
-        for bot, rating in rate(list(elos), wins).items():
+        for bot, rating in rate(list(elos), finishes).items():
             covered += abs(rating.elo - (elos[bot] - mean)) <= rating.error
     return Rate(covered, bots * leagues)
 
 
-def false_distinctions(bots: int, leagues: int) -> Rate:
+def false_distinctions(bots: int, leagues: int, sides: int = 2) -> Rate:
     """How often two of many equal bots are told apart after a round robin."""
     chance = random.Random(2)
     elos = dict.fromkeys((f"bot {number}" for number in range(bots)), 0.0)
     told_apart = 0
     for _ in range(leagues):
-        wins = Counter[tuple[str, str]]()
-        simulate_night(elos, Format(), chance, wins)
-        told_apart += not rate(list(elos), wins)["bot 0"].like_next
+        finishes = _Finishes()
+        simulate_night(elos, Format(), chance, finishes, sides)
+        told_apart += not rate(list(elos), finishes)["bot 0"].like_next
     return Rate(told_apart, leagues)
 
 
@@ -132,6 +146,14 @@ def main() -> None:
             "20 bots, one gauntlet": (20, 200, Format(FormatKind.GAUNTLET, challenger="bot 0"), 1, 400),
         }.items()
     ]
+    for sides in (3, 4, 5):
+        held += [
+            _judge(f"ratings cover at tables of {sides}, {what}", rating_coverage(*league, sides), covering)
+            for what, league in {
+                "8 bots, one round robin": (8, 200, Format(), 1, 200),
+                "32 bots, one Swiss": (32, 200, swiss, 1, 50),
+            }.items()
+        ]
     held.append(_judge("equal bots are told apart", false_distinctions(8, 2_000), erring))
     for elo, games in ((0, 100), (100, 100), (35, 2_000), (400, 1_000)):
         held.append(

@@ -1,4 +1,4 @@
-"""A tournament referee for Durak bots, whose every result can be proved.
+"""A tournament referee for Durak bots, with results that anyone can check.
 
 The public API is `referee.api`, `referee.durak`, `referee.sdk` and `referee.sdk.practice`. Every other module
 is private, and may change in any release.

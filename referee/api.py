@@ -1,23 +1,42 @@
 """What a program can do with a league, a match or a replay. docs/python.md is the reference.
 
-This module, `referee.durak`, `referee.sdk` and `referee.sdk.practice` are public. The rest is private.
+This module, `referee.durak`, `referee.learn`, and `referee.sdk` with `practice` and `encoding` are public.
+The rest is private.
 """
 
 from referee.base.errors import HostError, InputError, RefereeError, RefusalError
+from referee.league.agenda import next_night
+from referee.league.announcing import announce
+from referee.league.backup import backup
+from referee.league.classroom.enrolling import enrol, list_roster
+from referee.league.classroom.grades import grades
+from referee.league.classroom.importing import import_download
+from referee.league.classroom.sources import export_sources, find_copies
+from referee.league.disputes.answering import answer_dispute
+from referee.league.disputes.evidence import dispute_evidence, rerun_dispute
+from referee.league.disputes.filing import file_dispute
+from referee.league.disputes.listing import list_disputes
+from referee.league.entered import entered_bots
 from referee.league.entries import list_entries, withdraw
+from referee.league.erasing import erase
 from referee.league.folder import League
 from referee.league.nights import abandon_night, make_ruling, play_night, resume_night
+from referee.league.renaming import rename
+from referee.league.repairs import record_loss, retire_secret
+from referee.league.restoring import restore
 from referee.league.results.games import GameFilter, find_games
 from referee.league.results.standings import night_table, season_table
 from referee.league.submitting import submit
+from referee.league.waiting import waiting_uploads
+from referee.replay.analysis import analyse
 from referee.replay.playback import positions
 from referee.replay.reading import read_replay
-from referee.replay.verify.paths import verify
 from referee.runner.match import play_match
 from referee.runner.venue import Venue
 from referee.sandbox.isolation import Isolation
 from referee.scoring.rulings import Action, Ruling
 from referee.scoring.sprt import Sprt
+from referee.web.remote.verifying import verify
 
 __all__ = [
     "Action",
@@ -32,17 +51,39 @@ __all__ = [
     "Sprt",
     "Venue",
     "abandon_night",
+    "analyse",
+    "announce",
+    "answer_dispute",
+    "backup",
+    "dispute_evidence",
+    "enrol",
+    "entered_bots",
+    "erase",
+    "export_sources",
+    "file_dispute",
+    "find_copies",
     "find_games",
+    "grades",
+    "import_download",
+    "list_disputes",
     "list_entries",
+    "list_roster",
     "make_ruling",
+    "next_night",
     "night_table",
     "play_match",
     "play_night",
     "positions",
     "read_replay",
+    "record_loss",
+    "rename",
+    "rerun_dispute",
+    "restore",
     "resume_night",
+    "retire_secret",
     "season_table",
     "submit",
     "verify",
+    "waiting_uploads",
     "withdraw",
 ]

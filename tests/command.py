@@ -4,9 +4,13 @@ import json
 import os
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
+from tests.preloaded import Preloaded
+
 CHECKOUT = Path(__file__).resolve().parents[1]
+_PRELOADED = Preloaded()
 
 
 def command_line(*arguments, prelude=""):
@@ -16,15 +20,19 @@ def command_line(*arguments, prelude=""):
 
 
 def referee(*arguments, cwd=None, prelude="", env=None, input=""):
-    done = subprocess.run(
-        command_line(*arguments, prelude=prelude),
-        cwd=cwd,
-        env=os.environ | (env or {}),
-        input=input,
-        capture_output=True,
-        text=True,
-        check=False,
-    )
+    """With a prelude or an environment it starts a new Python, since both can bear on the imports."""
+    if prelude or env or threading.current_thread() is not threading.main_thread():
+        done = subprocess.run(
+            command_line(*arguments, prelude=prelude),
+            cwd=cwd,
+            env=os.environ | (env or {}),
+            input=input,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+    else:
+        done = _PRELOADED.run(list(map(str, arguments)), cwd, input)
     assert "a bug in the referee" not in done.stderr, done.stderr
     return done
 

@@ -27,3 +27,7 @@ class HostError(RefereeError):
 
 class HostOutOfMemoryError(HostError):
     """The host killed a bot that was within its limit. Fewer tables may help."""
+
+
+class PackageIndexError(HostError):
+    """The index from which bots' dependencies come is down, or refuses us."""

@@ -3,7 +3,10 @@
 import codecs
 import os
 import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from referee.base.errors import InputError
 from referee.base.units import format_size
@@ -37,17 +40,40 @@ def read_text(path: Path, limit: int) -> str:
 
 
 def write_atomically(path: Path, data: bytes, *, private: bool = False, durable: bool = True) -> None:
+    with writing_atomically(path, private=private, durable=durable) as file:
+        file.write(data)
+
+
+@contextmanager
+def writing_atomically(path: Path, *, private: bool = False, durable: bool = True) -> Iterator[BinaryIO]:
     """Write, then rename. A `durable` file is on the disk before it has its name."""
     draft = path.with_name(f".{path.name}.draft")
     mode = 0o600 if private else 0o666
     try:
         draft.unlink(missing_ok=True)
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            file.write(data)
+            yield file
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
         draft.replace(path)
-    except BaseException:
-        draft.unlink(missing_ok=True)
+    except BaseException as error:
+        with suppress(OSError):
+            draft.unlink()
+        if isinstance(error, OSError) and error.filename in (None, draft, str(draft)):
+            error.filename = str(path)  # a failed write names no file, and a failed open names the draft
         raise
+
+
+def require_inside(folder: Path, paths: Iterable[Path]) -> None:
+    """Before writing to `paths`. Raises InputError if one is a link that leads out of `folder`."""
+    for path in paths:
+        if leads_outside(folder, path):
+            raise InputError(
+                f"{path} is a link to {path.readlink()}, and the referee changes nothing outside {folder}. "
+                "Remove the link, or put what it points to in its place."
+            )
+
+
+def leads_outside(folder: Path, path: Path) -> bool:
+    return path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(folder.resolve())

@@ -2,7 +2,7 @@
 
 import difflib
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 # Persian and emoji need the joiners. Other format characters can reorder or hide text.
 _JOINERS = "\u200c\u200d"
@@ -38,3 +38,13 @@ def suggestion(wrong: str, choices: Iterable[str]) -> str:
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     """`1 game`, `1,200 games`."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(names: Sequence[str]) -> str:
+    """`ann`, `ann and bob`, `ann, bob and cat`."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def ordinal(place: int) -> str:
+    """A place at a table: `1st` to `5th`."""
+    return str(place) + {1: "st", 2: "nd", 3: "rd"}.get(place, "th")

@@ -1,4 +1,7 @@
-"""The part of a store that belongs to this host: Python environments, made when they are first needed."""
+"""The part of a store that belongs to this host: Python environments and compiled WebAssembly.
+
+Each is made when it is first needed.
+"""
 
 import hashlib
 import os
@@ -9,10 +12,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from referee.bots.building import Builder
 from referee.bots.dependencies.terms import LockedWheel
-from referee.bots.drafts import withdraw
+from referee.bots.drafts import draft_in, publish, withdraw
+from referee.bots.runtime.binaries import require_runnable
 from referee.bots.runtime.host import Runtime
 from referee.bots.runtime.python import python_runtime
+from referee.bots.wasm.compiling import COMPILED, compile_module, compiled_name
+from referee.bots.wasm.program import WASMTIME, WasmProgram, wasm_program
+from referee.sandbox.scratch import allows_programs
 
 _KEPT_UNUSED_SECONDS = 30 * 24 * 60 * 60
 
@@ -28,12 +36,27 @@ class Cache:
             from referee.bots.dependencies.installing import install
 
             install(lock, wheels, packages)
+        if packages and not allows_programs(packages) and any(packages.rglob("*.so")):
+            require_runnable(packages)
         runtime = python_runtime(self._folder, packages)
-        for path in runtime.readable:
-            if path.parent == self._folder:
-                with suppress(OSError):
-                    os.utime(path)
+        self._keep(runtime.readable)
         return runtime
+
+    def wasm(self, module: Path, folder: Path, arguments: Sequence[str], builder: Builder) -> WasmProgram:
+        """Native code comes only from here, where no submission can put any."""
+        home = self._folder / compiled_name(module)
+        python = python_runtime(self._folder, modules=("referee", WASMTIME))
+        if not home.is_dir():
+            with draft_in(self._folder) as draft:
+                require_runnable(draft)
+                compile_module(module, draft / COMPILED, python, builder)
+                publish(draft, home)
+        program = wasm_program(python, home / COMPILED, folder, arguments)
+        self._keep(program.readable)
+        return program
+
+    def drop_compiled(self, module: Path) -> None:
+        withdraw(self._folder / compiled_name(module))
 
     def drop(self, lock: Sequence[LockedWheel]) -> None:
         withdraw(self._folder / _packages_name(lock))
@@ -44,6 +67,12 @@ class Cache:
             with suppress(FileNotFoundError):
                 if time.time() - folder.stat().st_mtime > _KEPT_UNUSED_SECONDS:
                     withdraw(folder)
+
+    def _keep(self, used: Sequence[Path]) -> None:
+        for path in used:
+            if path.parent == self._folder:
+                with suppress(OSError):
+                    os.utime(path)
 
 
 def _packages_name(lock: Sequence[LockedWheel]) -> str:

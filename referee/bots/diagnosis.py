@@ -1,17 +1,28 @@
 """Names the likely cause of a bot's failure, from how it ended and what it printed."""
 
+import contextlib
 import mmap
 import platform
 import re
 import signal
 from pathlib import Path
 
+from referee.base.errors import InputError
 from referee.base.limits import KIB
-from referee.base.text import printable
-from referee.bots.record import stored_entries
+from referee.base.text import printable, quoted
+from referee.bots.record import stored_files
+from referee.bots.submission.manifest import MANIFEST, read_manifest
+from referee.protocol.lines import GREETING
 from referee.sandbox.program import Program
 from referee.sandbox.tree import Ending
 
+HINT = "[referee] Hint: "  # begins the line of a bot's log that gives the likely cause
+HOW_TO_FLUSH = (
+    "flush standard output after each line, or the line never leaves the program. That is fflush(stdout) "
+    "in C, std::endl in C++, flush() on a writer in Java or Go, $| = 1 in Perl, STDOUT.flush in Ruby."
+)
+
+_GREET = f'Print the line "{GREETING}" to standard output before reading anything.'
 _READ_AT_EACH_END = 16 * KIB
 _LISTEN = "Listen on the Unix socket whose path is in the environment variable DURAK_SOCKET."
 _BAD_SYNTAX = "a syntax error, or uses syntax that is newer than this host's interpreter."
@@ -55,9 +66,23 @@ _SIGNS = {
         "Generated stubs do not suit the protobuf or grpcio that it runs with. Generate its stubs again, "
         'or list the versions that they need under "dependencies" in bot.toml.'
     ),
-    r"multiprocessing/(?:synchronize|shared_memory|heap)\.py|sem_open|shm_open|/dev/shm": (
-        "It needs shared memory, as process pools do, and the sandbox has none to give. "
-        "A bot has one core anyway, so do the work in one process."
+    r"multiprocessing/forkserver\.py": (
+        'It uses a fork server, to which a bot cannot connect. Use the start method "fork" or "spawn".'
+    ),
+    r"multiprocessing/managers\.py": (
+        "It uses a multiprocessing Manager, to which a bot cannot connect. Use a Queue, Pipe or Value."
+    ),
+    r"multiprocessing/(?:synchronize|shared_memory|heap)\.py\", line \d+[^\n]*\n(?: [^\n]*\n){0,2}Permission"
+    "|sem_open|shm_open|/dev/shm": (
+        "It needs the shared memory in /dev/shm, through which bots could talk. Only the host's own Python "
+        "is given a stand-in. Use threads and their locks, or map a file in the folder that TMPDIR names."
+    ),
+    "DURAK_SOCKET[^\n]{0,20}(?:not set|unset|undefined|missing)": (
+        "The referee did set DURAK_SOCKET, so the bot's runtime or a wrapper has lost the environment. Bun "
+        "1.3.11 and earlier do that in a sandbox: use 1.3.13 or later."
+    ),
+    "You must install (?:or update )?\\.NET": (
+        "It needs a version of .NET that this host lacks. Publish it with --self-contained."
     ),
     "name resolution|Name or service not known|getaddrinfo|dial tcp|UnknownHostException|urlopen error": (
         "It tries to reach the network, which bots cannot. Put all that it needs in its folder."
@@ -71,6 +96,9 @@ _SIGNS = {
     ),
     "No space left|File too large|Disk quota exceeded": "Its scratch folder is full. Write less.",
     "Too many open files": "It holds more files open than the league allows. Close them after use.",
+    r"SyntaxError: (?:Non-UTF-8 code|\(unicode error\) 'utf-8' codec)": (
+        "One of its source files is not UTF-8. Save it again, and choose UTF-8 as the encoding."
+    ),
     r'/([^/"\n]{1,80})", line (\d{1,7})\n(?: [^\n]{0,500}\n){0,2}(?:Syntax|Indentation|Tab)Error: ': (
         f'Line {{1}} of "{{0}}" has {_BAD_SYNTAX}'
     ),
@@ -88,6 +116,11 @@ _SIGNALS = {
     "SIGSEGV": "It touched memory that is not its own, or overflowed its stack.",
     "SIGXFSZ": "It wrote a file that is larger than its scratch folder may be. Write less.",
 }
+_LFS_POINTER = b"version https://git-lfs"
+_UNREADABLE = re.compile(
+    "invalid|corrupt|pars|decod|pickle|header|magic|format|not a|version https", re.IGNORECASE
+)
+_MISSING = re.compile("No such file|ENOENT|not ?found|NoSuchFile", re.IGNORECASE)
 _FIRST_CLASS_VERSION = 44  # Java N writes class files of version N + 44
 
 
@@ -96,24 +129,71 @@ def likely_cause(
 ) -> str | None:
     """A sentence or two for the bot's author, or None if nothing stands out.
 
-    `ending` is None for a bot that still runs. `listened` says that it did open its socket.
+    `ending` is None for a bot that still runs. `listened` says that it did greet, or open its socket.
     """
     if len(output) > 2 * _READ_AT_EACH_END:
         output = output[:_READ_AT_EACH_END] + b"\n" + output[-_READ_AT_EACH_END:]
     text = output.decode(errors="replace")
+    if HINT in text:
+        return printable(text.rpartition(HINT)[2].partition("\n")[0])
     if not listened and re.search(_TCP, text):
         return f"It listens on TCP, but bots have no network. {_LISTEN}"
-    if cause := _cause_in_output(text):
+    if cause := _cause_in_files(program.folder, text) or _cause_in_output(text):
         return cause
     for name, cause in _SIGNALS.items():
         if ending and ending.signal == getattr(signal, name):
             return cause
-    if listened or (ending and ending.exit_status != 0):
+    if ending and ending.exit_status != 0:
         return None
-    if not any(_may_know_the_socket(path) for _, path in stored_entries(program.folder)):
-        return f"None of its files mentions DURAK_SOCKET, so it may be listening on TCP. {_LISTEN}"
-    if ending:
+    if listened:
+        return "It ended by itself. One process plays a whole series, so keep answering." if ending else None
+    return _why_not_ready(program.folder, text, has_ended=ending is not None)
+
+
+def _why_not_ready(folder: Path, output: str, *, has_ended: bool) -> str | None:
+    protocol = _declared_protocol(folder)
+    if protocol != "grpc" and GREETING in output.lower():
+        return f"Its greeting went to standard error, or is not a line of its own. {_GREET}"
+    if protocol != "grpc" and not has_ended and _mentions(folder, GREETING.encode()):
+        return f'Its "{GREETING}" never arrived. Print it before reading anything, and {HOW_TO_FLUSH}'
+    if protocol == "lines":
+        return f"It did not greet. {_GREET} Then {HOW_TO_FLUSH}"
+    may_listen = any(folder.rglob("*.jar"))  # compressed, so it cannot be searched
+    if not (may_listen or _mentions(folder, b"DURAK_SOCKET", b"from referee", b"import referee")):
+        on_tcp = f"None of its files mentions DURAK_SOCKET, so it may be listening on TCP. {_LISTEN}"
+        return on_tcp if protocol else f"It did not greet. {_GREET} Or is it a gRPC server? {on_tcp}"
+    if has_ended:
         return "It ended by itself. Start the server, and keep it running until the referee stops it."
+    return None if protocol else f"It neither greeted nor listened. {_GREET} Or, for gRPC: {_LISTEN}"
+
+
+def _declared_protocol(folder: Path) -> str | None:
+    with contextlib.suppress(InputError, OSError):
+        return read_manifest(folder / MANIFEST).protocol
+    return None
+
+
+def _cause_in_files(folder: Path, output: str) -> str | None:
+    """Files that were spoilt on their way here. They do no harm unless the bot fails over one."""
+    for name, path in stored_files(folder):
+        if _MISSING.search(output) and (meant := _as_cyrillic(name)) and Path(meant).name in output:
+            return (
+                f"The names in its zip are not UTF-8, so {quoted(meant)} arrived as {quoted(name)}. Pack it "
+                "again as a tar (tar -cf bot.tar FOLDER), or with 7-Zip and the parameter cu=on."
+            )
+        is_small = not path.is_symlink() and path.stat().st_size < KIB
+        if is_small and _UNREADABLE.search(output) and path.read_bytes().startswith(_LFS_POINTER):
+            return (
+                f"{quoted(name)} is a Git LFS pointer, not the file itself. Run `git lfs pull` and pack that "
+                "folder: a zip that is downloaded from a repository may hold only pointers."
+            )
+    return None
+
+
+def _as_cyrillic(name: str) -> str | None:
+    """A name that a zip does not mark as UTF-8 is read as CP437. Russian Windows writes CP866."""
+    with contextlib.suppress(UnicodeError):
+        return None if name.isascii() else name.encode("cp437").decode("cp866")
     return None
 
 
@@ -126,10 +206,11 @@ def _cause_in_output(text: str) -> str | None:
     return None
 
 
-def _may_know_the_socket(path: Path) -> bool:
-    if path.suffix == ".jar":  # compressed, so it cannot be searched
-        return True
-    if path.is_symlink() or not path.stat().st_size:
-        return False
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        return any(content.find(word) >= 0 for word in (b"DURAK_SOCKET", b"from referee", b"import referee"))
+def _mentions(folder: Path, *words: bytes) -> bool:
+    for _, path in stored_files(folder):
+        if path.is_symlink() or not path.stat().st_size:
+            continue
+        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            if any(content.find(word) >= 0 for word in words):
+                return True
+    return False

@@ -1,6 +1,8 @@
 """The names of bots: any script and spaces, but nothing that a terminal obeys or an eye misses."""
 
+import itertools
 import unicodedata
+from collections.abc import Iterable
 
 from referee.base.errors import InputError
 from referee.base.text import printable, quoted
@@ -34,6 +36,16 @@ def name_key(name: str) -> str:
     visible = "".join(char for char in name if ord(char) not in _INVISIBLE)
     folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", visible).casefold())
     return " ".join(folded.split())
+
+
+def named_apart(names: Iterable[str]) -> list[str]:
+    """Two versions of a bot mostly have one name, so the second becomes `name (2)`."""
+    by_key: dict[str, str] = {}
+    for name in names:
+        spellings = itertools.chain([name], (f"{name} ({number})" for number in itertools.count(2)))
+        free = next(spelling for spelling in spellings if name_key(spelling) not in by_key)
+        by_key[name_key(free)] = free
+    return list(by_key.values())
 
 
 def name_from_file(stem: str) -> str:

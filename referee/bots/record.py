@@ -11,17 +11,20 @@ from referee.base.errors import HostError
 from referee.base.text import printable
 from referee.bots.dependencies.terms import LockedWheel
 
-FORMAT = 1
+NEWEST_FORMAT = 2
 
 # What a stored bot's home holds.
-RECORD, FILES, WHEELS = "bot.json", "files", "wheels"
+RECORD, FILES, WHEELS, SOURCE = "bot.json", "files", "wheels", "source"
 
 
-class Record(msgspec.Struct, frozen=True):
-    format: int
+class Record(msgspec.Struct, frozen=True, omit_defaults=True):
+    format: int  # the lowest that has all that it uses
     name: str
     command: tuple[str, ...]
     lock: tuple[LockedWheel, ...]
+    # Since format 2, for a bot that was built here:
+    build: tuple[str, ...] = ()
+    source_digest: str | None = None
 
 
 def write_record(record: Record, home: Path) -> None:
@@ -34,7 +37,7 @@ def read_record(home: Path) -> Record:
         record = msgspec.json.decode(path.read_bytes(), type=Record)
     except (OSError, ValueError, msgspec.DecodeError) as error:
         raise HostError(f"{printable(str(path))} is missing or damaged. Submit that bot again.") from error
-    if record.format != FORMAT:
+    if not 1 <= record.format <= NEWEST_FORMAT:
         raise HostError(f"{printable(str(path))} has format {record.format}. Upgrade the referee to use it.")
     return record
 
@@ -44,20 +47,33 @@ def digest_of(record: Record, files: Path) -> str:
 
     Times, owners, modes and empty folders are left out, since archivers do not agree on them.
     """
-    lines = [
+    return _digest(
         ["durak-bot", str(record.format)],
         ["command", *record.command],
+        *([["build", *record.build], ["source", record.source_digest]] if record.source_digest else []),
         *(["wheel", wheel.file, wheel.sha256] for wheel in record.lock),
-        *(
-            ["link", name, os.readlink(path)] if path.is_symlink() else ["file", name, sha256_of(path)]
-            for name, path in stored_entries(files)
-        ),
+        *_content(files),
+    )
+
+
+def source_digest_of(source: Path) -> str:
+    """Of the files alone, so that anyone who has them can work it out, without a compiler."""
+    return _digest(["durak-source", "2"], *_content(source))
+
+
+def _content(folder: Path) -> list[list[str]]:
+    return [
+        ["link", name, os.readlink(path)] if path.is_symlink() else ["file", name, sha256_of(path)]
+        for name, path in stored_files(folder)
     ]
+
+
+def _digest(*lines: list[str]) -> str:
     text = "".join(json.dumps(line, ensure_ascii=False, separators=(",", ":")) + "\n" for line in lines)
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def stored_entries(folder: Path) -> list[tuple[str, Path]]:
+def stored_files(folder: Path) -> list[tuple[str, Path]]:
     """The files and links beneath `folder`, in the order of their relative paths."""
     paths = (Path(above, name) for above, folders, files in os.walk(folder) for name in (*folders, *files))
     return sorted(

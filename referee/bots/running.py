@@ -1,23 +1,31 @@
-"""One life of a bot's process: its calls, and whose fault it is when one fails."""
+"""One life of a bot's process: its turns, and whose fault it is when one fails."""
 
+import contextlib
 import signal
 import time
-from pathlib import Path
+from dataclasses import replace
 
 from referee.base.errors import HostOutOfMemoryError
 from referee.base.limits import Limits
-from referee.bots.connection import CallError, Connection
+from referee.base.text import quoted
+from referee.base.timing import Timing
+from referee.bots.diagnosis import HINT, likely_cause
+from referee.bots.grpc_transport import GrpcTransport
+from referee.bots.lines_transport import LinesTransport
+from referee.bots.transport import NoReplyError, Transport
+from referee.durak import Rules
 from referee.protocol.messages import SOCKET_VARIABLE
 from referee.replay.lines import Excess, Fault, Overrun
+from referee.sandbox.pipes import Pipes
 from referee.sandbox.program import SCRATCH, Program
 from referee.sandbox.sandbox import Sandbox
-from referee.sandbox.stopwatch import Reading
 from referee.sandbox.tree import Ending
 from referee.sandbox.usage import Breach
-from referee.sandbox.watch import Finding, Watch
-from referee.scoring.clock import Clock, Timing
+from referee.sandbox.watch import StopCause, Watch
+from referee.scoring.clock import Clock
 from referee.scoring.results import Reason
-from referee.table.player import BotFaultError
+from referee.table.player import Answer, BotFaultError
+from referee.table.request import GameOver, Request
 
 _SOCKET_NAME = "bot.sock"
 _DYING_TIME = 1.0  # seconds for a bot that has hung up to exit, so that its status can be given
@@ -27,129 +35,160 @@ _KILLED_BY_HOST = "The host ran out of memory, and killed a bot that was within 
 
 
 class RunningBot:
-    """It is paused between calls. A failure raises BotFaultError or HostError, and then it must be closed."""
+    """It is paused between turns. A failure raises BotFaultError or HostError, and then it must be closed."""
 
     def __init__(self, sandbox: Sandbox, program: Program, limits: Limits, clock: Clock) -> None:
+        self._program = program
         self._limits = limits
-        self._connection: Connection | None = None
-        self._errors = b""
-        env = {**program.env, SOCKET_VARIABLE: f"{SCRATCH}/{_SOCKET_NAME}"}
-        self.tree = sandbox.start(Program(program.argv, program.folder, program.readable, env), limits)
-        try:
-            self._watch = Watch(self.tree, limits, clock.move_time_us or clock.start_time_us, self._hang_up)
-        except BaseException:
-            self.tree.close()
-            raise
+        self._transport: Transport | None = None
         self._allowed_us: int | None = None
+        self._errors = b""
+        self._failure: Ending | Timing | None = None  # one for which the log may show the cause
+        env = {**program.env, SOCKET_VARIABLE: f"{SCRATCH}/{_SOCKET_NAME}"}
+        with contextlib.ExitStack() as undo:
+            self._pipes = undo.enter_context(contextlib.closing(Pipes()))
+            self.tree = undo.enter_context(sandbox.start(replace(program, env=env), limits, self._pipes))
+            self._watch = Watch(self.tree, limits, clock.move_time_us or clock.start_time_us, self._hang_up)
+            undo.pop_all()
 
-    def greet(self, greeting: bytes, allowed_us: int) -> Timing:
-        """Wait for it to listen and to answer, all in one turn."""
-        self._begin_turn(allowed_us)
-        self._connection = self._connect(self.tree.scratch / _SOCKET_NAME)
-        self._call_optional("Greet", greeting)
+    @property
+    def protocol(self) -> str | None:
+        """None until it has shown which it speaks."""
+        return self._transport.protocol if self._transport else None
+
+    def greet(self, rules: Rules, clock: Clock) -> Timing:
+        """Wait for it to be ready, all in one turn. An error is only logged, as long as the bot lives."""
+        self._begin_turn(clock.start_time_us)
+        self._transport = self._find_transport()
+        try:
+            self._transport.start(rules, clock)
+        except NoReplyError as error:
+            self._raise_cause_of(error)
         timing = self._end_turn()
         self.check_limits()
-        if timing.charged_us > allowed_us:
-            raise self._blame(Reading(*timing))
+        if timing.charged_us > clock.start_time_us:
+            raise self._blame(timing)
         return timing
 
-    def play(self, request: bytes, allowed_us: int | None) -> tuple[bytes, Timing]:
-        assert self._connection
+    def play(self, request: Request, allowed_us: int | None) -> Answer:
+        assert self._transport
+        encoding = self._transport.encoding
+        message = encoding.request(request)
         self._begin_turn(allowed_us)
         try:
-            reply = self._connection.call("Play", request)
-        except CallError as error:
+            reply = self._transport.ask(message)
+        except NoReplyError as error:
             self._watch.abandon_turn()
             self._raise_cause_of(error)
-            self._errors += error.log_line
             if self._may_be_victim(was_killed=False):
                 raise HostOutOfMemoryError(_KILLED_BY_HOST) from None
             raise BotFaultError(error.fault) from None
-        return reply, self._end_turn()
+        timing = self._end_turn()
+        try:
+            return Answer(*encoding.reply(reply), timing)
+        except BotFaultError as error:
+            answer = quoted(reply.decode(errors="replace").strip())
+            self._hint(f"It answered {answer}, but {error.fault.detail}.")
+            raise
 
-    def tell_game_over(self, news: bytes, allowed_us: int) -> bool:
-        """False if the bot does not implement the call."""
+    def tell_game_over(self, news: GameOver, allowed_us: int) -> None:
+        assert self._transport
+        if not self._transport.wants_news:
+            return
+        message = self._transport.encoding.game_over(news)
         self._begin_turn(allowed_us)
-        error = self._call_optional("GameOver", news)
+        try:
+            self._transport.tell(message)
+        except NoReplyError as error:
+            self._raise_cause_of(error)
+            if error.is_hang_up:
+                raise BotFaultError(error.fault) from None
         self._end_turn()
-        if error and error.is_hang_up:
-            raise BotFaultError(error.fault)
-        return not (error and error.is_unimplemented)
 
     def check_limits(self) -> None:
-        if finding := self._watch.finding or self._watch.sample():
-            raise self._blame(finding)
+        if cause := self._watch.stop_cause or self._watch.sample():
+            raise self._blame(cause)
 
     def take_peak_memory(self) -> int:
         return self._watch.take_peak_memory()
 
     def take_log(self) -> bytes:
-        """What it has printed since the last call, and the text of its errors."""
-        output, errors, self._errors = self.tree.take_output(), self._errors, b""
+        """What it has printed since the last call, the text of its errors, and a hint at their cause."""
+        output, failure, self._failure = self.tree.take_output(), self._failure, None
+        if failure:
+            ending = failure if isinstance(failure, Ending) else None
+            self._hint(likely_cause(self._program, ending, output, listened=self._transport is not None))
+        errors, self._errors = self._errors, b""
         self._watch.forgive()
         return output + b"\n" + errors if errors and output[-1:] not in b"\n" else output + errors
 
     def close(self) -> None:
         self.tree.kill()
         self._watch.close()
-        if self._connection:
-            self._connection.close()
+        if self._transport:
+            self._transport.stop()
+        self._pipes.close()
         self.tree.close()
 
-    def _connect(self, path: Path) -> Connection:
+    def _find_transport(self) -> Transport:
+        """A bot shows which it speaks, by its greeting or by listening on its socket."""
         began = time.monotonic()
-        while not (connection := Connection.to_socket(path)):
-            pause = min(max((time.monotonic() - began) / 40, _QUICKEST_POLL), _SLOWEST_POLL)
-            ending = self.tree.ending(pause)
-            if finding := self._watch.finding or ending:
-                raise self._blame(finding)
-        return connection
+        lines = LinesTransport(self._pipes, self.tree.add_output)
+        with contextlib.ExitStack() as unless_it_greets:
+            unless_it_greets.callback(self._pipes.close)
+            unless_it_greets.callback(self.tree.drain_stdout)
+            unless_it_greets.callback(lines.stop)
+            while not (grpc := GrpcTransport.to_socket(self.tree.scratch / _SOCKET_NAME)):
+                cause = self._watch.stop_cause or self.tree.ending()
+                wait = min(max((time.monotonic() - began) / 40, _QUICKEST_POLL), _SLOWEST_POLL)
+                if lines.has_greeted(wait):
+                    unless_it_greets.pop_all()
+                    return lines
+                if cause:
+                    raise self._blame(self._watch.stop_cause or cause)
+            return grpc
 
-    def _call_optional(self, method: str, request: bytes) -> CallError | None:
-        """An error is only logged, as long as the bot lives."""
-        assert self._connection
-        try:
-            self._connection.call(method, request)
-        except CallError as error:
-            if not error.is_unimplemented:
-                self._raise_cause_of(error)
-                self._errors += error.log_line
-            return error
-        return None
+    def _hint(self, hint: str | None) -> None:
+        if hint:
+            self._errors += f"{HINT}{hint}\n".encode()
 
     def _begin_turn(self, allowed_us: int | None) -> None:
         self._allowed_us = allowed_us
         self._watch.begin_turn(allowed_us)
 
     def _end_turn(self) -> Timing:
-        reading = self._watch.end_turn()
-        if self._watch.finding:
-            raise self._blame(self._watch.finding)
-        return Timing(*reading)
+        timing = self._watch.end_turn()
+        if self._watch.stop_cause:
+            raise self._blame(self._watch.stop_cause)
+        return timing
 
     def _hang_up(self) -> None:
-        if self._connection:
-            self._connection.hang_up()
+        if self._transport:
+            self._transport.hang_up()
 
-    def _raise_cause_of(self, error: CallError) -> None:
-        """Return if there is no more to the failed call than the error itself."""
-        ending = self._watch.finding or self.tree.ending(_DYING_TIME if error.is_hang_up else 0)
-        if finding := self._watch.finding or ending or self._watch.sample():
-            raise self._blame(finding)
+    def _raise_cause_of(self, error: NoReplyError) -> None:
+        """If there is no more to the failed call than the error itself, that is logged."""
+        ending = self._watch.stop_cause or self.tree.ending(_DYING_TIME if error.is_hang_up else 0)
+        if cause := self._watch.stop_cause or ending or self._watch.sample():
+            if isinstance(cause, Timing):
+                self._hint(error.hint)
+            raise self._blame(cause)
+        self._errors += error.log_line
 
-    def _blame(self, finding: Finding) -> Exception:
-        match finding:
-            case Reading():
+    def _blame(self, cause: StopCause) -> Exception:
+        match cause:
+            case Timing():
                 assert self._allowed_us is not None
-                overrun = Overrun.of(Timing(*finding), self._allowed_us)
-                detail = "" if self._connection else "it did not listen on its socket in time"
+                overrun = Overrun.of(cause, self._allowed_us)
+                detail = "" if self._transport else "it neither greeted nor listened on its socket in time"
+                self._failure = None if self._transport else cause
                 return BotFaultError(Fault(Reason.TIMEOUT, detail, overrun=overrun))
             case Breach(limit, used):
                 reason = Reason.MEMORY if limit == "memory" else Reason.OVER_LIMIT
                 return BotFaultError(Fault(reason, excess=Excess(limit, used)))
             case Ending():
-                return self._blame_for_death(finding)
-        return finding
+                return self._blame_for_death(cause)
+        return cause
 
     def _blame_for_death(self, ending: Ending) -> Exception:
         if ending.out_of_memory:
@@ -160,7 +199,8 @@ class RunningBot:
         fatal_signal = ending.signal or (ending.exit_status or 0) - _SHELL_STATUS_FOR_SIGNALS
         if self._may_be_victim(was_killed=fatal_signal == signal.SIGKILL):
             return HostOutOfMemoryError(_KILLED_BY_HOST)
-        detail = "" if self._connection else "it ended before it listened on its socket"
+        detail = "" if self._transport else "it ended before it greeted or listened on its socket"
+        self._failure = ending
         name = _signal_name(ending.signal) if ending.signal else None
         return BotFaultError(Fault(Reason.CRASH, detail, exit_status=ending.exit_status, signal=name))
 

@@ -11,8 +11,12 @@ from referee.base.errors import InputError
 from referee.base.text import quoted, suggestion
 from referee.bots.names import valid_name
 from referee.bots.samples import proto_path, sample_path
+from referee.bots.submission.manifest import PROTOCOLS
 
 LANGUAGES = ("python", "go", "rust", "cpp", "java", "typescript")
+_ONLY_LINES = ("c",)
+LINES_LANGUAGES = (*LANGUAGES, *_ONLY_LINES)
+WASM_LANGUAGES = ("rust", "go", "c")
 
 _OTHER_NAMES = {
     "python": ("py", "python3"),
@@ -30,36 +34,55 @@ _UNSEEN = {".git", ".DS_Store"}
 class Starter:
     name: str
     language: str
+    protocol: str
     files: tuple[str, ...]
 
     @property
     def needs_build(self) -> bool:
-        return self.language != "python"
+        """Whether its author must build it. The league builds the others that need it."""
+        return self.language == "typescript" if self.protocol == "lines" else self.language != "python"
 
 
-def write_starter(folder: Path, language: str) -> Starter:
+def write_starter(folder: Path, language: str, protocol: str | None = None, *, wasm: bool = False) -> Starter:
     """Fill a new or empty folder with a bot that is named after it."""
     language = language_named(language)
+    protocol = _protocol_for(language, protocol or "lines" if wasm else protocol)
+    if wasm and (language not in WASM_LANGUAGES or protocol != "lines"):
+        raise InputError(
+            "The WebAssembly starters speak lines. Give --language rust, go or c, and no --protocol."
+        )
     try:
         _require_empty(folder)
         name = valid_name(folder.resolve().name)
-        files = _starter_files(language, name)
+        files = _starter_files(_sample(language, protocol), name, wasm=wasm)
         _write_all(folder, files)
     except OSError as error:
         raise InputError(f"Cannot write a bot to {folder}: {error.strerror}.") from error
-    return Starter(name, language, tuple(sorted(files)))
+    return Starter(name, language, protocol, tuple(sorted(files)))
 
 
 def language_named(text: str) -> str:
-    """The one of LANGUAGES that a person means by `text`."""
+    """The one of LINES_LANGUAGES that a person means by `text`."""
     typed = text.strip().casefold()
-    for language in LANGUAGES:
+    for language in LINES_LANGUAGES:
         if typed == language or typed in _OTHER_NAMES.get(language, ()):
             return language
     raise InputError(
-        f"There is no starter for {quoted(text)}. {suggestion(typed, LANGUAGES)} "
-        f"A bot in any other language can be built from {proto_path()}."
+        f"There is no starter for {quoted(text)}. {suggestion(typed, LINES_LANGUAGES)} "
+        f"A bot in any other language can read and print lines, or be built from {proto_path()}."
     )
+
+
+def _protocol_for(language: str, asked: str | None) -> str:
+    if asked is None:
+        return "lines" if language in _ONLY_LINES else "grpc"
+    if (protocol := asked.strip().casefold()) not in PROTOCOLS:
+        raise InputError(f"There is no protocol called {quoted(asked)}. {suggestion(asked, PROTOCOLS)}")
+    if protocol != "lines" and language in _ONLY_LINES:
+        raise InputError(
+            f"The starter for {language} speaks only lines. Leave out --protocol, or choose cpp."
+        )
+    return protocol
 
 
 def _require_empty(folder: Path) -> None:
@@ -70,12 +93,20 @@ def _require_empty(folder: Path) -> None:
         raise InputError(f"{folder} exists and is not a folder. Name a new folder for the bot.")
 
 
-def _starter_files(language: str, name: str) -> dict[str, str]:
-    sample, proto = sample_path(language), proto_path()
+def _sample(language: str, protocol: str) -> Path:
+    return sample_path("python").parent / "lines" / language if protocol == "lines" else sample_path(language)
+
+
+def _starter_files(sample: Path, name: str, *, wasm: bool) -> dict[str, str]:
+    proto = proto_path()
     # A starter's .gitignore holds plain names, and is the one list of what its build leaves behind.
     ignored = {line.strip("/") for line in _text(sample / ".gitignore").splitlines()}
     files = {path.relative_to(sample).as_posix(): _text(path) for path in _walk(sample, ignored | _UNSEEN)}
     files |= {f"proto/{path.relative_to(proto).as_posix()}": _text(path) for path in proto.rglob("*.proto")}
+    if wasm:  # the same source, built in another way
+        changes = sample.parent.parent / "wasm"
+        files |= {path.name: _text(path) for path in _walk(changes / sample.name, ignored | _UNSEEN)}
+        files["README.md"] += _text(changes / "README.md")
     named = f"name = {json.dumps(name, ensure_ascii=False)}"  # a JSON string is a TOML string too
     files["bot.toml"] = re.sub(r"(?m)^name = .*", lambda _: named, files["bot.toml"], count=1)
     return files

@@ -1,32 +1,50 @@
 """Keeps bots by the digest of their content.
 
-DIGEST/bot.json   the record: name, command and lock
+DIGEST/bot.json   the record: name, command, lock and build
 DIGEST/files/     the bot's folder
+DIGEST/source/    what that was built from, if it was built. A cluster's workers do not get it
 DIGEST/wheels/    its locked dependencies
-cache/            Python environments for this host, made again when they are missing
+cache/            Python environments and compiled WebAssembly for this host, made again when they are missing
 """
 
 import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from referee.base.errors import HostError, InputError, RefusalError
-from referee.base.limits import Limits
+from referee.base.limits import GIB, Limits
 from referee.base.text import printable, quoted
+from referee.base.units import HOUR
+from referee.bots.building import Builder, BuildError, BuildLimits
 from referee.bots.cache import Cache
 from referee.bots.dependencies import DependencyPolicy, LockedWheel
 from referee.bots.drafts import draft_in, publish, withdraw
-from referee.bots.parcel import make_parcel, open_parcel
-from referee.bots.record import FILES, FORMAT, WHEELS, Record, digest_of, read_record, sha256_of, write_record
+from referee.bots.packing import pack_bot, unpack_bot
+from referee.bots.record import (
+    FILES,
+    SOURCE,
+    WHEELS,
+    Record,
+    digest_of,
+    read_record,
+    sha256_of,
+    source_digest_of,
+    write_record,
+)
 from referee.bots.runtime.host import CannotRunError
 from referee.bots.runtime.launch import program_for
-from referee.bots.submission.layout import lay_out
+from referee.bots.submission.layout import Layout, lay_out
+from referee.bots.wasm.program import module_of
+from referee.replay.lines import Entrant
+from referee.sandbox.isolation import Isolation
 from referee.sandbox.program import Program
 
 _DIGEST = re.compile("[0-9a-f]{64}")
+# For a stored module, which has compiled within its league's limits once, perhaps on a faster host.
+_COMPILING_AGAIN = BuildLimits(time_us=HOUR, memory=8 * GIB)
 
 
 @dataclass(frozen=True)
@@ -37,31 +55,54 @@ class StoredBot:
     command: tuple[str, ...]
     lock: tuple[LockedWheel, ...]
     mended: tuple[str, ...] = ()  # a sentence for each thing that `add` changed
+    source_digest: str | None = None  # if it was built
+
+    @property
+    def entrant(self) -> Entrant:
+        return Entrant(self.name, self.digest, self.source_digest)
+
+    @property
+    def module(self) -> Path | None:
+        """Its WebAssembly, if that is what it is."""
+        return module_of(self.command, self.folder)
 
 
 class Store:
     """Several commands may use one store at once, and it may be moved or copied between them."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, runtimes: tuple[str, ...] = ()) -> None:
+        self._runtimes = runtimes  # the organiser's installations; a policy given to `add` replaces them
         self.root = root.resolve()
         self._cache = Cache(self.root / "cache")
 
-    def add(self, submission: Path, policy: DependencyPolicy | None = None) -> StoredBot:
-        """Store a file, folder or archive. Raises RefusalError, with the cause, if it cannot be a bot."""
+    def add(
+        self, submission: Path, policy: DependencyPolicy | None = None, builder: Builder | None = None
+    ) -> StoredBot:
+        """Store a file, folder or archive. Raises RefusalError, with the cause, if it cannot be a bot.
+
+        Source is built, unless the store has a bot that was built from the same.
+        """
         if not os.path.exists(submission):
             raise InputError(f"There is no file or folder {quoted(str(submission), 200)}. Check the path.")
+        if policy:
+            self._runtimes = policy.runtimes
         with self._disk_faults(), draft_in(self.root) as draft, draft_in(self.root) as unpacked:
             self._cache.drop_unused()
             try:
-                record, mended = self._take_in(submission, policy or DependencyPolicy(), draft, unpacked)
+                layout = lay_out(submission, draft / FILES, unpacked, self.root)
+                if layout.build and (digest := self._built_from(source_digest_of(draft / FILES))):
+                    return replace(self.get(digest), name=layout.name, mended=layout.mended)
+                record, mended = self._take_in(
+                    layout, policy or DependencyPolicy(), builder or Builder(), draft
+                )
             except (InputError, RefusalError, CannotRunError) as error:
-                raise _refusal(submission, str(error), (draft / FILES, unpacked, submission)) from error
+                raise _refusal(submission, error, (draft / FILES, unpacked, submission)) from error
             digest = digest_of(record, draft / FILES)
             write_record(record, draft)
-            if self.has(digest) and not self.is_intact(digest):
+            if self.has(digest) and not (self.is_intact(digest) and self._has_its_source(digest)):
                 withdraw(self._home(digest))
             publish(draft, self._home(digest))
-        return StoredBot(digest, record.name, self._home(digest) / FILES, record.command, record.lock, mended)
+        return replace(self.get(digest), name=record.name, mended=mended)
 
     def has(self, digest: str) -> bool:
         return self._home(digest).is_dir()
@@ -78,57 +119,100 @@ class Store:
 
     def get(self, digest: str) -> StoredBot:
         record = self._record(digest)
-        return StoredBot(digest, record.name, self._home(digest) / FILES, record.command, record.lock)
+        folder = self._home(digest) / FILES
+        return StoredBot(digest, record.name, folder, record.command, record.lock, (), record.source_digest)
+
+    def source_folder(self, digest: str) -> Path:
+        """What the entrant handed in: the source of a bot that was built, and otherwise the bot itself."""
+        return self._home(digest) / (SOURCE if self._record(digest).source_digest else FILES)
 
     def discard(self, digest: str) -> None:
         """Remove a bot if it is there, and its packages unless another bot has the same."""
-        locks = dict(self._locks())
+        locks = {other: record.lock for other, record in self._records_with(WHEELS)}
+        with suppress(HostError, OSError):
+            if module := self.get(digest).module:
+                self._cache.drop_compiled(module)
         with self._disk_faults():
             withdraw(self._home(digest))
             if (lock := locks.pop(digest, None)) and lock not in locks.values():
                 self._cache.drop(lock)
 
-    def program(self, digest: str, limits: Limits | None = None) -> Program:
-        """How to start the bot on this host. `limits` sizes the heap of Java and Node."""
-        record = self._record(digest)
+    def program(
+        self, digest: str, limits: Limits | None = None, isolation: Isolation | None = None
+    ) -> Program:
+        """How to start the bot on this host. `limits` sizes the heap of Java and Node.
+
+        WebAssembly that this host has not compiled yet is compiled now, in `isolation`.
+        """
+        record, builder = self._record(digest), Builder(_COMPILING_AGAIN, isolation or Isolation())
         with self._disk_faults():
-            return self._program(record, self._home(digest), limits or Limits())
+            return self._program(record, self._home(digest), limits or Limits(), builder)
 
     def pack(self, digest: str) -> bytes:
         """The bot and its locked wheels, for another store's `unpack`."""
         with self._disk_faults():
-            return make_parcel(self._record(digest), self._home(digest))
+            return pack_bot(self._record(digest), self._home(digest))
 
     def unpack(self, digest: str, data: bytes) -> None:
         """Keep what `pack` made. Raises HostError, and keeps nothing, unless it has that digest."""
         with self._disk_faults(), draft_in(self.root) as draft:
             try:
-                open_parcel(data, digest, draft)
+                unpack_bot(data, digest, draft)
             except ValueError as error:
                 raise HostError(f"The bot {digest[:12]} arrived damaged: {error}.") from error
             publish(draft, self._home(digest))
 
     def _take_in(
-        self, submission: Path, policy: DependencyPolicy, draft: Path, unpacked: Path
+        self, layout: Layout, policy: DependencyPolicy, builder: Builder, draft: Path
     ) -> tuple[Record, tuple[str, ...]]:
         # Workers use a store too, and should not wait for the imports that only a submission needs.
+        from referee.bots.building.build import build
         from referee.bots.dependencies.declared import declared_dependencies
         from referee.bots.dependencies.locking import lock_wheels
 
-        layout = lay_out(submission, draft / FILES, unpacked, self.root)
+        source_digest = None
+        if layout.build:
+            source = (draft / FILES).rename(draft / SOURCE)
+            source_digest = source_digest_of(source)
+            command = build(
+                layout, source, draft / FILES, builder, lambda: self._cache.python((), draft), self._runtimes
+            )
+            layout = replace(layout, command=command)
         declared = declared_dependencies(layout, draft / FILES, policy)
         lock = (
             lock_wheels(declared.requirements, policy, draft / WHEELS, self.root)
             if declared.requirements
             else ()
         )
-        record = Record(FORMAT, layout.name, layout.command, lock)
-        self._program(record, draft, Limits())  # so that what cannot run is refused now
+        needs_format_2 = source_digest or module_of(layout.command, draft / FILES)
+        record = Record(
+            2 if needs_format_2 else 1, layout.name, layout.command, lock, layout.build, source_digest
+        )
+        self._program(record, draft, Limits(), builder)  # so that what cannot run is refused now
         return record, (*layout.mended, *declared.notes)
 
-    def _program(self, record: Record, home: Path, limits: Limits) -> Program:
+    def _built_from(self, source_digest: str) -> str | None:
+        """Compilers may not give the same bytes twice, so what was built first stays the bot."""
+        alike = (
+            digest for digest, record in self._records_with(SOURCE) if record.source_digest == source_digest
+        )
+        return next(
+            (digest for digest in alike if self.is_intact(digest) and self._has_its_source(digest)), None
+        )
+
+    def _has_its_source(self, digest: str) -> bool:
+        expected = self._record(digest).source_digest
+        return expected is None or expected == source_digest_of(self._home(digest) / SOURCE)
+
+    def _program(self, record: Record, home: Path, limits: Limits, builder: Builder) -> Program:
+        if module := module_of(record.command, home / FILES):
+            return self._cache.wasm(module, home / FILES, record.command[1:], builder)
         return program_for(
-            record.command, home / FILES, lambda: self._cache.python(record.lock, home / WHEELS), limits
+            record.command,
+            home / FILES,
+            lambda: self._cache.python(record.lock, home / WHEELS),
+            limits,
+            self._runtimes,
         )
 
     def _home(self, digest: str) -> Path:
@@ -141,10 +225,10 @@ class Store:
             raise HostError(f"The bot {digest[:12]} is not in {printable(str(self.root))}. Submit it again.")
         return read_record(self._home(digest))
 
-    def _locks(self) -> Iterator[tuple[str, tuple[LockedWheel, ...]]]:
-        for wheels in self.root.glob(f"[!.]*/{WHEELS}"):
+    def _records_with(self, part: str) -> Iterator[tuple[str, Record]]:
+        for folder in sorted(self.root.glob(f"[!.]*/{part}")):
             with suppress(HostError):
-                yield wheels.parent.name, read_record(wheels.parent).lock
+                yield folder.parent.name, read_record(folder.parent)
 
     @contextmanager
     def _disk_faults(self) -> Iterator[None]:
@@ -155,8 +239,11 @@ class Store:
             raise HostError(printable(f"Cannot use the store of bots in {self.root}: {cause}.")) from error
 
 
-def _refusal(submission: Path, cause: str, folders: tuple[Path, ...]) -> RefusalError:
+def _refusal(submission: Path, error: Exception, folders: tuple[Path, ...]) -> RefusalError:
     """Names files as the entrant knows them, not by the folder in which they happened to be read."""
+    if isinstance(error, BuildError):
+        return BuildError(f"{submission}: {error.cause}", error.output)
+    cause = str(error)
     for folder in folders:
         cause = cause.removeprefix(f"{folder}{os.sep}")
     return RefusalError(printable(f"{submission}: {cause}"))

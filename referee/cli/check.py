@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from referee.base.errors import RefusalError
 from referee.cli import remote
 from referee.cli.options import (
     DEFAULT_LEAGUE,
@@ -13,14 +14,15 @@ from referee.cli.options import (
     NoSandbox,
     Overrides,
     isolation_from,
+    settings_or_defaults,
     warn_if_stale,
 )
 from referee.cli.output import print_json, print_table, say
 
 if TYPE_CHECKING:
     from referee.bots.store import StoredBot
+    from referee.league.upload import Upload
     from referee.runner.check_report import CheckReport, Failure
-    from referee.web.messages import Upload
 
 
 def check(
@@ -45,18 +47,19 @@ def check(
     warn_if_stale(bot)
     checked: StoredBot | Upload
     if to is not None:
-        remote.refuse_local_flags(
-            {"--set": overrides, "--no-sandbox": no_sandbox, "--accept-gap": accept_gaps}
-        )
-        checked, report = remote.check_at(to, token, bot)
+        local = {"--set": overrides, "--no-sandbox": no_sandbox, "--accept-gap": accept_gaps}
+        checked = remote.send(to, token, bot, "check", local)
+        if (report := checked.check) is None:
+            raise RefusalError(checked.problem)
     else:
         from referee.bots.samples import find_bot
-        from referee.league.settings import settings_for
         from referee.runner.check import check_path
 
-        settings = settings_for(league, overrides)
+        settings = settings_or_defaults(league, overrides)
         isolation = isolation_from(no_sandbox, accept_gaps)
-        checked, report = check_path(find_bot(bot), settings.conditions, isolation, settings.dependencies)
+        checked, report = check_path(
+            find_bot(bot), settings.conditions, isolation, settings.dependencies, build=settings.build
+        )
     if as_json:
         print_json(
             {"name": checked.name, "digest": checked.digest, "mended": checked.mended, **plain(report)}

@@ -1,6 +1,7 @@
 """`referee doctor`."""
 
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,34 +10,57 @@ from referee.cli import options
 from referee.cli.output import print_json, print_table, say
 
 if TYPE_CHECKING:
-    from referee.sandbox.doctor import Finding, Report
+    from referee.sandbox.doctor import HostReport, PromiseResult
 
 
-def doctor(accept_gaps: options.AcceptGaps = None, as_json: options.Json = False) -> None:
-    """Try each of the sandbox's protections on this host.
+def doctor(
+    league: options.League = options.DEFAULT_LEAGUE,
+    index: Annotated[
+        bool, typer.Option("--try-index", help="Ask the package index, even if the league names none.")
+    ] = False,
+    accept_gaps: options.AcceptGaps = None,
+    as_json: options.Json = False,
+) -> None:
+    """Try the sandbox and the league's limits, and list what this host can build and run.
 
-    A test bot makes its attempts on decoys, once in the sandbox and once without it. The exit status is 1 if
-    a night would refuse to start.
+    Test bots make their attempts on decoys in the league's folder, once in the sandbox and once without it.
+    The exit status is 1 if a night would refuse to start.
     """
-    from referee.sandbox.doctor import examine
+    from referee.league.host import examine_host, languages_of_host
+    from referee.league.settings import settings_for
 
-    report = examine(options.isolation_from(False, accept_gaps))
+    folder = None if league == options.DEFAULT_LEAGUE and not league.is_dir() else league
+    report = examine_host(folder, options.isolation_from(False, accept_gaps), try_index=index)
+    runs, builds = languages_of_host(settings_for(league).dependencies.runtimes)
     if as_json:
-        print_json(vars(report))
+        languages = {
+            "runs": [{"name": name, "version": version} for name, version in runs.items()],
+            "builds": [{"language": language, "compiler": tool} for language, tool in builds.items()],
+        }
+        print_json({**vars(report), "folder": folder and str(folder), **languages})
     elif report.protections:
-        _print_report(report)
+        print_table(("Runs", "Version"), runs.items())
+        say()
+        print_table(
+            ("Builds", "With"), [(language, tool or "not installed") for language, tool in builds.items()]
+        )
+        say()
+        _print_report(report, folder)
     else:
         say("The sandbox needs Linux. On macOS, --no-sandbox runs bots that you trust. On Windows, use WSL2.")
     if not report.ready:
         raise typer.Exit(RefusalError.exit_status)
 
 
-def _print_report(report: "Report") -> None:
-    say(f"In force: {', '.join(report.protections)}\n")
-    print_table(
-        ("A bot", "Verdict", "Attempts"),
-        [(finding.promise, _verdict(finding), _attempts(finding)) for finding in report.findings],
-    )
+def _print_report(report: "HostReport", folder: Path | None) -> None:
+    say(f"In force: {', '.join(report.protections)}")
+    say(f"Tried in {folder}." if folder else "There is no league here, so the default limits were tried.")
+    if report.findings:
+        say()
+        print_table(
+            ("A bot", "Verdict", "Attempts"),
+            [(finding.promise, _verdict(finding), _attempts(finding)) for finding in report.findings],
+        )
     for gap in report.gaps:
         say(f'\nGap "{gap.name}": {gap.risk}.\n  {gap.remedy}\n  Or accept it with --accept-gap {gap.name}.')
     for extra in report.extras:
@@ -44,6 +68,9 @@ def _print_report(report: "Report") -> None:
         say(f"  It adds {extra.adds}.")
         if not extra.in_force:
             say(f"  {extra.remedy}")
+    for label, sentences in (("Warning", report.warnings), ("Problem", report.problems)):
+        for sentence in sentences:
+            say(f"\n{label}: {sentence}")
     if not report.ready:
         say("\nA night would refuse to start here.")
     elif report.gaps:
@@ -52,11 +79,11 @@ def _print_report(report: "Report") -> None:
         say("\nEvery promise holds here.")
 
 
-def _verdict(finding: "Finding") -> str:
+def _verdict(finding: "PromiseResult") -> str:
     return "holds" if finding.holds else "accepted" if finding.accepted else "FAILS"
 
 
-def _attempts(finding: "Finding") -> str:
+def _attempts(finding: "PromiseResult") -> str:
     from referee.sandbox.doctor import Outcome
 
     outcomes = list(finding.attempts.values())

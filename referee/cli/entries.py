@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from referee.cli import options
-from referee.cli.output import print_json, print_table, say
+from referee.cli.output import print_json, print_table, say, warn
 
 if TYPE_CHECKING:
     from referee.league.entries import Entry
+    from referee.league.folder import League
+    from referee.league.waiting import WaitingUpload
 
 
 def bots(
@@ -18,21 +20,27 @@ def bots(
     league: options.League = options.DEFAULT_LEAGUE,
     as_json: options.Json = False,
 ) -> None:
-    """List the entrants, or the versions of one."""
+    """List the entrants and waiting uploads, or the versions of one."""
     from referee.league.entries import list_entries, require_entry
     from referee.league.folder import League
+    from referee.league.former_names import FormerNames
+    from referee.league.waiting import waiting_uploads
 
     opened = League(league)
     entries = list_entries(opened) if name is None else [require_entry(opened, name)]
+    former = FormerNames(opened)
+    waiting = [each for each in waiting_uploads(opened) if not name or former.are_one(each.name, name)]
     if as_json:
-        print_json({"bots": [_as_json(entry) for entry in entries]})
-    elif name is not None:
+        print_json({"bots": [_as_json(entry) for entry in entries], "waiting_uploads": waiting})
+        return
+    if name is not None:
         rows = [(version.digest[:12], version.submitted, version.source) for version in entries[0].versions]
         print_table(("Version", "Submitted", "From"), rows)
     elif entries:
         print_table(("Bot", "Version", "Submitted", "Versions", ""), map(_as_row, entries), "lllr")
     else:
         say(f"No bot has entered yet. Enter one with: {options.command_in(league, 'submit', 'BOT')}")
+    print_waiting(waiting)
 
 
 def withdraw(
@@ -47,16 +55,36 @@ def withdraw(
     from referee.league import entries
     from referee.league.folder import League
 
-    entry = entries.withdraw(League(league), name)
+    entry = entries.withdraw(opened := League(league), name)
     if as_json:
         print_json(_as_json(entry))
     else:
         say(f"Withdrew {entry.current.name}. Submit it again to bring it back.")
+    warn_of_waiting(opened, [entry.current.name])
+
+
+def warn_of_waiting(league: "League", names: list[str]) -> None:
+    """An upload that was acknowledged is still entered, over whatever the organiser does meanwhile."""
+    from referee.bots.names import name_key
+    from referee.league.waiting import waiting_uploads
+
+    waiting = {name_key(upload.name) for upload in waiting_uploads(league)}
+    for name in names:
+        if name_key(name) in waiting:
+            revoke = options.command_in(league.folder, "invite", name, "--revoke")
+            warn(f"an upload for {name} waits, and will undo this if it passes. To refuse it: {revoke}")
+
+
+def print_waiting(uploads: "list[WaitingUpload]") -> None:
+    if uploads:
+        say("\nThese uploads are not entered yet. `referee night` checks them before it begins.")
+        rows = [(each.name, each.filename, each.received, each.delay or each.stage) for each in uploads]
+        print_table(("Bot", "File", "Received", ""), rows)
 
 
 def _as_row(entry: "Entry") -> tuple[object, ...]:
     current = entry.current
-    state = "withdrawn" if entry.withdrawn else ""
+    state = "withdrawn" if entry.withdrawn else "house" if current.house else ""
     return current.name, current.digest[:12], current.submitted, len(entry.versions), state
 
 
@@ -65,8 +93,14 @@ def _as_json(entry: "Entry") -> dict[str, object]:
         "name": entry.current.name,
         "digest": entry.current.digest,
         "withdrawn": entry.withdrawn,
+        "house": entry.current.house,
         "versions": [
-            {"digest": version.digest, "submitted": version.submitted, "source": version.source}
+            {
+                "digest": version.digest,
+                "submitted": version.submitted,
+                "source": version.source,
+                "source_digest": version.source_digest,
+            }
             for version in entry.versions
         ],
     }

@@ -41,14 +41,28 @@ def export(
     folder, named_series = _locate(night, league)
     if named_series and series not in (None, named_series):
         raise InputError(f"{night} is the folder of another series than {series}. Leave out --series.")
-    packed = export_night(folder, out, series=series or named_series, bot=bot)
+    packed = export_night(folder, out, series=series or named_series, bot=bot and _name_in(folder, bot))
     if as_json:
         print_json(asdict(packed))
         return
     part = f"the series {packed.series} of night" if packed.series else "night"
     logs = f"{counted(packed.logs, 'log')} of {bot}" if bot else "no logs"
     say(f"Wrote {packed.path}: {part} {packed.night}, with {counted(packed.replays, 'replay')} and {logs}.")
+    if packed.lost:
+        say(f"It lacks {counted(packed.lost, 'replay')}, and holds the signed record of that loss.")
     say(f"Anyone can check it with: {command('verify', '--key', packed.signer or '', packed.path)}")
+
+
+def _name_in(night: Path, bot: str) -> str:
+    """A renamed entrant has played earlier nights under a former name."""
+    from referee.league.folder import League
+    from referee.league.former_names import FormerNames
+    from referee.league.night import Night
+
+    try:
+        return FormerNames(League(night.parent.parent)).among(Night.load(night).scoreboard.entrants, bot)
+    except InputError:  # a night outside any league, or one that the export will complain of
+        return bot
 
 
 def _locate(night: str | None, league: Path) -> tuple[Path, str | None]:

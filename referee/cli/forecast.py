@@ -4,9 +4,11 @@ from referee.base.errors import InputError
 from referee.base.text import counted
 from referee.base.units import MILLISECOND, format_duration, parse_duration
 from referee.cli import options
+from referee.cli.entries import print_waiting
 from referee.cli.output import print_json, print_table, say
 from referee.league.folder import League
 from referee.league.planning import Forecast, clock_that_fits, forecast
+from referee.league.waiting import waiting_uploads
 from referee.runner.capacity import table_count
 from referee.runner.venue import Venue
 from referee.scoring.clock import Clock
@@ -18,13 +20,16 @@ def print_forecast(
     settings = league.settings(overrides)
     if venue.scheduler and not venue.jobs:
         raise InputError("For a forecast on a cluster, say with --jobs how many tables it has.")
-    tables = (
-        venue.jobs if venue.scheduler and venue.jobs else table_count(settings.conditions.limits, venue.jobs)
-    )
+    limits, seats = settings.conditions.limits, settings.conditions.rules.players
+    tables = venue.jobs if venue.scheduler and venue.jobs else table_count(limits, venue.jobs, seats)
+    waiting = waiting_uploads(league)
+    if waiting and not as_json:
+        print_waiting(waiting)
+        say("What follows leaves them out.\n")
     night = forecast(league, settings, tables)
     clock = clock_that_fits(night, settings.conditions.clock, _duration(finish_in)) if finish_in else None
     if as_json:
-        print_json(_as_json(night) | {"proposed_clock": clock})
+        print_json(_as_json(night) | {"proposed_clock": clock, "waiting_uploads": waiting})
         return
     if clock is None:
         _print_schedule(night)
@@ -45,9 +50,9 @@ def _duration(text: str) -> int:
 
 def _print_schedule(night: Forecast) -> None:
     scoreboard = night.scoreboard
-    print_table(
-        ("Series", "Bot", "Opponent"), [(series.id, *series.bots) for series in scoreboard.series.values()]
-    )
+    sides = scoreboard.rules.sides
+    seats = ("Bot", "Opponent") if sides == 2 else [f"Seat {seat}" for seat in range(sides)]
+    print_table(("Series", *seats), [(series.id, *series.bots) for series in scoreboard.series.values()])
     for bye in scoreboard.byes:
         say(f"{bye.bot} has a bye in round {bye.round}.")
     if later := scoreboard.expected_series - len(scoreboard.series):

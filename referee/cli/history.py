@@ -1,33 +1,61 @@
 """`referee nights`, `referee games` and `referee report`."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from referee.base.errors import InputError
 from referee.cli import options
-from referee.cli.output import command, print_json, print_table, say, short_path
+from referee.cli.output import command, print_json, print_table, say, short_path, warn
 from referee.cli.standings import Night
 
 if TYPE_CHECKING:
+    from referee.league.results.contrast import Contrast
     from referee.league.results.games import GameSummary
+    from referee.league.results.nights import NightSummary
     from referee.league.results.report import BotReport
 
 _MOST_LEADERS = 3
 
+_Csv = Annotated[bool, typer.Option("--csv", help="Print CSV for a spreadsheet.")]
 _Season = Annotated[str | None, typer.Option("--season", metavar="NAME", help="Only this season.")]
 
 
 def nights(league: options.League = options.DEFAULT_LEAGUE, as_json: options.Json = False) -> None:
-    """List the nights."""
+    """List the nights, and show the next scheduled one."""
+    from referee.league.agenda import next_night, read_agenda
     from referee.league.folder import League
     from referee.league.results.nights import list_nights
 
-    found = list_nights(League(league))
+    opened, coming = League(league), None
+    found, agenda, announced = list_nights(opened), read_agenda(opened), opened.open_announcement()
+    try:
+        coming = next_night(opened)
+    except InputError as error:
+        warn(str(error))
+    cause = agenda.cause if agenda and coming and coming.delay else None
     if as_json:
-        print_json({"nights": found})
+        print_json(
+            {
+                "nights": found,
+                "next_night": coming,
+                "cause": cause,
+                "announced": announced and announced.plan.night,
+            }
+        )
         return
+    if found or not (coming or announced):
+        _print_nights(found, league)
+    if announced:
+        say(f"{announced.describe()}.")
+    if coming and not (coming.due and opened.locks.night_is_running()):
+        say(f"{coming.describe()}\n{cause or '`referee serve` plays it, if it is running.'}")
+
+
+def _print_nights(found: "Sequence[NightSummary]", league: Path) -> None:
     if not found:
         say(f"There has been no night yet. Run one with `{options.command_in(league, 'night')}`.")
         return
@@ -35,7 +63,7 @@ def nights(league: options.League = options.DEFAULT_LEAGUE, as_json: options.Jso
         (
             night.id,
             "(practice)" if night.practice else night.season,
-            night.format,
+            f"{night.format} ({night.table})" if night.table else night.format,
             night.entrants,
             f"{night.series_over:,}/{night.series_expected:,}",
             night.status,
@@ -66,23 +94,30 @@ def games(
     limit: Annotated[
         int | None,
         typer.Option(
-            min=0, metavar="N", help="The most to list; 0 for all. Default: 50, or all with --json."
+            min=0, metavar="N", help="The most to list; 0 for all. Default: 50, or all with --json or --csv."
         ),
     ] = None,
     league: options.League = options.DEFAULT_LEAGUE,
     as_json: options.Json = False,
+    as_csv: _Csv = False,
 ) -> None:
-    """Find games and their replays, the latest night first."""
-    from referee.league.folder import League
-    from referee.league.results.games import GameFilter, find_games
+    """Find games and their replays, the latest night first.
 
+    --league may also name the folder of a match.
+    """
+    from referee.league.results.games import GameFilter, find_games
+    from referee.league.results.matches import open_results
+
+    _require_one_form(as_json, as_csv)
     if limit is None:
-        limit = 0 if as_json else 50
+        limit = 0 if as_json or as_csv else 50
     wanted = GameFilter(bot, opponent, night, season, series, since.date() if since else None, reason)
-    found = find_games(League(league), wanted, limit + 1 if limit else None)
+    found = find_games(open_results(league), wanted, limit + 1 if limit else None)
     listed = found[: limit or None]
     if as_json:
         print_json({"games": listed, "more": len(found) > len(listed)})
+    elif as_csv:
+        _print_games_csv(listed)
     elif not found:
         say("No game fits.")
     else:
@@ -92,9 +127,54 @@ def games(
         say(f"\nWatch the first: {command('replay', listed[0].replay)}")
 
 
+def _require_one_form(as_json: bool, as_csv: bool) -> None:
+    if as_json and as_csv:
+        raise InputError("Choose one of --json and --csv.")
+
+
+def _print_games_csv(found: "Sequence[GameSummary]") -> None:
+    """A row for each side of each game, so that the columns are the same at every table."""
+    from referee.cli.spreadsheet import print_rows
+
+    rows = [
+        (
+            *(
+                game.night,
+                game.series,
+                game.game,
+                game.attempt,
+                bot,
+                game.places[side] if game.places else "",
+            ),
+            *(bot == game.winner, game.reason, game.faults[side] or "", game.moves, short_path(game.replay)),
+            bot in game.disqualified,
+        )
+        for game in found
+        for side, bot in enumerate(game.bots)
+    ]
+    headings = (
+        "night",
+        "series",
+        "game",
+        "attempt",
+        "bot",
+        "place",
+        "won",
+        "reason",
+        "fault",
+        "moves",
+        "replay",
+        "disqualified",
+    )
+    print_rows([headings, *rows])
+
+
 def _game_row(game: "GameSummary") -> tuple[object, ...]:
     ruled = f" (ruling; was {game.played_reason})" if game.reason != game.played_reason else ""
-    return " v ".join(game.bots), game.winner or "-", game.reason + ruled, game.moves, short_path(game.replay)
+    faults = zip(game.bots, game.faults, strict=True) if len(game.bots) > 2 else ()
+    reason = game.reason + ruled + "".join(f"; {bot}: {fault}" for bot, fault in faults if fault)
+    reason += "".join(f"; {bot} is disqualified" for bot in game.disqualified)
+    return " v ".join(game.bots), game.winner or "-", reason, game.moves, short_path(game.replay)
 
 
 def report(
@@ -103,43 +183,103 @@ def report(
     season: _Season = None,
     league: options.League = options.DEFAULT_LEAGUE,
     as_json: options.Json = False,
+    as_csv: _Csv = False,
 ) -> None:
-    """Show a bot's results, forfeits, move times and memory.
+    """Show a bot's results, forfeits, move times and memory, and how its wins and losses differ.
 
-    The default is every night that it has played, practice too.
+    The default is every night that it has played, practice too. --league may also name the folder of a match.
     """
-    from referee.league.folder import League
+    from referee.league.results.contrast import contrast
+    from referee.league.results.matches import MatchFolder, open_results
     from referee.league.results.report import bot_report
 
-    found = bot_report(League(league), bot, night, season)
+    _require_one_form(as_json, as_csv)
+    results = open_results(league)
+    found = bot_report(results, bot, night, season)
+    differing = contrast(results, found.bot, night, season)
     if as_json:
-        print_json(vars(found))
+        print_json({**vars(found), "contrast": differing})
+    elif as_csv:
+        _print_report_csv(found, differing)
     elif found.nights:
-        _print_report(found, league)
+        _print_report(found, league, is_match=isinstance(results, MatchFolder))
+        _print_contrast(differing)
     else:
         say(f"{found.bot} has played no game there.")
 
 
-def _print_report(found: "BotReport", league: Path) -> None:
+def _print_report_csv(found: "BotReport", differing: "Contrast") -> None:
+    """One figure a row."""
+    from referee.cli.spreadsheet import print_rows
+
+    totals = ("moves", "mean_move_us", "slowest_move_us", "peak_memory")
+    parts = [
+        *(("opponent", row.opponent, vars(row)) for row in found.opponents),
+        ("forfeits", "", found.forfeits),
+        ("total", "", {name: getattr(found, name) for name in totals}),
+        ("contrast", "", {"wins": differing.wins, "losses": differing.losses}),
+        *(("contrast", row.measure, vars(row)) for row in differing.differences),
+    ]
+    rows = [
+        (found.bot, part, subject, figure, value)
+        for part, subject, figures in parts
+        for figure, value in figures.items()
+        if not isinstance(value, str)
+    ]
+    print_rows([("bot", "part", "subject", "figure", "value"), *rows])
+
+
+def _print_contrast(differing: "Contrast") -> None:
+    from referee.base.text import counted
+    from referee.league.results.contrast import FEWEST_GAMES
+
+    games = f"{counted(differing.wins, 'win')} and {counted(differing.losses, 'loss', 'losses')}"
+    if not differing.differences:
+        say(f"\nIt has {games} played out with no forfeit. To compare them takes {FEWEST_GAMES} of each.")
+        return
+    say(f"\nIts {games}, up to the stock's last card:\n")
+    rows = [
+        (
+            row.measure,
+            f"{row.in_wins:.2f}",
+            f"{row.in_losses:.2f}",
+            "clear" if row.is_clear else "could be chance",
+        )
+        for row in differing.differences
+    ]
+    print_table(("In a mean game", "Wins", "Losses", "Difference"), rows, "lrr")
+    if any(row.is_clear for row in differing.differences):
+        say(
+            "\nA clear difference may come from the cards or the opponent. Try a change with `referee match`."
+        )
+
+
+def _print_report(found: "BotReport", league: Path, *, is_match: bool) -> None:
     from referee.base.text import counted
     from referee.base.units import format_duration, format_size
 
     def where(replay: Path | None) -> str:
         return f", in {short_path(replay)}" if replay else ""
 
-    say(f"{found.bot}, over {counted(len(found.nights), 'night')}\n")
+    extent = "a match" if is_match else counted(len(found.nights), "night")
+    if found.nights_for_nothing and not is_match:
+        extent += f" ({len(found.nights_for_nothing):,} practice or abandoned)"
+    say(f"{found.bot}, over {extent}\n")
     rows = [
         (row.opponent, f"{row.series_won} of {row.series}", f"{row.games_won}–{row.games_lost}")
         for row in found.opponents
     ]
-    print_table(("Opponent", "Series won", "Games"), rows, "lrr")
+    if is_match:
+        print_table(("Opponent", "Games"), (row[::2] for row in rows), "lr")
+    else:
+        print_table(("Opponent", "Series won", "Games"), rows, "lrr")
     forfeits = ", ".join(f"{count:,} {reason}" for reason, count in found.forfeits.items())
     say(f"\nForfeits      {forfeits or 'none'}")
-    if found.mean_move_us is not None and found.slowest_move_us is not None:
+    if found.mean_move_us is not None:
         say(f"Mean move     {format_duration(found.mean_move_us)}, over {counted(found.moves, 'move')}")
-        say(f"Slowest move  {format_duration(found.slowest_move_us)}{where(found.slowest_move_replay)}")
-        if "timeout" in found.forfeits:
-            say("              These two leave out the moves on which it timed out.")
+    if found.slowest_move_us is not None:
+        slowest = format_duration(found.slowest_move_us) + ", a timeout" * found.slowest_move_timed_out
+        say(f"Slowest move  {slowest}{where(found.slowest_move_replay)}")
     if found.peak_memory:
         say(f"Peak memory   {format_size(found.peak_memory)}{where(found.peak_memory_replay)}")
     if forfeits:

@@ -7,7 +7,8 @@ import typer
 
 from referee.base.text import counted
 from referee.cli import options
-from referee.cli.output import print_json, say
+from referee.cli.output import print_json, say, warn
+from referee.cli.repairs import warn_of_damaged_replays
 
 
 def init(
@@ -42,14 +43,20 @@ def rebuild(league: options.League = options.DEFAULT_LEAGUE, as_json: options.Js
     Results come from the nights' records and replays. If the database was lost, entries come from the
     receipts, and withdrawals and invitations must be made again.
     """
-    from referee.league import rebuilding
+    from referee.league import repairs
     from referee.league.entries import list_entries
     from referee.league.folder import League
 
     opened = League(league)
-    rebuilding.rebuild(opened)
+    rebuilt = repairs.rebuild(opened)
     nights, entries = len(opened.night_folders()), len(list_entries(opened))
     if as_json:
-        print_json({"nights": nights, "entries": entries})
+        print_json({"nights": nights, "entries": entries, **vars(rebuilt)})
     else:
         say(f"{opened.database_file} now holds {counted(nights, 'night')} and {counted(entries, 'bot')}.")
+    if rebuilt.from_receipts:
+        warn(
+            "entries were restored from the receipts, which show neither withdrawals nor invitations. "
+            "Look through `referee bots`, and repeat any `referee withdraw` and `referee invite`."
+        )
+    warn_of_damaged_replays(rebuilt.damaged_replays)

@@ -14,10 +14,17 @@ from typer.core import TyperGroup
 
 from referee import __version__
 from referee.base.errors import HostError, InputError, RefereeError
+from referee.cli.analyse import analyse, dataset
+from referee.cli.announce import announce
+from referee.cli.backup import backup, restore
 from referee.cli.check import check
+from referee.cli.classroom import import_, roster, sources
+from referee.cli.disputes import disputes
 from referee.cli.doctor import doctor
+from referee.cli.entrant import erase, rename
 from referee.cli.entries import bots, withdraw
 from referee.cli.export import export
+from referee.cli.grades import grades
 from referee.cli.history import games, nights, report
 from referee.cli.invite import invite
 from referee.cli.league import init, rebuild
@@ -26,6 +33,7 @@ from referee.cli.new_bot import new_bot
 from referee.cli.night import demo, night
 from referee.cli.output import say, tell
 from referee.cli.play import play
+from referee.cli.repairs import record_loss, retire_secret
 from referee.cli.replay import replay
 from referee.cli.rerun import rerun
 from referee.cli.ruling import ruling
@@ -35,18 +43,20 @@ from referee.cli.submit import submit
 from referee.cli.verify import verify
 
 COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "Writing a bot": [new_bot, check, match, play],
-    "Running a league": [demo, init, submit, bots, withdraw, night, rebuild, doctor],
+    "Writing a bot": [new_bot, check, match, play, analyse, dataset],
+    "Running a league": [demo, init, submit, bots, withdraw, rename, erase, announce, night, doctor],
+    "Teaching a class": [roster, import_, grades, sources],
     "Results": [standings, nights, games, report],
     "Publishing": [site, serve, invite],
-    "Settling a dispute": [replay, verify, rerun, export, ruling],
+    "Settling a dispute": [replay, verify, rerun, export, disputes, ruling],
+    "Against damage": [backup, restore, rebuild, record_loss, retire_secret],
 }
-_ON_WINDOWS = (new_bot, replay, verify)  # and any command that is sent to a league's server with --to
+_ON_WINDOWS = (new_bot, analyse, dataset, replay, verify)  # and any command that is sent --to a server
 _CLOSED_PIPE_STATUS = 141  # as a shell reports SIGPIPE
 
 
 def _command_name(function: Callable[..., None]) -> str:
-    return function.__name__.replace("_", "-")
+    return function.__name__.rstrip("_").replace("_", "-")
 
 
 def _as_command(function: Callable[..., None]) -> Callable[..., None]:
@@ -74,7 +84,7 @@ class _GroupedByRole(TyperGroup):
             names = map(_command_name, functions)
             with formatter.section(role):
                 formatter.write_dl(
-                    [(name.ljust(9), self.commands[name].get_short_help_str(80)) for name in names]
+                    [(name.ljust(13), self.commands[name].get_short_help_str(80)) for name in names]
                 )
 
 
@@ -94,7 +104,7 @@ def _referee(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit."),
     ] = False,
 ) -> None:
-    """A tournament referee for Durak bots, whose every result can be proved.
+    """A tournament referee for Durak bots, with results that anyone can check.
 
     Exit status: 0 done, 1 a check failed or a bot was refused, 2 wrong call or bad input, 3 the host or the
     referee failed.

@@ -1,5 +1,6 @@
 """`referee match`."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -7,17 +8,25 @@ import typer
 
 from referee.base.errors import InputError
 from referee.cli import options
+from referee.cli.output import tell
 
-_BOT_HELP = "A bot's path, a sample's name, or unix:SOCKET for a bot that you have started."
+_BOT_HELP = (
+    "A bot's path, a sample's or an entrant's name, or unix:SOCKET for a bot that you have started. "
+    "Arguments go in the same quotes: 'mybot --depth 3'."
+)
 
 
 def match(
     first: Annotated[str, typer.Argument(metavar="BOT", help=_BOT_HELP)],
     second: Annotated[str, typer.Argument(metavar="OPPONENT", help="Named in the same ways.")],
+    others: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[OPPONENT]...", help="Up to three more, for a larger table."),
+    ] = None,
     games: Annotated[
         int | None,
         typer.Option(
-            "--games", "-n", metavar="N", help="How many games. Default: 100, or what --sprt needs."
+            "--games", "-n", metavar="N", help="How many games. Default: about 100, or what --sprt needs."
         ),
     ] = None,
     sprt: Annotated[
@@ -29,6 +38,9 @@ def match(
     elo1: Annotated[
         float | None, typer.Option(metavar="ELO", help="For --sprt: a lead worth finding. Default: 20.")
     ] = None,
+    gate: Annotated[
+        bool, typer.Option("--gate", help="Exit with status 1 unless BOT is shown to be the stronger.")
+    ] = False,
     seed: options.Seed = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Keep the replays, and the bots' output, here.")
@@ -41,13 +53,14 @@ def match(
     league: options.League = options.DEFAULT_LEAGUE,
     as_json: options.Json = False,
 ) -> None:
-    """Play two bots against each other, to see which is stronger.
+    """Play two to five bots against each other, to see which is strongest.
 
-    Each deal is played from both seats, under the league's settings if there is a league and otherwise the
+    Each deal is played from every seat, under the league's settings if there is a league and otherwise the
     defaults. With a bot that you have started yourself, as in a debugger, there is no clock.
     """
     from referee.cli.match_report import print_match, showing_match
-    from referee.league.settings import settings_for
+    from referee.league.entered import entered_bots
+    from referee.league.folder import League
     from referee.runner.match import play_match
     from referee.runner.venue import Venue
     from referee.scoring.sprt import Sprt
@@ -55,19 +68,28 @@ def match(
     bounds = {name: elo for name, elo in (("elo0", elo0), ("elo1", elo1)) if elo is not None}
     if bounds and not sprt:
         raise InputError("--elo0 and --elo1 are the bounds of a test. Add --sprt.")
-    options.warn_if_stale(first, second)
-    settings = settings_for(league, overrides)
+    bots = (first, second, *(others or ()))
+    options.warn_if_stale(*bots)
+    settings = options.settings_or_defaults(league, overrides)
+    entered = None
+    with suppress(InputError):  # no league, or one that is damaged: bots that are named by path still play
+        opened = League(league)
+        entered = entered_bots(opened) if opened.database_file.exists() else None
     with showing_match(as_json) as show:
         played = play_match(
-            first,
-            second,
+            *bots,
             games=games,
             sprt=Sprt(**bounds) if sprt else None,
             seed=seed,
-            conditions=settings.conditions,
+            conditions=options.at_a_table_of(len(bots), settings.conditions, overrides),
             dependencies=settings.dependencies,
+            build=settings.build,
+            entered=entered,
             venue=Venue(options.isolation_from(no_sandbox, accept_gaps), jobs, scheduler),
             out=out,
             on_progress=show,
         )
     print_match(played, as_json)
+    if gate and played.score.strongest != 0:
+        tell(f"--gate: {played.bots[0].name} is not shown to be the stronger.")
+        raise typer.Exit(1)

@@ -5,13 +5,15 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from referee.base.text import counted, printable
-from referee.cli.output import command, print_json, say, tell
+from referee.base.text import counted, listed, ordinal, printable
+from referee.cli.output import command, print_json, print_table, say, tell
 from referee.cli.progress import StatusLine
+from referee.durak.seating import alone_in, places_by
 from referee.replay.verdict import summary
 from referee.runner.match import MAX_GAMES, Match
 from referee.scoring.match import MatchScore
-from referee.scoring.pairs import Estimate
+from referee.scoring.means import Mean
+from referee.scoring.pairs import FEWEST_DEALS, Estimate
 from referee.scoring.sprt import Hypothesis, Sprt
 
 _LINES_OF_OUTPUT = 12
@@ -32,7 +34,7 @@ def showing_match(as_json: bool) -> Iterator[Callable[[Match], None]]:
     try:
         with StatusLine() as status:
             yield show
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, SystemExit):
         if latest and latest.score.games:
             tell("Stopped early.")
             print_match(latest, as_json)
@@ -48,6 +50,8 @@ def _status(score: MatchScore, seconds: float) -> str:
             parts.append(f"LOS {estimate.superiority:.0%}")
         if score.sprt:
             parts.append(f"LLR {score.sprt.llr(score.pairs):.2f}")
+    elif place := score.deals.mean_place(0):
+        parts.append(f"mean place {_place(place)}")
     if score.played:
         parts.append(f"{score.played / seconds:.3g} games/s")
     return ", ".join(parts)
@@ -57,7 +61,43 @@ def print_match(match: Match, as_json: bool) -> None:
     if as_json:
         print_json(_as_json(match))
         return
-    score, (first, second) = match.score, (bot.name for bot in match.bots)
+    score, names = match.score, [bot.name for bot in match.bots]
+    for given, name in match.renamed.items():
+        say(f'{given} plays as "{name}", since both ask for the same name.\n')
+    if len(names) == 2:
+        _print_duel(score, *names)
+    else:
+        _print_places(score, names)
+    say(f"\n{_conclusion(score, names)}")
+    _print_forfeits(match)
+    say(f"\nThe same deals again:  --seed {shlex.quote(match.seed)}")
+    if 1 in match.replays:
+        say(f"Watch a game:          {command('replay', match.replays[1])}")
+        say(f"Why it won or lost:    {command('report', '--league', match.replays[1].parents[1], names[0])}")
+    else:
+        say("Keep the replays:      --out DIR")
+
+
+def _print_places(score: MatchScore, names: list[str]) -> None:
+    means = [score.deals.mean_place(bot) for bot in range(len(names))]
+    ranked = sorted(enumerate(means), key=lambda entry: entry[1].value if entry[1] else 0)
+    print_table(
+        ("bot", "mean place", *(ordinal(1 + ahead) for ahead in range(len(names))), "forfeits"),
+        ((names[bot], _place(mean), *score.place_counts(bot), score.forfeits[bot]) for bot, mean in ranked),
+        align="ll" + "r" * (len(names) + 1),
+    )
+    middle = (len(names) + 1) / 2
+    intervals = " The intervals are 95%." if any(mean and mean.error for mean in means) else ""
+    say(f"\n{counted(len(score.games), 'game')}. Equal bots would average {middle:g}.{intervals}")
+
+
+def _place(mean: Mean | None) -> str:
+    if mean is None:
+        return "-"
+    return f"{mean.value:.2f}" + ("" if mean.error is None else f" ± {mean.error:.2f}")
+
+
+def _print_duel(score: MatchScore, first: str, second: str) -> None:
     draws = f", with {counted(score.draws, 'draw')}" if score.draws else ""
     say(f"{first} {score.wins[0]:,}–{score.wins[1]:,} {second}{draws}\n")
     say(f"Win rate     {score.win_rate:.1%} of {counted(len(score.games), 'game')}")
@@ -71,27 +111,29 @@ def print_match(match: Match, as_json: bool) -> None:
     if score.sprt:
         lower, upper = score.sprt.bounds
         say(f"SPRT         LLR {score.sprt.llr(score.pairs):.2f} (bounds {lower:.2f}, {upper:.2f})")
-    say(f"\n{_conclusion(score, first, second)}")
-    _print_forfeits(match)
-    say(f"\nThe same deals again:  --seed {shlex.quote(match.seed)}")
-    if 1 in match.replays:
-        say(f"Watch a game:          {command('replay', match.replays[1])}")
-    else:
-        say("Keep the replays:      --out DIR")
 
 
 def _elo(estimate: Estimate) -> str:
     return f"{round(estimate.elo):+}" + ("" if estimate.error is None else f" ± {estimate.error:.0f}")
 
 
-def _conclusion(score: MatchScore, first: str, second: str) -> str:
+def _conclusion(score: MatchScore, names: list[str]) -> str:
     if score.ended_by_no_start:
         return f"The match ended at game {len(score.games):,}, because a bot did not start."
     if score.sprt:
-        return _test_conclusion(score.sprt, score.accepted, first)
-    if (stronger := score.pairs.stronger()) is not None:
-        return f"{(first, second)[stronger]} is the stronger."
-    return "These games cannot tell the two apart. Play more with --games, or enough with --sprt."
+        return _test_conclusion(score.sprt, score.accepted, names[0])
+    if score.strongest is not None:
+        return f"{names[score.strongest]} is the {'stronger' if len(names) == 2 else 'strongest'}."
+    if len(score.games) < (fewest := FEWEST_DEALS * len(names)):
+        return f"It takes at least {fewest} games to show that a bot is ahead. Play more with --games."
+    if len(names) == 2:
+        return "These games cannot tell the two apart. Play more with --games, or enough with --sprt."
+    leads = [
+        f"{name} is ahead of {listed([names[other] for other in behind])}. "
+        for bot, name in enumerate(names)
+        if (behind := score.behind(bot))
+    ]
+    return f"{''.join(leads)}These games cannot tell which is the strongest. Play more with --games."
 
 
 def _test_conclusion(sprt: Sprt, accepted: Hypothesis | None, first: str) -> str:
@@ -111,14 +153,16 @@ def _print_forfeits(match: Match) -> None:
         header = game.replay.header
         path = match.replays.get(header.game)
         say(f"\n{summary(game.replay)}" + (f" See: {command('replay', path)}" if path else ""))
-        output = game.outputs[header.names.index(bot.name)].decode(errors="replace")
+        faults = game.replay.result.faults
+        seat = next(seat for seat, name in enumerate(header.names) if name == bot.name and faults[seat])
+        output = game.outputs[seat].decode(errors="replace")
         for line in output.strip().splitlines()[-_LINES_OF_OUTPUT:]:
             say(f"  | {line[:_LONGEST_LINE]}")
 
 
 def _as_json(match: Match) -> dict[str, object]:
     score, names = match.score, [bot.name for bot in match.bots]
-    first, second = score.wins
+    most_wins = alone_in(1, places_by([-wins for wins in score.wins]))
     sprt = score.sprt and {
         **vars(score.sprt),
         "llr": score.sprt.llr(score.pairs),
@@ -130,18 +174,30 @@ def _as_json(match: Match) -> dict[str, object]:
         "digests": [bot.digest or None for bot in match.bots],
         "seed": printable(match.seed),
         "score": score.wins,
-        "winner": None if first == second else names[second > first],
+        "winner": None if most_wins is None else names[most_wins],
+        "strongest": None if score.strongest is None else names[score.strongest],
+        "rules": match.conditions.rules,
         "draws": score.draws,
         "forfeits": score.forfeits,
         "win_rate": score.win_rate,
         "pairs": score.pairs.counts,
         "estimate": score.pairs.estimate(),
         "sprt": sprt,
+        "places": [
+            {
+                "bot": name,
+                "counts": score.place_counts(bot),
+                "mean": score.deals.mean_place(bot),
+                "ahead_of": [names[other] for other in score.behind(bot)],
+            }
+            for bot, name in enumerate(names)
+        ],
         "games": [
             {
                 "replay": match.replays.get(game.number),
                 "winner": None if game.winner is None else names[game.winner],
                 "reason": game.reason,
+                "places": game.places,
             }
             for game in score.games
         ],

@@ -16,19 +16,32 @@ def new_bot(
     ],
     language: Annotated[
         str,
-        typer.Option("--language", "-l", metavar="NAME", help="python, go, rust, cpp, java or typescript."),
+        typer.Option(
+            "--language", "-l", metavar="NAME", help="python, go, rust, c, cpp, java or typescript."
+        ),
     ] = "python",
+    protocol: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="lines, which needs no library, or grpc. The default is grpc, and for c lines.",
+        ),
+    ] = None,
+    wasm: Annotated[
+        bool, typer.Option("--wasm", help="Build it as WebAssembly. For rust, go and c.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Write a starter bot that plays its cheapest card."""
     from referee.bots.starters import write_starter
 
-    starter = write_starter(folder, language)
+    starter = write_starter(folder, language, protocol, wasm=wasm)
     if as_json:
         print_json(
             {
                 "name": starter.name,
                 "language": starter.language,
+                "protocol": starter.protocol,
                 "folder": str(folder),
                 "files": starter.files,
             }

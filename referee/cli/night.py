@@ -7,6 +7,9 @@ import typer
 
 from referee.base.errors import InputError
 from referee.cli import options
+from referee.cli.disputes import remind_of_disputes
+from referee.cli.output import tell
+from referee.cli.repairs import warn_if_copied
 
 if TYPE_CHECKING:
     from referee.league.folder import League
@@ -26,7 +29,12 @@ def night(
         str | None, typer.Option(metavar="TIME", help="Only propose a clock that fits this time, such as 2h.")
     ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with the unfinished night.")] = False,
-    abandon: Annotated[bool, typer.Option("--abandon", help="Give up the unfinished night.")] = False,
+    abandon: Annotated[
+        bool, typer.Option("--abandon", help="Give up the unfinished or announced night.")
+    ] = False,
+    skip_stuck: Annotated[
+        bool, typer.Option("--skip-stuck-uploads", help="Play without the uploads that could not be checked.")
+    ] = False,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
     no_sandbox: options.NoSandbox = False,
@@ -36,10 +44,12 @@ def night(
 ) -> None:
     """Run a night between the entrants.
 
-    However it is stopped, --resume goes on from the last finished game.
+    Uploads that wait are checked and entered first. An announced night waits for its round.
+    However the night is stopped, --resume goes on from the last finished game.
     """
     from referee.cli.forecast import print_forecast
     from referee.cli.night_report import print_night
+    from referee.league.announcing import AnnouncedError
     from referee.league.folder import League
     from referee.league.nights import abandon_night
     from referee.runner.venue import Venue
@@ -53,14 +63,19 @@ def night(
         )
     opened = League(league)
     venue = Venue(options.isolation_from(no_sandbox, accept_gaps), jobs, scheduler)
+    if seed is None and not (practice or abandon):
+        warn_if_copied(opened)
+    if (announcement := opened.open_announcement()) and (overrides or dry_run or finish_in):
+        raise AnnouncedError(announcement, "its entrants and settings are fixed")
     if dry_run or finish_in:
         print_forecast(opened, overrides or [], venue, finish_in, as_json)
     elif abandon:
         print_night(abandon_night(opened), as_json)
-    elif resume:
+    elif resume and not opened.announced_folder():
         print_night(_resume(opened, venue), as_json)
     else:
-        print_night(_play(opened, opened.settings(overrides), seed, practice, venue), as_json)
+        print_night(_play(opened, opened.settings(overrides), seed, practice, venue, skip_stuck), as_json)
+    remind_of_disputes(opened)
 
 
 def demo(
@@ -82,14 +97,29 @@ def demo(
 
 
 def _play(
-    league: "League", settings: "Settings", seed: str | None, practice: bool, venue: "Venue"
+    league: "League",
+    settings: "Settings",
+    seed: str | None,
+    practice: bool,
+    venue: "Venue",
+    skip_stuck: bool = False,
 ) -> "Night":
     from referee.cli.night_report import showing_progress
-    from referee.league.nights import UnfinishedNightError, abandon_night, play_night
+    from referee.league.beginning import UnfinishedNightError
+    from referee.league.nights import abandon_night, play_night
 
     try:
         with showing_progress() as show:
-            return play_night(league, settings, seed=seed, practice=practice, venue=venue, on_progress=show)
+            return play_night(
+                league,
+                settings,
+                seed=seed,
+                practice=practice,
+                venue=venue,
+                on_progress=show,
+                skip_stuck_uploads=skip_stuck,
+                on_news=tell,
+            )
     except UnfinishedNightError as error:
         if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
             raise
@@ -100,7 +130,7 @@ def _play(
     if answer not in ("a", "abandon"):
         raise typer.Exit(InputError.exit_status)
     abandon_night(league)
-    return _play(league, settings, seed, practice, venue)
+    return _play(league, settings, seed, practice, venue, skip_stuck)
 
 
 def _resume(league: "League", venue: "Venue") -> "Night":

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
+    from referee.league.settings import Settings
+    from referee.replay.lines import Conditions
     from referee.sandbox.isolation import Isolation
 
 DEFAULT_LEAGUE = Path("league")
@@ -58,6 +60,34 @@ def isolation_from(no_sandbox: bool, accept_gaps: list[str] | None) -> "Isolatio
     if no_sandbox:
         warn("there is no sandbox: bots can read, change and send anything that you can.")
     return Isolation(enabled=not no_sandbox, accepted_gaps=frozenset(accept_gaps or ()))
+
+
+def at_a_table_of(players: int, conditions: "Conditions", overrides: list[str] | None) -> "Conditions":
+    """A table for those who are named, whatever the league's is, unless `--set` or teams fix its size."""
+    import dataclasses
+
+    from msgspec.structs import replace
+
+    from referee.cli.output import tell
+    from referee.durak.rules import MAX_PLAYERS
+
+    rules = conditions.rules
+    is_set = any(text.partition("=")[0].strip().casefold().endswith("players") for text in overrides or ())
+    if is_set or rules.teams or players == rules.players or players > MAX_PLAYERS:
+        return conditions
+    if rules.players > 2:
+        tell(f"The league's tables seat {rules.players}. This one seats {players}.")
+    return replace(conditions, rules=dataclasses.replace(rules, players=players))
+
+
+def settings_or_defaults(league: Path, overrides: list[str] | None) -> "Settings":
+    """For the commands that need no league. After a typo in its name, a bot would pass under other rules."""
+    from referee.cli.output import warn
+    from referee.league.settings import SETTINGS_FILE, settings_for
+
+    if league != DEFAULT_LEAGUE and not (league / SETTINGS_FILE).exists():
+        warn(f"there is no league in {league}, so the default settings apply.")
+    return settings_for(league, overrides)
 
 
 def warn_if_stale(*bots: str) -> None:

@@ -1,5 +1,6 @@
 """A person at the terminal, as a player at a table."""
 
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
@@ -7,12 +8,22 @@ from random import Random
 
 from referee.base.text import counted, quoted
 from referee.cli.output import say
-from referee.durak import DECK, STOP, TAKE, Card, Event, IllegalMoveError, Move, MoveKind, Rules, View
+from referee.durak import (
+    DECK,
+    STOP,
+    TAKE,
+    Card,
+    Event,
+    IllegalMoveError,
+    Move,
+    MoveKind,
+    Rules,
+    SeatView,
+    View,
+)
 from referee.scoring.clock import Clock, Timing
-from referee.table.player import Answer, Report
+from referee.table.player import Answer, Footprint
 from referee.table.request import GameOver, Request
-
-HELP = "Type a move's number, a card such as 9c or 10h, take (t), stop (s), or quit (q)."
 
 _LONGEST_ANSWER = 200
 _CARDS = {
@@ -22,12 +33,19 @@ _CARDS = {
     for suit in (card.code[1], card.suit.symbol)
 }
 _WORDS = {"t": TAKE, "take": TAKE, "s": STOP, "stop": STOP}
+_TRANSFER = re.compile("transfer|pass|p")
 _DEEDS = {
     MoveKind.ATTACK: "attacks with",
     MoveKind.DEFEND: "defends with",
     MoveKind.TAKE: "takes",
     MoveKind.STOP: "stops",
+    MoveKind.TRANSFER: "passes the attack on with",
 }
+
+
+def help_for(rules: Rules) -> str:
+    transfer = " transfer 9c (p 9c)," if rules.transfer else ""
+    return f"Type a move's number, a card such as 9c or 10h,{transfer} take (t), stop (s), or quit (q)."
 
 
 class PersonLeft(BaseException):
@@ -37,14 +55,18 @@ class PersonLeft(BaseException):
 class Person:
     """Sees what a bot would be told, and has no clock."""
 
-    def __init__(self, opponent: str) -> None:
-        self._opponent = opponent
+    def __init__(self, names: Sequence[str]) -> None:
+        """`names` go clockwise from the person's own."""
+        self._names = names
 
-    def start(self, rules: Rules, clock: Clock) -> None:
+    def start(self, rules: Rules, clock: Clock, seed: int = 0) -> None:
         pass
 
     def play(self, request: Request, allowed_us: int | None) -> Answer:
         self._tell(request.events)
+        if len(self._names) > 2 and list(request.legal_moves) == [STOP]:  # which is most of its turns
+            say("You can add nothing.")
+            return Answer(STOP, "", Timing(0, 0))
         self._show(request.view, request.legal_moves)
         while True:
             try:
@@ -54,32 +76,36 @@ class Person:
             except ValueError as error:
                 say(str(error))
 
-    def end_game(self, news: GameOver | None) -> Report:
+    def end_game(self, news: GameOver | None) -> Footprint:
         self._tell(news.events if news else ())
-        return Report()
+        return Footprint()
 
     def stop(self) -> None:
         pass
 
     def _tell(self, events: Iterable[Event]) -> None:
-        for by_opponent, move, drew in events:
+        for event in events:
+            name, move = self._names[event.seat], event.move
             if move:
-                say(f"{self._opponent} {_DEEDS[move.kind]}{f' {move.card.symbol}' if move.card else ''}.")
+                say(f"{name} {_DEEDS[move.kind]}{f' {move.card.symbol}' if move.card else ''}.")
             else:
-                say(f"{f'{self._opponent} draws' if by_opponent else 'You draw'} {counted(drew, 'card')}.")
+                say(f"{name} {'draws' if event.seat else 'draw'} {counted(event.drew, 'card')}.")
 
     def _show(self, view: View, moves: Sequence[Move]) -> None:
         stock = f"{view.stock_size}, with {view.trump_card.symbol} last" if view.stock_size else "empty"
-        known = f", among them {_listed(view.opponent_known_cards)}" if view.opponent_known_cards else ""
         pairs = zip_longest(view.attacks, view.defences)
         table = "  ".join(
             f"{attack.symbol}/{defence.symbol if defence else '?'}" for attack, defence in pairs
         )
         hand = sorted(view.hand, key=lambda card: (card.suit == view.trump, card.suit, card.rank))
-        menu = (f"[{number}] {card.symbol if card else kind}" for number, (kind, card) in enumerate(moves, 1))
+        menu = (f"[{number}] {_offer(move)}" for number, move in enumerate(moves, 1))
         say()
         say(f"  Trumps    {view.trump.symbol}   Stock {stock}")
-        say(f"  Opponent  {counted(view.opponent_hand_size, 'card')}{known}")
+        if len(self._names) == 2:
+            say(f"  Opponent  {_holding(view.seats[1])}")
+        else:
+            for name, seat in zip(self._names[1:], view.seats[1:], strict=True):
+                say(f"  {name:<9} {_holding(seat)}{_parts(seat)}")
         say(f"  Table     {table or 'empty'}")
         say(f"  You hold  {_listed(hand) or 'nothing'}")
         say(f"  {'Attack' if view.attacking else 'Defend'}    {'  '.join(menu)}")
@@ -102,16 +128,45 @@ def ask(prompt: str) -> str:
 def read_move(answer: str, request: Request) -> Move:
     """Raises IllegalMoveError if the rules refuse it, and ValueError if it is no move at all."""
     numbered = {str(number): move for number, move in enumerate(request.legal_moves, 1)}
-    move = numbered.get(answer) or _WORDS.get(answer)
+    move = numbered.get(answer) or _WORDS.get(answer) or _move_with_a_card(answer, request)
     if move is None:
-        card = _CARDS.get(answer.removeprefix("attack").removeprefix("defend").replace(" ", ""))
-        if card is None:
-            raise ValueError(
-                HELP if answer in ("", "?", "help") else f"{quoted(answer)} is not a move. {HELP}"
-            )
-        move = Move(MoveKind.ATTACK if request.view.attacking else MoveKind.DEFEND, card)
+        advice = help_for(request.view.rules)
+        raise ValueError(
+            advice if answer in ("", "?", "help") else f"{quoted(answer)} is not a move. {advice}"
+        )
     request.view.guess(Random(0)).play(move)  # what is legal never depends on the hidden cards
     return move
+
+
+def _move_with_a_card(answer: str, request: Request) -> Move | None:
+    """A card alone defends if it can, and otherwise transfers if it can. A lone transfer needs no card."""
+    transfers = [move for move in request.legal_moves if move.kind is MoveKind.TRANSFER]
+    if request.view.rules.transfer and (word := _TRANSFER.match(answer)):
+        if card := _CARDS.get(answer[word.end() :].replace(" ", "")):
+            return Move(MoveKind.TRANSFER, card)
+        return transfers[0] if word[0] == answer and len(transfers) == 1 else None
+    named = answer.removeprefix("attack").removeprefix("defend")
+    if (card := _CARDS.get(named.replace(" ", ""))) is None:
+        return None
+    usual = Move(MoveKind.ATTACK if request.view.attacking else MoveKind.DEFEND, card)
+    fitting = (move for move in request.legal_moves if move.card == card and named == answer)
+    return next(fitting, usual)
+
+
+def _offer(move: Move) -> str:
+    if move.card is None:
+        return move.kind
+    return f"transfer {move.card.symbol}" if move.kind is MoveKind.TRANSFER else move.card.symbol
+
+
+def _holding(seat: SeatView) -> str:
+    known = f", among them {_listed(seat.known_cards)}" if seat.known_cards else ""
+    return "is out" if seat.went_out else counted(seat.hand_size, "card") + known
+
+
+def _parts(seat: SeatView) -> str:
+    parts = {"your partner": seat.is_partner, "defends": seat.defends, "opened": seat.opened}
+    return "".join(f"; {part}" for part, has_it in parts.items() if has_it)
 
 
 def _listed(cards: Iterable[Card]) -> str:

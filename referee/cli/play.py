@@ -1,64 +1,111 @@
 """`referee play`."""
 
+from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from referee.base.errors import RefusalError
+from referee.base.errors import InputError, RefusalError
+from referee.base.text import listed, ordinal
 from referee.cli import options
-from referee.cli.output import command, say
+from referee.cli.output import command, say, warn
 
 if TYPE_CHECKING:
-    from referee.replay.lines import Replay
+    from referee.durak import Rules
+    from referee.replay.lines import Result
 
 
 def play(
     bot: Annotated[str, typer.Argument(metavar="BOT", help="A bot's path, or a sample's name.")],
+    others: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[BOT]...", help="Up to three more, who sit clockwise from the first."),
+    ] = None,
+    replay: Annotated[
+        Path | None, typer.Option("--from", metavar="FILE", help="Take over a recorded game, at --move.")
+    ] = None,
+    move: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="With --from: you make this move. Default: the first."),
+    ] = None,
     seed: options.Seed = None,
     league: options.League = options.DEFAULT_LEAGUE,
     overrides: options.Overrides = None,
     no_sandbox: options.NoSandbox = False,
     accept_gaps: options.AcceptGaps = None,
 ) -> None:
-    """Play against a bot yourself, in the terminal.
+    """Play against bots yourself, in the terminal.
 
-    You see what a bot would be told, and only the bot has a clock. The settings are the league's if there is
-    a league, and otherwise the defaults.
+    You see what a bot would be told, and only the bots have a clock. The settings are the league's if there
+    is a league, and otherwise the defaults. A single bot takes all the other seats.
     """
-    from referee.bots.samples import find_bot
-    from referee.cli.person import HELP, Person, PersonLeft, ask
-    from referee.league.settings import settings_for
-    from referee.runner.sparring import BOT_SEAT, PERSON_SEAT, sparring_with
+    from msgspec.structs import replace
 
-    settings = settings_for(league, overrides)
+    from referee.bots.samples import find_bot
+    from referee.cli.person import Person, PersonLeft, ask, help_for
+    from referee.cli.replay import opened
+    from referee.durak.rules import MAX_PLAYERS
+    from referee.league.settings import settings_for
+    from referee.runner.sparring import position_for_person, sparring_with
+
+    settings = options.settings_or_defaults(league, overrides)
+    if (named := 1 + len(others or ())) >= MAX_PLAYERS:
+        raise InputError(f"A table seats you and at most {MAX_PLAYERS - 1} bots, and here are {named}.")
+    if move and not replay:
+        raise InputError("--move counts in a recorded game. Name its replay with --from.")
+    start = position_for_person(opened(replay)[0], move or 1) if replay else None
+    if start:
+        if settings.conditions.rules not in (start.rules, settings_for(league).conditions.rules):
+            warn("a recorded game goes on under its own rules, so --set does not change them.")
+        conditions = replace(settings.conditions, rules=start.rules)
+        bots = [bot, *others] if others else [bot] * (start.rules.players - 1)
+    elif others:
+        bots = [bot, *others]
+        conditions = options.at_a_table_of(1 + len(bots), settings.conditions, overrides)
+    else:
+        conditions = settings.conditions
+        bots = [bot] * (conditions.rules.players - 1)
     isolation = options.isolation_from(no_sandbox, accept_gaps)
     winners: list[int | None] = []
     with sparring_with(
-        find_bot(bot), settings.conditions, isolation, settings.dependencies, seed
+        list(map(find_bot, bots)), conditions, isolation, settings.dependencies, seed, settings.build
     ) as sparring:
-        say(f"You play {sparring.name}. {HELP}")
+        names, rules = sparring.names, conditions.rules
+        sides = [listed(names[side :: rules.sides]) for side in range(rules.sides)]
+        say(f"{sides[0]} play {listed(sides[1:])}. {help_for(rules)}")
         with suppress(PersonLeft):
             while not winners or ask("Another game? [Y/n] ") not in ("n", "no"):
                 say(f"\nGame {len(winners) + 1}")
-                replay = sparring.play(Person(sparring.name)).replay
-                say(f"\n{_outcome(replay, bot)}")
-                winners.append(replay.result.winner)
-    say(f"You {winners.count(PERSON_SEAT)}, {sparring.name} {winners.count(BOT_SEAT)}.")
+                result, forfeits = sparring.play(Person(names), len(winners) + 1, start)
+                say()
+                _tell_of_forfeits(result, forfeits, bots)
+                if not result.reason.is_forfeit:
+                    say(_outcome(result, sides, rules))
+                winners.append(result.winner)
+    say(", ".join(f"{name} {winners.count(side)}" for side, name in enumerate(sides)) + ".")
 
 
-def _outcome(replay: "Replay", bot: str) -> str:
-    from referee.replay.verdict import summary
-    from referee.runner.sparring import BOT_SEAT, PERSON_SEAT
+def _tell_of_forfeits(result: "Result", forfeits: dict[int, str], bots: Sequence[str]) -> None:
     from referee.scoring.results import Reason
 
-    result, name = replay.result, replay.header.names[BOT_SEAT]
+    for seat, fault in enumerate(result.faults):
+        if fault:
+            verdict = f"{forfeits[seat]} See: {command('check', bots[seat - 1])}"
+            if fault.reason is Reason.NO_START:
+                raise RefusalError(verdict)
+            say(verdict)
+
+
+def _outcome(result: "Result", sides: Sequence[str], rules: "Rules") -> str:
     if result.void:
-        return f"{summary(replay)} {result.void.detail}"
-    if result.reason.is_forfeit:
-        verdict = f"{summary(replay)} See: {command('check', bot)}"
-        if result.reason is Reason.NO_START:
-            raise RefusalError(verdict)
-        return verdict
-    endings = {PERSON_SEAT: f"You win: {name} is the durak.", BOT_SEAT: f"{name} wins: you are the durak."}
-    return "It is a draw." if result.winner is None else endings[result.winner]
+        return f"The game is void, through no fault of a bot: {result.void.detail}"
+    if rules.sides > 2:
+        ranked = sorted(zip(result.places, sides, strict=True), key=lambda entry: entry[0])
+        return f"The places: {', '.join(f'{ordinal(place)} {name}' for place, name in ranked)}."
+    if result.winner is None:
+        return "It is a draw."
+    if rules.teams:
+        return f"{sides[result.winner]} win."
+    return f"{sides[1]} wins: you are the durak." if result.winner else f"You win: {sides[1]} is the durak."

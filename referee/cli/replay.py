@@ -1,17 +1,20 @@
 """`referee replay`."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from referee.base.errors import InputError
-from referee.base.text import counted, quoted
+from referee.base.text import counted, quoted, suggestion
 from referee.cli.options import Json
 from referee.cli.output import print_json, say, warn
 
 if TYPE_CHECKING:
+    from referee.durak import View
     from referee.replay.lines import Replay
+    from referee.replay.overruling import Overruling
 
 ReplayFile = Annotated[Path, typer.Argument(metavar="FILE", help="A game's replay.")]
 
@@ -23,14 +26,20 @@ def replay(
         typer.Option("--move", metavar="N", min=1, help="Show the position that move N was made in."),
     ] = None,
     seat: Annotated[
-        str | None, typer.Option("--seat", metavar="0|1|BOT", help="Show only what this seat could see.")
+        str | None, typer.Option("--seat", metavar="N|BOT", help="Show only what this seat could see.")
     ] = None,
     request: Annotated[
         bool,
-        typer.Option(
-            "--request", help="Print the request for --move, or the forfeited one, as JSON for grpcurl."
-        ),
+        typer.Option("--request", help="Print the request for --move, or the forfeited one, as JSON."),
     ] = False,
+    protocol: Annotated[
+        str | None,
+        typer.Option(
+            "--protocol",
+            metavar="lines|grpc",
+            help="With --request: the line that a lines bot reads, or JSON for grpcurl (the default).",
+        ),
+    ] = None,
     html: Annotated[
         Path | None,
         typer.Option("--html", metavar="OUT", help="Write a viewer, as one file that works offline."),
@@ -42,53 +51,49 @@ def replay(
 
     if request and (html or seat):
         raise InputError("--request prints one request and nothing else, so it goes only with --move.")
-    game, signer = opened(file)
+    if protocol is not None and not request:
+        raise InputError("--protocol says how to print a request, so it goes only with --request.")
+    warnings: list[str] = []
+    game, signer = opened(file, warnings.append)
+    overruling = None if request else overruling_of(file, game, warnings.append)
+    for warning in warnings:
+        warn(warning)
     viewer = seat_in(game, seat)
     if move is not None and move > len(game.moves) + 1:
         raise InputError(f"This game has {counted(len(game.moves), 'move')}, so there is no move {move}.")
     if request:
-        _print_request(game, move, as_json)
+        _print_request(game, move, (protocol or "grpc").lower(), as_json)
     elif html:
-        _write_viewer(game, html, file, move, viewer, as_json)
+        _write_viewer(game, html, file, move, viewer, overruling, warnings, as_json)
     elif as_json:
-        print_json({"signer": signer, **_fields(game, move, viewer)})
+        print_json({"signer": signer, "overruled": _ruled_fields(overruling), **_fields(game, move, viewer)})
     else:
         transcript = Transcript(game, viewer)
         say("\n".join(transcript.whole() if move is None else transcript.at(move)))
-        _tell_of_a_ruling(file, game)
+        if overruling:
+            say("\n".join(["", *overruling.sentences()]))
 
 
-def opened(file: Path) -> tuple["Replay", str | None]:
+def opened(file: Path, tell: Callable[[str], None] = warn) -> tuple["Replay", str | None]:
     """A game that is by the rules, and who signed it. A broken seal is only a warning here."""
     from referee.replay.findings import Finding
     from referee.replay.verify.replay_file import playable_replay
 
     game, seal = playable_replay(file)
     if isinstance(seal, Finding):
-        warn(f"{seal.at(file)} So it proves nothing.")
+        tell(f"{seal.at(file)} So it proves nothing.")
         return game, None
     return game, seal.signer
 
 
-def _tell_of_a_ruling(file: Path, game: "Replay") -> None:
-    """A replay is never rewritten, so only the records beside it show that its verdict has been set aside."""
-    from referee.replay.history import listed_games, read_records
-    from referee.replay.layout import EXCERPT_RECORDS, replay_name, ruling_name
+def overruling_of(file: Path, game: "Replay", tell: Callable[[str], None] = warn) -> "Overruling | None":
+    from referee.replay.overruling import overruling_beside
 
-    night, header = file.resolve().parent.parent, game.header
-    name = str(replay_name(header.series, header.game, header.attempt))
-    if file.resolve() != night / name:
-        return
-    for folder in (night, night / EXCERPT_RECORDS):
-        if not (folder / ruling_name(1)).exists():
-            continue
-        try:
-            games = listed_games(read_records(folder).values())
-        except InputError as error:
-            warn(f"The night has rulings, which may bear on this game. {error}")
-        else:
-            for ruling in (listed.ruling for listed in games if listed.replay == name and listed.ruling):
-                say(f"\nOverruled: {ruling.describe()}. {ruling.reason}")
+    try:
+        return overruling_beside(file, game.header)
+    except InputError as error:
+        tell(f"The night has rulings, which may bear on this game. {error}")
+        return None
 
 
 def seat_in(game: "Replay", text: str | None) -> int | None:
@@ -96,37 +101,61 @@ def seat_in(game: "Replay", text: str | None) -> int | None:
 
     if text is None:
         return None
-    for spellings in (("0", "1"), tuple(map(name_key, game.header.names))):
-        if name_key(text) in spellings:
-            return spellings.index(name_key(text))
-    first, second = map(quoted, game.header.names)
-    raise InputError(f"--seat is 0 or {first}, or 1 or {second}, and not {quoted(text)}.")
+    names = game.header.names
+    if name_key(text) in map(str, range(len(names))):
+        return int(name_key(text))
+    for name in names:
+        if name_key(name) == name_key(text):
+            return game.seat_of(name)
+    choices = (f"{seat} or {quoted(name)}" for seat, name in enumerate(names))
+    raise InputError(f"--seat is {', or '.join(choices)}, and not {quoted(text)}.")
 
 
-def _print_request(game: "Replay", move: int | None, as_json: bool) -> None:
+def _print_request(game: "Replay", move: int | None, protocol: str, as_json: bool) -> None:
     import json
 
-    from referee.protocol.requests import request_as_json
+    from referee.bots.submission.manifest import PROTOCOLS
+    from referee.protocol.lines import request_text
+    from referee.scoring.results import Reason
     from referee.table.game import requests_in
 
+    if protocol not in PROTOCOLS:
+        raise InputError(f"There is no protocol called {quoted(protocol)}. {suggestion(protocol, PROTOCOLS)}")
     requests = requests_in(game)
-    if move is None and not game.result.ended_on_a_request:
+    forfeited = [
+        game.forfeited_move(seat)
+        for seat, fault in enumerate(game.result.faults)
+        if fault and fault.reason is not Reason.NO_START
+    ]
+    if (move := move or min(forfeited, default=None)) is None:
         raise InputError("No move of this game was forfeited, so say which request to print with --move N.")
-    if move is not None and move > len(requests):
+    if move > len(requests):
         raise InputError(f"This game records {counted(len(requests), 'request')}, so none for move {move}.")
-    seat, request = requests[-1 if move is None else move - 1]
-    if as_json:
-        print_json(
-            {"move": request.move_number, "seat": seat, "request": json.loads(request_as_json(request))}
+    if move not in forfeited and any(line.by_referee for line in game.moves[move - 1 : move]):
+        raise InputError(
+            f"The referee made move {move} for a bot that had forfeited, so no request was sent."
         )
+    seat, request = requests[move - 1]
+    text = request_text(request, protocol)
+    if as_json:
+        print_json({"move": request.move_number, "seat": seat, "request": json.loads(text)})
     else:
-        say(request_as_json(request))
+        say(text)
 
 
 def _write_viewer(
-    game: "Replay", out: Path, file: Path, move: int | None, seat: int | None, as_json: bool
+    game: "Replay",
+    out: Path,
+    file: Path,
+    move: int | None,
+    seat: int | None,
+    overruling: "Overruling | None",
+    warnings: list[str],
+    as_json: bool,
 ) -> None:
     from referee.base.files import write_atomically
+    from referee.replay.sight import Sight
+    from referee.web.steps import step_before
     from referee.web.viewer import viewer_page
 
     if out.is_dir() or not out.parent.is_dir() or out.suffix.lower() in (".jsonl", ".json"):
@@ -135,9 +164,11 @@ def _write_viewer(
         )
     if out.exists() and out.samefile(file):
         raise InputError(f"{out} is the replay itself. Give --html another name.")
-    write_atomically(out, viewer_page(game).encode(), durable=False)
+    step = None if move is None else step_before(game, move)
+    page = viewer_page(game, Sight(seat), step=step or 0, overruling=overruling, warnings=warnings)
+    write_atomically(out, page.encode(), durable=False)
     place = "&".join(
-        f"{name}={value}" for name, value in (("move", move), ("seat", seat)) if value is not None
+        f"{name}={value}" for name, value in (("move", step), ("seat", seat)) if value is not None
     )
     link = out.resolve().as_uri() + (f"#{place}" if place else "")
     if as_json:
@@ -153,7 +184,7 @@ def _fields(game: "Replay", move: int | None, seat: int | None) -> dict[str, obj
 
     states = positions(game) if move is None else positions(game)[move - 1 : move]
     if seat is not None:
-        return {"seat": seat, "views": [view_of(state, seat)._asdict() for state in states]}
+        return {"seat": seat, "views": [_view_fields(view_of(state, seat)) for state in states]}
     fields: dict[str, object] = {"game": game.header, "moves": game.moves, "result": game.result}
     fields |= {"summary": summary(game), "verdict": explain(game)}
     if move is not None:
@@ -161,3 +192,15 @@ def _fields(game: "Replay", move: int | None, seat: int | None) -> dict[str, obj
         piles = {"hands": list(map(sorted, state.hands)), "discards": sorted(state.discards)}
         fields["position"] = state._asdict() | piles | {"picked_up": sorted(state.picked_up)}
     return fields
+
+
+def _ruled_fields(overruling: "Overruling | None") -> dict[str, object] | None:
+    if overruling is None:
+        return None
+    stands = overruling.stands
+    return {"rulings": overruling.rulings, "winner": stands.winner, "reason": stands.reason}
+
+
+def _view_fields(view: "View") -> dict[str, object]:
+    fields = {name: value for name, value in view._asdict().items() if name != "listed_seats"}
+    return fields | {"seats": [seat._asdict() for seat in view.seats]}

@@ -1,6 +1,5 @@
 """`referee rerun`."""
 
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -8,7 +7,7 @@ import typer
 from referee.base.errors import InputError
 from referee.cli import options
 from referee.cli.output import print_json, print_table, say
-from referee.cli.replay import ReplayFile, opened, seat_in
+from referee.cli.replay import ReplayFile, opened, overruling_of, seat_in
 
 if TYPE_CHECKING:
     from referee.runner.rerun import Rerun, Response
@@ -25,7 +24,7 @@ def rerun(
     seat: Annotated[
         str | None,
         typer.Option(
-            "--seat", metavar="0|1|BOT", help="Whose requests. Default: whoever --bot is, or forfeited."
+            "--seat", metavar="N|BOT", help="Whose requests. Default: whoever --bot is, or forfeited."
         ),
     ] = None,
     no_sandbox: options.NoSandbox = False,
@@ -36,7 +35,7 @@ def rerun(
     """Send a bot the same requests again, and compare.
 
     It reports the first move that differs, with the old and new times, and then the exit status is 1. The
-    opponent's moves come from the replay. No result changes.
+    others' moves come from the replay. No result changes. Under fuel, notes and times must be the same too.
     """
     from referee.bots.samples import find_bot
     from referee.league.folder import League
@@ -47,8 +46,10 @@ def rerun(
     asked = seat_in(game, seat)
     isolation = options.isolation_from(no_sandbox, accept_gaps)
     if bot is not None:
-        policy = settings_for(league, None).dependencies
-        reruns = [rerun_submission(game, find_bot(bot), isolation, asked, policy)]
+        settings = settings_for(league, None)
+        reruns = rerun_submission(
+            game, find_bot(bot), isolation, asked, settings.dependencies, settings.build
+        )
     elif league.is_dir():
         reruns = rerun_stored(game, League(league).store, league, isolation, asked)
     else:
@@ -56,15 +57,16 @@ def rerun(
             f"There is no league in {league}. Give your bot with --bot PATH, or name the --league."
         )
     if as_json:
-        print_json({"reruns": [asdict(one) | {"first_difference": one.first_difference} for one in reruns]})
+        print_json({"reruns": [one.as_json() for one in reruns]})
     else:
         for one in reruns:
-            _print_rerun(one)
-        say("The game's result stands.")
+            print_rerun(one)
+        overruling = overruling_of(file, game)
+        say("\n".join([*(overruling.sentences() if overruling else ()), "A rerun changes no result."]))
     raise typer.Exit(1 if any(one.first_difference for one in reruns) else 0)
 
 
-def _print_rerun(one: "Rerun") -> None:
+def print_rerun(one: "Rerun") -> None:
     say(f"{one.bot}, seat {one.seat}: {'the' if one.same_version else 'not the'} version that played.")
     rows = [
         (step.number or "start", step.old, _time(step.old), step.new, _time(step.new)) for step in one.steps
@@ -75,18 +77,10 @@ def _print_rerun(one: "Rerun") -> None:
         say("The end of its output:")
         for line in one.output.splitlines()[-_OUTPUT_LINES_SHOWN:]:
             say(f"  | {line[:500]}")
-    if last.differs:
-        where = f"move {last.number}" if last.number else "the start"
-        say(f"The first difference is at {where}: {_timed(last.old)} then, and {_timed(last.new)} now.\n")
-    else:
-        say(f"Nothing differs{f', and it ends in {last.new.fault} again' if last.new.fault else ''}.\n")
+    say(f"{one.summary()}\n")
 
 
 def _time(response: "Response") -> str:
     from referee.base.units import format_duration
 
     return "-" if response.charged_us is None else format_duration(response.charged_us)
-
-
-def _timed(response: "Response") -> str:
-    return str(response) if response.charged_us is None else f"{response} in {_time(response)}"

@@ -8,6 +8,7 @@ import typer
 
 from referee.base.errors import InputError
 from referee.cli import options
+from referee.cli.disputes import remind_of_disputes
 from referee.cli.output import say
 
 if TYPE_CHECKING:
@@ -70,16 +71,20 @@ def ruling(
     print_night(ruled, as_json)
     if replay and not as_json:
         _print_outcome(ruled, replay.header.series, replay.header.game)
+    remind_of_disputes(opened)
 
 
 def _print_outcome(night: "Night", series_id: str, number: int) -> None:
-    from referee.replay.entries import name_at
+    from referee.replay.listing import name_at
 
     series = night.scoreboard.series[series_id]
     game = next(game for game in series.games if game.number == number)
     winner = name_at(game.winner, series.bots) or "nobody"
-    (first, second), (won, lost) = series.bots, series.score
+    if len(series.bots) == 2:
+        score = f" {'–'.join(map(str, series.score))} ".join(series.bots)
+    else:
+        score = ", ".join(f"{bot} {points}" for bot, points in zip(series.bots, series.score, strict=True))
     say(
         f"\nGame {number} now goes to {winner} ({game.reason}, attempt {game.attempt}). "
-        f"The series ends {first} {won}–{lost} {second}."
+        f"The series ends {score}."
     )

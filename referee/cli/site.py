@@ -11,6 +11,7 @@ from referee.base.text import counted, printable
 from referee.base.units import format_size, parse_size
 from referee.cli import options
 from referee.cli.output import print_json, say, short_path, warn
+from referee.cli.repairs import warn_if_copied, warn_of_damaged_replays
 
 
 def site(
@@ -21,16 +22,18 @@ def site(
     """Write the league's results as a static site.
 
     It can be hosted anywhere, or opened from the disk. Run this again after a night to bring it up to date.
+    --league may also name the folder of a match.
     """
-    from referee.league.folder import League
+    from referee.league.results.matches import open_results
     from referee.web.site.writing import write_site
 
-    written = write_site(League(league), folder)
+    written = write_site(open_results(league), folder)
     if as_json:
         print_json(written._asdict())
     else:
         contents = f"{counted(written.pages, 'page')} and {counted(written.games, 'game')}"
         say(f"The site has {contents}, in {format_size(written.size)}. Open {short_path(written.front_page)}")
+    warn_of_damaged_replays(written.damaged_replays)
 
 
 def serve(
@@ -39,18 +42,21 @@ def serve(
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free port.")] = 8000,
     max_upload: Annotated[str, typer.Option(metavar="SIZE", help="The largest upload.")] = "512MiB",
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     no_sandbox: options.NoSandbox = False,
     accept_gaps: options.AcceptGaps = None,
     league: options.League = options.DEFAULT_LEAGUE,
 ) -> None:
-    """Show the league's site live, and take uploads from invited entrants.
+    """Show the league's site live, take uploads, and play scheduled nights.
 
-    It follows a night that `referee night` runs beside it. Stop it with Ctrl-C.
+    It also follows a night that `referee night` runs beside it. Stop it with Ctrl-C.
     """
     from referee.base.extras import require_extra
 
     require_extra("serve", "fastapi", "uvicorn", needed_for="`referee serve`")
     from referee.league.folder import League
+    from referee.runner.venue import Venue
     from referee.web.server import serving
 
     try:
@@ -61,13 +67,17 @@ def serve(
     def announce(url: str) -> None:
         say(f"Serving {short_path(league)} at {url}")
         say(f"  for the projector: {url}projector.html\n  for entrants:      {url}enter.html")
+        say(f"  for disputes:      {url}organiser.html")
         if host not in ("localhost", "::1") and not host.startswith("127."):
             warn("other machines can connect, and tokens cross the network unencrypted. Use a TLS proxy.")
 
+    opened = League(league)
+    opened.require_inside()
     _log_to_terminal()
-    serving.serve(
-        League(league), host, port, limit, options.isolation_from(no_sandbox, accept_gaps), announce
-    )
+    venue = Venue(options.isolation_from(no_sandbox, accept_gaps), jobs, scheduler)
+    if opened.settings().timetable:
+        warn_if_copied(opened)
+    serving.serve(opened, host, port, limit, venue, announce)
 
 
 class _PrintableFormatter(logging.Formatter):

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from referee.base.errors import InputError
+from referee.base.text import printable
 from referee.cli import options
 from referee.cli.output import print_json, say
 
 if TYPE_CHECKING:
     from referee.cli.standings_table import Row
-    from referee.league.results.standings import NightTable, SeasonTable
+    from referee.league.results.standings import NightResults, SeasonResults
     from referee.scoring.ratings import Rating
 
 Night = Annotated[
@@ -54,46 +55,48 @@ def standings(
         _print_night(night_table(League(league), night), as_json, as_csv)
 
 
-def _print_night(table: "NightTable", as_json: bool, as_csv: bool) -> None:
+def _print_night(results: "NightResults", as_json: bool, as_csv: bool) -> None:
     from referee.cli.standings_table import print_csv, print_standings
     from referee.scoring.standings import Standing
 
-    night = table.night
+    night = results.night
     if as_json:
         about = {"night": night.id, "status": night.status, "practice": night.practice}
-        print_json({**about, "rulings": table.rulings, **_rated_json(table.standings, table.ratings)})
+        print_json({**about, "rulings": results.rulings, **_rated_json(results.standings, results.ratings)})
     elif as_csv:
-        print_csv(Standing, table.standings, table.ratings)
+        print_csv(Standing, results.standings, results.ratings)
     else:
         remarks = ["practice"] if night.practice else []
         if night.status != "finished":
             remarks.append(f"{night.status}, after {night.series_over:,} of {night.series_expected:,} series")
         say(f"Night {night.id}" + (f" ({'; '.join(remarks)})\n" if remarks else "\n"))
-        print_standings(table.standings, table.ratings)
-        for ruling in table.rulings:
-            say(f"\nRuling: {ruling.describe()}. {ruling.reason}")
+        print_standings(results.standings, results.ratings)
+        for ruling in results.rulings:
+            bots = results.ruled_series.get(ruling.series or "", ())
+            say(f"\nRuling: {ruling.describe(bots)}. {printable(ruling.reason)}")
 
 
-def _print_season(table: "SeasonTable", as_json: bool, as_csv: bool) -> None:
+def _print_season(results: "SeasonResults", as_json: bool, as_csv: bool) -> None:
     from referee.base.text import counted
     from referee.cli.standings_table import print_csv, print_standings
     from referee.scoring.season import SeasonStanding
 
     if as_json:
-        about = {"season": table.season, "nights": table.nights, "best_nights": table.best_nights}
-        print_json({**about, **_rated_json(table.standings, table.ratings)})
+        about = {"season": results.season, "nights": results.nights, "best_nights": results.best_nights}
+        print_json({**about, **_rated_json(results.standings, results.ratings)})
     elif as_csv:
-        print_csv(SeasonStanding, table.standings, table.ratings)
-    elif not table.nights:
-        say(f"Season {table.season} has no finished night that counts yet.")
+        print_csv(SeasonStanding, results.standings, results.ratings)
+    elif not results.nights:
+        say(f"Season {results.season} has no finished night that counts yet.")
     else:
-        best = f", counting each bot's best {table.best_nights}" if table.best_nights else ""
-        say(f"Season {table.season}: {counted(len(table.nights), 'night')}{best}\n")
-        print_standings(table.standings, table.ratings)
+        best = f", counting each bot's best {results.best_nights}" if results.best_nights else ""
+        say(f"Season {results.season}: {counted(len(results.nights), 'night')}{best}\n")
+        print_standings(results.standings, results.ratings)
 
 
 def _rated_json(rows: Sequence["Row"], ratings: Mapping[str, "Rating"]) -> dict[str, object]:
     """The ratings stand apart, so that a night's rows are exactly those of its record."""
+    from referee.replay.formats import as_stored
     from referee.scoring.ratings import caveats
 
-    return {"standings": rows, "ratings": ratings, "notes": caveats(ratings)}
+    return {"standings": as_stored(tuple(rows)), "ratings": ratings, "notes": caveats(ratings)}

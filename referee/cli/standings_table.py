@@ -1,12 +1,10 @@
 """Prints the standings of a night or a season, as a table or as CSV."""
 
-import csv
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 
-from referee.base.text import printable
 from referee.cli.output import print_table, say
+from referee.cli.spreadsheet import print_rows
 from referee.scoring.ratings import Rating, caveats
 from referee.scoring.season import SeasonStanding
 from referee.scoring.standings import Standing
@@ -14,7 +12,6 @@ from referee.scoring.standings import Standing
 Row = Standing | SeasonStanding
 
 _LIKE_NEXT = "≈"
-_FORMULA_SIGNS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")  # and their full-width forms
 
 
 def print_standings(rows: Sequence[Row], ratings: Mapping[str, Rating] | None = None) -> None:
@@ -24,6 +21,7 @@ def print_standings(rows: Sequence[Row], ratings: Mapping[str, Rating] | None = 
         "Bot": lambda row: (
             row.bot + (" (disqualified)" if isinstance(row, Standing) and row.disqualified else "")
         ),
+        "Ahead of": lambda row: "" if row.ahead_of is None else str(row.ahead_of),
         "Series": lambda row: f"{row.series_won}–{row.series_lost}",
         "Tied": lambda row: row.series_tied,
         "Byes": lambda row: row.byes,
@@ -38,6 +36,8 @@ def print_standings(rows: Sequence[Row], ratings: Mapping[str, Rating] | None = 
         cells |= _rating_cells([ratings.get(row.bot) for row in rows])
     shown = {heading: column for heading, column in cells.items() if any(column)}
     print_table(list(shown), zip(*shown.values(), strict=True), "rl" + "r" * (len(shown) - 2))
+    if "Ahead of" in shown:
+        say("\nPlaces go by the opponents that a bot finished ahead of, added up over its series.")
     if ratings:
         say("\nElo is estimated from the games, and ± is its 95% interval. It does not decide places.")
         if any(rating.like_next for rating in ratings.values()):
@@ -57,20 +57,14 @@ def _rating_cells(ratings: Sequence[Rating | None]) -> dict[str, list[object]]:
 
 
 def print_csv(kind: type[Row], rows: Sequence[Row], ratings: Mapping[str, Rating]) -> None:
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow([*(field.name for field in fields(kind)), "elo", "elo_error", "elo_group"])
+    first = [field.name for field in fields(kind) if field.name != "ahead_of"]
+    last = ["ahead_of"] if any(row.ahead_of is not None for row in rows) else []
+    print_rows([[*first, "elo", "elo_error", "elo_group", *last]])
     for row in rows:
         rating = ratings.get(row.bot)
         rated = (round(rating.elo), round(rating.error), rating.group) if rating else ("", "", "")
-        writer.writerow([*map(_cell, vars(row).values()), *rated])
+        print_rows([[*_cells(row, first), *rated, *_cells(row, last)]])
 
 
-def _cell(value: object) -> object:
-    """A spreadsheet runs a cell that begins like a formula, even one in quotes, unless it follows a '."""
-    if isinstance(value, bool):
-        return str(value).lower()
-    if not isinstance(value, str):
-        return value
-    # In many countries a spreadsheet splits a line at its semicolons, so each of those can begin a cell.
-    parts = printable(value).split(";")
-    return ";".join(f"'{part}" if part.lstrip(' "').startswith(_FORMULA_SIGNS) else part for part in parts)
+def _cells(row: Row, names: Sequence[str]) -> list[object]:
+    return [getattr(row, name) for name in names]

@@ -9,12 +9,15 @@ import typer
 from referee.base.errors import InputError, RefusalError
 from referee.base.text import counted, quoted
 from referee.cli import options, remote
-from referee.cli.output import print_json, say, short_path, warn
+from referee.cli.check import print_report
+from referee.cli.entries import warn_of_waiting
+from referee.cli.output import print_json, say, short_path, tell, warn
 from referee.cli.progress import StatusLine
 
 if TYPE_CHECKING:
     from referee.league.folder import League
     from referee.league.submitting import Submission
+    from referee.league.upload import Upload
 
 
 def submit(
@@ -29,6 +32,10 @@ def submit(
         bool,
         typer.Option("--replace", help="It is a new version of the bot of that name, from another path."),
     ] = False,
+    house: Annotated[
+        bool | None,
+        typer.Option("--house/--no-house", help="A yardstick: it plays everyone, and takes no place."),
+    ] = None,
     no_check: Annotated[bool, typer.Option("--no-check", help="Enter it without running it first.")] = False,
     to: remote.To = None,
     token: remote.Token = None,
@@ -45,43 +52,77 @@ def submit(
     if to is not None:
         local = {
             "--name": name,
+            "--house": house,
             "--no-check": no_check,
             "--no-sandbox": no_sandbox,
             "--accept-gap": accept_gaps,
         }
-        remote.refuse_local_flags(local)
-        remote.submit_to(to, token, bots, as_json)
+        if len(bots) > 1:
+            raise InputError("A token stands for one bot, so --to takes only one.")
+        _print_upload(remote.send(to, token, bots[0], "submit", local), bots[0], as_json)
         return
     from referee.bots.samples import find_bot
     from referee.league import submitting
     from referee.league.folder import League
+    from referee.league.settings import SETTINGS_FILE
 
+    if token and not (league / SETTINGS_FILE).exists():  # an organiser may have one in the environment
+        raise InputError("A token needs the league's address. Add --to URL, or name a folder with --league.")
     if name is not None and len(bots) > 1:
         raise InputError("--name can name only one bot. Submit that one by itself.")
     opened, paths = League(league), [find_bot(bot) for bot in bots]
     isolation = options.isolation_from(no_sandbox, accept_gaps)
-    submissions = []
-    with StatusLine() as status:
-        for number, path in enumerate(paths, 1):
-            if len(paths) > 1:
-                status.update(partial("Bot {} of {}: {}".format, number, len(paths), quoted(path.name)))
-            submissions.append(
-                submitting.submit(
-                    opened, path, name=name, replace=replace, check=not no_check, isolation=isolation
-                )
-            )
-    if as_json:
-        print_json({"submissions": submissions})
-    else:
-        _print_submissions(submissions)
+    each = submitting.submit_each(
+        opened, paths, name=name, replace=replace, house=house, check=not no_check, isolation=isolation
+    )
+    submissions: list[Submission] = []
+    try:
+        with StatusLine() as status:
+            for number, path in enumerate(paths, 1):
+                if len(paths) > 1:
+                    status.update(partial("Bot {} of {}: {}".format, number, len(paths), quoted(path.name)))
+                submissions.append(next(each))
+    finally:  # whatever stops it, say who got in
+        if submissions and as_json:
+            print_json({"submissions": submissions})
+        elif submissions:
+            _print_submissions(submissions)
+        if len(paths) > 1 and (left := paths[len(submissions) :]):
+            tell(f"Stopped before the end. Still to submit: {', '.join(map(short_path, left))}")
+    if not as_json:
         _warn_of_twins(opened, submissions)
+        _warn_of_tokens(opened, submissions)
+    remote.tell_if_announced(announced.name if (announced := opened.announced_folder()) else None)
+    warn_of_waiting(opened, [each.name for each in submissions if each.name and not each.problem])
     if any(submission.problem for submission in submissions):
         raise typer.Exit(RefusalError.exit_status)
 
 
-def _print_submissions(submissions: "list[Submission]") -> None:
-    from referee.cli.check import print_report
+def _print_upload(upload: "Upload", source: str, as_json: bool) -> None:
+    from referee.web.remote.sending import save_receipt
 
+    receipt, signer = save_receipt(upload, Path()) if upload.receipt else (None, None)
+    if as_json:
+        fields = {
+            name: getattr(upload, name)
+            for name in ("outcome", "name", "digest", "problem", "mended", "check")
+        }
+        print_json({"submissions": [{"source": source, **fields, "receipt": receipt}]})
+    else:
+        for sentence in upload.mended:
+            say(f"Mended: {sentence}")
+        if upload.check:
+            print_report(upload.check)
+        if upload.problem:
+            say("Refused. Any earlier entry stays." if upload.check else f"Refused: {upload.problem}")
+        else:
+            say(f"{str(upload.outcome).capitalize()} {upload.name}, version {str(upload.digest)[:12]}.")
+            say(f"Receipt: {receipt}, signed by {signer}")
+    if upload.problem:
+        raise typer.Exit(RefusalError.exit_status)
+
+
+def _print_submissions(submissions: "list[Submission]") -> None:
     for submission in sorted(submissions, key=lambda submission: bool(submission.problem)):
         if len(submissions) == 1 and submission.check and submission.problem:
             print_report(submission.check)
@@ -100,8 +141,9 @@ def _print_submission(submission: "Submission") -> None:
         step = " its check failed at" if submission.check and not submission.check.passed else ""
         say(f"{label}{bot}:{step} {submission.problem}")
     else:
+        bot += " as a house bot" if submission.house else ""
         say(f"{label}{bot}, version {str(submission.digest)[:12]}. Receipt: {submission.receipt}")
-        if submission.name == "bot" and submission.outcome == "entered":
+        if submission.name in ("bot", "Bot", "main", "Main") and submission.outcome == "entered":
             say("  It is named after its file. For a better name, withdraw it and submit it with --name.")
     for change in submission.mended:
         say(f"  {change}")
@@ -115,3 +157,11 @@ def _warn_of_twins(league: "League", submissions: "list[Submission]") -> None:
     for digest in dict.fromkeys(submission.digest for submission in submissions if not submission.problem):
         if len(names := [quoted(bot.name) for bot in playing if bot.digest == digest]) > 1:
             warn(f"{', '.join(names)} are the same program. If only one is to play, use `referee withdraw`.")
+
+
+def _warn_of_tokens(league: "League", submissions: "list[Submission]") -> None:
+    from referee.league.invites import find_invite
+
+    for submission in submissions:
+        if submission.outcome == "entered" and (invite := find_invite(league, str(submission.name))):
+            warn(f"whoever was invited as {quoted(invite.name)} can replace this bot, and read its output.")

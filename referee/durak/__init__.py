@@ -1,4 +1,4 @@
-"""Two-player Durak: cards, shuffle, positions, legal moves and a seat's view.
+"""Durak for two to five: cards, shuffle, positions, legal moves and a seat's view.
 
 Pure: no I/O, no clock and no protobuf.
 
@@ -13,7 +13,7 @@ from referee.durak.moves import STOP, TAKE, Move, MoveKind
 from referee.durak.rules import Beats, Ending, Rules, beats
 from referee.durak.shuffle import cut_for_dealer, shuffled_deck
 from referee.durak.state import IllegalMoveError, State, deal
-from referee.durak.view import Event, View, view_of
+from referee.durak.view import Event, SeatView, View, view_of
 
 __all__ = [
     "DECK",
@@ -28,6 +28,7 @@ __all__ = [
     "MoveKind",
     "Rank",
     "Rules",
+    "SeatView",
     "State",
     "Suit",
     "View",

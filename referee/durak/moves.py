@@ -1,4 +1,4 @@
-"""The four things that a player can do."""
+"""What a player can do."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ class MoveKind(StrEnum):
     DEFEND = "defend"
     TAKE = "take"
     STOP = "stop"
+    TRANSFER = "transfer"
 
 
 class Move(NamedTuple):
@@ -25,7 +26,9 @@ class Move(NamedTuple):
         try:
             return _BY_TEXT[" ".join(text.lower().split())]
         except KeyError:
-            raise ValueError("a move is `attack CARD`, `defend CARD`, `take` or `stop`") from None
+            raise ValueError(
+                "a move is `attack CARD`, `defend CARD`, `transfer CARD`, `take` or `stop`"
+            ) from None
 
     def __str__(self) -> str:
         return f"{self.kind} {self.card}" if self.card else str(self.kind)
@@ -36,10 +39,11 @@ class Move(NamedTuple):
 
 ATTACK_WITH = {card: Move(MoveKind.ATTACK, card) for card in DECK}
 DEFEND_WITH = {card: Move(MoveKind.DEFEND, card) for card in DECK}
+TRANSFER_WITH = {card: Move(MoveKind.TRANSFER, card) for card in DECK}
 TAKE = Move(MoveKind.TAKE)
 STOP = Move(MoveKind.STOP)
 
-ALL_MOVES = (*ATTACK_WITH.values(), *DEFEND_WITH.values(), TAKE, STOP)
+ALL_MOVES = (*ATTACK_WITH.values(), *DEFEND_WITH.values(), TAKE, STOP, *TRANSFER_WITH.values())
 """Every well-formed move, in the order in which legal moves are listed."""
 
 _BY_TEXT = {str(move).lower(): move for move in ALL_MOVES}

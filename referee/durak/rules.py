@@ -3,10 +3,16 @@
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
+from typing import Any
 
+from referee.base.since import Format2
 from referee.durak.card import DECK, Card, Suit
+from referee.durak.seating import side_count
 
 HAND_SIZE = 6
+MAX_PLAYERS = 5
+STALEMATE_BOUTS = 50
+"""A game ends after so many taken bouts in a row in which no card was drawn."""
 
 
 class Beats(StrEnum):
@@ -20,12 +26,30 @@ class Ending(StrEnum):
     DRAW = "draw"
 
 
+class Preset(StrEnum):
+    CLASSIC = "classic"
+    PODKIDNOY = "podkidnoy"
+    PEREVODNOY = "perevodnoy"
+
+
+_PODKIDNOY = {"ending": Ending.DRAW, "attack_limit": 6, "pile_on": True}
+_PRESETS: dict[Preset, dict[str, Any]] = {
+    Preset.CLASSIC: {},
+    Preset.PODKIDNOY: _PODKIDNOY,
+    Preset.PEREVODNOY: _PODKIDNOY | {"transfer": True},
+}
+PRESET_KEYS = frozenset(key for settings in _PRESETS.values() for key in settings)
+
+
 @dataclass(frozen=True)
 class Rules:
     beats: Beats = Beats.SUIT_OR_TRUMP
     ending: Ending = Ending.FIRST_OUT
     attack_limit: int | None = None
     pile_on: bool = False
+    players: Format2[int] = 2
+    teams: Format2[bool] = False
+    transfer: Format2[bool] = False
 
     def __post_init__(self) -> None:
         # So that `Rules(ending="draw")` means what it says.
@@ -33,6 +57,29 @@ class Rules:
         object.__setattr__(self, "ending", Ending(self.ending))
         if self.attack_limit is not None and not 1 <= self.attack_limit <= len(DECK):
             raise ValueError(f"attack_limit must be from 1 to {len(DECK)}")
+        if not 2 <= self.players <= MAX_PLAYERS:
+            raise ValueError(f"players must be from 2 to {MAX_PLAYERS}")
+        if self.teams and self.players != 4:
+            raise ValueError("teams need players = 4")
+        if self.teams and self.transfer:
+            raise ValueError("teams cannot be played with transfer, which perevodnoy has")
+
+    @staticmethod
+    def preset(name: str = Preset.CLASSIC, **settings: Any) -> "Rules":
+        """`Rules.preset("perevodnoy", players=4)`. A setting that is given wins over the preset's."""
+        players: dict[str, Any] = {"players": 4} if settings.get("teams") else {}
+        return Rules(**_PRESETS[Preset(name)] | players | settings)
+
+    @property
+    def sides(self) -> int:
+        """How many entrants a table seats. In teams, each has two seats."""
+        return side_count(self.players, self.teams)
+
+    def side_of(self, seat: int) -> int:
+        return seat % self.sides
+
+    def seats_of(self, side: int) -> range:
+        return range(side, self.players, self.sides)
 
 
 def beats(defence: Card, attack: Card, trump: Suit, reading: Beats = Beats.SUIT_OR_TRUMP) -> bool:

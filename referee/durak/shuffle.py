@@ -15,13 +15,13 @@ def shuffled_deck(seed: bytes) -> tuple[Card, ...]:
     return _shuffle(_words(seed))
 
 
-def cut_for_dealer(seed: bytes) -> int:
-    """The seat that deals first: each cuts a card and the lower rank deals. A tie is cut again (rule 2)."""
+def cut_for_dealer(seed: bytes, players: int = 2) -> int:
+    """The seat that deals first: each cuts a card and the lowest rank deals. A tie is cut again (rule 2)."""
     words = _words(seed)
     while True:
-        first, second = _shuffle(words)[:2]
-        if first.rank != second.rank:
-            return 0 if first.rank < second.rank else 1
+        ranks = [card.rank for card in _shuffle(words)[:players]]
+        if ranks.count(min(ranks)) == 1:
+            return ranks.index(min(ranks))
 
 
 def _words(seed: bytes) -> Iterator[int]:

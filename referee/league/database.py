@@ -1,14 +1,17 @@
 """Opens a league's database, and brings an older one up to date."""
 
+import os
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from importlib import resources
 from pathlib import Path
 
 from referee.base.errors import HostError, InputError
+from referee.base.files import leads_outside
+from referee.league.journal import allows_wal
 
-MIGRATIONS: Sequence[str] = ("schema.sql",)
+MIGRATIONS: Sequence[str] = ("schema.sql", "source_digests.sql", "sides.sql", "house.sql")
 """Script N takes version N to N + 1. To change the schema, add a script: a released one never changes."""
 
 _SECONDS_TO_WAIT = 60
@@ -26,13 +29,14 @@ _HOST_FAILURES = (
 def connect(path: Path) -> Iterator[sqlite3.Connection]:
     """A connection whose rows have names. Each statement commits by itself, outside a `transaction`."""
     try:
-        db = sqlite3.connect(path, timeout=_SECONDS_TO_WAIT, isolation_level=None)
+        is_read_only = leads_outside(path.parent, path) or not os.access(path.parent, os.W_OK)
+        db = _open_to_read(path) if is_read_only else _open_to_write(path)
         try:
             db.row_factory = sqlite3.Row
             db.execute("PRAGMA foreign_keys = ON")
-            db.execute("PRAGMA synchronous = NORMAL")
             db.execute("PRAGMA cache_size = -512")  # KiB; the system caches the file anyway
             migrate(db, path)
+            db.execute(f"PRAGMA query_only = {is_read_only}")
             yield db
         finally:
             db.close()
@@ -45,6 +49,36 @@ def connect(path: Path) -> Iterator[sqlite3.Connection]:
         if code in _HOST_FAILURES:
             raise HostError(f"Cannot use {path}: {error}.") from error
         raise
+
+
+def _open_to_write(path: Path) -> sqlite3.Connection:
+    """With WAL wherever it works, so that readers never hold up a night."""
+    db = sqlite3.connect(path, timeout=_SECONDS_TO_WAIT, isolation_level=None)
+    try:
+        if allows_wal(path.parent):
+            if not _version(db):
+                db.execute("PRAGMA journal_mode = WAL")
+            db.execute("PRAGMA synchronous = NORMAL")
+        else:
+            # Only an exclusive connection can leave WAL without shared memory.
+            for setting in ("locking_mode = EXCLUSIVE", "journal_mode = DELETE", "locking_mode = NORMAL"):
+                db.execute(f"PRAGMA {setting}")
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def _open_to_read(path: Path) -> sqlite3.Connection:
+    """Nothing is written beside it. One of an older version is brought up to date in memory."""
+    is_in_use = path.resolve().with_name(f"{path.resolve().name}-wal").exists()
+    uri = f"{path.resolve().as_uri()}?{'mode=ro' if is_in_use else 'immutable=1'}"
+    db = sqlite3.connect(uri, timeout=_SECONDS_TO_WAIT, isolation_level=None, uri=True)
+    if _version(db) >= len(MIGRATIONS):
+        return db
+    with closing(db):
+        db.backup(copy := sqlite3.connect(":memory:", isolation_level=None))
+    return copy
 
 
 @contextmanager
@@ -60,7 +94,6 @@ def migrate(db: sqlite3.Connection, path: Path, migrations: Sequence[str | Path]
         return
     if _version(db) > len(migrations):
         raise InputError(f"{path} was written by a newer durak-referee. Upgrade this one to open it.")
-    db.execute("PRAGMA journal_mode = WAL")  # so that readers never hold up a night
     with transaction(db):
         for name in migrations[_version(db) :]:  # read again: another command may have got here first
             for statement in _statements(resources.files(__package__).joinpath(str(name)).read_text("utf-8")):

@@ -6,10 +6,9 @@ from referee.base.errors import InputError
 from referee.bots.samples import sample_path
 from referee.league.entries import list_entries
 from referee.league.folder import League
-from referee.league.submitting import submit
+from referee.league.submitting import SAMPLES, submit
 
 DEMO_BOTS = ("random", "greedy", "counter", "bare")
-_SOURCE = "the samples"
 
 
 def demo_league(folder: Path) -> League:
@@ -21,6 +20,6 @@ def demo_league(folder: Path) -> League:
             "Use another folder: referee demo --league demo"
         )
     for name in DEMO_BOTS:
-        if problem := submit(league, sample_path(name), check=False, source=_SOURCE).problem:
+        if problem := submit(league, sample_path(name), check=False, source=SAMPLES).problem:
             raise InputError(f"{problem} For a demo, use another folder: referee demo --league demo")
     return league

@@ -4,12 +4,15 @@ import sqlite3
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import convert
+
 from referee.base.errors import InputError
 from referee.base.text import quoted, suggestion
 from referee.bots.names import name_key
 from referee.league.chain import write_record
 from referee.league.database import transaction
-from referee.league.folder import League
+from referee.league.folder import League, receipt_version
+from referee.league.former_names import FormerNames
 from referee.replay.lines import Entrant
 from referee.replay.record_files import read_record
 from referee.replay.records import Receipt
@@ -23,6 +26,8 @@ class Version:
     digest: str
     source: str  # where it came from
     submitted: str
+    source_digest: str | None = None  # of what it was built from, if the league built it
+    house: bool = False
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,7 @@ class Entry:
 
     @property
     def entrant(self) -> Entrant:
-        return Entrant(self.current.name, self.current.digest)
+        return Entrant(self.current.name, self.current.digest, self.current.source_digest, self.current.house)
 
 
 def list_entries(league: League) -> list[Entry]:
@@ -47,8 +52,9 @@ def list_entries(league: League) -> list[Entry]:
 
 
 def find_entry(league: League, name: str) -> Entry | None:
+    """By today's name, or a former one."""
     with league.database() as db:
-        return _entry(db, name_key(name))
+        return _entry(db, name_key(FormerNames(league).current(name)))
 
 
 def require_entry(league: League, name: str) -> Entry:
@@ -59,16 +65,17 @@ def require_entry(league: League, name: str) -> Entry:
     raise InputError(f"{league.folder} has no bot called {quoted(name)}. {advice}")
 
 
-def enter(league: League, bot: Entrant, source: str) -> Path:
+def enter(league: League, bot: Entrant, source: str, *, anew: bool = False) -> Path:
     """Make `bot` the entry under its name, and return its receipt. The caller holds the entries lock."""
+    league.require_writable()
+    commitment = league.next_commitment()
     with league.database() as db, transaction(db):
         entry = _entry(db, name_key(bot.name))
-        if entry and entry.entrant == bot:
+        if entry and entry.entrant == bot and not anew:
             version = entry.current.id
         else:
             version = db.execute("SELECT coalesce(max(id), 0) + 1 FROM versions").fetchone()[0]
-        _add_version(db, Version(version, bot.name, bot.digest, source, now()))
-    commitment = league.next_commitment()
+        _add_version(db, Version(version, bot.name, bot.digest, source, now(), bot.source_digest, bot.house))
     path = league.receipts_folder / f"{version:04}-{commitment[:8]}.json"
     if not path.exists():
         write_record(league, path, Receipt(bot=bot, commitment=commitment, written=now()))
@@ -78,28 +85,38 @@ def enter(league: League, bot: Entrant, source: str) -> Path:
 def withdraw(league: League, name: str) -> Entry:
     """Leave a bot out of later nights. Its results stay, and submitting it again brings it back."""
     with league.locks.entries(), league.database() as db:
-        db.execute("UPDATE entries SET withdrawn = 1 WHERE name_key = ?", (name_key(name),))
+        key = name_key(FormerNames(league).current(name))
+        db.execute("UPDATE entries SET withdrawn = 1 WHERE name_key = ?", (key,))
     return require_entry(league, name)
 
 
-def restore_entries(league: League, db: sqlite3.Connection) -> None:
-    """Fill a new database with the entries that the receipts show. They do not show withdrawals."""
-    paths = sorted(league.receipts_folder.glob("[0-9]*-*.json"), key=_version_of)
+def restore_entries(league: League, db: sqlite3.Connection) -> bool:
+    """Add the versions that the receipts show and the database lacks. Returns whether there were any."""
+    known = {version for (version,) in db.execute("SELECT id FROM versions")}
+    paths = [path for path in league.receipt_files() if receipt_version(path) not in known]
+    former = FormerNames(league)
     with transaction(db):
         for path in paths:
-            receipt = read_record(path, Receipt).record
-            _add_version(
-                db, Version(_version_of(path), receipt.bot.name, receipt.bot.digest, "", receipt.written)
-            )
-
-
-def _version_of(receipt: Path) -> int:
-    return int(receipt.name.partition("-")[0])
+            try:
+                receipt = read_record(path, Receipt).record
+            except InputError as error:
+                raise InputError(
+                    f"{error} Put it back from the entrant's copy, or move it away and submit that bot again."
+                ) from error
+            bot, version = receipt.bot, receipt_version(path)
+            if not former.is_erased(name := former.current(bot.name)):
+                restored = Version(
+                    version, name, bot.digest, "", receipt.written, bot.source_digest, bot.house
+                )
+                _add_version(db, restored)
+    return bool(paths)
 
 
 def _add_version(db: sqlite3.Connection, version: Version) -> None:
     db.execute(
-        "INSERT OR IGNORE INTO versions VALUES (:id, :name, :digest, :source, :submitted)", vars(version)
+        "INSERT OR IGNORE INTO versions "
+        "VALUES (:id, :name, :digest, :source, :submitted, :source_digest, :house)",
+        vars(version),
     )
     db.execute("INSERT OR REPLACE INTO entries VALUES (?, ?, 0)", (name_key(version.name), version.id))
 
@@ -111,4 +128,6 @@ def _entry(db: sqlite3.Connection, key: str) -> Entry | None:
     if entry is None:
         return None
     versions = db.execute("SELECT * FROM versions WHERE name = ? ORDER BY id", (entry["name"],))
-    return Entry(tuple(Version(**row) for row in versions), bool(entry["withdrawn"]))
+    return Entry(
+        tuple(convert(dict(row), Version, strict=False) for row in versions), bool(entry["withdrawn"])
+    )

@@ -2,29 +2,38 @@
 
 from __future__ import annotations
 
+import os
 import re
 import sqlite3
 from collections.abc import Iterable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from importlib import resources
 from os import PathLike
 from pathlib import Path
 
-from referee.base.errors import InputError
-from referee.base.files import write_atomically
+from referee.base.errors import HostError, InputError
+from referee.base.files import require_inside, write_atomically
 from referee.base.text import quoted
 from referee.bots.store import Store
 from referee.league import database
 from referee.league.locks import Locks
+from referee.league.night import Night
 from referee.league.settings import SETTINGS_FILE, Settings, settings_for
 from referee.league.vault import Vault
-from referee.replay.layout import NIGHT_RECORD, PLAN
-from referee.replay.record_files import read_record
-from referee.replay.records import Plan
+from referee.replay.history import read_sound
+from referee.replay.layout import ANNOUNCEMENT, NIGHT_RECORD, PLAN, notice_files
+from referee.replay.record_files import Sealed, read_record
+from referee.replay.records import Announcement, Plan, Receipt
+from referee.replay.seal import public_key
 from referee.sandbox.isolation import ensure_hidden
 from referee.scoring.seeds import commitment_to
 
 _NIGHT_NAME = re.compile(r"[0-9]+-[0-9]{4}-[0-9]{2}-[0-9]{2}")
+_RECEIPT_NAME = re.compile(r"[0-9]+-[0-9a-f]+\.json")
+
+
+def receipt_version(receipt: Path) -> int:
+    return int(receipt.name.partition("-")[0])
 
 
 def night_number(night: str) -> int:
@@ -45,13 +54,17 @@ class League:
         self.receipts_folder = self.folder / "receipts"
         self.database_file = self.folder / "league.db"
         self.private_folder = self.folder / "private"
-        self.store = Store(self.folder / "bots")
+        self.set_aside_folder = self.folder / "set-aside"  # what is left of lost files
+        runtimes: tuple[str, ...] = ()
+        with suppress(InputError):  # a typo is reported by the commands that need the settings
+            runtimes = self.settings().dependencies.runtimes
+        self.store = Store(self.folder / "bots", runtimes)
         self.vault = Vault(self.private_folder)
         self.locks = Locks(self.private_folder)
 
     @staticmethod
     def create(folder: str | PathLike[str]) -> League:
-        """Make a league, or add to one what it lacks. Nothing is overwritten."""
+        """Make a league. Nothing is overwritten, and one that has signed anything never gets another key."""
         settings = Path(folder, SETTINGS_FILE)
         ensure_hidden(settings.parent)
         try:
@@ -61,9 +74,10 @@ class League:
         if not settings.exists():
             write_atomically(settings, resources.files(__package__).joinpath(SETTINGS_FILE).read_bytes())
         league = League(folder)
+        league.require_inside()
         with league.locks.entries():
-            league.vault.create()
-            if not league.database_file.exists() and not league.has_history():
+            if not league.has_history():
+                league.vault.create()
                 with database.connect(league.database_file):
                     pass
         return league
@@ -72,38 +86,104 @@ class League:
         return settings_for(self.folder, overrides)
 
     def database(self) -> AbstractContextManager[sqlite3.Connection]:
-        if not self.database_file.exists() and self.has_history():
-            raise InputError(f"{self.database_file} is missing. Make it again with `referee rebuild`.")
+        is_there = self.database_file.exists()
+        if not (is_there and self.database_file.stat().st_size) and self.has_history():
+            state = "empty" if is_there else "missing"
+            raise InputError(
+                f"{self.database_file} is {state}. Put it back from a backup, "
+                "or make it again with `referee rebuild`."
+            )
         return database.connect(self.database_file)
 
+    def require_inside(self) -> None:
+        """Before any change: none of the league's own places may be a link to somewhere else."""
+        if not os.access(self.folder, os.W_OK):
+            raise HostError(f"{self.folder} is read-only, so the league can be read but not changed.")
+        own = (self.nights_folder, self.receipts_folder, self.private_folder, self.store.root)
+        files = (*self.folder.glob(f"{self.database_file.name}*"), *self.private_folder.glob("*/"))
+        require_inside(self.folder, (*own, *files, self.set_aside_folder, *self.numbered_folders()))
+
+    def require_writable(self) -> None:
+        """Before anything is entered or played: the league can sign it, and has forgotten no entry."""
+        self.require_inside()
+        key, receipt = self.vault.key(), self.last_receipt()
+        if receipt and receipt.seal.key != public_key(key):
+            raise InputError(self.vault.WRONG_KEY.format(self.private_folder))
+        newest = max(self._receipts(), default=(0, ""))[0]
+        with self.database() as db:
+            if newest > db.execute("SELECT coalesce(max(id), 0) FROM versions").fetchone()[0]:
+                raise InputError(
+                    f"{self.database_file} is older than the receipts in {self.receipts_folder}. "
+                    "Bring it up to date with `referee rebuild`."
+                )
+
     def has_history(self) -> bool:
-        return bool(self.night_folders()) or any(self.receipts_folder.glob("*.json"))
+        return bool(self.numbered_folders() or self.receipt_files())
+
+    def receipt_files(self) -> list[Path]:
+        """By version, oldest first."""
+        return [self.receipts_folder / name for _, name in self._receipts()]
+
+    def _receipts(self) -> list[tuple[int, str]]:
+        """Each file's version and name. Every entry asks, and a Path for each would slow a large import."""
+        names = os.listdir(self.receipts_folder) if self.receipts_folder.is_dir() else ()
+        return sorted((int(name.partition("-")[0]), name) for name in names if _RECEIPT_NAME.fullmatch(name))
+
+    def last_receipt(self) -> Sealed[Receipt] | None:
+        """Of those that can be read. The league's copy of a receipt is needed only by `rebuild`."""
+        for _, name in reversed(self._receipts()):
+            with suppress(InputError):
+                return read_record(self.receipts_folder / name, Receipt)
+        return None
+
+    def numbered_folders(self) -> list[Path]:
+        """Oldest first, with those of nights that are lost, whose numbers are not used again."""
+        found = (folder for folder in self.nights_folder.glob("*") if _NIGHT_NAME.fullmatch(folder.name))
+        return sorted(found, key=lambda folder: night_number(folder.name))
 
     def night_folders(self) -> list[Path]:
         """Oldest first."""
-        found = [
-            folder
-            for folder in self.nights_folder.glob("*")
-            if _NIGHT_NAME.fullmatch(folder.name)
-            and ((folder / NIGHT_RECORD).exists() or (folder / PLAN).exists())
-        ]
-        return sorted(found, key=lambda folder: night_number(folder.name))
+        return [folder for folder in self.numbered_folders() if Night.lies_in(folder)]
 
-    def night_folder(self, which: str | None = None) -> Path:
+    def night_without_record(self) -> Path | None:
+        return next((folder for folder in self.night_folders() if not (folder / NIGHT_RECORD).exists()), None)
+
+    def announced_folder(self) -> Path | None:
+        """Of the night that is announced, and has neither begun nor been given up as lost."""
+        for folder in self.numbered_folders()[-1:]:
+            if notice_files(folder) == [folder / ANNOUNCEMENT] and not Night.lies_in(folder):
+                return folder
+        return None
+
+    def open_announcement(self) -> Announcement | None:
+        folder = self.announced_folder()
+        return read_sound(folder / ANNOUNCEMENT, Announcement).record if folder else None
+
+    def night_folder(self, which: str | PathLike[str] | None = None) -> Path:
         """A night by its number, date, name or path. The default is the latest, and so for a date."""
         wanted = Path(which).name if which else None
-        for folder in reversed(self.night_folders()):
+
+        def is_wanted(folder: Path) -> bool:
             number, _, day = folder.name.partition("-")
-            if wanted is None or wanted in (folder.name, day) or wanted.lstrip("0") == number.lstrip("0"):
-                return folder
+            return wanted is None or wanted in (folder.name, day) or wanted.lstrip("0") == number.lstrip("0")
+
+        if found := next(filter(is_wanted, reversed(self.night_folders())), None):
+            return found
+        if (announced := self.announced_folder()) and is_wanted(announced):
+            raise InputError(
+                f"Night {announced.name} is announced, and has not been played. "
+                f"All that there is of it is {announced / ANNOUNCEMENT}."
+            )
         if which is None:
             raise InputError(f"{self.folder} has had no night yet. Run one with `referee night`.")
-        raise InputError(f"{self.folder} has no night {quoted(which)}. `referee nights` lists them.")
+        raise InputError(f"{self.folder} has no night {quoted(str(which))}. `referee nights` lists them.")
 
     def next_commitment(self) -> str:
         """The hash of the next night's secret. The caller holds the entries lock."""
-        # A night may have been killed between writing its plan and retiring its secret.
+        # A night may have been killed between writing its plan and using up its secret.
         for folder in self.night_folders()[-1:]:
             if (folder / PLAN).exists():
-                self.vault.retire(read_record(folder / PLAN, Plan).record.commitment)
+                self.vault.use_up(read_sound(folder / PLAN, Plan).record.commitment)
+        if announcement := self.open_announcement():
+            self.vault.use_up(announcement.plan.commitment)
         return commitment_to(self.vault.next_secret())

@@ -1,11 +1,20 @@
 """Keeps commands on one league out of each other's way. The kernel frees a lock however its holder ends."""
 
 import fcntl
+import logging
+import os
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from referee.base.errors import InputError
+from referee.base.files import leads_outside, require_inside
+from referee.base.text import printable
+
+_SECONDS_OF_A_GLANCE = 0.2  # the lock is also taken just to see whether a night is running
+
+_log = logging.getLogger(__name__)
 
 
 class Locks:
@@ -21,6 +30,7 @@ class Locks:
                     f"A night, ruling or rebuild is already running in {self._folder.parent}. "
                     "Wait for it to end."
                 )
+            self._tell_of_waiting()
             with self._held("tables", fcntl.LOCK_EX):
                 yield
 
@@ -29,6 +39,11 @@ class Locks:
         """True, and a night must wait to start; or False at once, because one is running."""
         with self._held("tables", fcntl.LOCK_SH | fcntl.LOCK_NB) as is_ours:
             yield is_ours
+
+    def announce(self, task: str) -> None:
+        """Say what is being done `between_nights`, to whoever has to wait for it."""
+        with suppress(OSError):
+            (self._folder / "tables.lock").write_text(task, "utf-8")
 
     def night_is_running(self) -> bool:
         with self.between_nights() as is_quiet:
@@ -41,12 +56,39 @@ class Locks:
             yield
 
     @contextmanager
+    def saving(self) -> Iterator[None]:
+        """Held while a game or record is saved, so that a backup can list the files of one moment."""
+        with self._held("saving", fcntl.LOCK_EX):
+            yield
+
+    def _tell_of_waiting(self) -> None:
+        for seconds in (0, _SECONDS_OF_A_GLANCE):
+            time.sleep(seconds)
+            with self._held("tables", fcntl.LOCK_EX | fcntl.LOCK_NB) as is_free:
+                if is_free:
+                    return
+        task = printable((self._folder / "tables.lock").read_text("utf-8", "replace")) or "busy"
+        _log.warning("Waiting for the server, which is %s. If that hangs, stop it: no upload is lost.", task)
+
+    @contextmanager
     def _held(self, name: str, mode: int) -> Iterator[bool]:
+        path = self._folder / f"{name}.lock"
+        require_inside(self._folder.parent, [path])
+        if leads_outside(self._folder.parent, self._folder) or not os.access(self._folder.parent, os.W_OK):
+            yield True  # such a league is only ever read, and that needs no lock
+            return
         self._folder.mkdir(mode=0o700, exist_ok=True)
-        with (self._folder / f"{name}.lock").open("a+") as file:
-            try:
-                fcntl.flock(file, mode)
-                is_ours = True
-            except BlockingIOError:
-                is_ours = False
+        with locked(path, mode) as is_ours:
             yield is_ours
+
+
+@contextmanager
+def locked(path: Path, mode: int) -> Iterator[bool]:
+    """False if the `mode` of flock is not to wait, and another holds the lock."""
+    with path.open("a+") as file:
+        try:
+            fcntl.flock(file, mode)
+            is_ours = True
+        except BlockingIOError:
+            is_ours = False
+        yield is_ours

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import os
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Mapping
 from pathlib import Path
 
 from referee.base.errors import InputError
-from referee.replay.entries import game_entry, series_entry
-from referee.replay.layout import NIGHT_RECORD, PLAN, replay_name, ruling_name, sequel_name
+from referee.replay.findings import Finding, FindingError, Kind
+from referee.replay.history import DamageError, attempts, listed_games, read_records, read_sound
+from referee.replay.layout import NIGHT_RECORD, PLAN, replay_name
 from referee.replay.lines import Replay
-from referee.replay.reading import load_replay, read_replay
-from referee.replay.record_files import Sealed, read_record
-from referee.replay.records import GameEntry, NightRecord, Plan, RulingRecord, SequelRecord, SeriesEntry
+from referee.replay.listing import game_entry, series_entry
+from referee.replay.reading import load_replay, read_replay, sealed_replay
+from referee.replay.record_files import Sealed
+from referee.replay.records import GameEntry, Link, NightRecord, Plan, SeriesEntry
+from referee.replay.rescoring import rescore
 from referee.replay.seal import Seal
 from referee.scoring.rulings import Ruling
 from referee.scoring.series import Series
@@ -27,29 +31,43 @@ class Night:
         self.key = key  # the public key that signed it
         self.scoreboard = plan.scoreboard()
         self.record: Sealed[NightRecord] | None = None
-        self.rulings: list[Ruling] = []
         self.awaits_record = True  # the night's own, or the sequel of its last ruling
+        self.listed: dict[str, GameEntry] = {}  # by the records from which it was loaded
+        self._damaged: dict[Path, Finding] = {}
         self._unlisted: defaultdict[str, list[GameEntry]] = defaultdict(list)
 
     @staticmethod
-    def load(folder: Path, on_game: Callable[[Replay], None] = lambda replay: None) -> Night:
-        """Read every replay and ruling again, in order. Raises InputError if one is missing or damaged."""
-        if not (folder / NIGHT_RECORD).exists():
-            plan, seal = read_record(folder / PLAN, Plan)
-            night = Night(folder, plan, seal.key)
-            night._read_games(on_game)
-            return night
-        sealed = read_record(folder / NIGHT_RECORD, NightRecord)
-        night = Night(folder, sealed.record.plan, sealed.seal.key)
-        night.record = sealed
-        night._read_games(on_game)
-        night._expect(sealed.record.series)
-        while (path := folder / ruling_name(len(night.rulings) + 1)).exists():
-            night.take_ruling(read_record(path, RulingRecord).record.ruling)
-            night._read_games(on_game)
-            if (path := folder / sequel_name(len(night.rulings))).exists():
-                night._expect(read_record(path, SequelRecord).record.series)
+    def lies_in(folder: Path) -> bool:
+        return os.path.exists(f"{folder}/{NIGHT_RECORD}") or os.path.exists(f"{folder}/{PLAN}")
+
+    @staticmethod
+    def load(folder: Path) -> Night:
+        """Raises DamageError if a record is damaged, or a replay that no record lists yet."""
+        night = Night.from_records(folder, read_records(folder) if (folder / NIGHT_RECORD).exists() else {})
+        if night.awaits_record and (unusable := night.unusable_replays()):
+            raise DamageError([finding.at(path) for path, finding in unusable.items()])
         return night
+
+    @staticmethod
+    def from_records(folder: Path, records: Mapping[Path, Sealed[Link]]) -> Night:
+        """With the games that have been played since the last of them."""
+        if records:
+            record, seal = records[folder / NIGHT_RECORD]
+            assert isinstance(record, NightRecord)
+            night = Night(folder, record.plan, seal.key)
+            night.record, night.scoreboard = Sealed(record, seal), rescore(records)
+            night.listed = listed_games(records.values())
+            night.awaits_record = bool(night.rulings) and not night.scoreboard.is_over
+        else:
+            plan, seal = read_sound(folder / PLAN, Plan)
+            night = Night(folder, plan, seal.key)
+        if night.awaits_record:
+            night._read_games()
+        return night
+
+    @property
+    def rulings(self) -> list[Ruling]:
+        return self.scoreboard.rulings
 
     @property
     def id(self) -> str:
@@ -80,7 +98,6 @@ class Night:
 
     def take_ruling(self, ruling: Ruling) -> None:
         self.scoreboard.apply(ruling)
-        self.rulings.append(ruling)
         self.awaits_record = not self.scoreboard.is_over
 
     def unlisted_series(self) -> tuple[SeriesEntry, ...]:
@@ -95,26 +112,36 @@ class Night:
         self._unlisted.clear()
         self.awaits_record = False
 
-    def _read_games(self, on_game: Callable[[Replay], None]) -> None:
+    def read_replay(self, name: str) -> Replay | None:
+        """None if it is damaged or lost."""
+        try:
+            replay, seal = load_replay(self.folder / name)
+        except InputError:
+            return None
+        return replay if name not in self.listed or self.listed[name].sha256 == seal.sha256 else None
+
+    def unusable_replays(self) -> dict[Path, Finding]:
+        """Those in the folder that do not count, and that playing on would overwrite."""
+        counted = {
+            self.folder / one.replay for one in attempts(self.scoreboard.series.values(), self.rulings)
+        }
+        stranded = Finding(Kind.MISSING, None, "a game or ruling that comes before it is damaged or gone")
+        paths = sorted(set(self.folder.glob("*/game-*.jsonl")) - counted)
+        return {path: self._damaged.get(path, stranded) for path in paths}
+
+    def _read_games(self) -> None:
         waiting = [series.id for series in self.scoreboard.open_series()]
         while waiting:
             series = waiting.pop()
             while game := self.scoreboard.series[series].next_game():
                 path = self.replay_path(series, game.number, game.attempt)
-                if not path.exists():
+                try:
+                    replay, seal = sealed_replay(path)
+                    header = replay.header
+                    place = (header.night, header.series, header.game, header.attempt)
+                    if seal.key != self.key or place != (self.id, series, game.number, game.attempt):
+                        raise FindingError(Kind.SWAPPED, None, "it is not the replay that was saved there")
+                except FindingError as error:
+                    self._damaged[path] = error.finding
                     break
-                replay, seal = load_replay(path)
-                header = replay.header
-                place = (header.night, header.series, header.game, header.attempt)
-                if seal.key != self.key or place != (self.id, series, game.number, game.attempt):
-                    raise InputError(f"{path} is not the replay that this night saved there. Restore it.")
                 waiting += [opened.id for opened in self.take_game(replay, seal)]
-                on_game(replay)
-
-    def _expect(self, listed: tuple[SeriesEntry, ...]) -> None:
-        if listed != self.unlisted_series():
-            raise InputError(
-                f"The replays in {self.folder} are not those that its record lists. "
-                "`referee verify` on that folder says which to restore."
-            )
-        self.mark_listed()

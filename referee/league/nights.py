@@ -2,36 +2,28 @@
 
 import errno
 import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
-from datetime import date
-from pathlib import Path
+from dataclasses import replace
+from os import PathLike
 
 from referee.base.errors import HostError, InputError
-from referee.league.chain import add_ruling, add_sequel, close_night, write_record
-from referee.league.folder import League, night_number
-from referee.league.index import catch_up, index_night, load_and_index
+from referee.base.files import require_inside
+from referee.league.announcing import AnnouncedError, begin_announced
+from referee.league.beginning import begin, prepare
+from referee.league.damage import in_charge
+from referee.league.folder import League
+from referee.league.former_names import FormerNames
+from referee.league.index import index_night, index_with_games, load_and_index
 from referee.league.night import UNFINISHED, Night
-from referee.league.planning import seeded_entrants
-from referee.league.playing import OnProgress, Sitting
+from referee.league.playing import NightInPlay, OnProgress
+from referee.league.recording import add_ruling, add_sequel, close_night
+from referee.league.relay import wait_for_round
 from referee.league.settings import Settings
-from referee.league.vault import new_secret
-from referee.replay.layout import NIGHT_RECORD, PLAN
+from referee.league.waiting import OnNews, leave_out
+from referee.replay.beacon import Beacon
 from referee.replay.lines import Replay
-from referee.replay.records import Plan, Status
-from referee.replay.writing import now
+from referee.replay.records import Announcement, Status
 from referee.runner.venue import Venue
 from referee.scoring.rulings import Ruling
-from referee.scoring.seeds import commitment_to, secret_from_text
-
-
-class UnfinishedNightError(InputError):
-    def __init__(self, night: str) -> None:
-        super().__init__(
-            f"Night {night} is unfinished. Go on with `referee night --resume`, "
-            "or give it up with `referee night --abandon`."
-        )
-        self.night = night
 
 
 def _ignore(_progress: object) -> None:
@@ -46,14 +38,45 @@ def play_night(
     practice: bool = False,
     venue: Venue | None = None,
     on_progress: OnProgress = _ignore,
+    skip_stuck_uploads: bool = False,
+    on_news: OnNews = _ignore,
 ) -> Night:
-    """Play a new night between the league's entrants."""
+    """Enter the uploads that wait, and play a new night between the league's entrants.
+
+    If a night is announced, wait for its round instead, and play it with its own entrants and settings.
+    """
     settings, venue = settings or league.settings(), venue or Venue()
-    with _in_charge(league) as db:
-        if unfinished := _night_without_record(league):
-            raise UnfinishedNightError(unfinished.name)
-        venue.check(league.store, seeded_entrants(league, settings), league.folder)
-        night = _begin(league, settings, seed, practice)
+    if announcement := league.open_announcement():
+        if seed is not None or practice:
+            raise AnnouncedError(announcement, "no other can be played before it")
+        beacon = wait_for_round(announcement.beacon, settings.beacon, announcement.relay, on_news=on_news)
+        return play_announced(league, announcement, beacon, venue, on_progress)
+    with in_charge(league) as db:
+        if announcement := league.open_announcement():
+            raise AnnouncedError(announcement, "no other can be played before it")
+        if settings.beacon and not practice and not league.night_without_record():
+            raise InputError(
+                "This league's deals come from a beacon, so a night that counts is announced first. "
+                "Run `referee announce`, or add --practice."
+            )
+        stuck = prepare(league, settings, venue, skip_stuck_uploads, on_news)
+        night = begin(league, settings, seed, practice)
+        leave_out(league, stuck, night.id, on_news)
+        index_night(db, night)
+        _play_out(league, db, night, venue, on_progress)
+    return night
+
+
+def play_announced(
+    league: League, announcement: Announcement, beacon: Beacon, venue: Venue, on_progress: OnProgress
+) -> Night:
+    """`beacon` is the announcement's, with a signature that has been checked."""
+    plan = announcement.plan
+    with in_charge(league) as db:
+        if league.open_announcement() != announcement:
+            raise InputError(f"Another command has begun or abandoned night {plan.night} meanwhile.")
+        venue.require_ready(league.store, plan.entrants, league.folder, plan.conditions)
+        night = begin_announced(league, announcement, beacon)
         index_night(db, night)
         _play_out(league, db, night, venue, on_progress)
     return night
@@ -62,24 +85,28 @@ def play_night(
 def resume_night(league: League, *, venue: Venue | None = None, on_progress: OnProgress = _ignore) -> Night:
     """Go on from the last finished game, with the night's own settings and bot versions."""
     venue = venue or Venue()
-    with _in_charge(league) as db:
+    with in_charge(league) as db:
         row = db.execute("SELECT id FROM nights WHERE status = ? ORDER BY number", (UNFINISHED,)).fetchone()
         if row is None:
             raise InputError(f"{league.folder} has no unfinished night. `referee night` begins a new one.")
         night = load_and_index(db, league.nights_folder / row["id"])
-        venue.check(league.store, night.plan.entrants, league.folder)
+        if night.plan.beacon and not night.plan.beacon.signature:
+            raise InputError(f"Night {night.id} was being abandoned. Run `referee night --abandon` again.")
+        venue.require_ready(league.store, night.plan.entrants, league.folder, night.plan.conditions)
         _play_out(league, db, night, venue, on_progress)
     return night
 
 
 def abandon_night(league: League) -> Night:
-    """Close the unfinished night as it stands. It counts for nothing, but its secret is revealed."""
-    with _in_charge(league) as db:
-        folder = _night_without_record(league)
+    """Close the unfinished or announced night as it stands. It counts for nothing, and reveals its secret."""
+    with in_charge(league) as db:
+        if announcement := league.open_announcement():
+            begin_announced(league, announcement, announcement.beacon)
+        folder = league.night_without_record()
         if folder is None:
             raise InputError(f"{league.folder} has no unfinished night to abandon.")
         night = load_and_index(db, folder)
-        Sitting(league, db, night).settle_interrupted_games()
+        _take_up(league, db, night)
         close_night(league, night, Status.ABANDONED)
         index_night(db, night)
     return night
@@ -88,7 +115,7 @@ def abandon_night(league: League) -> Night:
 def make_ruling(
     league: League,
     ruling: Ruling,
-    night: str | None = None,
+    night: str | PathLike[str] | None = None,
     *,
     about: Replay | None = None,
     venue: Venue | None = None,
@@ -99,8 +126,8 @@ def make_ruling(
     `about` is the replay that the organiser has in hand. It must be the one that stands for its game.
     """
     venue = venue or Venue()
-    with _in_charge(league) as db:
-        ruled = load_and_index(db, league.night_folder(night))
+    with in_charge(league) as db:
+        ruled = Night.load(league.night_folder(night))
         if ruled.status != Status.FINISHED:
             advice = (
                 "Finish it with `referee night --resume`."
@@ -112,57 +139,28 @@ def make_ruling(
             )
         if about:
             ruled.require_standing(about)
+        if ruling.bot:  # the night may know it by a former name
+            ruling = replace(ruling, bot=FormerNames(league).among(ruled.scoreboard.entrants, ruling.bot))
         ruled.take_ruling(ruling)
         if ruled.awaits_record:
             due = {name for series in ruled.scoreboard.open_series() for name in series.bots}
-            venue.check(league.store, [bot for bot in ruled.plan.entrants if bot.name in due], league.folder)
+            bots = [bot for bot in ruled.plan.entrants if bot.name in due]
+            for bot in bots:
+                if FormerNames(league).is_erased(bot.name) and not league.store.has(bot.digest):
+                    raise InputError(f"That ruling needs more games of {bot.name}, which has been erased.")
+            venue.require_ready(league.store, bots, league.folder, ruled.plan.conditions)
         add_ruling(league, ruled)
-        index_night(db, ruled)
+        index_with_games(db, ruled)
         if ruled.awaits_record:
             _play_out(league, db, ruled, venue, on_progress)
     return ruled
 
 
-@contextmanager
-def _in_charge(league: League) -> Iterator[sqlite3.Connection]:
-    with league.locks.night(), league.database() as db:
-        for folder in league.night_folders()[-1:]:
-            if (folder / NIGHT_RECORD).exists():
-                (folder / PLAN).unlink(missing_ok=True)  # left by a stop just after the record was written
-        catch_up(league, db)
-        yield db
-
-
-def _night_without_record(league: League) -> Path | None:
-    return next((folder for folder in league.night_folders() if not (folder / NIGHT_RECORD).exists()), None)
-
-
-def _begin(league: League, settings: Settings, seed: str | None, practice: bool) -> Night:
-    """Fix the entrants and the secret at one stroke, and write the plan."""
-    with league.locks.entries():
-        committed = seed is None and not practice
-        if committed:
-            secret = league.vault.next_secret()
-        else:
-            secret = new_secret() if seed is None else secret_from_text(seed)
-        number = max((night_number(folder.name) for folder in league.night_folders()), default=0) + 1
-        plan = Plan(
-            night=f"{number:03}-{date.today().isoformat()}",
-            started=now(),
-            season=settings.season,
-            practice=practice,
-            commitment=commitment_to(secret),
-            committed=committed,
-            entrants=seeded_entrants(league, settings),
-            schedule=settings.schedule,
-            points=settings.points,
-            conditions=settings.conditions,
-        )
-        league.vault.keep(secret)
-        folder = league.nights_folder / plan.night
-        sealed = write_record(league, folder / PLAN, plan)
-        league.vault.retire(plan.commitment)
-    return Night(folder, plan, sealed.seal.key)
+def _take_up(league: League, db: sqlite3.Connection, night: Night) -> NightInPlay:
+    require_inside(league.folder, [*night.folder.glob("*"), *night.folder.glob("*/*.partial")])
+    in_play = NightInPlay(league, db, night)
+    in_play.settle_interrupted_games()
+    return in_play
 
 
 def _play_out(
@@ -170,9 +168,7 @@ def _play_out(
 ) -> None:
     resume = "No finished game is lost: go on with `referee night --resume`."
     try:
-        sitting = Sitting(league, db, night)
-        sitting.settle_interrupted_games()
-        sitting.play(venue, on_progress)
+        _take_up(league, db, night).play(venue, on_progress)
         if night.record:
             add_sequel(league, night)
         else:

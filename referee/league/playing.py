@@ -8,19 +8,18 @@ from typing import NamedTuple
 
 from referee.base.errors import InputError
 from referee.league.folder import League
-from referee.league.index import Row, game_row, index_progress
+from referee.league.index import index_progress
 from referee.league.night import Night
-from referee.replay.lines import Blame, Void
+from referee.league.rows import Rows, game_rows
+from referee.replay.saving import save_game
 from referee.replay.seal import public_key
-from referee.runner.acceptance import partial_of, salvaged, save_game
-from referee.runner.coordinator import play_jobs
+from referee.runner.coordinator import interrupted_games, play_jobs
 from referee.runner.venue import Venue
-from referee.scoring.seeds import night_key, series_seeds
+from referee.scoring.seeds import series_seeds
 from referee.scoring.series import Series
 from referee.table.job import Job
 from referee.table.play import PlayedGame
 
-_INTERRUPTED = Void(Blame.HOST, "the referee was stopped during the game")
 _SECONDS_BETWEEN_INDEXING = 0.25
 _MOST_TIME_ON_INDEXING = 0.01  # the standings of a large field take a while
 
@@ -42,7 +41,7 @@ class Progress(NamedTuple):
 OnProgress = Callable[[Progress], None]
 
 
-class Sitting:
+class NightInPlay:
     """One stretch of play in a night. The caller holds the night lock, and the index is up to date."""
 
     def __init__(self, league: League, db: sqlite3.Connection, night: Night) -> None:
@@ -58,11 +57,11 @@ class Sitting:
             if night.record
             else league.vault.secret_behind(plan.commitment)
         )
-        self._night_key = night_key(secret, (entrant.digest for entrant in plan.entrants))
+        self._night_key = plan.night_key(secret)
         self._entrants = {entrant.name: entrant for entrant in plan.entrants}
         self._waiting = deque(series.id for series in night.scoreboard.open_series())
         self._playing: set[str] = set()
-        self._unindexed_games: list[Row] = []
+        self._unindexed_games: list[Rows] = []
         self._unindexed_series: dict[str, None] = {}  # a set that keeps the schedule's order
         self._index_due = 0.0
 
@@ -70,9 +69,7 @@ class Sitting:
         """Seal what the tables had written when the night stopped, and clear away the rest."""
         folder, series = self._night.folder, self._night.scoreboard.series
         for series_id in list(self._waiting):
-            while partial_of(series[series_id], folder):
-                game = salvaged(self._job(series[series_id]), _INTERRUPTED, folder=folder)
-                assert game
+            for game in interrupted_games(self._job(series[series_id]), folder):
                 self._keep(game)
         for pattern in ("*/*.partial", "*/.*.draft", ".*.draft"):
             for leftover in folder.glob(pattern):
@@ -83,9 +80,7 @@ class Sitting:
         night, plan, scoreboard = self._night, self._night.plan, self._night.scoreboard
         over_before, began = scoreboard.finished_series, time.monotonic()
         on_progress(Progress(over_before, scoreboard.expected_series, 0, 0, 0.0))
-        with venue.open_tables(
-            self._league.store, plan.entrants, plan.conditions.limits, night.folder
-        ) as tables:
+        with venue.open_tables(self._league.store, plan.entrants, plan.conditions, night.folder) as tables:
             for games, game in enumerate(play_jobs(self._next_job, tables, night.folder), 1):
                 self._keep(game)
                 if time.monotonic() >= self._index_due:
@@ -106,18 +101,21 @@ class Sitting:
         return None
 
     def _job(self, series: Series) -> Job:
-        first, second = (self._entrants[name] for name in series.bots)
+        bots = tuple(self._entrants[name] for name in series.bots)
+        seats = self._night.plan.conditions.rules.players
         numbers = range(1, series.max_games + 1)
-        seeds = {number: series_seeds(self._night_key, series.pairing, number) for number in numbers}
-        return Job(series, (first, second), self._night.plan.conditions, seeds, self._night.id)
+        seeds = {number: series_seeds(self._night_key, series.pairing, number, seats) for number in numbers}
+        return Job(series, bots, self._night.plan.conditions, seeds, self._night.id)
 
     def _keep(self, game: PlayedGame) -> None:
         """Save a game and count it."""
-        _, seal = save_game(game, self._night.folder, self._key)
+        with self._league.locks.saving():
+            _, seal = save_game(*game, self._night.folder, self._key)
         opened = [series.id for series in self._night.take_game(game.replay, seal)]
         series = self._night.scoreboard.series[game.replay.header.series]
         self._waiting += opened
-        self._unindexed_games.append(game_row(game.replay))
+        result = game.replay.game_result
+        self._unindexed_games.append(game_rows(self._night.id, series, result, result, game.replay))
         self._unindexed_series |= dict.fromkeys([series.id, *opened])
         if series.is_over:
             self._playing.discard(series.id)

@@ -5,12 +5,13 @@ Each also takes its value as text, which is how `--set` gives it.
 
 import re
 from collections.abc import Callable
-from datetime import date, datetime, time
+from datetime import UTC, timedelta, tzinfo
 from enum import StrEnum
 from typing import TypeVar
 
 from referee.base.text import quoted, suggestion
-from referee.base.units import format_duration, format_size, parse_duration, parse_size
+from referee.base.units import HOUR, MINUTE, SECOND, format_duration, format_size, parse_duration, parse_size
+from referee.league.moments import parse_moment, parse_zone
 
 _T = TypeVar("_T")
 _E = TypeVar("_E", bound=StrEnum)
@@ -65,18 +66,56 @@ def optional(read: Callable[[object], _T]) -> Callable[[object], _T | None]:
     return lambda value: None if _word(value) in ("none", "") else read(value)
 
 
-def moment(value: object) -> datetime:
-    """Local time, unless a zone is given. A day alone means its end."""
-    written = _word(value).upper().replace("/", "-")
+def moment(value: object) -> str:
+    """As it is written, since another key may give its time zone."""
+    parse_moment(str(value), UTC)
+    return str(value)
+
+
+def closing(value: object) -> str | timedelta:
+    """A moment, or a time before each night: "2h before"."""
+    if (lead := _word(value).removesuffix("before")) != _word(value):
+        try:
+            return timedelta(microseconds=duration(MINUTE, 365 * 24 * HOUR)(lead))
+        except ValueError:
+            raise ValueError(
+                f"{quoted(str(value))} is not from a minute to a year, in hours or minutes. "
+                'Write it like "48h before" or "30m before".'
+            ) from None
     try:
-        if len(written) == len("2030-01-31"):
-            return datetime.combine(date.fromisoformat(written), time(23, 59, 59)).astimezone()
-        parsed = datetime.fromisoformat(written)
-        return parsed if parsed.tzinfo else parsed.astimezone()
-    except (ValueError, OverflowError):
+        return moment(value)
+    except ValueError as error:
+        if re.match(r"\s*[0-9]{4}", str(value)):
+            raise
+        raise ValueError(f'{error} For a time before each scheduled night, write "2h before".') from None
+
+
+def period(value: object) -> timedelta:
+    return timedelta(microseconds=duration(SECOND, 365 * 24 * HOUR)(value))
+
+
+def relay(value: object) -> str:
+    address = str(value).strip().rstrip("/").removesuffix("/info")
+    if not re.fullmatch(r"https?://[!-~]{1,500}", address) or re.search("[@?#]", address):
         raise ValueError(
-            f'{quoted(str(value))} is not a time. Write it with the year first: "2030-01-31 18:00".'
-        ) from None
+            f"{quoted(address)} is not a relay's address. Write it whole, with https:// in front, "
+            "and with no login or query, since it is published."
+        )
+    return address
+
+
+def zone(value: object) -> tzinfo:
+    return parse_zone(str(value).strip(), '"Europe/Amsterdam" or "UTC"')
+
+
+def folders(value: object) -> tuple[str, ...]:
+    listed = tuple(str(item).strip() for item in (value if isinstance(value, list) else [value]))
+    for folder in listed:
+        if not folder.startswith(("/", "~/")):
+            raise ValueError(
+                f'{quoted(folder)} is not a whole path. Write one such as "~/miniforge3/envs/ruby".'
+            )
+    return listed
 
 
 def addresses(value: object) -> tuple[str, ...]:

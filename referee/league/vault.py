@@ -1,6 +1,7 @@
 """What only the organiser may know: the signing key, and each secret until its night is over."""
 
 import secrets
+from contextlib import suppress
 from pathlib import Path
 
 from cryptography.exceptions import UnsupportedAlgorithm
@@ -19,9 +20,15 @@ _SECRET_SIZE = 32
 class Vault:
     """The caller holds the entries lock for whatever writes."""
 
+    WRONG_KEY = (
+        "The key in {} is not the one that signed this league's files. Put that one back from a backup."
+    )
+
     def __init__(self, folder: Path) -> None:
         self._key_file = folder / "signing-key.pem"
         self._next_file = folder / "next.secret"
+        self._identity_file = folder / "next.identity"
+        self._exposure_file = folder / "next.exposed"
         self._folder = folder
 
     def create(self) -> None:
@@ -30,13 +37,15 @@ class Vault:
                 serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
             )
             write_atomically(self._key_file, pem, private=True)
-        self.next_secret()
+        if not self._next_file.exists():
+            self._draw_next()
 
     def key(self) -> Ed25519PrivateKey:
         if not self._key_file.exists():
             raise InputError(
                 f"The league's key, {self._key_file}, is missing. "
-                "Restore it, or make one with `referee init`."
+                "Put it back from a backup: nothing else can sign for this league. "
+                "Without it the results can still be read and verified, and further nights need a new league."
             )
         try:
             key = serialization.load_pem_private_key(read_bytes(self._key_file, 16 * KIB), password=None)
@@ -50,25 +59,73 @@ class Vault:
         return fingerprint(public_key(self.key()))
 
     def next_secret(self) -> bytes:
-        """The secret that is promised for the next night. It is drawn when it is first needed."""
-        if not self._next_file.exists():
-            self._write(self._next_file, new_secret())
+        """The secret that is promised for the next night. A lost one is never replaced in silence."""
         return self._read(self._next_file)
+
+    def has_next(self) -> bool:
+        try:
+            return bool(self.next_secret())
+        except InputError:
+            return False
 
     def keep(self, secret: bytes) -> None:
         """Store the secret of a night that is about to begin."""
         self._write(self._file_for(commitment_to(secret)), secret)
 
-    def retire(self, commitment: str) -> None:
+    def use_up(self, commitment: str) -> None:
         """A night has begun on this commitment, so it can be promised no longer."""
-        if commitment_to(self.next_secret()) == commitment:
-            self._write(self._next_file, new_secret())
+        if self.is_next(commitment):
+            self._draw_next()
+
+    def is_next(self, commitment: str) -> bool:
+        return self.has_next() and commitment_to(self.next_secret()) == commitment
+
+    def replace_next(self) -> str | None:
+        """Returns the commitment of the secret that is given up, unless that was missing or damaged."""
+        before = None
+        with suppress(InputError):
+            before = commitment_to(self._read(self._next_file))
+        self._draw_next()
+        return before
+
+    def is_a_copy(self) -> bool:
+        """Whether the next secret has been copied or put back since it was drawn, as far as that shows."""
+        try:
+            return self._identity_file.read_bytes() != self._identity()
+        except OSError:
+            return False
+
+    def mark_exposed(self, reason: str) -> None:
+        """The next secret may be known, so it is to be retired before any night uses it."""
+        write_atomically(self._exposure_file, reason.encode(), private=True)
+
+    def exposure(self) -> str | None:
+        return read_text(self._exposure_file, KIB) if self._exposure_file.exists() else None
+
+    def end_exposure(self) -> None:
+        self._exposure_file.unlink(missing_ok=True)
+
+    def holds(self, commitment: str) -> bool:
+        try:
+            return bool(self.secret_behind(commitment))
+        except InputError:
+            return False
 
     def secret_behind(self, commitment: str) -> bytes:
         secret = self._read(self._file_for(commitment))
         if commitment_to(secret) != commitment:
             raise InputError(f"{self._file_for(commitment)} is not the secret of this night. Restore it.")
         return secret
+
+    def _draw_next(self) -> None:
+        self._identity_file.unlink(missing_ok=True)
+        self._write(self._next_file, new_secret())
+        write_atomically(self._identity_file, self._identity(), private=True, durable=False)
+
+    def _identity(self) -> bytes:
+        """No program that copies a file can keep these."""
+        status = self._next_file.stat()
+        return f"{status.st_ino} {status.st_ctime_ns}\n".encode()
 
     def _file_for(self, commitment: str) -> Path:
         return self._folder / f"{commitment}.secret"
@@ -81,10 +138,14 @@ class Vault:
     def _read(path: Path) -> bytes:
         try:
             secret = bytes.fromhex(read_text(path, KIB))
-        except ValueError:
+        except (ValueError, InputError):
             secret = b""
         if len(secret) != _SECRET_SIZE:
-            raise InputError(f"{path} is damaged: it should hold {_SECRET_SIZE} bytes in hex. Restore it.")
+            remedy = "`referee retire-secret`" if path.stem == "next" else "`referee record-loss`"
+            raise InputError(
+                f"{path} is missing or damaged: it should hold {_SECRET_SIZE} bytes in hex. "
+                f"Put it back from a backup, or go on without it with {remedy}."
+            )
         return secret
 
 

@@ -14,6 +14,7 @@ class MoveKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     MOVE_KIND_DEFEND: _ClassVar[MoveKind]
     MOVE_KIND_TAKE: _ClassVar[MoveKind]
     MOVE_KIND_STOP: _ClassVar[MoveKind]
+    MOVE_KIND_TRANSFER: _ClassVar[MoveKind]
 
 class Rank(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -60,6 +61,7 @@ MOVE_KIND_ATTACK: MoveKind
 MOVE_KIND_DEFEND: MoveKind
 MOVE_KIND_TAKE: MoveKind
 MOVE_KIND_STOP: MoveKind
+MOVE_KIND_TRANSFER: MoveKind
 RANK_UNSPECIFIED: Rank
 RANK_SIX: Rank
 RANK_SEVEN: Rank
@@ -88,7 +90,7 @@ OUTCOME_LOSS: Outcome
 OUTCOME_DRAW: Outcome
 
 class PlayRequest(_message.Message):
-    __slots__ = ("hand", "legal_moves", "table", "trump_card", "stock_size", "opponent_hand_size", "discards", "opponent_known_cards", "events", "clock", "series", "rules", "seed", "attacking", "defender_takes", "move_number")
+    __slots__ = ("hand", "legal_moves", "table", "trump_card", "stock_size", "opponent_hand_size", "discards", "opponent_known_cards", "events", "clock", "series", "rules", "seed", "attacking", "defender_takes", "move_number", "seats", "idle_bouts")
     HAND_FIELD_NUMBER: _ClassVar[int]
     LEGAL_MOVES_FIELD_NUMBER: _ClassVar[int]
     TABLE_FIELD_NUMBER: _ClassVar[int]
@@ -105,6 +107,8 @@ class PlayRequest(_message.Message):
     ATTACKING_FIELD_NUMBER: _ClassVar[int]
     DEFENDER_TAKES_FIELD_NUMBER: _ClassVar[int]
     MOVE_NUMBER_FIELD_NUMBER: _ClassVar[int]
+    SEATS_FIELD_NUMBER: _ClassVar[int]
+    IDLE_BOUTS_FIELD_NUMBER: _ClassVar[int]
     hand: _containers.RepeatedCompositeFieldContainer[Card]
     legal_moves: _containers.RepeatedCompositeFieldContainer[Move]
     table: _containers.RepeatedCompositeFieldContainer[TablePair]
@@ -121,7 +125,27 @@ class PlayRequest(_message.Message):
     attacking: bool
     defender_takes: bool
     move_number: int
-    def __init__(self, hand: _Optional[_Iterable[_Union[Card, _Mapping]]] = ..., legal_moves: _Optional[_Iterable[_Union[Move, _Mapping]]] = ..., table: _Optional[_Iterable[_Union[TablePair, _Mapping]]] = ..., trump_card: _Optional[_Union[Card, _Mapping]] = ..., stock_size: _Optional[int] = ..., opponent_hand_size: _Optional[int] = ..., discards: _Optional[_Iterable[_Union[Card, _Mapping]]] = ..., opponent_known_cards: _Optional[_Iterable[_Union[Card, _Mapping]]] = ..., events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., clock: _Optional[_Union[Clock, _Mapping]] = ..., series: _Optional[_Union[Series, _Mapping]] = ..., rules: _Optional[_Union[Rules, _Mapping]] = ..., seed: _Optional[int] = ..., attacking: bool = ..., defender_takes: bool = ..., move_number: _Optional[int] = ...) -> None: ...
+    seats: _containers.RepeatedCompositeFieldContainer[Seat]
+    idle_bouts: int
+    def __init__(self, hand: _Optional[_Iterable[_Union[Card, _Mapping]]] = ..., legal_moves: _Optional[_Iterable[_Union[Move, _Mapping]]] = ..., table: _Optional[_Iterable[_Union[TablePair, _Mapping]]] = ..., trump_card: _Optional[_Union[Card, _Mapping]] = ..., stock_size: _Optional[int] = ..., opponent_hand_size: _Optional[int] = ..., discards: _Optional[_Iterable[_Union[Card, _Mapping]]] = ..., opponent_known_cards: _Optional[_Iterable[_Union[Card, _Mapping]]] = ..., events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., clock: _Optional[_Union[Clock, _Mapping]] = ..., series: _Optional[_Union[Series, _Mapping]] = ..., rules: _Optional[_Union[Rules, _Mapping]] = ..., seed: _Optional[int] = ..., attacking: bool = ..., defender_takes: bool = ..., move_number: _Optional[int] = ..., seats: _Optional[_Iterable[_Union[Seat, _Mapping]]] = ..., idle_bouts: _Optional[int] = ...) -> None: ...
+
+class Seat(_message.Message):
+    __slots__ = ("hand_size", "known_cards", "opened", "attacks", "defends", "is_partner", "went_out")
+    HAND_SIZE_FIELD_NUMBER: _ClassVar[int]
+    KNOWN_CARDS_FIELD_NUMBER: _ClassVar[int]
+    OPENED_FIELD_NUMBER: _ClassVar[int]
+    ATTACKS_FIELD_NUMBER: _ClassVar[int]
+    DEFENDS_FIELD_NUMBER: _ClassVar[int]
+    IS_PARTNER_FIELD_NUMBER: _ClassVar[int]
+    WENT_OUT_FIELD_NUMBER: _ClassVar[int]
+    hand_size: int
+    known_cards: _containers.RepeatedCompositeFieldContainer[Card]
+    opened: bool
+    attacks: bool
+    defends: bool
+    is_partner: bool
+    went_out: int
+    def __init__(self, hand_size: _Optional[int] = ..., known_cards: _Optional[_Iterable[_Union[Card, _Mapping]]] = ..., opened: bool = ..., attacks: bool = ..., defends: bool = ..., is_partner: bool = ..., went_out: _Optional[int] = ...) -> None: ...
 
 class PlayResponse(_message.Message):
     __slots__ = ("move", "note")
@@ -156,14 +180,16 @@ class TablePair(_message.Message):
     def __init__(self, attack: _Optional[_Union[Card, _Mapping]] = ..., defence: _Optional[_Union[Card, _Mapping]] = ...) -> None: ...
 
 class Event(_message.Message):
-    __slots__ = ("by_opponent", "move", "drew")
+    __slots__ = ("by_opponent", "move", "drew", "seat")
     BY_OPPONENT_FIELD_NUMBER: _ClassVar[int]
     MOVE_FIELD_NUMBER: _ClassVar[int]
     DREW_FIELD_NUMBER: _ClassVar[int]
+    SEAT_FIELD_NUMBER: _ClassVar[int]
     by_opponent: bool
     move: Move
     drew: int
-    def __init__(self, by_opponent: bool = ..., move: _Optional[_Union[Move, _Mapping]] = ..., drew: _Optional[int] = ...) -> None: ...
+    seat: int
+    def __init__(self, by_opponent: bool = ..., move: _Optional[_Union[Move, _Mapping]] = ..., drew: _Optional[int] = ..., seat: _Optional[int] = ...) -> None: ...
 
 class Clock(_message.Message):
     __slots__ = ("move_time_us", "bank_us")
@@ -186,16 +212,22 @@ class Series(_message.Message):
     def __init__(self, game_number: _Optional[int] = ..., points: _Optional[int] = ..., opponent_points: _Optional[int] = ..., points_to_win: _Optional[int] = ...) -> None: ...
 
 class Rules(_message.Message):
-    __slots__ = ("beats", "ending", "attack_limit", "pile_on")
+    __slots__ = ("beats", "ending", "attack_limit", "pile_on", "players", "teams", "transfer")
     BEATS_FIELD_NUMBER: _ClassVar[int]
     ENDING_FIELD_NUMBER: _ClassVar[int]
     ATTACK_LIMIT_FIELD_NUMBER: _ClassVar[int]
     PILE_ON_FIELD_NUMBER: _ClassVar[int]
+    PLAYERS_FIELD_NUMBER: _ClassVar[int]
+    TEAMS_FIELD_NUMBER: _ClassVar[int]
+    TRANSFER_FIELD_NUMBER: _ClassVar[int]
     beats: Beats
     ending: Ending
     attack_limit: int
     pile_on: bool
-    def __init__(self, beats: _Optional[_Union[Beats, str]] = ..., ending: _Optional[_Union[Ending, str]] = ..., attack_limit: _Optional[int] = ..., pile_on: bool = ...) -> None: ...
+    players: int
+    teams: bool
+    transfer: bool
+    def __init__(self, beats: _Optional[_Union[Beats, str]] = ..., ending: _Optional[_Union[Ending, str]] = ..., attack_limit: _Optional[int] = ..., pile_on: bool = ..., players: _Optional[int] = ..., teams: bool = ..., transfer: bool = ...) -> None: ...
 
 class GreetRequest(_message.Message):
     __slots__ = ("rules", "clock")
@@ -210,14 +242,16 @@ class GreetResponse(_message.Message):
     def __init__(self) -> None: ...
 
 class GameOverRequest(_message.Message):
-    __slots__ = ("outcome", "reason", "events")
+    __slots__ = ("outcome", "reason", "events", "place")
     OUTCOME_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
     EVENTS_FIELD_NUMBER: _ClassVar[int]
+    PLACE_FIELD_NUMBER: _ClassVar[int]
     outcome: Outcome
     reason: str
     events: _containers.RepeatedCompositeFieldContainer[Event]
-    def __init__(self, outcome: _Optional[_Union[Outcome, str]] = ..., reason: _Optional[str] = ..., events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ...) -> None: ...
+    place: int
+    def __init__(self, outcome: _Optional[_Union[Outcome, str]] = ..., reason: _Optional[str] = ..., events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., place: _Optional[int] = ...) -> None: ...
 
 class GameOverResponse(_message.Message):
     __slots__ = ()

@@ -12,6 +12,7 @@ KINDS = {
     MoveKind.DEFEND: pb.MOVE_KIND_DEFEND,
     MoveKind.TAKE: pb.MOVE_KIND_TAKE,
     MoveKind.STOP: pb.MOVE_KIND_STOP,
+    MoveKind.TRANSFER: pb.MOVE_KIND_TRANSFER,
 }
 _BEATS = {
     Beats.SUIT_OR_TRUMP: pb.BEATS_SUIT_OR_TRUMP,
@@ -48,6 +49,9 @@ def rules_message(rules: Rules) -> pb.Rules:
         ending=_ENDINGS[rules.ending],
         attack_limit=rules.attack_limit or 0,
         pile_on=rules.pile_on,
+        players=rules.players,
+        teams=rules.teams,
+        transfer=rules.transfer,
     )
 
 
@@ -57,4 +61,7 @@ def rules_from(message: pb.Rules) -> Rules:
         ending=next((name for name, number in _ENDINGS.items() if number == message.ending), Rules.ending),
         attack_limit=message.attack_limit or None,
         pile_on=message.pile_on,
+        players=message.players or Rules.players,
+        teams=message.teams,
+        transfer=message.transfer,
     )

@@ -6,8 +6,9 @@ and a request is mostly a join, which is several times quicker than filling in a
 
 from functools import lru_cache
 from itertools import zip_longest
+from typing import Any
 
-from referee.durak import Card, Event, Rules, View
+from referee.durak import Card, Event, Rules, SeatView, View
 from referee.protocol import bot_pb2 as pb
 from referee.protocol.messages import (
     CARD_MESSAGES,
@@ -43,7 +44,13 @@ def _table_part(pair: tuple[Card, Card | None]) -> bytes:
     )
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=4096)
+def _seat_part(seat: SeatView) -> bytes:
+    fields: dict[str, Any] = seat._asdict() | {"known_cards": map(CARD_MESSAGES.get, seat.known_cards)}
+    return _part(seats=[pb.Seat(**fields)])
+
+
+@lru_cache(maxsize=1024)
 def _event_part(event: Event) -> bytes:
     return _part(events=[_event_message(event)])
 
@@ -69,6 +76,7 @@ def encode_request(request: Request) -> bytes:
         attacking=view.attacking,
         defender_takes=view.defender_takes,
         move_number=request.move_number,
+        idle_bouts=view.idle_bouts,
     )
     return b"".join(
         [
@@ -77,6 +85,7 @@ def encode_request(request: Request) -> bytes:
             *map(_table_part, zip_longest(view.attacks, view.defences)),
             *map(_DISCARD, view.discards),
             *map(_KNOWN, view.opponent_known_cards),
+            *map(_seat_part, view.seats),
             *map(_event_part, request.events),
             _steady_part(view.trump_card, view.rules, request.series, request.move_time_us, request.bank_us),
             numbers.SerializeToString(),
@@ -98,6 +107,8 @@ def decode_request(data: bytes) -> Request:
         discards=tuple(map(card_from, message.discards)),
         opponent_hand_size=message.opponent_hand_size,
         opponent_known_cards=tuple(map(card_from, message.opponent_known_cards)),
+        listed_seats=tuple(map(_seat_from, message.seats)) if message.rules.players > 2 else (),
+        idle_bouts=message.idle_bouts,
     )
     series = message.series
     return Request(
@@ -127,17 +138,23 @@ def encode_greeting(rules: Rules, clock: Clock) -> bytes:
 def encode_game_over(news: GameOver) -> bytes:
     events = map(_event_message, news.events)
     return pb.GameOverRequest(
-        outcome=_OUTCOMES[news.won], reason=news.reason, events=events
+        outcome=_OUTCOMES[news.won], reason=news.reason, events=events, place=news.place
     ).SerializeToString()
 
 
 def _event_message(event: Event) -> pb.Event:
     if event.move:
-        return pb.Event(by_opponent=event.by_opponent, move=MOVE_MESSAGES[event.move])
-    return pb.Event(by_opponent=event.by_opponent, drew=event.drew)
+        return pb.Event(by_opponent=bool(event.seat), seat=event.seat, move=MOVE_MESSAGES[event.move])
+    return pb.Event(by_opponent=bool(event.seat), seat=event.seat, drew=event.drew)
 
 
 def _event_from(message: pb.Event) -> Event:
-    return Event(
-        message.by_opponent, move_from(message.move) if message.HasField("move") else None, message.drew
+    move = move_from(message.move) if message.HasField("move") else None
+    return Event(message.seat if message.seat > 1 else message.by_opponent, move, message.drew)
+
+
+def _seat_from(seat: pb.Seat) -> SeatView:
+    known = tuple(map(card_from, seat.known_cards))
+    return SeatView(
+        seat.hand_size, known, seat.opened, seat.attacks, seat.defends, seat.is_partner, seat.went_out
     )

@@ -17,7 +17,7 @@ def _to_json(value: object) -> str:
     if isinstance(value, Card):
         return value.code
     if isinstance(value, PurePath):
-        return str(value)
+        return str(value).encode(errors="backslashreplace").decode()  # a file's name need not be UTF-8
     raise NotImplementedError(type(value))
 
 
@@ -42,7 +42,7 @@ def _decoder(kind: Any) -> msgspec.json.Decoder[Any]:
     return msgspec.json.Decoder(kind, dec_hook=_card_from_json)
 
 
-def decode(data: bytes, kind: type[_T]) -> _T:
+def decode(data: bytes | msgspec.Raw, kind: type[_T]) -> _T:
     """Raises ValueError, whose text names the field that is wrong."""
     try:
         value: _T = _decoder(kind).decode(data)  # type: ignore[arg-type]

@@ -6,18 +6,32 @@ import re
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from referee.base.errors import InputError
-from referee.base.limits import MIB
+from referee.base.limits import KIB, MIB
 from referee.base.text import printable, quoted, suggestion
+from referee.durak import Rules
 from referee.replay.findings import FindingError, Kind
-from referee.replay.history import ListedGame, listed_games, read_records
-from referee.replay.layout import EXCERPT_RECORDS, NIGHT_RECORD, log_path
-from referee.replay.records import NightRecord
+from referee.replay.history import (
+    Attempt,
+    DamageError,
+    attempts,
+    damaged_replays,
+    listed_games,
+    read_notices,
+    read_records,
+)
+from referee.replay.layout import EXCERPT_RECORDS, NIGHT_RECORD, NIGHTS, log_path
+from referee.replay.listing import name_at
+from referee.replay.record_files import Sealed
+from referee.replay.records import Announcement, NightRecord, Notice, RetirementRecord
+from referee.replay.rescoring import rescore
+from referee.replay.verify.replay_file import report_on_replay
+from referee.replay.verify.report import Verification
 
 # Replays pack to about an eighth, and logs are stored as they are.
 MAX_EXPANSION = 100
@@ -43,6 +57,7 @@ class Export:
     replays: int
     logs: int
     signer: str | None
+    lost: int  # replays whose loss is on record
 
 
 def export_night(
@@ -64,13 +79,36 @@ def export_night(
     # The name says whose logs are inside, so that an export does not go to the wrong entrant.
     top = "-".join(filter(None, [night, series, bot and "for-" + re.sub(r"\W", "_", bot)[:40]]))
     out = _destination(out, f"{top}.zip")
-    games = [game for game in listed_games(records.values()) if series in (None, game.series.id)]
+    scoreboard = rescore(records)
+    chosen = (one for one in scoreboard.series.values() if series in (None, one.id))
+    games = list(attempts(chosen, scoreboard.rulings))
     prefix = f"{EXCERPT_RECORDS}/" if series else ""
-    files = {prefix + path.name: path for path in records}
-    files.update(_games_files(folder, games, bot))
-    _write_zip(out, top, files, _about(night, seal.signer, series, games, bot))
+    listed = listed_games(records.values())
+    if damaged := list(damaged_replays(folder, {game.replay: listed[game.replay] for game in games})):
+        raise DamageError([finding.at(folder / name) for name, finding in damaged])
+    notices = read_notices(folder) | _retirements_before(folder, record.plan.commitment)
+    files = {prefix + path.name: path for path in (*records, *notices)}
+    lost = sum(not (folder / game.replay).exists() for game in games)
+    games = [game for game in games if (folder / game.replay).exists()]
+    files.update(_games_files(folder, games, bot, record.plan.conditions.rules))
+    about = _about(night, seal.signer, series, games, bot)
+    for notice, _ in notices.values():
+        reason = "" if isinstance(notice, Announcement) else f" {notice.reason}"
+        about += printable(f"{notice.describe()}.{reason}") + "\n"
+    _write_zip(out, top, files, about)
     suffixes = [path.suffix for path in files.values()]
-    return Export(out, night, series, suffixes.count(".jsonl"), suffixes.count(".log"), seal.signer)
+    return Export(out, night, series, suffixes.count(".jsonl"), suffixes.count(".log"), seal.signer, lost)
+
+
+def _retirements_before(folder: Path, commitment: str) -> dict[Path, Sealed[Notice]]:
+    """Those that lead to this night's secret. An earlier receipt cannot be checked without them."""
+    notices = read_notices(folder.parent) if folder.parent.name == NIGHTS else {}
+    found, wanted = {}, {commitment}
+    for path, sealed in sorted(notices.items(), key=lambda item: -item[1].record.sequence):
+        if isinstance(sealed.record, RetirementRecord) and sealed.record.next_commitment in wanted:
+            found[path] = sealed
+            wanted.update(sealed.record.retired)
+    return found
 
 
 def _destination(out: Path | None, default_name: str) -> Path:
@@ -110,29 +148,36 @@ def _check_choice(night: NightRecord, series: str | None, bot: str | None) -> No
         raise InputError(f"{quoted(bot)} did not play in {series or 'this night'}. {suggestion(bot, bots)}")
 
 
-def _games_files(folder: Path, games: list[ListedGame], bot: str | None) -> Iterator[tuple[str, Path]]:
+def _games_files(
+    folder: Path, games: list[Attempt], bot: str | None, rules: Rules
+) -> Iterator[tuple[str, Path]]:
     """Each file's name in the export, and its path."""
     for listed in games:
         replay, bots = folder / listed.replay, listed.series.bots
-        if not replay.is_file():
-            raise InputError(f"{replay} is missing. Restore it, as no export would verify without it.")
         yield listed.replay, replay
-        if bot in bots and (log := log_path(replay, bots.index(bot))).is_file():
-            yield log.relative_to(folder).as_posix(), log
+        for seat in rules.seats_of(bots.index(bot)) if bot in bots else ():
+            if (log := log_path(replay, seat)).is_file():
+                _check_log(replay, log)
+                yield log.relative_to(folder).as_posix(), log
 
 
-def _about(
-    night: str, signer: str | None, series: str | None, games: list[ListedGame], bot: str | None
-) -> str:
+def _check_log(replay: Path, log: Path) -> None:
+    report_on_replay(replay, report := Verification())
+    for problem in (problem for problem in report.problems if problem.path == log):
+        raise InputError(f"{problem} Put it back from a backup, or move it away.")
+
+
+def _about(night: str, signer: str | None, series: str | None, games: list[Attempt], bot: str | None) -> str:
     what = f"ONLY A PART, the series {series}," if series else "the whole"
     about = _ABOUT.format(what=what, night=night, signer=signer)
     return about + "".join(f"{_line(game)}\n" for game in games if bot is None or bot in game.series.bots)
 
 
-def _line(listed: ListedGame) -> str:
-    game = listed.game
-    winner = f", won by {game.winner}" if game.winner else ""
+def _line(listed: Attempt) -> str:
+    game = listed.played
+    winner = "" if game.winner is None else f", won by {name_at(game.winner, listed.series.bots)}"
     ruling = f". Overruled: {listed.ruling.describe()}" if listed.ruling else ""
+    ruling += "".join(f". {listed.series.bots[side]} is disqualified" for side in listed.series.disqualified)
     return printable(f"    {listed.replay}  {' v '.join(listed.series.bots)}: {game.reason}{winner}{ruling}")
 
 
@@ -145,17 +190,24 @@ def _write_zip(out: Path, top: str, files: dict[str, Path], about: str) -> None:
             for name, path in files.items():
                 archive.write(path, f"{top}/{name}", zipfile.ZIP_STORED if path.suffix == ".log" else None)
         draft.replace(out)
+    except OSError as error:
+        error.filename = error.filename or str(out)  # a failed write names no file
+        raise
     finally:
         draft.unlink(missing_ok=True)
 
 
 @contextmanager
-def unpacked(export: Path) -> Iterator[Path]:
-    """A temporary folder with the export's files. Raises FindingError if it is not a sound zip."""
+def unpacked(export: Path, take_room: Callable[[int], None] = lambda size: None) -> Iterator[Path]:
+    """A temporary folder with the export's files. Raises FindingError if it is not a sound zip.
+
+    `take_room` is first told how much of the disk they will take, and may raise.
+    """
     with tempfile.TemporaryDirectory(prefix="referee-export-") as folder:
         try:
             with zipfile.ZipFile(export) as archive:
                 _check_members(archive.infolist(), export.stat().st_size)
+                take_room(sum(max(member.file_size, 4 * KIB) for member in archive.infolist()))
                 archive.extractall(folder)  # which keeps every name inside the folder, and makes no links
         except FindingError:
             raise

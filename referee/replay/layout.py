@@ -4,6 +4,7 @@ from pathlib import Path, PurePosixPath
 
 NIGHTS = "nights"  # the folder in a league that holds them all
 PLAN = "plan.json"
+ANNOUNCEMENT = "announcement.json"
 NIGHT_RECORD = "night.json"
 EXCERPT_RECORDS = "records"  # where an export of one series keeps them, so that it cannot pass for a night
 
@@ -14,6 +15,22 @@ def ruling_name(number: int) -> str:
 
 def sequel_name(number: int) -> str:
     return f"ruling-{number}-games.json"
+
+
+def record_files(folder: Path) -> list[Path]:
+    """The records of results that lie in one night's folder."""
+    return [*folder.glob(NIGHT_RECORD), *folder.glob("ruling-*.json")]
+
+
+def notice_name(kind: str, sequence: int) -> str:
+    return f"{kind}-{sequence}.json"
+
+
+def notice_files(folder: Path) -> list[Path]:
+    """Each lies in its night's folder, and whatever belongs to no night in the folder of all nights."""
+    return sorted(
+        [*folder.glob(ANNOUNCEMENT), *folder.glob("loss-*.json"), *folder.glob("retirement-*.json")]
+    )
 
 
 def replay_name(series: str, game: int, attempt: int) -> PurePosixPath:

@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 from referee.base.limits import Limits
+from referee.base.since import Format2
 from referee.durak import Card, Move, MoveKind, Rules
+from referee.durak.rules import MAX_PLAYERS
 from referee.scoring.clock import Clock, Timing
-from referee.scoring.results import GameResult, Reason
+from referee.scoring.results import GameResult, Point, Reason
 from referee.scoring.seeds import Seeds
 
-FORMAT = 1
 MAX_NOTE_LENGTH = 200
 MAX_COUNT = 2**53  # every language can hold it exactly
 
 Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
 Ordinal = Annotated[int, Meta(ge=1, le=2**31 - 1)]
-Seat = Annotated[int, Meta(ge=0, le=1)]
+Seat = Annotated[int, Meta(ge=0, lt=MAX_PLAYERS)]
 Digest = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
 
 
@@ -28,14 +30,20 @@ class Entrant(Struct, frozen=True):
 
     name: str
     digest: str
+    source_digest: Format2[Digest | None] = None  # of what it was built from, if the league built it
+    house: Format2[bool] = False  # a yardstick, which plays everyone and takes no place in the table
 
 
 class Conditions(Struct, frozen=True):
-    """What both bots play under."""
+    """What all bots play under."""
 
     rules: Rules = Rules()
     clock: Clock = Clock()
     limits: Limits = Limits()
+
+
+SETTINGS = {"rules": Rules, "clock": Clock, "limits": Limits}
+"""The members of `Conditions`, and of a `Header`, in which a reader must know every key."""
 
 
 class Host(Struct, frozen=True):
@@ -49,14 +57,15 @@ class Host(Struct, frozen=True):
 class Header(Struct, frozen=True, kw_only=True, tag="game"):
     """The first line: all that is needed to check the file alone."""
 
-    format: int = FORMAT
+    format: int = 1
     night: str | None  # None in a match
     series: str
     game: Ordinal
     attempt: Ordinal
-    bots: tuple[Entrant, Entrant]
+    bots: tuple[Entrant, ...]  # by seat
     points: Ordinal | None  # what the series is played to; None in a match
-    score: tuple[Count, Count]  # before this game
+    point: Format2[Point] = Point.FIRST_OUT
+    score: tuple[Count, ...]  # by side, before this game
     dealer: Seat
     opener: Seat
     deck: tuple[Card, ...]
@@ -68,8 +77,9 @@ class Header(Struct, frozen=True, kw_only=True, tag="game"):
     started: str
 
     @property
-    def names(self) -> tuple[str, str]:
-        return self.bots[0].name, self.bots[1].name
+    def names(self) -> tuple[str, ...]:
+        """By seat. A side has the number of its first seat, so this names the sides too."""
+        return tuple(bot.name for bot in self.bots)
 
     @property
     def conditions(self) -> Conditions:
@@ -87,6 +97,7 @@ class MoveLine(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False, 
     cpu_us: Count
     host_us: Count
     note: Annotated[str, Meta(max_length=MAX_NOTE_LENGTH)] = ""
+    by_referee: bool = False  # the seat has forfeited, and the others' game goes on
 
     @property
     def played(self) -> Move:
@@ -173,11 +184,16 @@ class Usage(Struct, frozen=True):
 
 
 class Result(Struct, frozen=True, omit_defaults=True, tag="result"):
-    winner: Seat | None
-    reason: Reason
-    faults: tuple[Fault | None, Fault | None] = (None, None)  # by seat; two only if neither bot started
+    winner: Seat | None  # the side that is first, alone
+    reason: Reason  # how the game ended, which among three or more need not be by the faults in it
+    faults: tuple[Fault | None, ...] = (None, None)  # by seat
     void: Void | None = None
-    usage: tuple[Usage, Usage] | None = None  # by seat; absent if the table itself was lost
+    usage: tuple[Usage, ...] | None = None  # by seat; absent if the table itself was lost
+    places: tuple[Ordinal, ...] = ()  # by seat; absent if it is void, and for two players without transfer
+
+    @staticmethod
+    def voided(void: Void, seats: int) -> Result:
+        return Result(None, Reason.VOID, (None,) * seats, void)
 
     @property
     def ended_on_a_request(self) -> bool:
@@ -195,4 +211,22 @@ class Replay(Struct, frozen=True):
     @property
     def game_result(self) -> GameResult:
         header, result = self.header, self.result
-        return GameResult(header.game, header.attempt, header.dealer, result.winner, result.reason)
+        game = GameResult(header.game, header.attempt, header.dealer, result.winner, result.reason)
+        if header.rules.sides == 2:
+            return game
+        forfeiters = tuple(seat for seat, fault in enumerate(result.faults) if fault)
+        return game._replace(places=result.places, forfeiters=forfeiters)
+
+    def forfeited_move(self, seat: int) -> int:
+        return forfeited_move(self.moves, seat)
+
+    def seat_of(self, name: str) -> int:
+        """Of a team's two, the one that forfeited, or else the first."""
+        seats = [seat for seat, own in enumerate(self.header.names) if own == name]
+        return next((seat for seat in seats if self.result.faults[seat]), seats[0])
+
+
+def forfeited_move(moves: Sequence[MoveLine], seat: int) -> int:
+    """The number of the move at which this seat was at fault: the first that the referee made for it."""
+    made_for_it = (n for n, line in enumerate(moves, 1) if line.by_referee and line.seat == seat)
+    return next(made_for_it, len(moves) + 1)

@@ -1,11 +1,15 @@
 """Plays a replay's moves through the rules."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from referee.durak import State, deal
-from referee.replay.lines import Header, Replay
+from referee.durak.seating import alone_in, places_by
+from referee.replay.lines import Fault, Header, MoveLine, Replay, Result
+from referee.scoring.clock import Banks
+from referee.scoring.results import Reason
 
 
 def opening(header: Header) -> State:
@@ -20,11 +24,60 @@ def positions(replay: Replay) -> list[State]:
     return states
 
 
+def banks_in(replay: Replay) -> list[Banks]:
+    """The banks before each move, and then at the end."""
+    banks = [Banks.full(replay.header.clock, len(replay.header.bots))]
+    for line in replay.moves:
+        banks.append(banks[-1].after(line.seat, line.charged_us))
+    return banks
+
+
+def move_by_referee(state: State) -> MoveLine:
+    """What the referee plays for a seat that has forfeited: the first legal move, in no time."""
+    kind, card = state.legal_moves()[0]
+    return MoveLine(
+        seat=state.to_move,
+        move=kind,
+        card=card,
+        charged_us=0,
+        wall_us=0,
+        cpu_us=0,
+        host_us=0,
+        by_referee=True,
+    )
+
+
+def result_of(state: State, faults: Sequence[Fault | None]) -> Result | None:
+    """The verdict on a position and each seat's fault, or None while the game goes on.
+
+    It goes on past a forfeit as long as two sides have none. Those that have one share the last place.
+    """
+    if not state.is_over and not any(faults):
+        return None
+    rules = state.rules
+    at_fault = {rules.side_of(seat) for seat, fault in enumerate(faults) if fault}
+    if len(at_fault) >= rules.sides - 1:
+        last = faults[state.to_move]
+        reason = last.reason if last else Reason.NO_START
+    elif not state.is_over:
+        return None
+    else:
+        reason = Reason.PLAYED_OUT
+    places = places_by([math.inf if side in at_fault else place for side, place in enumerate(state.places)])
+    if state.is_stalemate:
+        reason = Reason.STALEMATE
+    elif not at_fault and max(places) == 1:
+        reason = Reason.DRAW
+    by_seat = tuple(places[rules.side_of(seat)] for seat in range(rules.players))
+    is_first_format = rules.players == 2 and not rules.transfer
+    return Result(alone_in(1, places), reason, tuple(faults), places=() if is_first_format else by_seat)
+
+
 class Bout(NamedTuple):
     """One attack with its defence. A forfeit or a void game can cut the last one short."""
 
     number: int  # from 1
-    attacker: int
+    attacker: int  # who opened it
     moves: range  # indexes into `Replay.moves`; `positions` has the bout's start and end at its two ends
     taken: bool | None  # whether the defender picked up; None if the game ended before the table was cleared
 
@@ -36,6 +89,6 @@ def bouts(states: Sequence[State]) -> list[Bout]:
     for end, (before, after) in enumerate(pairwise(states), 1):
         if not after.attacks or end == last:
             taken = None if after.attacks else after.discards == before.discards
-            found.append(Bout(len(found) + 1, before.attacker, range(start, end), taken))
+            found.append(Bout(len(found) + 1, states[start].attacker, range(start, end), taken))
             start = end
     return found

@@ -1,6 +1,7 @@
 """Reads a replay into values. Whether it is true is for `verify` to say."""
 
 import re
+from os import PathLike
 from pathlib import Path
 from typing import TypeVar
 
@@ -8,12 +9,14 @@ from referee.base.errors import InputError
 from referee.base.limits import MIB
 from referee.replay.codec import decode
 from referee.replay.findings import Finding, FindingError, Kind
-from referee.replay.lines import MAX_COUNT, Conditions, Header, MoveLine, Replay, Result
+from referee.replay.formats import require_honest_format, require_known_settings
+from referee.replay.lines import MAX_COUNT, SETTINGS, Conditions, Header, MoveLine, Replay, Result
 from referee.replay.seal import Seal
 from referee.replay.unsealing import file_content, unseal
+from referee.replay.writing import seated
 
 MAX_REPLAY_SIZE = 4 * MIB
-MAX_LINES = 5_000  # no game comes near it: the usual rules allow 622 moves
+MAX_LINES = 20_000  # two players make at most 622 moves, and five who stall on purpose some thousands
 
 _T = TypeVar("_T")
 _LINE_NAMES: dict[type, str] = {Header: "a game's first line", MoveLine: "a move", Result: "a result"}
@@ -25,34 +28,74 @@ def parse_body(body: bytes) -> Replay:
     lines = body.removesuffix(b"\n").split(b"\n", MAX_LINES)
     if len(lines) > MAX_LINES:
         raise FindingError(Kind.UNREADABLE, None, f"it has more than {MAX_LINES:,} lines")
+    require_known_settings(lines[0], SETTINGS, 1)
     header = _parse_line(lines[0], 1, Header)
+    require_honest_format(header, 1)
     if not all(_SEED.fullmatch(seed) for seed in _seeds_in(header)):
         raise FindingError(Kind.MALFORMED, 1, "a seed is 64 hexadecimal digits")
     check_ranges(header.conditions, 1)
     moves = tuple(_parse_line(line, number, MoveLine) for number, line in enumerate(lines[1:-1], 2))
-    return Replay(header, moves, _parse_line(lines[-1], len(lines), Result))
+    result = _parse_line(lines[-1], len(lines), Result)
+    _check_seats(header, result, len(lines))
+    return Replay(header, moves, result)
+
+
+def sealed_replay(path: Path) -> tuple[Replay, Seal]:
+    """A replay whose seal is whole, whoever signed it. Raises FindingError."""
+    body, seal = _unsealed(file_content(path, MAX_REPLAY_SIZE))
+    return parse_body(body), seal
 
 
 def load_replay(path: Path) -> tuple[Replay, Seal]:
-    """A replay whose seal is whole, whoever signed it. Raises InputError."""
+    """As `sealed_replay`, but it raises InputError."""
     try:
-        body, seal = unseal(file_content(path, MAX_REPLAY_SIZE), "replay")
-        if isinstance(seal, Finding):
-            raise FindingError(*seal)
-        return parse_body(body), seal
+        return sealed_replay(path)
     except FindingError as error:
         raise InputError(f"Cannot use {error.finding.at(path)}") from error
 
 
-def read_replay(path: Path) -> Replay:
-    return load_replay(path)[0]
+def read_replay(path: str | PathLike[str]) -> Replay:
+    return load_replay(Path(path))[0]
+
+
+def listed_replay(path: Path, sha256: str | None) -> bytes:
+    """Its content, if it is whole, and the one that a record lists by `sha256`. Raises FindingError."""
+    if not path.exists():
+        raise FindingError(Kind.MISSING, None, "it is not there")
+    data = file_content(path, MAX_REPLAY_SIZE)
+    seal = _unsealed(data)[1]
+    if not seal.signed or sha256 not in (None, seal.sha256):
+        raise FindingError(Kind.SWAPPED, None, "it is not the replay that the record lists")
+    return data
+
+
+def _unsealed(data: bytes) -> tuple[bytes, Seal]:
+    body, seal = unseal(data, "replay")
+    if isinstance(seal, Finding):
+        raise FindingError(*seal)
+    return body, seal
 
 
 def check_ranges(conditions: Conditions, line: int | None) -> None:
     """The settings' own types leave their numbers unbounded."""
     for name, number in (vars(conditions.clock) | vars(conditions.limits)).items():
-        if not 0 <= number <= MAX_COUNT:
+        if isinstance(number, int) and not 0 <= number <= MAX_COUNT:
             raise FindingError(Kind.MALFORMED, line, f"{name} must be from 0 to {MAX_COUNT:,}")
+
+
+def _check_seats(header: Header, result: Result, last_line: int) -> None:
+    seats, sides = header.rules.players, header.rules.sides
+    for line, name, fits in (
+        (1, "bots", len(header.bots) == seats and header.bots == seated(header.bots[:sides], header.rules)),
+        (1, "seeds", len(header.seeds.bots) == seats),
+        (1, "score", len(header.score) == sides),
+        (1, "dealer", header.dealer < seats),
+        (last_line, "winner", (result.winner or 0) < sides),
+        (last_line, "faults", len(result.faults) == seats),
+        (last_line, "usage", result.usage is None or len(result.usage) == seats),
+    ):
+        if not fits:
+            raise FindingError(Kind.MALFORMED, line, f"`{name}` does not fit a table of {seats}")
 
 
 def _seeds_in(header: Header) -> tuple[str, ...]:

@@ -14,7 +14,14 @@ from referee.base.errors import InputError
 from referee.base.limits import MIB
 from referee.replay.codec import decode, encode_line
 from referee.replay.findings import Finding, FindingError, Kind
-from referee.replay.records import Record
+from referee.replay.formats import (
+    as_stored,
+    require_honest_format,
+    require_known_settings,
+    unused_members,
+    with_format,
+)
+from referee.replay.records import RECORD_SETTINGS, Record
 from referee.replay.seal import Seal, make_seal
 from referee.replay.unsealing import file_content, seal_line, unseal
 
@@ -32,7 +39,10 @@ def sealed_record(record: Record, key: Ed25519PrivateKey) -> tuple[bytes, Seal]:
     """The file's bytes. Each member has a line, and so has each item of a list, so that it reads well."""
     text = io.BytesIO()  # a large night's record is built in one piece, and never copied
     text.write(b'{"type":%s,\n' % _json(record.__struct_config__.tag))
-    for name, value in msgspec.structs.asdict(record).items():
+    left_out = unused_members(record)
+    for name, value in msgspec.structs.asdict(with_format(record)).items():
+        if name in left_out:
+            continue
         text.write(b'"%s":' % name.encode())
         if isinstance(value, tuple) and value:
             for index, item in enumerate(value):
@@ -46,7 +56,7 @@ def sealed_record(record: Record, key: Ed25519PrivateKey) -> tuple[bytes, Seal]:
 
 
 def _json(value: object) -> bytes:
-    return encode_line(value).removesuffix(b"\n")
+    return encode_line(as_stored(value)).removesuffix(b"\n")
 
 
 def load_record(path: Path) -> Sealed[Record]:
@@ -57,10 +67,12 @@ def load_record(path: Path) -> Sealed[Record]:
         raise FindingError(*seal)
     if not seal.signed:
         raise FindingError(Kind.EDITED, None, "a record is always signed, and its signature has been removed")
+    require_known_settings(data, RECORD_SETTINGS, None)
     try:
         record: Record = decode(data, Record)  # type: ignore[arg-type]
     except ValueError as error:
         raise FindingError(Kind.MALFORMED, None, str(error)) from error
+    require_honest_format(record, None)
     return Sealed(record, seal)
 
 

@@ -1,7 +1,7 @@
 """The signed documents of a league, as values. docs/formats.md is their reference.
 
-A night's record, a ruling, and the games that follow a ruling form one chain through the whole league: each
-holds the digest of the one before.
+A night's record, a ruling, the games that follow a ruling, and the organiser's notices form one chain through
+the whole league: each holds the digest of the one before.
 """
 
 from __future__ import annotations
@@ -11,11 +11,17 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from referee.replay.lines import FORMAT, Conditions, Digest, Entrant, Ordinal
+from referee.base.since import Format2
+from referee.base.text import counted
+from referee.replay.beacon import Beacon
+from referee.replay.formats import NEWEST_FORMAT
+from referee.replay.layout import NIGHT_RECORD, PLAN
+from referee.replay.lines import SETTINGS, Conditions, Digest, Entrant, Ordinal, Seat
 from referee.scoring.formats import Format
-from referee.scoring.results import Reason
+from referee.scoring.results import Point, Reason
 from referee.scoring.rulings import Ruling
 from referee.scoring.scoreboard import Scoreboard
+from referee.scoring.seeds import night_key
 from referee.scoring.standings import Standing
 
 MAX_ATTEMPTS_IN_A_SERIES = 2_000  # five times the games of the longest series that settings allow
@@ -26,7 +32,7 @@ FolderName = Annotated[str, Meta(pattern=r"\A[a-z0-9][a-z0-9-]{0,99}\Z")]
 class Plan(Struct, frozen=True, kw_only=True, tag="plan"):
     """All that is fixed when a night begins. It is a file of its own until the night has its record."""
 
-    format: Annotated[int, Meta(ge=1, le=FORMAT)] = FORMAT  # also within a night's record
+    format: Annotated[int, Meta(ge=1, le=NEWEST_FORMAT)] = 1  # also within a night's record
     night: FolderName
     started: str
     season: str
@@ -37,13 +43,29 @@ class Plan(Struct, frozen=True, kw_only=True, tag="plan"):
     schedule: Format
     points: Ordinal
     conditions: Conditions
+    point: Format2[Point] = Point.FIRST_OUT
+    beacon: Format2[Beacon | None] = None
+
+    def night_key(self, secret: bytes) -> bytes:
+        digests = (entrant.digest for entrant in self.entrants if not entrant.house)
+        return night_key(secret, digests, self.beacon.randomness if self.beacon else None)
 
     def scoreboard(self) -> Scoreboard:
         """The night before its first game."""
-        return Scoreboard([entrant.name for entrant in self.entrants], self.schedule, self.points)
+        names = [entrant.name for entrant in self.entrants]
+        return Scoreboard(names, self.schedule, self.points, self.point, self.conditions.rules, self.house)
+
+    @property
+    def house(self) -> list[str]:
+        return [entrant.name for entrant in self.entrants if entrant.house]
 
 
-class GameEntry(Struct, frozen=True):
+_PLAN_SETTINGS = {"conditions": SETTINGS, "schedule": Format}
+RECORD_SETTINGS = {**_PLAN_SETTINGS, "plan": _PLAN_SETTINGS, "ruling": Ruling}
+"""The members of a record in which a reader must know every key."""
+
+
+class GameEntry(Struct, frozen=True, omit_defaults=True):
     """One replay, void or not."""
 
     game: Ordinal
@@ -51,6 +73,9 @@ class GameEntry(Struct, frozen=True):
     sha256: Digest  # as in the replay's seal
     winner: str | None
     reason: Reason
+    # By side, where there are more than two.
+    places: tuple[Ordinal, ...] = ()
+    forfeiters: tuple[Seat, ...] = ()
 
 
 class SeriesEntry(Struct, frozen=True):
@@ -58,8 +83,8 @@ class SeriesEntry(Struct, frozen=True):
     stage: str
     round: Ordinal
     leg: Ordinal
-    bots: tuple[str, str]
-    score: tuple[int, int]
+    bots: tuple[str, ...]
+    score: tuple[int, ...]
     winner: str | None
     # In the order played; only those that no earlier record lists.
     games: Annotated[tuple[GameEntry, ...], Meta(max_length=MAX_ATTEMPTS_IN_A_SERIES)]
@@ -71,7 +96,7 @@ class Status(StrEnum):
 
 
 class _Link(Struct, frozen=True, kw_only=True):
-    format: int = FORMAT
+    format: int = 1
     sequence: Ordinal  # its place in the league's chain
     previous: Digest | None  # the seal's digest of the link before it
     written: str
@@ -104,14 +129,79 @@ class SequelRecord(_Link, frozen=True, kw_only=True, tag="sequel"):
     series: tuple[SeriesEntry, ...]  # those that went on
 
 
+class LostFile(Struct, frozen=True):
+    """As much as is still known of it."""
+
+    path: str | None  # within the night's folder
+    sequence: Ordinal | None = None  # of a record
+    sha256: Digest | None = None
+
+
+class LossRecord(_Link, frozen=True, kw_only=True, tag="loss"):
+    """The organiser's word that these files are gone, and that the league goes on without them."""
+
+    format: Annotated[int, Meta(ge=2)] = 2
+    night: FolderName | None  # None for a record of which only the place in the chain is known
+    reason: str
+    files: tuple[LostFile, ...]
+
+    @property
+    def sequences(self) -> tuple[int, ...]:
+        return tuple(file.sequence for file in self.files if file.sequence)
+
+    @property
+    def ends_promise(self) -> bool:
+        """A night has used up its secret, and has left no place in the chain that would show it."""
+        return any(file.path in (PLAN, NIGHT_RECORD) and not file.sequence for file in self.files)
+
+    def describe(self) -> str:
+        names = [file.path or f"the league's record {file.sequence}" for file in self.files]
+        more = f" and {counted(len(names) - 3, 'more file')}" if len(names) > 3 else ""
+        return f"Lost{f' from night {self.night}' if self.night else ''}: {', '.join(names[:3])}{more}"
+
+
+class RetirementRecord(_Link, frozen=True, kw_only=True, tag="retirement"):
+    """The organiser's word that no night will be dealt from a secret that was promised."""
+
+    format: Annotated[int, Meta(ge=2)] = 2
+    reason: str
+    retired: tuple[Digest, ...]  # the chain's promise, and the secret that the league held if that differed
+    next_commitment: Digest
+
+    def describe(self) -> str:
+        retired = " and ".join(commitment[:16] for commitment in self.retired)
+        return f"Retired: the secret with the commitment {retired}, in favour of {self.next_commitment[:16]}"
+
+
+class Announcement(_Link, frozen=True, kw_only=True, tag="announcement"):
+    """The organiser's word that the league's next night will be this one."""
+
+    format: Annotated[int, Meta(ge=2)] = 2
+    plan: Plan  # its beacon has no signature yet, and it is `started` at the round's time
+    relay: Annotated[str, Meta(pattern=r"\Ahttps?://[!-~]{1,500}\Z")]
+
+    def __post_init__(self) -> None:
+        if self.plan.beacon is None or self.plan.beacon.signature:
+            raise ValueError("an announcement names a beacon's round that is still to come")
+
+    @property
+    def beacon(self) -> Beacon:
+        assert self.plan.beacon
+        return self.plan.beacon
+
+    def describe(self) -> str:
+        return f"Announced: night {self.plan.night}, from {self.beacon.describe()}"
+
+
 class Receipt(Struct, frozen=True, kw_only=True, tag="receipt"):
     """The league's word that it took a bot, and that the next night's secret was already fixed."""
 
-    format: int = FORMAT
+    format: int = 1
     bot: Entrant
     commitment: Digest
     written: str
 
 
 Link = NightRecord | RulingRecord | SequelRecord
-Record = Link | Plan | Receipt
+Notice = LossRecord | RetirementRecord | Announcement
+Record = Link | Notice | Plan | Receipt

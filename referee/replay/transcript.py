@@ -5,20 +5,21 @@ from itertools import zip_longest
 
 from referee.base.text import counted, printable
 from referee.base.units import format_duration
-from referee.durak import Card, State, view_of
+from referee.durak import Card, State
 from referee.durak.view import draws
 from referee.replay.lines import Header, MoveLine, Replay
 from referee.replay.playback import Bout, bouts, positions
-from referee.replay.verdict import explain
+from referee.replay.sight import Sight
+from referee.replay.verdict import explain, seat_names
 
 
 class Transcript:
     """The replay must pass `check_game`."""
 
     def __init__(self, replay: Replay, seat: int | None = None) -> None:
-        self._replay, self._seat = replay, seat
+        self._replay, self._seat, self._sight = replay, seat, Sight(seat)
         self._states = positions(replay)
-        self._names = [printable(name) for name in replay.header.names]
+        self._names = [printable(name) for name in seat_names(replay.header)]
         self._width = max(map(len, self._names))
 
     def whole(self) -> Iterator[str]:
@@ -43,7 +44,7 @@ class Transcript:
         yield f"  Discards: {_cards(sorted(state.discards)) or 'none'}"
         if self._seat is None:
             yield f"  Stock, top first: {_cards(state.stock) or 'empty'}"
-        if not state.is_over and self._sees(state.to_move):
+        if not state.is_over and self._sight.sees(state.to_move):
             yield f"  Legal moves: {', '.join(map(str, state.legal_moves()))}"
         yield ""
         if number > len(moves):
@@ -51,18 +52,18 @@ class Transcript:
             return
         line = moves[number - 1]
         yield self._move(number, line).strip()
-        if self._sees(line.seat):
+        if self._sight.sees(line.seat) and not line.by_referee:
             wall, cpu, host = map(format_duration, line.timing)
             yield f"Wall time was {wall}, of which the host took {host}. CPU time was {cpu}."
-
-    def _sees(self, seat: int) -> bool:
-        return self._seat in (None, seat)
 
     def _heading(self, header: Header) -> Iterator[str]:
         place = f"{header.series}, night {header.night}" if header.night else "a match"
         attempt = f", attempt {header.attempt}," if header.attempt > 1 else ""
-        score = f", at {header.score[0]}–{header.score[1]}" if header.points else ""
-        yield f"{self._names[0]} (seat 0) v {self._names[1]} (seat 1){score}"
+        score = f", at {'–'.join(map(str, header.score))}" if header.points else ""
+        sides = header.rules.sides
+        seats = [" and ".join(map(str, range(side, len(header.bots), sides))) for side in range(sides)]
+        word = "seats" if header.rules.teams else "seat"
+        yield printable(" v ".join(f"{header.names[n]} ({word} {seats[n]})" for n in range(sides)) + score)
         yield printable(f"Game {header.game}{attempt} of {place}, begun {header.started}")
         yield f"Clock: {_clock(header)}. Sandbox: {printable(', '.join(header.host.sandbox)) or 'none'}."
         if changed := [
@@ -81,7 +82,8 @@ class Transcript:
         first = self._states[bout.moves.start]
         stock = f"{counted(len(first.stock), 'card')} in the stock" if first.stock else "the stock is empty"
         trumps = first.trump_card.suit.name.lower()
-        yield f"Bout {bout.number}: {self._names[bout.attacker]} attacks; {trumps} are trumps; {stock}"
+        whom = f" {self._names[first.defender]}" if len(first.hands) > 2 else ""
+        yield f"Bout {bout.number}: {self._names[bout.attacker]} attacks{whom}; {trumps} are trumps; {stock}"
         yield from self._hands(first)
         for index in bout.moves:
             yield self._move(index + 1, self._replay.moves[index])
@@ -90,20 +92,24 @@ class Transcript:
 
     def _clearing(self, bout: Bout) -> str:
         before, after = self._states[bout.moves.stop - 1 : bout.moves.stop + 1]
-        table = counted(len(before.attacks + before.defences), "card")
+        last_cards = 1 if self._replay.moves[bout.moves.stop - 1].card else 0  # one can end a bout
+        table = counted(len(before.attacks + before.defences) + last_cards, "card")
         clauses = [
-            f"{self._names[1 - bout.attacker]} picks up {table}" if bout.taken else f"{table} are discarded"
+            f"{self._names[before.defender]} picks up {table}" if bout.taken else f"{table} are discarded"
         ]
         for seat, count in draws(before, after):
             drawn = _cards(card for card in before.stock if card in after.hands[seat])
             clauses.append(
-                f"{self._names[seat]} draws {drawn if self._sees(seat) else counted(count, 'card')}"
+                f"{self._names[seat]} draws {drawn if self._sight.sees(seat) else counted(count, 'card')}"
             )
         return "; ".join(clauses) + "."
 
     def _move(self, number: int, line: MoveLine) -> str:
-        text = f"  {number:>3}. {self._names[line.seat]:<{self._width}}  {line.played!s:<9}"
-        if self._sees(line.seat):
+        width = len("transfer 9C" if self._replay.header.rules.transfer else "attack 9C")
+        text = f"  {number:>3}. {self._names[line.seat]:<{self._width}}  {line.played!s:<{width}}"
+        if line.by_referee:
+            text += "  (made by the referee)"
+        elif self._sight.sees(line.seat):
             text += f"  {format_duration(line.charged_us):>8}"
             text += f'  "{printable(line.note)}"' if line.note else ""
         return text.rstrip()
@@ -117,19 +123,13 @@ class Transcript:
 
     def _hands(self, state: State) -> Iterator[str]:
         for seat, hand in enumerate(state.hands):
-            held = _cards(sorted(hand)) or "no cards"
-            if hand and not self._sees(seat):
-                known = _cards(view_of(state, 1 - seat).opponent_known_cards)
-                held = counted(len(hand), "card") + (f", among them {known}" if known else "")
-            yield f"  {self._names[seat]:<{self._width}}  holds {held}"
+            held = _cards(self._sight.cards(state, seat))
+            if hand and not self._sight.sees(seat):
+                held = counted(len(hand), "card") + (f", among them {held}" if held else "")
+            yield f"  {self._names[seat]:<{self._width}}  holds {held or 'no cards'}"
 
-    def _verdict(self) -> Iterator[str]:
-        result = self._replay.result
-        if self._seat is not None and result.faults[1 - self._seat] and not result.faults[self._seat]:
-            # The grounds would show its hand.
-            yield f"{self._names[1 - self._seat]} forfeits: {result.reason}."
-        else:
-            yield from explain(self._replay).split("\n")
+    def _verdict(self) -> list[str]:
+        return explain(self._replay, self._sight).split("\n")
 
 
 def _cards(cards: Iterable[Card]) -> str:

@@ -11,12 +11,13 @@ from referee.base.errors import InputError
 from referee.base.files import read_bytes
 from referee.replay.codec import decode, encode_line
 from referee.replay.findings import Finding, FindingError, Kind
-from referee.replay.lines import FORMAT, Digest, Ordinal
+from referee.replay.formats import NEWEST_FORMAT, UPGRADE
+from referee.replay.lines import Digest, Ordinal
 from referee.replay.seal import Seal, SealedKind, as_written
 
 ZIP_START = b"PK\x03\x04"
 _OPENING = b'{"type":"'
-_TAG = re.compile(_OPENING + rb'(game|night|ruling|sequel|plan|receipt)"')
+_TAG = re.compile(_OPENING + rb'(game|night|ruling|sequel|plan|receipt|loss|retirement)"')
 _AROUND_THE_SEAL = {"replay": (b"", b""), "record": (b'"seal":', b"}")}
 _SEAL_MARK = re.compile(rb'"type": ?"seal"|"signed":')
 
@@ -88,8 +89,8 @@ def _format_of(text: bytes) -> int | None:
 
 
 def _refuse_newer(version: int | None) -> None:
-    if version is not None and version > FORMAT:
-        advice = f"this referee reads up to {FORMAT}. Upgrade durak-referee"
+    if version is not None and version > NEWEST_FORMAT:
+        advice = f"this referee reads up to {NEWEST_FORMAT}. {UPGRADE}"
         raise FindingError(Kind.NEWER_FORMAT, 1, f"it is in format {version}, and {advice}")
 
 

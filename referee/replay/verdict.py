@@ -1,12 +1,16 @@
 """A game's verdict in plain words. The text holds bots' names as they are, so escape it where it is shown."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from referee.base.text import counted, printable
+from referee.base.limits import Limits
+from referee.base.text import counted, listed, printable
 from referee.base.units import format_duration, format_size
 from referee.durak import IllegalMoveError, State
+from referee.durak.rules import STALEMATE_BOUTS
 from referee.replay.lines import BadReply, Blame, Excess, Fault, Header, Overrun, Replay, Void
 from referee.replay.playback import positions
+from referee.replay.sight import EVERYTHING, Sight
+from referee.scoring.clock import Clock
 from referee.scoring.results import Reason
 
 _BAD_REPLIES = {
@@ -24,32 +28,52 @@ _BLAMED = {
 }
 
 
-def summary(replay: Replay) -> str:
+def summary(replay: Replay, sight: Sight = EVERYTHING) -> str:
     """One line: `greedy forfeits game 3: move 17 took 1.31 s, 0.31 s more than it had.`"""
     header, result = replay.header, replay.result
     game, moves = f"game {header.game}", counted(len(replay.moves), "move")
     if result.void:
         return f"{game.capitalize()} is void: {_BLAMED[result.void.blame]}."
-    forfeits = [
-        f"{name} forfeits {game}: {offence(fault, replay)}."
-        for name, fault in zip(header.names, result.faults, strict=True)
+    sentences = [
+        f"{seat_names(header)[seat]} forfeits {game}: "
+        f"{_offence_of(seat, fault, replay) if sight.sees(seat) else fault.reason}."
+        for seat, fault in enumerate(result.faults)
         if fault
     ]
-    if forfeits:
-        return printable(" ".join(forfeits))
-    if result.winner is None:
-        return f"{game.capitalize()} is a draw after {moves}."
-    return f"{header.names[result.winner]} wins {game} against {header.names[1 - result.winner]} in {moves}."
+    if result.reason is Reason.STALEMATE:
+        sentences.append(f"{game.capitalize()} ends in stalemate after {moves}.")
+    elif result.reason is Reason.DRAW:
+        sentences.append(f"{game.capitalize()} is a draw after {moves}.")
+    elif result.reason is Reason.PLAYED_OUT and result.winner is None:
+        sentences.append(f"{_sides_in_place(1, replay)} share first place in {game}, after {moves}.")
+    elif result.reason is Reason.PLAYED_OUT:
+        others = listed([name for name in dict.fromkeys(header.names) if name != _sides_in_place(1, replay)])
+        sentences.append(f"{_sides_in_place(1, replay)} wins {game} against {others} in {moves}.")
+    return printable(" ".join(sentences))
 
 
-def explain(replay: Replay) -> str:
+def seat_names(header: Header) -> list[str]:
+    """Partners have one name, so they are told apart by their seats."""
+    return [f"{name} (seat {seat})" if header.rules.teams else name for seat, name in enumerate(header.names)]
+
+
+def _sides_in_place(place: int, replay: Replay) -> str:
+    places = replay.game_result.places_among(replay.header.rules.sides)
+    return listed([replay.header.names[side] for side, own in enumerate(places) if own == place])
+
+
+def _offence_of(seat: int, fault: Fault, replay: Replay) -> str:
+    return offence(fault, replay.forfeited_move(seat), replay.header.limits)
+
+
+def explain(replay: Replay, sight: Sight = EVERYTHING) -> str:
     """The summary and the grounds for it, a paragraph a line. The replay must pass `check_game`."""
-    return "\n".join(map(printable, [summary(replay), *_grounds(replay, positions(replay)[-1])]))
+    return "\n".join(map(printable, [summary(replay, sight), *_grounds(replay, positions(replay), sight)]))
 
 
-def offence(fault: Fault, replay: Replay) -> str:
+def offence(fault: Fault, move_number: int, limits: Limits) -> str:
     """What the bot did, as a clause."""
-    move = f"move {len(replay.moves) + 1}"
+    move = f"move {move_number}"
     starting = fault.reason is Reason.NO_START
     when = "before it was ready" if starting else f"by {move}"
     if fault.reason is Reason.ILLEGAL_MOVE:
@@ -63,7 +87,7 @@ def offence(fault: Fault, replay: Replay) -> str:
         over = format_duration(charged_us - allowed_us)
         return f"{move} took {format_duration(charged_us)}, {over} more than it had"
     if fault.excess:
-        return f"{when} it {_use(fault.excess, replay.header)}"
+        return f"{when} it {_use(fault.excess, limits)}"
     if fault.reply:
         status = f" ({fault.grpc_status})" if fault.grpc_status else ""
         return f"its reply to {'the greeting' if starting else move} {_BAD_REPLIES[fault.reply]}{status}"
@@ -74,53 +98,76 @@ def offence(fault: Fault, replay: Replay) -> str:
     return fault.detail.rstrip(".")
 
 
-def _use(excess: Excess, header: Header) -> str:
-    limit = getattr(header.limits, excess.limit)
+def _use(excess: Excess, limits: Limits) -> str:
+    limit = getattr(limits, excess.limit)
     if excess.limit == "processes":
         return f"had {excess.used:,} processes and threads, and the limit is {limit:,}"
     what = "memory" if excess.limit == "memory" else "scratch space"
     return f"used {format_size(excess.used)} of {what}, and the limit is {format_size(limit)}"
 
 
-def _grounds(replay: Replay, last: State) -> Iterator[str]:
+def _grounds(replay: Replay, states: Sequence[State], sight: Sight) -> Iterator[str]:
     header, result = replay.header, replay.result
     if result.void:
         yield from _void_grounds(result.void)
-    elif result.reason is Reason.DRAW:
-        yield "Both hands were empty at the end of the last bout. No point is given."
-    elif last.winner is not None:
-        held = counted(len(last.hands[1 - last.winner]), "card")
-        yield (
-            f"{header.names[last.winner]} was first out of cards with the stock empty, and "
-            f"{header.names[1 - last.winner]} is the durak, with {held} in hand (rule 9)."
-        )
-    for name, fault in zip(header.names, result.faults, strict=True):
-        if fault:
-            yield from _fault_grounds(name, fault, replay, last)
+        return
+    if states[-1].is_over and not any(result.faults):
+        yield _ending(replay, states[-1])
+    for seat, fault in enumerate(result.faults):
+        if fault and sight.sees(seat):
+            yield from _fault_grounds(seat, fault, replay, states[replay.forfeited_move(seat) - 1])
     if result.reason is Reason.NO_START and header.points:
-        loser = "Both lose" if result.winner is None else f"{header.names[1 - result.winner]} loses"
-        yield f"{loser} the series. Games that were already played stand."
+        losers = [header.names[side] for side in range(header.rules.sides) if side != result.winner]
+        everyone = "Both" if len(losers) == 2 else "All"
+        who = everyone if result.winner is None else listed(losers)
+        yield f"{who} lose{'s' * (len(losers) == 1)} the series. Games that were already played stand."
     elif result.reason.is_forfeit and result.winner is not None:
         yield f"That is the bot's own fault, so {header.names[result.winner]} wins the game."
+    elif any(result.faults) and not result.reason.is_forfeit:
+        yield "The others played on. For a bot that has forfeited, the referee makes the first legal move."
+    if header.rules.sides > 2:
+        yield places_sentence(replay)
+
+
+def places_sentence(replay: Replay) -> str:
+    places = (f"{place}. {_sides_in_place(place, replay)}" for place in sorted(set(replay.result.places)))
+    return f"The places: {'; '.join(places)}."
+
+
+def _ending(replay: Replay, last: State) -> str:
+    rules = replay.header.rules
+    durak = replay.game_result.durak_among(rules.sides)
+    if last.is_stalemate:
+        return f"{STALEMATE_BOUTS} bouts in a row were taken with no card drawn, so there is no durak."
+    if durak is None and rules.players == 2:
+        return "Both hands were empty at the end of the last bout. No point is given."
+    if durak is None:
+        return "The last hands were all empty at the end of one bout, so there is no durak."
+    held = counted(sum(map(len, last.hands)), "card")
+    return (
+        f"{_sides_in_place(1, replay)} {'were' if last.winner is None else 'was'} first out of cards with "
+        f"the stock empty, and {replay.header.names[durak]} is the durak, with {held} in hand (rule 9)."
+    )
 
 
 def _void_grounds(void: Void) -> Iterator[str]:
     yield f"The cause: {void.detail.rstrip('.')}."
-    yield "Neither bot is at fault. The game counts for nobody, and is played again on the same deal."
+    yield "No bot is at fault. The game counts for nobody, and is played again on the same deal."
     if void.blame is Blame.REFEREE:
         yield "The host is not at fault either. Please report the bug, with this replay."
 
 
-def _fault_grounds(name: str, fault: Fault, replay: Replay, last: State) -> Iterator[str]:
+def _fault_grounds(seat: int, fault: Fault, replay: Replay, last: State) -> Iterator[str]:
+    name = seat_names(replay.header)[seat]
     if fault.reason is Reason.ILLEGAL_MOVE and fault.sent:
         yield from _illegal_move_grounds(name, fault, last)
         return
     if fault.overrun:
         yield from _time_grounds(name, fault, fault.overrun, replay.header)
-    if fault.detail and fault.detail.rstrip(".") != offence(fault, replay):
+    if fault.detail and fault.detail.rstrip(".") != _offence_of(seat, fault, replay):
         yield f"The referee noted: {fault.detail.rstrip('.')}."
     usage = replay.result.usage
-    if usage and usage[replay.result.faults.index(fault)].output_sha256:
+    if usage and usage[seat].output_sha256:
         yield f"What {name} printed is in its private log, which the organiser can export."
 
 
@@ -145,6 +192,9 @@ def _time_grounds(name: str, fault: Fault, overrun: Overrun, header: Header) -> 
             f"{name} had {_exact(overrun.allowed_us)}: {format_duration(move_time_us)} for the move, and "
             f"{format_duration(overrun.allowed_us - move_time_us)} left in its bank."
         )
+    if header.clock.is_fuel:
+        yield from _fuel_grounds(fault, overrun, header.clock)
+        return
     yield (
         f"Wall time was {_exact(overrun.wall_us)}, of which the host took {_exact(overrun.host_us)}. "
         f"Its CPU time was {_exact(overrun.cpu_us)}."
@@ -157,6 +207,17 @@ def _time_grounds(name: str, fault: Fault, overrun: Overrun, header: Header) -> 
         yield f"Its answer, {fault.sent}, came too late and was not played."
     elif fault.reason is Reason.TIMEOUT:
         yield "It had not answered by then, so the referee stopped waiting."
+
+
+def _fuel_grounds(fault: Fault, overrun: Overrun, clock: Clock) -> Iterator[str]:
+    yield (
+        f"Time here is fuel: about one unit an instruction, and {clock.fuel_per_second:,} to the second. "
+        f"So it had {clock.fuel_for(overrun.allowed_us):,} units, and a sleep or a wait uses them up too."
+    )
+    if fault.detail:
+        yield "It stood waiting for input that could not come, so it was charged all that it had."
+    else:
+        yield "It needed more, and was stopped. Neither the host's speed nor its load had any part in that."
 
 
 def _exact(microseconds: int) -> str:

@@ -49,7 +49,7 @@ def play_attached(
 
     def games() -> Generator[PlayedGame, None, None]:
         for job in jobs:
-            for game in play_job(job, [player(bot, job.conditions) for bot in job.bots], host):
+            for game in play_job(job, [player(bot, job.conditions) for bot in job.seated], host):
                 if void := game.replay.result.void:
                     raise HostError(f"Game {game.replay.header.game} is void: {void.detail.rstrip('.')}.")
                 yield game

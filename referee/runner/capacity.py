@@ -12,11 +12,13 @@ from pathlib import Path
 from referee.base.limits import MIB, Limits
 
 _WORKER_MEMORY = 100 * MIB
+_CGROUPS = Path("/sys/fs/cgroup")
+_MEMBERSHIPS = Path("/proc/self/cgroup")
 
 
-def table_count(limits: Limits, most: int | None = None) -> int:
-    """One table for each core, as far as the free memory holds both its bots at their limit."""
-    by_memory = _free_memory() // (2 * limits.memory + _WORKER_MEMORY)
+def table_count(limits: Limits, most: int | None = None, seats: int = 2) -> int:
+    """One table for each core, as far as the free memory holds a bot at its limit in each seat."""
+    by_memory = _free_memory() // (seats * limits.memory + _WORKER_MEMORY)
     count = int(max(1, min(len(_cores()), _cpu_quota(), by_memory)))
     return min(count, most or count)
 
@@ -64,8 +66,15 @@ def _cores() -> list[int]:
 
 def _cpu_quota() -> float:
     """A container may see every core and yet be allowed the time of only a few."""
-    quota = _numbers_in(Path("/sys/fs/cgroup/cpu.max"))
-    return quota[0] // quota[1] if len(quota) == 2 else math.inf
+    quotas = [math.inf]
+    for folder in _our_cgroups("cpu"):
+        quota = _numbers_in(folder / "cpu.max") or [
+            *_numbers_in(folder / "cpu.cfs_quota_us"),
+            *_numbers_in(folder / "cpu.cfs_period_us"),
+        ]
+        if len(quota) == 2 and quota[0] > 0:
+            quotas.append(quota[0] // quota[1])
+    return min(quotas)
 
 
 def _free_memory() -> float:
@@ -75,11 +84,22 @@ def _free_memory() -> float:
         if available
         else os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
     )
-    return min([free, *_numbers_in(Path("/sys/fs/cgroup/memory.max"))])
+    files = [
+        folder / name for folder in _our_cgroups("memory") for name in ("memory.max", "memory.limit_in_bytes")
+    ]
+    return min([free, *(limit for file in files for limit in _numbers_in(file))])
+
+
+def _our_cgroups(controller: str) -> Iterator[Path]:
+    """Ours and all above it, in version 1 or 2. Slurm and systemd set their limits on one of those above."""
+    for controllers, path in re.findall(r"^\d+:([^:]*):/(.*)$", _text_of(_MEMBERSHIPS), re.MULTILINE):
+        if not controllers or controller in controllers.split(","):
+            top = _CGROUPS / controller if controllers else _CGROUPS
+            yield from (top / folder for folder in (Path(path), *Path(path).parents))
 
 
 def _numbers_in(path: Path) -> list[int]:
-    return [int(digits) for digits in re.findall(r"\d+", _text_of(path))]
+    return [int(digits) for digits in re.findall(r"(?<!\d)-?\d+", _text_of(path))]
 
 
 def _text_of(path: Path) -> str:

@@ -1,6 +1,5 @@
 """Tries one bot against the protocol: start-up, chosen positions and whole games."""
 
-import os
 import signal
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
@@ -8,24 +7,25 @@ from pathlib import Path
 from typing import NamedTuple
 
 from referee.base.errors import HostError, RefereeError
-from referee.base.limits import KIB
-from referee.base.text import counted
+from referee.base.limits import KIB, Limits
+from referee.base.text import counted, ordinal
 from referee.base.units import format_duration
+from referee.bots.building import Builder, BuildLimits
 from referee.bots.dependencies import DependencyPolicy
-from referee.bots.diagnosis import likely_cause
+from referee.bots.diagnosis import HINT, likely_cause
+from referee.bots.host_paths import without_host_paths
 from referee.bots.store import Store, StoredBot
-from referee.protocol.requests import request_as_json
-from referee.replay.lines import Blame, Conditions, Entrant, Fault, Replay, Usage
+from referee.protocol.lines import request_text
+from referee.replay.lines import Blame, Conditions, Fault, MoveLine, Result, Usage
 from referee.replay.verdict import offence
 from referee.runner.check_games import StandIn, Trial, trials
 from referee.runner.check_report import CheckReport, Failure, Step
-from referee.runner.readiness import require_ready
+from referee.runner.readiness import require_meterable, require_ready
 from referee.runner.solo import solo_player, temporary_store
 from referee.sandbox.isolation import Isolation
 from referee.sandbox.program import Program
 from referee.sandbox.tree import Ending
 from referee.scoring.results import Reason
-from referee.table.game import requests_in
 from referee.table.play import play_game
 from referee.table.player import Answer, Player
 from referee.table.request import Request
@@ -37,18 +37,20 @@ class _Tried(NamedTuple):
     """A trial as it went for the bot."""
 
     trial: Trial
-    replay: Replay
+    result: Result
+    moves_made: int  # from its seat, by the bot or its stand-in
     answers: Sequence[Answer]
     output: bytes
+    last_asked: Request | None  # at a larger table, the game goes on past a fault
 
     @property
     def fault(self) -> Fault | None:
-        return self.replay.result.faults[self.trial.seat]
+        return self.result.faults[self.trial.seat]
 
     @property
     def usage(self) -> Usage:
-        assert self.replay.result.usage is not None
-        return self.replay.result.usage[self.trial.seat]
+        assert self.result.usage is not None
+        return self.result.usage[self.trial.seat]
 
     @property
     def times_us(self) -> list[int]:
@@ -61,8 +63,7 @@ class _Tried(NamedTuple):
 
     @property
     def was_cut_short(self) -> bool:
-        made = sum(line.seat == self.trial.seat for line in self.replay.moves)
-        return self.trial.is_whole_game and len(self.answers) < made
+        return self.trial.is_whole_game and len(self.answers) < self.moves_made
 
 
 def check_path(
@@ -71,15 +72,17 @@ def check_path(
     isolation: Isolation,
     policy: DependencyPolicy | None = None,
     private: Path | None = None,
+    build: BuildLimits | None = None,
 ) -> tuple[StoredBot, CheckReport]:
     """Take in a submission as a league would, check it, and keep nothing.
 
     For a stranger's bot, give the `private` folder that it must not reach: the sandbox is then tried first.
     """
     with temporary_store() as store:
-        stored = store.add(submission, policy)
+        stored = store.add(submission, policy, Builder(build or BuildLimits(), isolation, private))
+        require_meterable(store, [stored.entrant], conditions.clock)
         if private:
-            require_ready(store, [Entrant(stored.name, stored.digest)], isolation, private)
+            require_ready(store, [stored.entrant], isolation, private)
         return stored, check_bot(store, stored.digest, conditions, isolation)
 
 
@@ -87,15 +90,15 @@ def check_bot(
     store: Store, digest: str, conditions: Conditions, isolation: Isolation, core: int | None = None
 ) -> CheckReport:
     """Stops at the bot's first fault. The host's fault is no verdict on the bot, and raises HostError."""
-    program = store.program(digest, conditions.limits)
+    program = store.program(digest, conditions.limits, isolation)
     tried: list[_Tried] = []
     with solo_player(program, conditions.limits, isolation, core) as (bot, protections):
         for trial in trials(conditions):
             tried.append(_try(trial, bot))
             if tried[-1].fault:
                 break
-    steps = _steps(tried)
-    failure = _failure(tried, program, store)
+    steps = _steps(tried, conditions.limits)
+    failure = _failure(tried, program, store, bot.protocol)
     problem = f"{steps[-1].name}: {steps[-1].detail}. {failure.cause or ''}".strip() if failure else None
     return CheckReport(
         passed=failure is None,
@@ -112,35 +115,41 @@ def check_bot(
 
 
 def _try(trial: Trial, bot: Player) -> _Tried:
-    players = [StandIn(), StandIn()]
+    players = [StandIn() for _ in trial.game.state.hands]
     players[trial.seat] = StandIn(bot, trial.is_asked)
-    replay, outputs = play_game(trial.header, players)
-    if void := replay.result.void:
+    moves: list[MoveLine] = []
+    result, outputs = play_game(trial.game, players, moves.append)
+    if void := result.void:
         kind = RefereeError if void.blame is Blame.REFEREE else HostError
         raise kind(
             f"The check could not be finished, through no fault of the bot: {void.detail.rstrip('.')}."
         )
-    return _Tried(trial, replay, players[trial.seat].answers, outputs[trial.seat])
+    made = sum(line.seat == trial.seat for line in moves)
+    own = players[trial.seat]
+    return _Tried(trial, result, made, own.answers, outputs[trial.seat], own.last_asked)
 
 
-def _steps(tried: Sequence[_Tried]) -> tuple[Step, ...]:
+def _steps(tried: Sequence[_Tried], limits: Limits) -> tuple[Step, ...]:
     first = tried[0]
     if first.fault and first.fault.reason is Reason.NO_START:
-        return (Step("start", False, offence(first.fault, first.replay)),)
+        return (Step("start", False, _detail(first, limits)),)
     start = Step("start", True, f"ready in {format_duration(first.usage.start_us or 0)}")
-    return (start, *(Step(each.trial.name, each.fault is None, _detail(each)) for each in tried))
+    return (start, *(Step(each.trial.name, each.fault is None, _detail(each, limits)) for each in tried))
 
 
-def _detail(tried: _Tried) -> str:
+def _detail(tried: _Tried, limits: Limits) -> str:
     if tried.fault:
-        return offence(tried.fault, tried.replay)
+        return offence(tried.fault, tried.last_asked.move_number if tried.last_asked else 1, limits)
     if not tried.trial.is_whole_game:
         return f"{tried.answers[0].move}, in {format_duration(tried.times_us[0])}"
     moves = f"{counted(len(tried.answers), 'move')} in {format_duration(sum(tried.times_us))}"
     if tried.was_cut_short:
         return f"{moves}, and then the check's time was up"
-    outcome = {None: "drew with", tried.trial.seat: "beat"}.get(tried.replay.result.winner, "lost to")
-    return f"{moves}, {outcome} a weak player"
+    rules, seat = tried.trial.game.state.rules, tried.trial.seat
+    if rules.sides > 2:
+        return f"{moves}, came {ordinal(tried.result.places[seat])} of {rules.sides} among weak players"
+    outcome = {None: "drew with", rules.side_of(seat): "beat"}.get(tried.result.winner, "lost to")
+    return f"{moves}, {outcome} a weak {'team' if rules.teams else 'player'}"
 
 
 def _warnings(tried: Sequence[_Tried], conditions: Conditions) -> Iterator[str]:
@@ -151,28 +160,26 @@ def _warnings(tried: Sequence[_Tried], conditions: Conditions) -> Iterator[str]:
             f"{slow} of its {counted(len(times), 'move')} took more than {format_duration(move_time_us)}, "
             "and drew on the bank. It forfeits a game in which the bank runs out."
         )
-    if any(each.usage.start_us is not None for each in tried[1:]):
+    if not conditions.clock.is_fuel and any(each.usage.start_us is not None for each in tried[1:]):
         yield "It had to be started again between games: it ended, passed a limit or stalled in GameOver."
 
 
-def _failure(tried: Sequence[_Tried], program: Program, store: Store) -> Failure | None:
+def _failure(tried: Sequence[_Tried], program: Program, store: Store, protocol: str | None) -> Failure | None:
     last = tried[-1]
     fault = last.fault
     if fault is None:
         return None
     started = fault.reason is not Reason.NO_START
-    request = requests_in(last.replay)[-1][1] if started else None
+    request = last.last_asked
     # After an answer that was in the right form, whatever the bot printed is beside the point.
     cause = None if fault.sent else likely_cause(program, _ending(fault), last.output, listened=started)
-    output = b"".join(each.output for each in tried)
-    # Name its files as its author knows them, and keep the host's paths out of a server's answer.
-    for folder, shown in ((f"{program.folder}/./", ""), (f"{program.folder}/", ""), (store.root, "…")):
-        output = output.replace(os.fsencode(folder), shown.encode())
+    log = b"".join(each.output for each in tried)
+    output = without_host_paths(log.replace(f"{HINT}{cause}\n".encode(), b""), store.root)  # it is said once
     return Failure(
         reason=fault.reason,
         cause=cause,
         situation=_situation(request) if request else {},
-        request=request_as_json(request) if request else None,
+        request=request_text(request, protocol) if request else None,
         reply=str(fault.sent) if fault.sent else fault.detail or fault.grpc_status if fault.reply else None,
         output=("…" if len(output) > _OUTPUT_SHOWN else "")
         + output[-_OUTPUT_SHOWN:].decode(errors="replace"),
@@ -188,11 +195,13 @@ def _ending(fault: Fault) -> Ending | None:
 def _situation(request: Request) -> dict[str, str]:
     view = request.view
     pairs = (f"{attack}/{defence or '-'}" for attack, defence in zip_longest(view.attacks, view.defences))
+    held = [str(seat.hand_size) for seat in view.seats[1:]]
     return {
         "hand": " ".join(map(str, view.hand)) or "empty",
         "table": " ".join(pairs) or "empty",
         "trump card": str(view.trump_card),
         "stock": counted(view.stock_size, "card"),
         "opponent": counted(view.opponent_hand_size, "card"),
+        **({"others hold": ", ".join(held)} if len(held) > 1 else {}),
         "legal moves": ", ".join(map(str, request.legal_moves)),
     }

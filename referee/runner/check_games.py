@@ -8,17 +8,14 @@ from collections.abc import Callable, Iterator
 from random import Random
 from typing import NamedTuple
 
-from referee.durak import TAKE, Move, Rules, Suit
+from referee.durak import TAKE, Move, MoveKind, Rules, Suit
 from referee.durak.rules import HAND_SIZE
-from referee.replay.lines import Conditions, Entrant, Header
-from referee.replay.writing import next_header
+from referee.replay.lines import Conditions
 from referee.scoring.clock import Clock, Timing
 from referee.scoring.seeds import match_seeds
-from referee.scoring.series import Pairing, Series
-from referee.sdk.practice import IN_PROCESS
 from referee.table.game import Game
-from referee.table.player import Answer, Player, Report
-from referee.table.request import GameOver, Request
+from referee.table.player import Answer, Footprint, Player
+from referee.table.request import GameOver, Request, SeriesScore
 
 WHOLE_GAMES = 4
 # A slow bot begins no further game after the first of these, and is relieved in mid-game after the second.
@@ -33,14 +30,19 @@ _POSITIONS: dict[str, Callable[[Request], bool]] = {
     "no stock": lambda request: request.view.stock_size == 0 and len(request.legal_moves) > 1,
     "a single legal move": lambda request: request.view.attacking and len(request.legal_moves) == 1,
     "piling on": lambda request: request.view.defender_takes and len(request.legal_moves) > 1,
+    "a chance to transfer": lambda request: request.legal_moves[-1].kind is MoveKind.TRANSFER,
+    "several cards to beat": lambda request: (
+        not request.view.attacking and len(request.view.attacks) > len(request.view.defences) + 1
+    ),
+    "a seat is out": lambda request: any(seat.went_out for seat in request.view.seats),
 }
 _DEALS_TO_SEARCH = 20
-_SERIES = Series(Pairing("check", 1, 1, 1, ("seat 0", "seat 1")), points=5)
+_SCORE = SeriesScore(points_to_win=5)
 
 
 class Trial(NamedTuple):
     name: str
-    header: Header
+    game: Game
     seat: int  # the bot's
     is_asked: Callable[[Request], bool]
     is_whole_game: bool = False
@@ -53,19 +55,21 @@ class StandIn:
         self._bot = bot
         self._is_asked = is_asked
         self.answers: list[Answer] = []  # the bot's
+        self.last_asked: Request | None = None
 
-    def start(self, rules: Rules, clock: Clock) -> None:
+    def start(self, rules: Rules, clock: Clock, seed: int = 0) -> None:
         if self._bot:
-            self._bot.start(rules, clock)
+            self._bot.start(rules, clock, seed)
 
     def play(self, request: Request, allowed_us: int | None) -> Answer:
         if self._bot and self._is_asked(request):
+            self.last_asked = request
             self.answers.append(self._bot.play(request, allowed_us))
             return self.answers[-1]
         return Answer(_weak_move(request), "", Timing(0, 0))
 
-    def end_game(self, news: GameOver | None) -> Report:
-        return self._bot.end_game(news) if self._bot else Report()
+    def end_game(self, news: GameOver | None) -> Footprint:
+        return self._bot.end_game(news) if self._bot else Footprint()
 
     def stop(self) -> None:
         if self._bot:
@@ -82,25 +86,26 @@ def trials(conditions: Conditions) -> Iterator[Trial]:
         return time.monotonic() - began < SECONDS_TO_END_GAMES
 
     for number in range(1, WHOLE_GAMES + 1):
-        header = _header(conditions, _DEALS_TO_SEARCH + number)
-        yield Trial(f"game {number}", header, number % 2, has_time, is_whole_game=True)
+        game = _game(conditions, _DEALS_TO_SEARCH + number)
+        yield Trial(f"game {number}", game, number % conditions.rules.players, has_time, is_whole_game=True)
         if time.monotonic() - began > SECONDS_TO_BEGIN_GAMES:
             return
 
 
 def _find_positions(conditions: Conditions) -> dict[str, Trial]:
+    rules = conditions.rules
+    never_found = (not rules.pile_on) + 2 * (not rules.transfer) + (rules.players == 2)
     found: dict[str, Trial] = {}
     for deal in range(_DEALS_TO_SEARCH):
-        header = _header(conditions, deal)
-        game = Game(header)
+        game = _game(conditions, deal)
         while not game.state.is_over:
             seat = game.state.to_move
-            request = game.request(seat)
+            request = game.request()
             for name, is_wanted in _POSITIONS.items():
                 if name not in found and is_wanted(request):
-                    found[name] = Trial(name, header, seat, _is_move(request.move_number))
-            game.play(seat, _weak_move(request), 0)
-        if len(found) == len(_POSITIONS) - (not conditions.rules.pile_on):
+                    found[name] = Trial(name, _game(conditions, deal), seat, _is_move(request.move_number))
+            game.play(_weak_move(request), 0)
+        if len(found) == len(_POSITIONS) - never_found:
             break
     return found
 
@@ -117,6 +122,6 @@ def _weak_move(request: Request) -> Move:
     return Random(request.seed).choice(request.legal_moves)
 
 
-def _header(conditions: Conditions, deal: int) -> Header:
-    first, second = (Entrant(name, "") for name in _SERIES.bots)
-    return next_header(_SERIES, (first, second), conditions, match_seeds(b"check", deal), None, IN_PROCESS)
+def _game(conditions: Conditions, deal: int) -> Game:
+    seeds = match_seeds(b"check", deal, conditions.rules.players)
+    return Game.alone(conditions.rules, conditions.clock, seeds, _SCORE)

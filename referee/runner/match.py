@@ -1,25 +1,30 @@
-"""A match between two bots, to see which is the stronger. It needs no league, and signs nothing."""
+"""A match, to see which of two to five bots is the strongest. It needs no league, and signs nothing."""
 
+import dataclasses
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from msgspec.structs import replace
 
 from referee.base.errors import InputError
+from referee.base.text import counted
+from referee.bots.building import Builder, BuildLimits
 from referee.bots.dependencies import DependencyPolicy
-from referee.bots.names import name_key
-from referee.bots.samples import find_bot
-from referee.bots.store import Store
+from referee.bots.names import named_apart
+from referee.durak import Rules
+from referee.durak.rules import MAX_PLAYERS
 from referee.replay.lines import Conditions, Entrant
-from referee.runner.acceptance import save_game
+from referee.replay.saving import save_game
 from referee.runner.attached import address_in, play_attached, without_clock
+from referee.runner.contestants import Entered, contestant, kept_store
 from referee.runner.coordinator import play_jobs
 from referee.runner.venue import Venue
-from referee.scoring.match import MatchScore, batches, deal_of, is_mirrored
+from referee.scoring.match import MatchScore
+from referee.scoring.match_schedule import balanced_length, batches, deal_of, seating_of
+from referee.scoring.results import Reason
 from referee.scoring.seeds import match_seeds, secret_from_text
 from referee.scoring.sprt import Sprt
 from referee.table.job import Job
@@ -27,84 +32,115 @@ from referee.table.play import PlayedGame
 
 USUAL_GAMES = 100
 MAX_GAMES = 1_000_000
+_ATTACHED = Entrant("attached", digest="")  # the referee never sees its files
 
 
 @dataclass
 class Match:
     """A match as it stands."""
 
-    bots: tuple[Entrant, Entrant]
+    bots: tuple[Entrant, ...]  # in the order in which they were named
     conditions: Conditions
     seed: str  # gives the same deals again
     score: MatchScore
     replays: dict[int, Path] = field(default_factory=dict)  # by game number, if they are kept
     first_forfeits: dict[str, PlayedGame] = field(default_factory=dict)  # by bot
+    renamed: dict[str, str] = field(default_factory=dict)  # of a namesake: as given, and as it plays
 
     def take(self, game: PlayedGame, out: Path | None) -> None:
         header = game.replay.header
         if out:
-            self.replays[header.game], _ = save_game(game, out, None)
+            self.replays[header.game], _ = save_game(*game, out, None)
         for name, fault in zip(header.names, game.replay.result.faults, strict=True):
             known = self.first_forfeits.get(name)
             if fault and (known is None or header.game < known.replay.header.game):
                 self.first_forfeits[name] = game
-        self.score.record(game.replay.game_result)
+        result = game.replay.game_result
+        # A larger table plays on without a bot that did not start, but a match would learn nothing from it.
+        if any(fault and fault.reason is Reason.NO_START for fault in game.replay.result.faults):
+            result = result._replace(reason=Reason.NO_START)
+        self.score.record(result)
 
     def jobs(self, tables: int) -> Iterator[Job]:
-        secret, (first, second) = secret_from_text(self.seed), self.bots
-        for batch in batches(self.score.planned, tables):
-            bots = (second, first) if is_mirrored(batch.numbers[0]) else (first, second)
-            seeds = {number: match_seeds(secret, deal_of(number)) for number in batch.numbers}
+        secret, rules = secret_from_text(self.seed), self.conditions.rules
+        for batch in batches(self.score.planned, tables, rules.sides):
+            bots = tuple(self.bots[bot] for bot in seating_of(batch.numbers[0], rules.sides))
+            seeds = {
+                number: match_seeds(secret, deal_of(number, rules.sides), rules.players)
+                for number in batch.numbers
+            }
             yield Job(batch, bots, self.conditions, seeds)
 
 
 def play_match(
     first: str | Path,
     second: str | Path,
-    *,
+    *others: str | Path,
     games: int | None = None,
     sprt: Sprt | None = None,
     seed: str | None = None,
     conditions: Conditions | None = None,
     dependencies: DependencyPolicy | None = None,
+    build: BuildLimits | None = None,
+    entered: Entered | None = None,
     venue: Venue | None = None,
-    out: Path | None = None,
+    out: str | Path | None = None,
     on_progress: Callable[[Match], None] = lambda match: None,
 ) -> Match:
-    """Play each deal from both seats, until `games` are over, `sprt` has its answer or a bot does not start.
+    """Play each deal from every seat, until `games` are over, `sprt` has its answer or a bot does not start.
 
-    A bot is a path, a sample's name, or the address of one that is already running.
+    A bot is a path, a sample's name or one of `entered`, perhaps with arguments after it, or the address of
+    one that is already running. The table seats as many as are given, and in teams two.
     """
-    games = (MAX_GAMES if sprt else USUAL_GAMES) if games is None else games
+    out = None if out is None else Path(out)
+    given = [str(bot) for bot in (first, second, *others)]
+    venue, conditions = venue or Venue(), conditions or Conditions()
+    conditions = replace(conditions, rules=_table_for(len(given), conditions.rules))
+    if sprt and others:
+        raise InputError(
+            f"--sprt weighs two bots against each other, and here are {len(given)}. Give --games instead."
+        )
+    if games is None:
+        games = MAX_GAMES if sprt else balanced_length(USUAL_GAMES, len(given))
     if not 1 <= games <= MAX_GAMES:
         raise InputError(f"A match has from 1 to {MAX_GAMES:,} games, not {games:,}.")
-    venue, conditions = venue or Venue(), conditions or Conditions()
-    addresses = [address_in(str(bot)) for bot in (first, second)]
+    addresses = list(map(address_in, given))
     if any(addresses) and venue.scheduler:
         raise InputError("A cluster cannot reach a bot that runs on this machine. Leave out --scheduler.")
+    if any(addresses) and conditions.clock.is_fuel:
+        raise InputError("A bot that you have started yourself burns no fuel. Add --set clock.meter=time.")
     with ExitStack() as cleanup:
-        scratch = Path(cleanup.enter_context(TemporaryDirectory(prefix="referee-match-")))
-        store = Store(scratch)
-        bots = _named_apart(
-            _entrant(str(first), addresses[0], store, dependencies),
-            _entrant(str(second), addresses[1], store, dependencies),
-        )
+        store = cleanup.enter_context(kept_store(dependencies))
+        builder = Builder(build or BuildLimits(), venue.isolation)
+        found = {
+            bot: _ATTACHED if address_in(bot) else contestant(bot, store, entered, dependencies, builder)
+            for bot in dict.fromkeys(given)
+        }
+        names = named_apart([found[bot].name for bot in given])
+        bots = tuple(replace(found[bot], name=name) for bot, name in zip(given, names, strict=True))
         attached = {bot.name: address for bot, address in zip(bots, addresses, strict=True) if address}
         # A replay shows the cards of its mirror, so the bots must not be able to read it.
-        venue.check(store, [bot for bot in bots if bot.name not in attached], out or scratch)
+        venue.require_ready(
+            store,
+            [bot for bot in bots if bot.name not in attached],
+            out or (entered.folder if entered else store.root),
+            conditions,
+            entered=False,
+        )
         if out:
             _make_room(out)
         match = Match(
             bots,
             without_clock(conditions) if attached else conditions,
             secrets.token_hex(16) if seed is None else seed,
-            MatchScore(games, sprt),
+            MatchScore(games, sprt, len(bots)),
+            renamed={bot: name for bot in found if (name := names[given.index(bot)]) != found[bot].name},
         )
         on_progress(match)
         if attached:
             played = cleanup.enter_context(play_attached(match.jobs(1), attached, store, venue.isolation))
         else:
-            tables = cleanup.enter_context(venue.open_tables(store, bots, conditions.limits))
+            tables = cleanup.enter_context(venue.open_tables(store, bots, conditions))
             jobs = match.jobs(tables.size)
             played = play_jobs(lambda: next(jobs, None), tables)
         for game in played:
@@ -115,18 +151,20 @@ def play_match(
     return match
 
 
-def _entrant(bot: str, address: str | None, store: Store, dependencies: DependencyPolicy | None) -> Entrant:
-    if address:
-        return Entrant("attached", digest="")  # the referee never sees its files
-    stored = store.add(find_bot(bot), dependencies)
-    return Entrant(stored.name, stored.digest)
-
-
-def _named_apart(first: Entrant, second: Entrant) -> tuple[Entrant, Entrant]:
-    """Two versions of a bot mostly have one name."""
-    if name_key(first.name) == name_key(second.name):
-        return first, replace(second, name=f"{second.name} (2)")
-    return first, second
+def _table_for(bots: int, rules: Rules) -> Rules:
+    """Rules that leave the number of players at two take it from the bots."""
+    if bots > MAX_PLAYERS:
+        raise InputError(f"A table seats at most {MAX_PLAYERS}, and here are {bots} bots. Leave some out.")
+    if rules.players == 2:
+        return dataclasses.replace(rules, players=bots)
+    if rules.teams and bots != 2:
+        raise InputError(f"Teams take two bots, each of which plays two seats, and here are {bots}.")
+    if rules.sides != bots:
+        raise InputError(
+            f"A table of {rules.players} takes {counted(rules.players, 'bot')}, and here are {bots}. "
+            "Name one for each seat; a bot may be named more than once."
+        )
+    return rules
 
 
 def _make_room(out: Path) -> None:

@@ -1,54 +1,92 @@
-"""Games between a person and a bot."""
+"""Games between a person and bots. None is recorded."""
 
-import itertools
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
+from referee.base.errors import InputError
+from referee.base.text import counted
+from referee.bots.building import Builder, BuildLimits
 from referee.bots.dependencies import DependencyPolicy
-from referee.replay.lines import Conditions, Entrant
-from referee.replay.writing import next_header
-from referee.runner.solo import solo_player, temporary_store
+from referee.bots.names import named_apart
+from referee.durak import State
+from referee.replay.lines import Conditions, MoveLine, Replay, Result, forfeited_move
+from referee.replay.playback import positions
+from referee.replay.verdict import offence
+from referee.runner.readiness import require_meterable
+from referee.runner.solo import local_players, temporary_store
 from referee.sandbox.isolation import Isolation
 from referee.scoring.seeds import match_seeds, secret_from_text
-from referee.scoring.series import Batch
-from referee.sdk.practice import IN_PROCESS
-from referee.table.play import PlayedGame, play_game
+from referee.table.game import Game
+from referee.table.play import play_game
 from referee.table.player import Player
+from referee.table.request import SeriesScore
 
-PERSON_SEAT, BOT_SEAT = 0, 1
+PERSON_SEAT = 0
 
 
-class Sparring:
-    """Each game begins as a series does, with a cut. None is recorded."""
+class Sparring(NamedTuple):
+    names: Sequence[str]  # by seat
+    bots: Sequence[Player]  # clockwise from the person
+    conditions: Conditions
+    secret: bytes
 
-    def __init__(self, entrant: Entrant, bot: Player, conditions: Conditions, secret: bytes) -> None:
-        self.name = entrant.name
-        self._entrants = Entrant("person", ""), entrant
-        self._bot = bot
-        self._conditions = conditions
-        self._secret = secret
-        self._numbers = itertools.count(1)
+    def play(self, person: Player, number: int, start: State | None = None) -> tuple[Result, dict[int, str]]:
+        """The result, and a sentence for each seat that forfeited. In `start`, the person is to move."""
+        rules, limits = self.conditions.rules, self.conditions.limits
+        seeds = match_seeds(self.secret, number, rules.players)
+        game = Game.alone(rules, self.conditions.clock, seeds, SeriesScore(number))
+        game.state = start or game.state
+        moves: list[MoveLine] = []
+        result, _ = play_game(game, (person, *self.bots), moves.append)
+        offences = {
+            seat: offence(fault, forfeited_move(moves, seat), limits)
+            for seat, fault in enumerate(result.faults)
+            if fault
+        }
+        return result, {
+            seat: f"{self.names[seat]} forfeits game {number}: {text}." for seat, text in offences.items()
+        }
 
-    def play(self, person: Player) -> PlayedGame:
-        number = next(self._numbers)
-        run, seeds = Batch("sparring", range(number, number + 1)), match_seeds(self._secret, number)
-        header = next_header(run, self._entrants, self._conditions, seeds, None, IN_PROCESS)
-        return play_game(header, (person, self._bot))
+
+def position_for_person(replay: Replay, move: int) -> State:
+    """The position in which that move was asked for, with the table turned so that the person is to move."""
+    states = [state for state in positions(replay) if not state.is_over]
+    if move > len(states):
+        raise InputError(f"This game asks for {counted(len(states), 'move')}, so there is no move {move}.")
+    state = states[move - 1]
+    turn, seats = state.to_move, len(state.hands)
+    return state._replace(
+        hands=state.hands[turn:] + state.hands[:turn],
+        attacker=(state.attacker - turn) % seats,
+        out=tuple(tuple((seat - turn) % seats for seat in group) for group in state.out),
+    )
 
 
 @contextmanager
 def sparring_with(
-    submission: Path,
+    submissions: Sequence[Path],
     conditions: Conditions,
     isolation: Isolation,
     policy: DependencyPolicy | None = None,
     seed: str | None = None,
+    build: BuildLimits | None = None,
 ) -> Iterator[Sparring]:
+    """With a submission for each of the other seats, clockwise."""
+    players, limits = conditions.rules.players, conditions.limits
+    if len(submissions) != players - 1:
+        raise InputError(
+            f"A table of {players} has room for you and {counted(players - 1, 'bot')}, and here are "
+            f"{len(submissions)}. Name one for each seat, or one for all of them."
+        )
     secret = secrets.token_bytes() if seed is None else secret_from_text(seed)
     with temporary_store() as store:
-        stored = store.add(submission, policy)
-        program = store.program(stored.digest, conditions.limits)
-        with solo_player(program, conditions.limits, isolation) as (bot, _):
-            yield Sparring(Entrant(stored.name, stored.digest), bot, conditions, secret)
+        builder = Builder(build or BuildLimits(), isolation)
+        stored = {path: store.add(path, policy, builder) for path in dict.fromkeys(submissions)}
+        require_meterable(store, [bot.entrant for bot in stored.values()], conditions.clock)
+        names = named_apart(["You", *(stored[path].name for path in submissions)])
+        programs = [store.program(stored[path].digest, limits) for path in submissions]
+        with local_players(programs, limits, isolation) as (bots, _):
+            yield Sparring(names, bots, conditions, secret)

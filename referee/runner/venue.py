@@ -1,18 +1,17 @@
 """Where games are played, and with what protection."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from referee.base.extras import require_extra
-from referee.base.limits import Limits
 from referee.bots.store import Store
-from referee.replay.lines import Entrant
+from referee.replay.lines import Conditions, Entrant
 from referee.runner.capacity import table_count
-from referee.runner.pool import LocalPool
-from referee.runner.readiness import require_ready
-from referee.runner.tables import Tables
+from referee.runner.executor import Executor, LocalExecutor
+from referee.runner.readiness import require_meterable, require_ready
+from referee.sandbox.doctor import require_limits
 from referee.sandbox.isolation import Isolation
 
 
@@ -22,9 +21,21 @@ class Venue:
     jobs: int | None = None  # the most tables at once
     scheduler: str | None = None  # a Dask scheduler's address; None means this machine
 
-    def check(self, store: Store, bots: Sequence[Entrant], private: Path) -> None:
+    def require_ready(
+        self,
+        store: Store,
+        bots: Sequence[Entrant],
+        private: Path,
+        conditions: Conditions | None = None,
+        *,
+        entered: bool = True,
+    ) -> None:
         """Raise if `bots` cannot play here, or could read `private`. A cluster's workers check themselves."""
+        if conditions:
+            require_meterable(store, bots, conditions.clock, entered)
         if self.scheduler is None:
+            if conditions:
+                require_limits(conditions.limits)
             require_ready(store, bots, self.isolation, private)
             return
         require_extra("cluster", "distributed", needed_for="--scheduler")
@@ -33,11 +44,12 @@ class Venue:
         connect(self.scheduler).close()
 
     def open_tables(
-        self, store: Store, bots: Sequence[Entrant], limits: Limits, folder: Path | None = None
-    ) -> AbstractContextManager[Tables]:
+        self, store: Store, bots: Sequence[Entrant], conditions: Conditions, folder: Path | None = None
+    ) -> AbstractContextManager[Executor]:
         """Local tables write each game move by move under `folder`."""
         if self.scheduler is None:
-            return LocalPool(table_count(limits, self.jobs), store, self.isolation, folder)
+            count = table_count(conditions.limits, self.jobs, conditions.rules.players)
+            return closing(LocalExecutor(count, store, self.isolation, folder))
         from referee.runner.cluster.tables import cluster_tables
 
-        return cluster_tables(self.scheduler, store, bots, self.isolation, limits, self.jobs)
+        return cluster_tables(self.scheduler, store, bots, self.isolation, conditions, self.jobs)

@@ -1,31 +1,83 @@
-"""The process behind one local table. It plays the jobs that come over its connection."""
+"""Plays series: the process behind one table. It takes jobs over its connection, and sends back games."""
 
 import os
+import platform
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import ExitStack
 from multiprocessing.connection import Connection
 
+import grpc
+
+from referee import __version__
+from referee.bots.player import ProcessPlayer
+from referee.bots.wasm.program import WASMTIME, WasmProgram, wasmtime_version
+from referee.replay.lines import Host, Void
+from referee.replay.writing import encode_body
 from referee.runner.capacity import pin_to
+from referee.runner.check_report import CheckReport
+from referee.runner.executor import CheckOrder, Ended, Played, TableSetup
+from referee.sandbox.sandbox import Sandbox
+from referee.table.job import Job, play_job
+from referee.table.play import PlayedGame, void_for
+
+_VERSIONS = {
+    "referee": __version__,
+    "python": platform.python_version(),
+    "grpc": grpc.__version__,
+    "system": f"{platform.system()} {platform.release()} {platform.machine()}",
+}
+
+
+def main(connection: Connection, lifeline: int) -> None:
+    """A failure is reported, not raised. The next job then gets a new sandbox, as that may be what failed."""
+    setup: TableSetup = connection.recv()
+    pin_to(setup.core)  # before any thread starts, so that gRPC's all inherit it
+    threading.Thread(target=_exit_with_coordinator, args=(lifeline,), daemon=True).start()
+    sandbox = None
+    with ExitStack() as cleanup:
+        while order := connection.recv():
+            if isinstance(order, CheckOrder):
+                connection.send(_check(order, setup))
+                continue
+            ticket, job = order
+            failure = void = None
+            try:
+                sandbox = sandbox or cleanup.enter_context(Sandbox(setup.isolation, setup.core))
+                for replay, outputs in _games(job, sandbox, setup):
+                    void = replay.result.void
+                    connection.send(Played(ticket, encode_body(replay), outputs))
+            except Exception as error:
+                failure = void_for(error)
+            if failure or void:
+                sandbox = None
+                cleanup.close()
+            connection.send(Ended(ticket, setup.name, failure))
+
+
+def _games(job: Job, sandbox: Sandbox, setup: TableSetup) -> Iterator[PlayedGame]:
+    limits = job.conditions.limits
+    programs = [setup.store.program(bot.digest, limits, setup.isolation) for bot in job.seated]
+    players = [ProcessPlayer(sandbox, program, limits) for program in programs]
+    has_wasm = any(isinstance(program, WasmProgram) for program in programs)
+    versions = _VERSIONS | ({WASMTIME: wasmtime_version()} if has_wasm else {})
+    return play_job(job, players, Host(setup.name, sandbox.protections, versions), setup.folder)
+
+
+def _check(order: CheckOrder, setup: TableSetup) -> CheckReport | Void:
+    from referee.runner.check import check_bot  # a night's tables should not wait for this import
+
+    try:
+        return check_bot(setup.store, order.digest, order.conditions, setup.isolation, setup.core)
+    except Exception as error:
+        return void_for(error)
 
 
 def _exit_with_coordinator(lifeline: int) -> None:
     """Nothing is ever written to this pipe, so the read ends when the coordinator does, however it dies."""
     os.read(lifeline, 1)
     os._exit(1)  # the sandbox then ends the bots
-
-
-def main(connection: Connection, lifeline: int) -> None:
-    name, store, isolation, core, folder = connection.recv()
-    pin_to(core)  # before any thread starts, so that gRPC's all inherit it
-    threading.Thread(target=_exit_with_coordinator, args=(lifeline,), daemon=True).start()
-
-    from referee.runner.table import Table
-
-    with Table(name, store, isolation, core) as table:
-        while order := connection.recv():
-            ticket, job = order
-            for event in table.play(ticket, job, folder):
-                connection.send(event)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import pickle
 import socket
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import TypeVar
 
 from referee.base.limits import MIB, Limits
@@ -23,7 +24,7 @@ class Setup:
 
 @dataclass(frozen=True)
 class Order:
-    """The referee's first word to a keeper, which answers with Started."""
+    """The referee's first word to a keeper, which answers with Started. The ends of any Pipes follow it."""
 
     argv: list[str]
     env: dict[str, str]
@@ -32,6 +33,15 @@ class Order:
     scratch: str
     cgroup: str | None
     limits: Limits
+    has_pipes: bool = False
+    has_partners: bool = False
+
+
+class Command(Enum):
+    """A later word to a keeper. Bytes in place of one are added to the output."""
+
+    TAKE_OUTPUT = auto()  # it answers with bytes
+    DRAIN_STDOUT = auto()
 
 
 @dataclass(frozen=True)

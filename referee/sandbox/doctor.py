@@ -9,12 +9,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from referee.base.errors import HostError
+from referee.base.errors import HostError, InputError
 from referee.base.limits import Limits
-from referee.sandbox.isolation import Isolation
+from referee.base.text import printable
+from referee.sandbox.host_clocks import clock_warnings
+from referee.sandbox.isolation import Isolation, ensure_hidden
 from referee.sandbox.layers import FILES, GAPS, SIGNALS, SYSCALLS, Gap, Layers
-from referee.sandbox.probes.decoys import python_program, run_attempts
+from referee.sandbox.probes.decoys import TRIAL_LIMITS, python_program, run_attempts
+from referee.sandbox.probes.folder import limit_problems, try_folder
 from referee.sandbox.sandbox import Sandbox
+from referee.sandbox.scratch import allows_programs
 
 # For each kind of attempt: the promise, and the gaps through which such an attempt may get.
 _PROMISES = {
@@ -36,7 +40,7 @@ class Outcome(enum.StrEnum):
 
 
 @dataclass(frozen=True)
-class Finding:
+class PromiseResult:
     name: str
     promise: str
     holds: bool
@@ -55,20 +59,32 @@ class Extra:
 
 
 @dataclass(frozen=True)
-class Report:
+class HostReport:
     ready: bool  # a night would start
-    protections: tuple[str, ...]
-    findings: tuple[Finding, ...]
-    gaps: tuple[Gap, ...]
-    extras: tuple[Extra, ...]
+    protections: tuple[str, ...] = ()
+    findings: tuple[PromiseResult, ...] = ()
+    gaps: tuple[Gap, ...] = ()
+    extras: tuple[Extra, ...] = ()
+    problems: tuple[str, ...] = ()  # faults of the host for which a night would refuse to start
+    warnings: tuple[str, ...] = ()
 
 
-def require_protection(isolation: Isolation) -> None:
-    """The quick check before bots play. Raise HostError unless each promise holds or its gap is accepted."""
+def require_limits(limits: Limits) -> None:
+    """Raise HostError if a bot would get less here than the limits promise."""
+    if os.name == "posix" and (problems := list(limit_problems(limits))):
+        raise HostError(f"This host cannot give bots the league's limits. {' '.join(problems)}")
+
+
+def require_protection(isolation: Isolation, folder: Path | None = None) -> None:
+    """The quick check before bots play. Raise HostError unless each promise holds or its gap is accepted.
+
+    `folder` is where the bots are kept.
+    """
     if not isolation.enabled:
         return
     with Sandbox(isolation) as sandbox:
-        worked = run_attempts(sandbox)
+        try_folder(sandbox, folder, TRIAL_LIMITS)
+        worked = run_attempts(sandbox, folder)
     for kind, attempts in worked.items():
         breaches = [name for name, it_worked in attempts.items() if it_worked]
         if breaches and not _is_excused(kind, sandbox.layers, isolation):
@@ -78,26 +94,48 @@ def require_protection(isolation: Isolation) -> None:
             )
 
 
-def examine(isolation: Isolation) -> Report:
-    """Make every attempt in the sandbox and, to show that it can work, without it."""
+def examine(isolation: Isolation, limits: Limits | None = None, folder: Path | None = None) -> HostReport:
+    """Make every attempt in the sandbox and, to show that it can work, without it.
+
+    The test bots are kept in `folder`, and one of them is started with the `limits`.
+    """
     isolation.check_gap_names()
     if sys.platform != "linux":
-        return Report(ready=False, protections=(), findings=(), gaps=(), extras=())
-    with Sandbox(Isolation(enabled=False)) as bare:
-        possible = run_attempts(bare)
+        return HostReport(ready=False)
+    limits = limits or Limits()
+    problems, findings = list(limit_problems(limits)), []
     whatever_it_offers = dataclasses.replace(isolation, accepted_gaps=frozenset(gap.name for gap in GAPS))
     with Sandbox(whatever_it_offers) as sandbox:
         layers = sandbox.layers
-        findings = [
-            _finding(kind, attempts, possible[kind], _is_excused(kind, layers, isolation))
-            for kind, attempts in run_attempts(sandbox).items()
-        ]
-        if layers.lists_children:
-            findings.append(_pause_and_end(sandbox))
-    ready = all(finding.holds or finding.accepted for finding in findings) and all(
-        gap.name in isolation.accepted_gaps for gap in layers.gaps
+        try:
+            if folder:
+                ensure_hidden(folder)
+            if not (problems and any(limit_problems(TRIAL_LIMITS))):  # or no test bot could start
+                try_folder(sandbox, folder, TRIAL_LIMITS if problems else limits)
+                findings = _try_promises(sandbox, isolation, folder)
+        except (HostError, InputError) as error:
+            problems.append(str(error))
+    ready = (
+        not problems
+        and all(finding.holds or finding.accepted for finding in findings)
+        and all(gap.name in isolation.accepted_gaps for gap in layers.gaps)
     )
-    return Report(ready, layers.names, tuple(findings), layers.gaps, _extras(layers))
+    warnings = list(clock_warnings())
+    if folder and not allows_programs(folder):
+        warnings.append(f"{printable(str(folder))} is mounted noexec, so no compiled code can run from it.")
+    return HostReport(
+        ready, layers.names, tuple(findings), layers.gaps, _extras(layers), tuple(problems), tuple(warnings)
+    )
+
+
+def _try_promises(sandbox: Sandbox, isolation: Isolation, folder: Path | None) -> list[PromiseResult]:
+    with Sandbox(Isolation(enabled=False)) as bare:
+        possible = run_attempts(bare, folder)
+    results = [
+        _result(kind, attempts, possible[kind], _is_excused(kind, sandbox.layers, isolation))
+        for kind, attempts in run_attempts(sandbox, folder).items()
+    ]
+    return [*results, _pause_and_end(sandbox)] if sandbox.layers.lists_children else results
 
 
 def _is_excused(kind: str, layers: Layers, isolation: Isolation) -> bool:
@@ -105,18 +143,20 @@ def _is_excused(kind: str, layers: Layers, isolation: Isolation) -> bool:
     return any(gap in ways_through and gap.name in isolation.accepted_gaps for gap in layers.gaps)
 
 
-def _finding(kind: str, worked: Mapping[str, bool], possible: Mapping[str, bool], excused: bool) -> Finding:
+def _result(
+    kind: str, worked: Mapping[str, bool], possible: Mapping[str, bool], excused: bool
+) -> PromiseResult:
     attempts = {
         name: Outcome.WORKED if it_worked else Outcome.STOPPED if possible[name] else Outcome.MOOT
         for name, it_worked in worked.items()
     }
     holds = not any(worked.values())
-    return Finding(kind, _PROMISES[kind][0], holds, excused and not holds, attempts)
+    return PromiseResult(kind, _PROMISES[kind][0], holds, excused and not holds, attempts)
 
 
-def _pause_and_end(sandbox: Sandbox) -> Finding:
+def _pause_and_end(sandbox: Sandbox) -> PromiseResult:
     script = "import os, time; os.fork(); time.sleep(60)"
-    with sandbox.start(python_program(Path(os.__file__).parent, "-c", script), Limits()) as tree:
+    with sandbox.start(python_program(Path(os.__file__).parent, "-c", script), TRIAL_LIMITS) as tree:
         if not _comes_true(lambda: len(tree.processes()) == 2):
             raise HostError("A test bot could not start a child process in the sandbox.")
         processes = tree.processes()
@@ -128,7 +168,7 @@ def _pause_and_end(sandbox: Sandbox) -> Finding:
         "leave its scratch folder behind": os.path.exists(tree.scratch),
     }
     attempts = {name: Outcome.WORKED if it_worked else Outcome.STOPPED for name, it_worked in worked.items()}
-    return Finding(
+    return PromiseResult(
         "lingering", "stops when paused, and leaves nothing", not any(worked.values()), False, attempts
     )
 

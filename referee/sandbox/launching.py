@@ -11,6 +11,7 @@ from referee.base.errors import HostError
 from referee.base.text import printable
 from referee.sandbox.channel import Channel, Order, Setup
 from referee.sandbox.layers import Layers
+from referee.sandbox.pipes import Pipes
 from referee.sandbox.tree import ProcessTree
 
 _PATIENCE = 120  # seconds; only a broken host keeps the supervisor from answering for so long
@@ -49,7 +50,7 @@ class Launcher:
         except OSError as error:
             raise _cannot_start(error) from error
 
-    def start(self, order: Order) -> ProcessTree:
+    def start(self, order: Order, pipes: Pipes | None) -> ProcessTree:
         try:
             with contextlib.ExitStack() as undo, contextlib.ExitStack() as handed_over:
                 requests, their_requests = _open_channel(undo)
@@ -60,6 +61,8 @@ class Launcher:
                 self._channel.socket.recv(1)  # macOS can lose a socket that is closed while in transit
                 handed_over.close()
                 requests.send(order)
+                if pipes:
+                    socket.send_fds(requests.socket, [b"+"], pipes.for_keeper)
                 tree = ProcessTree(order, requests, news)
                 undo.pop_all()
                 return tree

@@ -17,7 +17,8 @@ class Gap:
 FILES = Gap(
     "files",
     "a bot can read and change whatever the referee can, the league's secrets included",
-    "Use Linux 5.13 or later with landlock among the security modules (the lsm= boot option).",
+    "Use Linux 5.13 or later with landlock among the security modules (the lsm= boot option). "
+    "RHEL has it from 9.6. gVisor has none: use an ordinary container or a virtual machine.",
 )
 SYSCALLS = Gap(
     "syscalls",
@@ -27,7 +28,8 @@ SYSCALLS = Gap(
 SIGNALS = Gap(
     "signals",
     "a bot can signal the referee, its opponent and this user's other programs",
-    "Use Linux 6.12 or later, or run the referee outside the container that holds the seccomp listener.",
+    "Use Linux 6.12 or later, or run the referee outside the container that holds the seccomp listener. "
+    "On WSL2, mirrored networking holds it: set networkingMode=nat in .wslconfig.",
 )
 LIMITS = Gap(
     "limits",

@@ -19,6 +19,7 @@ class Program:
     folder: Path  # the working directory; read-only
     readable: tuple[Path, ...] = ()  # the runtime's further files and folders
     env: Mapping[str, str] = field(default_factory=dict)
+    has_partners: bool = False  # others at its table might help it, so locks and access times tell nothing
 
     def command(self, scratch: str) -> list[str]:
         return [argument.replace(SCRATCH, scratch) for argument in self.argv]

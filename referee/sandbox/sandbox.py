@@ -8,11 +8,13 @@ from typing import Self
 
 from referee.base.errors import HostError
 from referee.base.limits import Limits
+from referee.sandbox.access_times import freeze_access_times
 from referee.sandbox.channel import Order, Setup
 from referee.sandbox.isolation import Isolation, system_files
 from referee.sandbox.launching import Launcher
 from referee.sandbox.layers import Layers
 from referee.sandbox.linux.delegation import claim_cgroup
+from referee.sandbox.pipes import Pipes
 from referee.sandbox.program import Program
 from referee.sandbox.scratch import temporary_folder
 from referee.sandbox.tree import ProcessTree
@@ -51,13 +53,18 @@ class Sandbox:
         """The names of what is in force, and of each accepted gap. Empty means no sandbox."""
         return self.layers.names
 
-    def start(self, program: Program, limits: Limits) -> ProcessTree:
-        """Raise HostError if the sandbox fails. A program that cannot be run exits with 126 or 127."""
-        order = self._order(program, limits)
+    def start(self, program: Program, limits: Limits, pipes: Pipes | None = None) -> ProcessTree:
+        """Raise HostError if the sandbox fails. A program that cannot be run exits with 126 or 127.
+
+        Without `pipes` it has no input, and both of its streams make up the tree's output.
+        """
+        order = self._order(program, limits, has_pipes=pipes is not None)
+        if program.has_partners and self.layers.confined:
+            freeze_access_times(order.folder)
         with self._lock:
             if self._launcher.is_gone():
                 self._replace_launcher()
-            tree = self._launcher.start(order)
+            tree = self._launcher.start(order, pipes)
             self._trees.add(tree)
         return tree
 
@@ -67,7 +74,7 @@ class Sandbox:
                 tree.close()
             self._launcher.close()
 
-    def _order(self, program: Program, limits: Limits) -> Order:
+    def _order(self, program: Program, limits: Limits, *, has_pipes: bool) -> Order:
         name = f"bot-{os.urandom(6).hex()}"
         folder, *readable = map(os.path.abspath, (program.folder, *program.readable))
         scratch = os.path.join(self._temporary_folder, name)
@@ -79,6 +86,8 @@ class Sandbox:
             scratch=scratch,
             cgroup=self.layers.cgroup and os.path.join(self.layers.cgroup, name),
             limits=limits,
+            has_pipes=has_pipes,
+            has_partners=program.has_partners,
         )
 
     def _replace_launcher(self) -> None:

@@ -1,6 +1,7 @@
-"""Chooses where scratch folders go."""
+"""Chooses where scratch folders go, and tells whether programs can run from a folder."""
 
 import contextlib
+import os
 import tempfile
 from pathlib import Path
 
@@ -18,3 +19,8 @@ def temporary_folder() -> str:
         if len(bytes(usual)) <= _LONGEST_TEMPORARY_FOLDER:
             return str(usual)
     return "/tmp"
+
+
+def allows_programs(folder: Path) -> bool:
+    """False on a file system that is mounted noexec."""
+    return not os.statvfs(folder).f_flag & getattr(os, "ST_NOEXEC", 0)

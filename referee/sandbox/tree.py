@@ -1,7 +1,6 @@
 """One running bot with all its descendants, as the referee holds it."""
 
 import contextlib
-import os
 import select
 import signal
 import socket
@@ -11,7 +10,8 @@ from typing import Self
 
 from referee.base.errors import HostError
 from referee.sandbox import family
-from referee.sandbox.channel import Channel, Ending, Order, Started
+from referee.sandbox.channel import Channel, Command, Ending, Order, Started
+from referee.sandbox.group_signal import GroupSignal
 from referee.sandbox.removal import remove_scratch
 
 __all__ = ["Ending", "ProcessTree"]
@@ -37,6 +37,15 @@ class ProcessTree:
         self._over = False
         self._closed = False
         self._last_output = b""
+        with contextlib.ExitStack() as signals:
+            self._stop, self._continue, self._kill = (
+                signals.enter_context(contextlib.closing(GroupSignal(self.pid, number, self._is_running)))
+                for number in (signal.SIGSTOP, signal.SIGCONT, signal.SIGKILL)
+            )
+            # As long as the keeper lives, the id goes to no other group. So the signals are aimed at ours.
+            if _is_readable(requests.socket, 0):
+                raise ConnectionError("its supervising process has ended")
+            self._signals = signals.pop_all()
 
     def __enter__(self) -> Self:
         return self
@@ -46,14 +55,14 @@ class ProcessTree:
 
     def pause(self) -> None:
         """Each thread stops when it next gets the core, before it runs any code of its own."""
-        self._signal(signal.SIGSTOP)
+        self._stop.send()
 
     def resume(self) -> None:
-        self._signal(signal.SIGCONT)
+        self._continue.send()
 
     def kill(self) -> None:
         """End every process now. The output and the scratch folder stay until `close`."""
-        self._signal(signal.SIGKILL)
+        self._kill.send()
 
     def processes(self) -> list[int]:
         """Their ids, zombies included, parents first. Past the limit on processes the list may be cut."""
@@ -64,7 +73,7 @@ class ProcessTree:
 
         A dying bot's socket closes a moment before its end is known here.
         """
-        if not self._over and self._has_news(wait):
+        if not self._over and _is_readable(self._news.socket, wait):
             with self._lock:
                 if not self._over:
                     with contextlib.suppress(OSError):
@@ -81,10 +90,18 @@ class ProcessTree:
                 output, self._last_output = self._last_output, b""
                 return output
             try:
-                self._requests.socket.sendall(b"?")
+                self._requests.send(Command.TAKE_OUTPUT)
                 return self._requests.receive(bytes)
             except OSError:
                 return b""  # `ending` tells of a lost keeper
+
+    def add_output(self, data: bytes) -> None:
+        """For what was read from its Pipes, and belongs with its standard error."""
+        self._tell_keeper(data)
+
+    def drain_stdout(self) -> None:
+        """From now on, all that comes through its Pipes is part of the output."""
+        self._tell_keeper(Command.DRAIN_STDOUT)
 
     def close(self) -> None:
         """Return once every process is gone and the scratch folder is removed."""
@@ -96,6 +113,7 @@ class ProcessTree:
                     self.kill()
                     self._ending, self._over = Ending(None, signal.SIGKILL.value), True
             self._closed = True
+            self._signals.close()
             with self._requests.socket, self._news.socket:
                 try:
                     self._requests.socket.shutdown(socket.SHUT_WR)
@@ -106,16 +124,16 @@ class ProcessTree:
                     with contextlib.suppress(OSError):
                         remove_scratch(self._order.scratch)
 
-    def _signal(self, number: int) -> None:
-        if self._over:
-            return
-        try:  # noqa: SIM105 - on every move's path, where suppress() would cost as much as the call
-            os.killpg(self.pid, number)
-        except (ProcessLookupError, PermissionError):
-            pass
+    def _tell_keeper(self, message: Command | bytes) -> None:
+        with self._lock, contextlib.suppress(OSError):  # `ending` tells of a lost keeper
+            self._requests.send(message)
 
-    def _has_news(self, wait: float) -> bool:
-        events = select.poll()
-        with contextlib.suppress(ValueError):  # another thread has just closed the tree
-            events.register(self._news.socket, select.POLLIN)
-        return bool(events.poll(wait * 1000))
+    def _is_running(self) -> bool:
+        return not self._over and not _is_readable(self._news.socket, 0)
+
+
+def _is_readable(source: socket.socket, wait: float) -> bool:
+    events = select.poll()
+    with contextlib.suppress(ValueError):  # another thread has just closed the tree
+        events.register(source, select.POLLIN)
+    return bool(events.poll(wait * 1000))

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from referee.base.limits import KIB, Limits
 from referee.sandbox import procfs
-from referee.sandbox.census import Census
+from referee.sandbox.process_list import ProcessList
 from referee.sandbox.procfs import ProcFiles
 from referee.sandbox.scratch_use import has_files_in_transit, scratch_sizes
 from referee.sandbox.tree import ProcessTree
@@ -32,7 +32,7 @@ def out_of_memory_kills() -> int:
     return int(rest.split(maxsplit=1)[0]) if found else 0
 
 
-class _Rota:
+class _PeriodicCheck:
     """When a check is due. A costly one rests longer, so that a sprawling tree cannot take up the core."""
 
     def __init__(self, check: Callable[[], Breach | None]) -> None:
@@ -51,32 +51,32 @@ class _Rota:
         return self.run() if is_due else None
 
 
-class Gauge:
+class UsageMeter:
     """For one thread at a time. Where there is no /proc, it measures only the scratch folder."""
 
-    def __init__(self, tree: ProcessTree, limits: Limits, census: Census, files: ProcFiles) -> None:
+    def __init__(self, tree: ProcessTree, limits: Limits, processes: ProcessList, files: ProcFiles) -> None:
         self.peak_memory = 0
         self.host_kills = out_of_memory_kills()  # as of the last sample
         self._tree = tree
         self._limits = limits
-        self._census = census
+        self._processes = processes
         self._files = files
         self._living: list[str] = []  # a thread of each process
         self._was_over = self._was_in_transit = False
-        self._processes = _Rota(self._check_processes)
-        self._scratch = _Rota(self._check_scratch)
+        self._process_check = _PeriodicCheck(self._check_processes)
+        self._scratch_check = _PeriodicCheck(self._check_scratch)
 
     def sample(self) -> Breach | None:
-        return self._processes.run() or self._scratch.run()
+        return self._process_check.run() or self._scratch_check.run()
 
     def sample_if_due(self, last_ran_ns: int) -> Breach | None:
         """A tree that has not run since the last sample needs no other."""
-        return self._processes.run_if_due(last_ran_ns) or self._scratch.run_if_due(last_ran_ns)
+        return self._process_check.run_if_due(last_ran_ns) or self._scratch_check.run_if_due(last_ran_ns)
 
     def _check_processes(self) -> Breach | None:
         self.host_kills = out_of_memory_kills()
-        self._census.refresh()
-        members = self._census.members
+        self._processes.refresh()
+        members = self._processes.members
         if (threads := sum(map(len, members))) > self._limits.processes:
             return Breach("processes", threads)
         statuses = dict(filter(None, map(self._living_thread, members)))
@@ -94,7 +94,7 @@ class Gauge:
             if used > self._limits.scratch:
                 return Breach("scratch", used)
             # Or a bot could make many files, and then fill the memory while they are counted.
-            if breach := self._processes.run_if_due(time.monotonic_ns()):
+            if breach := self._process_check.run_if_due(time.monotonic_ns()):
                 return breach
         was_in_transit, self._was_in_transit = self._was_in_transit, has_files_in_transit(self._living)
         return (

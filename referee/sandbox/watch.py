@@ -9,18 +9,19 @@ import time
 from collections.abc import Callable
 
 from referee.base.limits import Limits
-from referee.sandbox.census import Census
+from referee.base.timing import Timing
+from referee.sandbox.process_list import ProcessList
 from referee.sandbox.procfs import ProcFiles, ThreadTimes
-from referee.sandbox.stopwatch import Reading, Stopwatch
+from referee.sandbox.stopwatch import Stopwatch
 from referee.sandbox.tree import Ending, ProcessTree
-from referee.sandbox.usage import Breach, Gauge, out_of_memory_kills
+from referee.sandbox.usage import Breach, UsageMeter, out_of_memory_kills
 
 _LOOKS_PER_TURN = 16
 _QUICKEST_PACE_NS, _SLOWEST_PACE_NS = 2_000_000, 20_000_000
 _SHORTEST_STALL_NS = 2_000_000  # timers are late by less than this in the ordinary way
 _LONGEST_QUEUE_NS = 20_000_000  # a look that is overdue by less may only be waiting for the core
 
-Finding = Reading | Breach | Ending | Exception
+StopCause = Timing | Breach | Ending | Exception
 """Why the watch ended a tree: its time was gone, it passed a limit, it had died, or watching it failed."""
 
 
@@ -30,21 +31,21 @@ class Watch:
     def __init__(
         self, tree: ProcessTree, limits: Limits, usual_turn_us: int, interrupt: Callable[[], None]
     ) -> None:
-        self.finding: Finding | None = None
+        self.stop_cause: StopCause | None = None
         self._tree = tree
         self._interrupt = interrupt
         self._pace_ns = min(max(usual_turn_us * 1000 // _LOOKS_PER_TURN, _QUICKEST_PACE_NS), _SLOWEST_PACE_NS)
         self._files = ProcFiles()
-        census = self._census = Census(tree.keeper, limits.processes, self._files)
-        self._stopwatch = Stopwatch(census, self._files, self._pace_ns // 2)
-        self._gauge = Gauge(tree, limits, census, self._files)
+        processes = self._processes = ProcessList(tree.keeper, limits.processes, self._files)
+        self._stopwatch = Stopwatch(processes, self._files, self._pace_ns // 2)
+        self._usage = UsageMeter(tree, limits, processes, self._files)
         self._lock = threading.Lock()  # over the files and all that reads them
         self._on_turn = False
         self._last_ran_ns = 0
         self._allowed_us: int | None = None
         self._look_due_ns = time.monotonic_ns() + self._pace_ns
         self._woke_ns: int | None = None  # while the watching thread is at work
-        self._kills_before_turn = self._kills_survived = self._gauge.host_kills
+        self._kills_before_turn = self._kills_survived = self._usage.host_kills
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._keep_watch, name="watch", daemon=True)
         self._thread.start()
@@ -52,12 +53,12 @@ class Watch:
     def begin_turn(self, allowed_us: int | None) -> None:
         with self._lock:
             self._allowed_us = allowed_us
-            self._kills_before_turn = self._gauge.host_kills
+            self._kills_before_turn = self._usage.host_kills
             self._on_turn = True
             self._stopwatch.start()
         self._tree.resume()
 
-    def end_turn(self) -> Reading:
+    def end_turn(self) -> Timing:
         """Pause a tree that has answered."""
         due_ns, woke_ns, now = self._look_due_ns, self._woke_ns, time.monotonic_ns()
         self._stopwatch.answered = True
@@ -68,9 +69,9 @@ class Watch:
             self._last_ran_ns = now
             self._kills_survived = self._kills_before_turn
             # Before the pause, which wakes every thread and so makes them all wait.
-            reading = self._stopwatch.stop(now, stalled_ns, self._allowed_us)
+            timing = self._stopwatch.stop(now, stalled_ns, self._allowed_us)
         self._tree.pause()
-        return reading
+        return timing
 
     def abandon_turn(self) -> None:
         """Stop the clock of a tree whose call has failed, and let it run, as it may be dying."""
@@ -79,12 +80,12 @@ class Watch:
 
     def sample(self) -> Breach | None:
         with self._lock:
-            return self._gauge.sample()
+            return self._usage.sample()
 
     def take_peak_memory(self) -> int:
         """The most that was sampled since the last call."""
         with self._lock:
-            peak, self._gauge.peak_memory = self._gauge.peak_memory, 0
+            peak, self._usage.peak_memory = self._usage.peak_memory, 0
             return peak
 
     def forgive(self) -> None:
@@ -93,7 +94,7 @@ class Watch:
             self._stopwatch.forgive()
 
     def had_children(self) -> bool:
-        return self._census.had_children
+        return self._processes.had_children
 
     def host_ran_out_of_memory(self) -> bool:
         """Whether the kernel has killed for want of memory since the tree last showed that it lived."""
@@ -106,17 +107,17 @@ class Watch:
 
     def _keep_watch(self) -> None:
         try:
-            self._await_finding()
+            self._await_stop_cause()
         except Exception as error:
-            self.finding = error
-        if self.finding:
+            self.stop_cause = error
+        if self.stop_cause:
             self._tree.kill()
             self._interrupt()
 
-    def _await_finding(self) -> None:
+    def _await_stop_cause(self) -> None:
         woke_ns, awake_ns = self._read_own_clocks()
         asleep_ns = woke_ns - awake_ns
-        while not self.finding and not self._closing.wait(self._pace_ns / 1e9):
+        while not self.stop_cause and not self._closing.wait(self._pace_ns / 1e9):
             self._woke_ns = time.monotonic_ns()
             woke_ns, awake_ns = self._read_own_clocks()
             # Sleep beyond what was asked for is a stall: the referee was stopped, or the machine was.
@@ -124,7 +125,7 @@ class Watch:
             asleep_ns = woke_ns - awake_ns
             stalled_ns = overslept_ns if overslept_ns >= _SHORTEST_STALL_NS else 0
             with self._lock:  # so that no later turn can be blamed for this one
-                self.finding = self._inspect(woke_ns, stalled_ns)
+                self.stop_cause = self._inspect(woke_ns, stalled_ns)
             self._look_due_ns, self._woke_ns = woke_ns + self._pace_ns, None
 
     def _read_own_clocks(self) -> tuple[int, int]:
@@ -138,12 +139,12 @@ class Watch:
     def _waited_ns(self) -> int:
         return (self._files.times("/proc/thread-self") or ThreadTimes()).waited_ns
 
-    def _inspect(self, woke_ns: int, stalled_ns: int) -> Finding | None:
-        if self._on_turn and (reading := self._stopwatch.look(woke_ns, stalled_ns)):
+    def _inspect(self, woke_ns: int, stalled_ns: int) -> StopCause | None:
+        if self._on_turn and (timing := self._stopwatch.look(woke_ns, stalled_ns)):
             if ending := self._tree.ending():
                 return ending
-            if self._allowed_us is not None and reading.charged_us > self._allowed_us:
-                return self._gauge.sample() or reading
+            if self._allowed_us is not None and timing.charged_us > self._allowed_us:
+                return self._usage.sample() or timing
         if self._on_turn:
             self._last_ran_ns = woke_ns
-        return self._gauge.sample_if_due(self._last_ran_ns)
+        return self._usage.sample_if_due(self._last_ran_ns)

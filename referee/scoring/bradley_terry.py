@@ -1,10 +1,13 @@
 """The numerical part of ratings: the most likely strengths by Newton's method, and their covariance.
 
 A strength is in log-odds: bot i beats bot j with probability 1 / (1 + exp(strength j − strength i)).
+Among more, each place goes to one of those that are left, with odds in proportion to exp(strength).
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterator, Mapping
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,30 +23,50 @@ _TOLERANCE = 0.001 / ELO_PER_LOG_ODDS
 _Array = NDArray[np.float64]
 
 
-class Fit:
-    """Bots are numbered from 0, and each list has an item for each."""
+class _Orders(NamedTuple):
+    """Finishing orders of one length."""
 
-    def __init__(self, size: int, results: Iterable[tuple[int, int, float]]) -> None:
-        """`results` are (winner, loser, games), with each ordered pair at most once."""
-        listed = np.fromiter(results, dtype=[("winner", np.intp), ("loser", np.intp), ("games", np.float64)])
-        wins = np.zeros((size, size))
-        wins[listed["winner"], listed["loser"]] = listed["games"]
-        games = wins + wins.T
-        groups = _groups(games > 0)
-        strengths, covariance = _most_likely(wins, groups, _WIDE_PRIOR, start=np.zeros(size))
+    bots: NDArray[np.intp]  # a row for each order, the winner first
+    games: _Array
+
+
+class _Results(NamedTuple):
+    wins: _Array  # by winner and loser: games between two, and the last two places of the others
+    contests: list[_Orders]  # for each higher place: who took it, and then those that were left
+
+
+class Fit:
+    """Each list has an item for each bot."""
+
+    def __init__(self, numbers: Mapping[str, int], finishes: Mapping[tuple[str, ...], float]) -> None:
+        """`numbers` counts the bots from 0, and `finishes` has the games that ended in each order."""
+        size = len(numbers)
+        results = _Results(np.zeros((size, size)), [])
+        games, wins, have_met = np.zeros(size), np.zeros(size), np.zeros((size, size), dtype=np.bool_)
+        for bots, count in _by_length(numbers, finishes):
+            sides = bots.shape[1]
+            np.add.at(results.wins, (bots[:, -2], bots[:, -1]), count)
+            results.contests.extend(_Orders(bots[:, place:], count) for place in range(sides - 2))
+            have_met[bots[:, :-1], bots[:, 1:]] = True
+            for place, column in enumerate(bots.T):
+                played = np.bincount(column, count, size)
+                games += played
+                wins += played * (1 - place / (sides - 1))
+        groups = _groups(have_met | have_met.T)
+        strengths, covariance = _most_likely(results, groups, _WIDE_PRIOR, start=np.zeros(size))
         # A Swiss pairs the lucky with the lucky, and a wide prior takes that for strength. So fit once more,
         # with a prior as wide as the field has turned out to be.
         squares = strengths @ strengths + covariance.trace()
         prior = (squares + _WEIGHT_OF_WIDE_PRIOR * _WIDE_PRIOR) / (
             size - groups.max() + _WEIGHT_OF_WIDE_PRIOR
         )
-        strengths, self._covariance = _most_likely(wins, groups, prior, start=strengths)
+        strengths, self._covariance = _most_likely(results, groups, prior, start=strengths)
         variances = self._covariance.diagonal()
         self.elo: list[float] = (ELO_PER_LOG_ODDS * strengths).tolist()
         self.standard_errors: list[float] = (ELO_PER_LOG_ODDS * np.sqrt(variances)).tolist()
         self.groups: list[int] = groups.tolist()
-        self.games: list[float] = games.sum(axis=1).tolist()
-        self.wins: list[float] = wins.sum(axis=1).tolist()
+        self.games: list[float] = games.tolist()
+        self.wins: list[float] = wins.tolist()
 
     def difference(self, first: int, second: int) -> tuple[float, float]:
         """The first bot's lead in Elo, and its standard error."""
@@ -54,17 +77,26 @@ class Fit:
         return self.elo[first] - self.elo[second], ELO_PER_LOG_ODDS * math.sqrt(variance)
 
 
+def _by_length(numbers: Mapping[str, int], finishes: Mapping[tuple[str, ...], float]) -> Iterator[_Orders]:
+    lengths = np.fromiter(map(len, finishes), np.intp)
+    games = np.fromiter(finishes.values(), np.float64)
+    bots = np.fromiter(map(numbers.__getitem__, chain.from_iterable(finishes)), np.intp)
+    for length in np.flatnonzero(np.bincount(lengths)):
+        fits = lengths == length
+        yield _Orders(bots[np.repeat(fits, lengths)].reshape(-1, length), games[fits])
+
+
 def _most_likely(
-    wins: _Array, groups: NDArray[np.intp], prior: float, start: _Array
+    results: _Results, groups: NDArray[np.intp], prior: float, start: _Array
 ) -> tuple[_Array, _Array]:
     """The strengths, each against the mean of its group, and their covariance."""
     strengths = start
-    slope, information = _derivatives(strengths, wins, prior)
+    slope, information = _derivatives(strengths, results, prior)
     while np.abs(step := np.linalg.solve(information, slope)).max() > _TOLERANCE:
         steepness = np.linalg.norm(slope)
         # Lopsided results can make a whole step overshoot. A short enough one always flattens the slope.
         while True:
-            slope, information = _derivatives(strengths + step, wins, prior)
+            slope, information = _derivatives(strengths + step, results, prior)
             if np.linalg.norm(slope) <= steepness:
                 break
             step /= 2
@@ -74,12 +106,20 @@ def _most_likely(
     return strengths, np.linalg.inv(information) - of_means
 
 
-def _derivatives(strengths: _Array, wins: _Array, prior: float) -> tuple[_Array, _Array]:
+def _derivatives(strengths: _Array, results: _Results, prior: float) -> tuple[_Array, _Array]:
     """The gradient of the log of the posterior, and its negated Hessian."""
+    wins = results.wins
     chances = (1 + np.tanh(np.subtract.outer(strengths, strengths) / 2)) / 2  # never overflows, unlike exp
     expected = (wins + wins.T) * chances
     weights = expected * chances.T
     slope = (wins - expected).sum(axis=1) - strengths / prior
+    for bots, games in results.contests:
+        odds = np.exp(strengths[bots] - strengths[bots].max(axis=1, keepdims=True))
+        shares = odds / odds.sum(axis=1, keepdims=True)
+        np.add.at(slope, bots[:, 0], games)
+        np.subtract.at(slope, bots, games[:, None] * shares)
+        together = games[:, None, None] * shares[:, :, None] * shares[:, None, :]
+        np.add.at(weights, (bots[:, :, None], bots[:, None, :]), together)
     return slope, np.diag(weights.sum(axis=1) + 1 / prior) - weights
 
 

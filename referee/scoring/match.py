@@ -1,60 +1,41 @@
-"""The schedule and the score of a match. Games 2k − 1 and 2k are deal k, with the bots' seats swapped."""
+"""The score of a match. Bots are numbered in the order in which they were named, wherever they sat."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
+from referee.scoring.match_places import DealPlaces
+from referee.scoring.match_schedule import seating_of
 from referee.scoring.pairs import Pairs
 from referee.scoring.results import GameResult, Reason
-from referee.scoring.series import Batch
 from referee.scoring.sprt import Hypothesis, Sprt
-
-_MOST_DEALS_IN_A_BATCH = 50
-"""Enough to pay for starting the bots, and few enough that pairs are soon complete."""
 
 
 class MatchGame(NamedTuple):
     number: int
     attempt: int
-    winner: int | None  # 0 for the match's first bot, wherever it sat
+    winner: int | None
     reason: Reason
-
-
-def deal_of(game: int) -> int:
-    return (game + 1) // 2
-
-
-def is_mirrored(game: int) -> bool:
-    """The match's first bot has seat 1."""
-    return game % 2 == 0
-
-
-def batches(games: int, tables: int) -> Iterator[Batch]:
-    """Each batch of deals, and then its mirror. Bots start afresh for a batch, so none sees a deal twice."""
-    batches_at_once = max(1, (tables + 1) // 2)
-    span = 2 * min(-(-deal_of(games) // batches_at_once), _MOST_DEALS_IN_A_BATCH)
-    for number, first in enumerate(range(1, games + 1, span), start=1):
-        numbers = range(first, min(first + span, games + 1))
-        yield Batch(f"batch-{number}", numbers[0::2])
-        if len(numbers) > 1:
-            yield Batch(f"batch-{number}-mirror", numbers[1::2])
+    places: tuple[int, ...]  # by bot
 
 
 class MatchScore:
     """Counts games in schedule order. In the order of finishing, short games would bias a test's stop."""
 
-    def __init__(self, planned: int, sprt: Sprt | None = None) -> None:
+    def __init__(self, planned: int, sprt: Sprt | None = None, bots: int = 2) -> None:
         self.planned = planned
         self.sprt = sprt
         self.games: list[MatchGame] = []
-        self.wins = [0, 0]
-        self.forfeits = [0, 0]
-        self.pairs = Pairs()
+        self.wins = [0] * bots
+        self.forfeits = [0] * bots
+        self.pairs = Pairs()  # between two bots
+        self.deals = DealPlaces(bots)
         self.accepted: Hypothesis | None = None
+        self._bots = range(bots)
         self._early: dict[int, GameResult] = {}
 
     @property
     def draws(self) -> int:
-        return sum(game.reason is Reason.DRAW for game in self.games)
+        """The games that nobody won alone."""
+        return sum(game.winner is None and game.reason is not Reason.NO_START for game in self.games)
 
     @property
     def played(self) -> int:
@@ -63,8 +44,30 @@ class MatchScore:
 
     @property
     def win_rate(self) -> float | None:
-        """The first bot's, with half a game for a draw."""
-        return (1 + (self.wins[0] - self.wins[1]) / len(self.games)) / 2 if self.games else None
+        """The first bot's. Those who share a first place share the game: half each, for a draw."""
+        won = sum(1 / game.places.count(1) for game in self.games if game.places[0] == 1)
+        return won / len(self.games) if self.games else None
+
+    @property
+    def strongest(self) -> int | None:
+        """The bot that the games show to be stronger than each of the others, or that the test accepts."""
+        if self.ended_by_no_start:
+            return None
+        if self.sprt:
+            return 0 if self.accepted is Hypothesis.H1 else None
+        if len(self._bots) == 2:
+            return self.pairs.stronger()
+        return next((bot for bot in self._bots if len(self.behind(bot)) == len(self._bots) - 1), None)
+
+    def behind(self, bot: int) -> list[int]:
+        """The bots whose places are worse than this one's, beyond chance."""
+        if len(self._bots) == 2:
+            return [other for other in self._bots if other != bot == self.pairs.stronger()]
+        return [other for other in self._bots if self.deals.is_ahead(bot, other)]
+
+    def place_counts(self, bot: int) -> list[int]:
+        """How often it came first, second, and so on."""
+        return [sum(game.places[bot] == 1 + ahead for game in self.games) for ahead in self._bots]
 
     @property
     def ended_by_no_start(self) -> bool:
@@ -81,13 +84,18 @@ class MatchScore:
             self._count(due)
 
     def _count(self, result: GameResult) -> None:
-        seats = (1, 0) if is_mirrored(result.number) else (0, 1)
-        for bot, seat in enumerate(seats):
-            self.wins[bot] += result.winner == seat
-            self.forfeits[bot] += result.is_forfeit_by(seat)
-        winner = None if result.winner is None else seats.index(result.winner)
-        self.games.append(MatchGame(result.number, result.attempt, winner, result.reason))
-        if is_mirrored(result.number) and not self.ended_by_no_start:
-            points = [0.5 if game.winner is None else 1 - game.winner for game in self.games[-2:]]
-            self.pairs = self.pairs.after(sum(points))
+        bots = len(self._bots)
+        seating, by_side = seating_of(result.number, bots), result.places_among(bots)
+        for side, bot in enumerate(seating):
+            self.wins[bot] += result.winner == side
+            self.forfeits[bot] += result.is_forfeit_by(side)
+        winner = None if result.winner is None else seating[result.winner]
+        places = tuple(by_side[seating.index(bot)] for bot in self._bots)
+        self.games.append(MatchGame(result.number, result.attempt, winner, result.reason, places))
+        if result.number % bots or self.ended_by_no_start:
+            return
+        deal = self.games[-bots:]
+        self.deals.add([game.places for game in deal])
+        if bots == 2:
+            self.pairs = self.pairs.after(sum(0.5 if one.winner is None else one.winner == 0 for one in deal))
             self.accepted = self.sprt.accepted(self.pairs) if self.sprt else None

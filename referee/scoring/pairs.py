@@ -10,7 +10,7 @@ from referee.scoring.elo import ELO_PER_LOG_ODDS, Z_95, elo_of
 SHARES = (0, 0.25, 0.5, 0.75, 1)
 """What the first bot can take of a pair's two points."""
 
-_FEWEST_PAIRS = 10
+FEWEST_DEALS = 10
 """With fewer, the spread is so poorly known that a run of luck would pass for strength."""
 
 
@@ -44,7 +44,7 @@ class Pairs:
 
     def stronger(self) -> int | None:
         """0 for the first bot and 1 for the second, or None if the 95% interval allows either."""
-        if self.total < _FEWEST_PAIRS:
+        if self.total < FEWEST_DEALS:
             return None
         mean, variance = self._moments()
         if abs(mean - 0.5) <= Z_95 * math.sqrt(variance / self.total):

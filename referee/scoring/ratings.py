@@ -1,16 +1,20 @@
-"""Bradley–Terry ratings on the Elo scale, with 95% intervals. docs/ratings.md gives the model."""
+"""Ratings on the Elo scale, with 95% intervals. docs/ratings.md gives the model.
 
-from collections.abc import Mapping, Sequence
+It is Plackett–Luce, which between two sides is Bradley–Terry.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise, permutations, product
 
-from referee.base.text import counted
+from referee.base.text import counted, listed
 from referee.scoring.elo import Z_95
 
 _MOST_NAMES_IN_A_NOTE = 5
 
-Wins = Mapping[tuple[str, str], float]
-"""How many games the first bot won against the second. A draw is half a game for each."""
+Finishes = Mapping[tuple[str, ...], float]
+"""How many games ended with these bots in this order, the winner first."""
 
 
 @dataclass(frozen=True)
@@ -18,21 +22,37 @@ class Rating:
     elo: float  # the mean of the bot's group is 0
     error: float  # half the width of the 95% interval
     games: int
-    wins: float
+    wins: float  # each game counts as the share of its opponents that the bot finished ahead of
     group: int  # from 1; ratings can be compared only among bots that games connect
     like_next: bool  # the games cannot tell it apart from the bot in the next row
 
 
-def rate(bots: Sequence[str], wins: Wins) -> dict[str, Rating]:
+def finishes_of(bots: Sequence[str], games: Iterable[Sequence[int]]) -> dict[tuple[str, ...], float]:
+    """Each game is the places of `bots`. One with shared places is spread over all the orders that fit it."""
+    finishes: defaultdict[tuple[str, ...], float] = defaultdict(float)
+    for places in games:
+        groups = (
+            [bot for bot, own in zip(bots, places, strict=True) if own == place]
+            for place in sorted({*places})
+        )
+        orders = list(product(*map(permutations, groups)))
+        for order in orders:
+            finishes[tuple(chain(*order))] += 1 / len(orders)
+    return dict(finishes)
+
+
+def rate(bots: Sequence[str], finishes: Finishes) -> dict[str, Rating]:
     """`bots` are in the order of their table. One that has played no game gets no rating."""
-    playing = {bot for pair, count in wins.items() if count for bot in pair}
+    if not all(finishes.values()):
+        finishes = {order: count for order, count in finishes.items() if count}
+    playing = set(chain.from_iterable(finishes))
     rated = [bot for bot in bots if bot in playing]
     if not rated:
         return {}
     from referee.scoring.bradley_terry import Fit  # brings in numpy, which is slow to import
 
     index = {bot: row for row, bot in enumerate(rated)}
-    fit = Fit(len(rated), ((index[won], index[lost], count) for (won, lost), count in wins.items() if count))
+    fit = Fit(index, finishes)
     like_next = {
         upper
         for upper, lower in pairwise(bots)
@@ -73,4 +93,4 @@ def _listed(bots: Sequence[str]) -> str:
     names = list(bots[:_MOST_NAMES_IN_A_NOTE])
     if others := len(bots) - len(names):
         names.append(counted(others, "other"))
-    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
+    return listed(names)

@@ -3,6 +3,8 @@
 from enum import StrEnum
 from typing import NamedTuple
 
+from referee.durak.seating import alone_in, places_by
+
 
 class Reason(StrEnum):
     PLAYED_OUT = "played-out"
@@ -16,6 +18,7 @@ class Reason(StrEnum):
     NO_START = "no-start"
     VOID = "void"
     AWARDED = "awarded"
+    STALEMATE = "stalemate"
 
     @property
     def is_forfeit(self) -> bool:
@@ -23,20 +26,61 @@ class Reason(StrEnum):
         return self not in _NOBODY_AT_FAULT
 
 
-_NOBODY_AT_FAULT = {Reason.PLAYED_OUT, Reason.DRAW, Reason.VOID, Reason.AWARDED}
+_NOBODY_AT_FAULT = {Reason.PLAYED_OUT, Reason.DRAW, Reason.VOID, Reason.AWARDED, Reason.STALEMATE}
+
+
+class Point(StrEnum):
+    """Who gets a point for a game. Between two sides they are the same."""
+
+    FIRST_OUT = "first-out"
+    NOT_LAST = "not-last"
 
 
 class GameResult(NamedTuple):
-    """All that scoring needs to know about one attempt at a game. `dealer` and `winner` are seats."""
+    """All that scoring needs to know about one attempt at a game. `dealer` is a seat, and `winner` a side."""
 
     number: int
     attempt: int
     dealer: int
     winner: int | None
     reason: Reason
+    # These two only among more than two sides. Between two, the winner and the reason tell them.
+    places: tuple[int, ...] = ()
+    forfeiters: tuple[int, ...] = ()
 
-    def is_forfeit_by(self, seat: int) -> bool:
-        return self.reason.is_forfeit and self.winner != seat
+    def is_forfeit_by(self, side: int) -> bool:
+        return side in self.forfeiters if self.places else self.reason.is_forfeit and self.winner != side
+
+    @property
+    def has_forfeit(self) -> bool:
+        return self.reason.is_forfeit or bool(self.forfeiters)
+
+    def places_among(self, sides: int) -> tuple[int, ...]:
+        return self.places or places_by([side != self.winner for side in range(sides)])
+
+    def durak_among(self, sides: int) -> int | None:
+        return alone_in(sides, self.places_among(sides))
+
+    def scorers(self, point: Point) -> tuple[int, ...]:
+        """The sides that get a point. Forfeiters who share the last place cost the others none."""
+        if point is Point.FIRST_OUT or not self.places:
+            return () if self.winner is None else (self.winner,)
+        sides = len(self.places)
+        if not self.forfeiters and self.durak_among(sides) is None:
+            return ()
+        return tuple(side for side in range(sides) if self.places[side] < max(self.places))
+
+    def voided(self) -> "GameResult":
+        return GameResult(self.number, self.attempt, self.dealer, None, Reason.VOID)
+
+    def awarded_to(self, side: int) -> "GameResult":
+        """The others keep their order."""
+        return self._replace(
+            winner=side,
+            reason=Reason.AWARDED,
+            places=places_by([0 if each == side else place for each, place in enumerate(self.places)]),
+            forfeiters=tuple(each for each in self.forfeiters if each != side),
+        )
 
 
 class NextGame(NamedTuple):

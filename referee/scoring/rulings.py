@@ -1,5 +1,6 @@
 """What an organiser may decide after a night. A ruling changes scores, and never who played whom."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -32,12 +33,13 @@ class Ruling:
     game: int | None = None
     bot: str | None = None
 
-    def describe(self) -> str:
-        """What was decided, without the reason."""
+    def describe(self, bots: Sequence[str] = ()) -> str:
+        """What was decided, without the reason. `bots` are those of its series."""
         if self.action == Action.DISQUALIFY:
             return f"{self.bot} is disqualified"
         outcome = "void" if self.action == Action.VOID else f"awarded to {self.bot}"
-        return f"Game {self.game} of {self.series} is {outcome}"
+        between = f" ({' v '.join(bots)})" if bots else ""
+        return f"Game {self.game} of {self.series}{between} is {outcome}"
 
     def check_form(self) -> None:
         """Raises InputError unless it has a reason, and names just what its action needs."""
@@ -54,7 +56,7 @@ class Ruling:
 
     def result_in(self, series: Series) -> GameResult:
         """What now stands for the game that is voided or awarded. Raises InputError if it makes no sense."""
-        if series.disqualified:
+        if series.is_wiped_out:
             raise InputError(
                 f"{series.id} was decided by a disqualification, so its games count for nothing."
             )
@@ -66,12 +68,12 @@ class Ruling:
         if self.bot is None:
             if game.reason is Reason.VOID:
                 raise InputError(f"Game {self.game} of {series.id} is already void.")
-            return game._replace(winner=None, reason=Reason.VOID)
+            return game.voided()
         if self.bot not in series.bots:
             raise InputError(
                 f"{quoted(self.bot)} did not play in {series.id}. {suggestion(self.bot, series.bots)}"
             )
-        seat = series.bots.index(self.bot)
-        if game.winner == seat:
+        side = series.bots.index(self.bot)
+        if game.winner == side:
             raise InputError(f"{quoted(self.bot)} has already won game {self.game} of {series.id}.")
-        return game._replace(winner=seat, reason=Reason.AWARDED)
+        return game.awarded_to(side)

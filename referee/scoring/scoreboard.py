@@ -4,23 +4,35 @@ from collections.abc import Mapping, Sequence
 
 from referee.base.errors import InputError
 from referee.base.text import quoted, suggestion
+from referee.durak import Rules
 from referee.scoring.formats import Format
-from referee.scoring.results import GameResult
+from referee.scoring.results import GameResult, Point
 from referee.scoring.rulings import Ruling
 from referee.scoring.series import Series
-from referee.scoring.standings import Bye, Results, Standing, cross_table
+from referee.scoring.standings import Bye, Results, Standing
 
 
 class Scoreboard:
     """Pairings are drawn when the last open series ends, so it does not matter which ends first."""
 
-    def __init__(self, entrants: Sequence[str], format: Format, points: int) -> None:
+    def __init__(
+        self,
+        entrants: Sequence[str],
+        format: Format,
+        points: int,
+        point: Point = Point.FIRST_OUT,
+        rules: Rules | None = None,
+        house: Sequence[str] = (),
+    ) -> None:
         """`entrants` has the best seed first. Raises InputError if they cannot play this format."""
         self.entrants = tuple(entrants)
+        self.house = tuple(house)  # those of the entrants that take no place
         self.points = points
+        self.point = point
+        self.rules = rules or Rules()
         self.byes: list[Bye] = []
         self.rulings: list[Ruling] = []
-        self._scheduler = format.scheduler(self.entrants)
+        self._scheduler = format.scheduler(self.entrants, self.rules.sides, self.house)
         self._series: dict[str, Series] = {}
         self._open: set[str] = set()
         self._disqualified: frozenset[str] = frozenset()
@@ -74,12 +86,9 @@ class Scoreboard:
     def standings(self) -> list[Standing]:
         return self._scheduler.standings(self._results())
 
-    def cross_table(self) -> dict[tuple[str, str], list[tuple[int, int]]]:
-        """For each (bot, opponent) that have begun to play, the score of each series from the bot's side."""
-        return cross_table(list(self._series.values()))
-
     def _results(self) -> Results:
-        return Results(self.entrants, list(self._series.values()), self.byes, self._disqualified)
+        series = list(self._series.values())
+        return Results(self.entrants, series, self.byes, self._disqualified, self.rules.sides)
 
     def _draw(self) -> list[Series]:
         draw = self._scheduler.draw(self._results())
@@ -87,7 +96,10 @@ class Scoreboard:
             self._played_through = True
             return []
         self.byes += draw.byes
-        opened = {pairing.id: Series(pairing, self.points) for pairing in draw.pairings}
+        opened = {
+            pairing.id: Series(pairing, self.points, point=self.point, teams=self.rules.teams)
+            for pairing in draw.pairings
+        }
         self._series |= opened
         self._open = set(opened)
         return list(opened.values())

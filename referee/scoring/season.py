@@ -22,6 +22,11 @@ class SeasonStanding:
     byes: int
     nights: int  # that it took part in
     nights_dropped: int
+    ahead_of: int | None = None  # None if all the season's nights had two sides
+
+    @property
+    def total(self) -> int:
+        return self.series_won if self.ahead_of is None else self.ahead_of
 
     @property
     def game_difference(self) -> int:
@@ -33,16 +38,17 @@ def season_standings(rows: Iterable[Standing], best_nights: int | None = None) -
     nights_of = defaultdict(list)
     for row in rows:
         nights_of[row.bot].append(row)
-    totals = {bot: _total(nights_of[bot], best_nights) for bot in sorted(nights_of)}
+    has_places = any(night.ahead_of is not None for nights in nights_of.values() for night in nights)
+    totals = {bot: _sum_of(nights_of[bot], best_nights, has_places) for bot in sorted(nights_of)}
     order = places({bot: _merit(total) for bot, total in totals.items()})
     return [replace(totals[bot], place=place) for bot, place in order.items()]
 
 
 def _merit(row: Standing | SeasonStanding) -> Merit:
-    return row.series_won, row.game_difference
+    return row.total, row.game_difference
 
 
-def _total(nights: Sequence[Standing], best_nights: int | None) -> SeasonStanding:
+def _sum_of(nights: Sequence[Standing], best_nights: int | None, has_places: bool) -> SeasonStanding:
     best = sorted(nights, key=_merit, reverse=True)[:best_nights]
     return SeasonStanding(
         place=0,
@@ -56,4 +62,5 @@ def _total(nights: Sequence[Standing], best_nights: int | None) -> SeasonStandin
         byes=sum(night.byes for night in best),
         nights=len(nights),
         nights_dropped=len(nights) - len(best),
+        ahead_of=sum(night.total for night in best) if has_places else None,
     )

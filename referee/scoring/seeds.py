@@ -8,6 +8,7 @@ import hmac
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from referee.durak import Rules, State, cut_for_dealer, deal, shuffled_deck
 from referee.scoring.series import Pairing
 
 
@@ -17,7 +18,14 @@ class Seeds:
 
     deal: str
     cut: str | None  # only for a game that begins with a cut
-    bots: tuple[str, str]
+    bots: tuple[str, ...]
+
+    def cut_dealer(self) -> int:
+        assert self.cut is not None
+        return cut_for_dealer(bytes.fromhex(self.cut), len(self.bots))
+
+    def dealt(self, rules: Rules, dealer: int) -> State:
+        return deal(shuffled_deck(bytes.fromhex(self.deal)), dealer, rules, first_game=self.cut is not None)
 
 
 def secret_from_text(text: str) -> bytes:
@@ -29,19 +37,20 @@ def commitment_to(secret: bytes) -> str:
     return hashlib.sha256(secret).hexdigest()
 
 
-def night_key(secret: bytes, digests: Iterable[str]) -> bytes:
-    """Binds the deals to all the entrants, so that the secret alone does not fix them."""
-    return _derive(secret, "night", *sorted(digests))
+def night_key(secret: bytes, digests: Iterable[str], randomness: str | None = None) -> bytes:
+    """Binds the deals to all the entrants, and to a beacon's round, so that the secret does not fix them."""
+    key = _derive(secret, "night", *sorted(digests))
+    return _derive(key, "beacon", randomness) if randomness else key
 
 
-def series_seeds(key: bytes, pairing: Pairing, game: int) -> Seeds:
-    place = (pairing.stage, pairing.round, pairing.leg, *pairing.bots, game)
-    return _seeds(key, place, with_cut=game == 1)
+def series_seeds(key: bytes, pairing: Pairing, game: int, seats: int = 2) -> Seeds:
+    place: tuple[str | int, ...] = (pairing.stage, pairing.round, pairing.leg, *pairing.bots, game)
+    return _seeds(key, place, seats, with_cut=game == 1)
 
 
-def match_seeds(secret: bytes, deal: int) -> Seeds:
+def match_seeds(secret: bytes, deal: int, seats: int = 2) -> Seeds:
     """Independent of the bots, so that two versions of one can be tried on the same deals."""
-    return _seeds(secret, ("match", deal), with_cut=True)
+    return _seeds(secret, ("match", deal), seats, with_cut=True)
 
 
 def request_seed(bot_seed: bytes, move_number: int) -> int:
@@ -49,11 +58,10 @@ def request_seed(bot_seed: bytes, move_number: int) -> int:
     return int.from_bytes(hashlib.sha256(bot_seed + move_number.to_bytes(4)).digest()[:8])
 
 
-def _seeds(key: bytes, place: tuple[str | int, ...], *, with_cut: bool) -> Seeds:
-    deal, cut, first, second = (
-        _derive(key, label, *place).hex() for label in ("deal", "cut", "bot 0", "bot 1")
-    )
-    return Seeds(deal, cut if with_cut else None, (first, second))
+def _seeds(key: bytes, place: tuple[str | int, ...], seats: int, *, with_cut: bool) -> Seeds:
+    labels = ("deal", "cut", *(f"bot {seat}" for seat in range(seats)))
+    deck, cut, *bots = (_derive(key, label, *place).hex() for label in labels)
+    return Seeds(deck, cut if with_cut else None, tuple(bots))
 
 
 def _derive(key: bytes, *parts: str | int) -> bytes:

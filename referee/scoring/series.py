@@ -1,13 +1,21 @@
-"""Runs of games between two bots: a series, which is played to a score, and a batch of a match."""
+"""Runs of games at one table: a series, which is played to a score, and a batch of a match."""
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from referee.scoring.results import GameResult, NextGame, Reason
+from referee.durak.seating import alone_in, places_by
+from referee.scoring.results import GameResult, NextGame, Point, Reason
 
 GAMES_PER_POINT = 4
 """Draws could go on for ever, so a series ends after this many games for each point that it is played to."""
+
+
+def is_decided(score: Sequence[int], points: int) -> bool:
+    """Two sides can be level at `points` only through a ruling, and then the series stays tied."""
+    return max(score) >= points and (len(score) == 2 or score.count(max(score)) == 1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,7 +26,7 @@ class Pairing:
     round: int  # from 1, counting on through the legs of a stage
     leg: int
     board: int  # from 1 within a round
-    bots: tuple[str, str]
+    bots: tuple[str, ...]  # by side
 
     @property
     def id(self) -> str:
@@ -28,19 +36,21 @@ class Pairing:
 
 @dataclass(frozen=True, slots=True)
 class Series:
-    """Games until one bot has `points` (rule 10)."""
+    """Games until one side alone leads with at least `points` (rule 10)."""
 
     pairing: Pairing
     points: int
     history: tuple[GameResult, ...] = ()  # every attempt and ruling in order; a game's last entry stands
-    disqualified: tuple[int, ...] = ()  # seats
+    disqualified: tuple[int, ...] = ()  # sides
+    point: Point = Point.FIRST_OUT
+    teams: bool = False
 
     @property
     def id(self) -> str:
         return self.pairing.id
 
     @property
-    def bots(self) -> tuple[str, str]:
+    def bots(self) -> tuple[str, ...]:
         return self.pairing.bots
 
     @property
@@ -53,32 +63,50 @@ class Series:
         return list({game.number: game for game in self.history}.values())
 
     @property
-    def score(self) -> tuple[int, int]:
+    def score(self) -> tuple[int, ...]:
         """A walkover gives the winner all its points, and a disqualification wipes out those played for."""
-        score = [0, 0] if self.disqualified else self._games_won()
-        if len(absent := self._absent()) == 1:
-            score[1 - absent[0]] = self.points
-        return score[0], score[1]
+        score, absent = self._points_won(), self._absent()
+        if not absent:
+            return tuple(score)
+        kept = [0 if side in self.disqualified else points for side, points in enumerate(score)]
+        if len(absent) < len(score) - 1:
+            return tuple(kept)
+        return tuple(points if side in absent else self.points for side, points in enumerate(kept))
+
+    @property
+    def places(self) -> tuple[int, ...]:
+        """By side. Those that are disqualified, or lose by a walkover, come last."""
+        absent = self._absent()
+        return places_by([math.inf if side in absent else -points for side, points in enumerate(self.score)])
+
+    @property
+    def games_scored(self) -> int:
+        """The games that gave anybody a point, with those of a walkover."""
+        if self.point is Point.FIRST_OUT:
+            return sum(self.score)
+        return max(sum(bool(game.scorers(self.point)) for game in self.games), *self.score)
 
     @property
     def is_over(self) -> bool:
         return self.next_game() is None
 
     @property
-    def both_lost(self) -> bool:
-        """Neither bot started, or both are disqualified."""
-        return len(self._absent()) == 2
+    def all_lost(self) -> bool:
+        """No bot started, or all are disqualified."""
+        return len(self._absent()) == len(self.bots)
+
+    @property
+    def is_wiped_out(self) -> bool:
+        """Disqualifications have left nobody an opponent, so its games count for nothing."""
+        return len(self.disqualified) >= len(self.bots) - 1
 
     @property
     def winner(self) -> int | None:
-        """The winning seat. None while the series goes on, if it is tied, or if both lost."""
-        first, second = self.score
-        if first == second or self.both_lost or not self.is_over:
-            return None
-        return 0 if first > second else 1
+        """The winning side. None while the series goes on, if the lead is shared, or if all lost."""
+        return alone_in(1, self.places) if self.is_over else None
 
     def next_game(self) -> NextGame | None:
-        if self.disqualified:
+        if self.is_wiped_out:
             return None
         games = self.games
         if not games:
@@ -86,11 +114,10 @@ class Series:
         for game in games:
             if game.reason is Reason.VOID:
                 return NextGame(game.number, game.attempt + 1, game.dealer if game.number > 1 else None)
-        if self._absent() or max(self._games_won()) >= self.points or len(games) >= self.max_games:
+        has_no_start = any(game.reason is Reason.NO_START for game in games)
+        if has_no_start or is_decided(self._points_won(), self.points) or len(games) >= self.max_games:
             return None
-        last = games[-1]
-        # The loser deals (rule 2). After a draw the deal alternates.
-        return NextGame(last.number + 1, 1, 1 - (last.dealer if last.winner is None else last.winner))
+        return NextGame(games[-1].number + 1, 1, self._dealer_after(games[-1]))
 
     def after(self, result: GameResult) -> Series:
         return replace(self, history=(*self.history, result))
@@ -99,19 +126,28 @@ class Series:
         """With `bot` disqualified."""
         return replace(self, disqualified=(*self.disqualified, self.bots.index(bot)))
 
-    def _games_won(self) -> list[int]:
-        winners = [game.winner for game in self.games]
-        return [winners.count(0), winners.count(1)]
+    def _dealer_after(self, game: GameResult) -> int:
+        """The durak deals (rule 2): in teams, its seat that comes next. With none, the deal passes left."""
+        sides = len(self.bots)
+        seats, durak = 2 * sides if self.teams else sides, game.durak_among(sides)
+        clockwise = ((game.dealer + step) % seats for step in range(1, seats + 1))
+        return next(seat for seat in clockwise if durak in (None, seat % sides))
+
+    def _points_won(self) -> list[int]:
+        score = [0] * len(self.bots)
+        for game in self.games:
+            for side in game.scorers(self.point):
+                score[side] += 1
+        return score
 
     def _absent(self) -> tuple[int, ...]:
-        """The seats that lose the series without playing it out."""
-        if self.disqualified:
-            return self.disqualified
+        """The sides that lose the series whatever they scored."""
         no_start = next((game for game in self.games if game.reason is Reason.NO_START), None)
         # Played games stand: after a ruling, a bot can fail to start in a series that it has won anyway.
-        if no_start is None or max(self._games_won()) >= self.points:
-            return ()
-        return (0, 1) if no_start.winner is None else (1 - no_start.winner,)
+        if self.is_wiped_out or no_start is None or is_decided(self._points_won(), self.points):
+            return self.disqualified
+        sides = range(len(self.bots))
+        return tuple(side for side in sides if side in self.disqualified or no_start.is_forfeit_by(side))
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,13 +1,26 @@
 """A night's table: what each bot has won, and the order that follows."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from itertools import permutations
+from typing import Protocol, TypeVar
 
-from referee.scoring.series import Series
+from referee.base.since import Format2
+from referee.scoring.series import Pairing, Series
+
+
+class _Scored(Protocol):
+    @property
+    def pairing(self) -> Pairing: ...
+    @property
+    def score(self) -> tuple[int, ...]: ...
+    @property
+    def places(self) -> tuple[int, ...]: ...
+
 
 _Key = TypeVar("_Key")
+_S = TypeVar("_S", bound=_Scored)
 
 Merit = tuple[int, ...]
 """Compared from the left, and higher is better."""
@@ -19,7 +32,7 @@ class Standing:
 
     place: int  # shared by bots that no tie-break parts
     bot: str
-    series_won: int  # with byes: this is what a season adds up
+    series_won: int  # between two sides, with byes
     series_lost: int
     games_won: int  # with the points of a walkover
     games_lost: int
@@ -28,6 +41,12 @@ class Standing:
     byes: int = 0
     buchholz: int = 0  # only in a Swiss night
     disqualified: bool = False
+    ahead_of: Format2[int | None] = None  # how many opponents it finished ahead of; None between two sides
+
+    @property
+    def total(self) -> int:
+        """What decides places, and what a season adds up. Between two sides the two are the same."""
+        return self.series_won if self.ahead_of is None else self.ahead_of
 
     @property
     def game_difference(self) -> int:
@@ -36,7 +55,7 @@ class Standing:
 
 @dataclass(frozen=True)
 class Bye:
-    """A place in the schedule without an opponent. It counts as a series won, with no games."""
+    """A place in the schedule without an opponent. It counts as finishing ahead of half a table."""
 
     stage: str
     round: int
@@ -52,6 +71,7 @@ class Results:
     series: Sequence[Series] = ()
     byes: Sequence[Bye] = ()
     disqualified: frozenset[str] = frozenset()
+    sides: int = 2  # at each table
 
     def of_stage(self, stage: str) -> "Results":
         return replace(
@@ -65,22 +85,29 @@ def tally(results: Results) -> list[Standing]:
     """Each bot's totals, in seed order and with no place yet."""
     counts = {bot: Counter[str]() for bot in results.entrants}
     for series in results.series:
-        score, winner, is_over, games = series.score, series.winner, series.is_over, series.games
-        for seat, bot in enumerate(series.bots):
+        score, scored, games = series.score, series.games_scored, series.games
+        places = series.places if series.is_over else None
+        for side, bot in enumerate(series.bots):
             count = counts[bot]
-            count["games won"] += score[seat]
-            count["games lost"] += score[1 - seat]
-            count["forfeits"] += sum(game.is_forfeit_by(seat) for game in games)
-            if winner is not None:
-                count["won" if winner == seat else "lost"] += 1
-            elif is_over:
-                count["lost" if series.both_lost else "tied"] += 1
+            count["games won"] += score[side]
+            count["games lost"] += scored - score[side]
+            count["forfeits"] += sum(game.is_forfeit_by(side) for game in games)
+            if places is None:
+                continue
+            count["ahead of"] += sum(place > places[side] for place in places)
+            if places[side] > 1:
+                count["lost"] += 1
+            elif places.count(1) == 1:
+                count["won"] += 1
+            else:
+                count["lost" if series.all_lost else "tied"] += 1
     byes = Counter(bye.bot for bye in results.byes if bye.bot not in results.disqualified)
+    is_two_sided = results.sides == 2
     return [
         Standing(
             place=0,
             bot=bot,
-            series_won=count["won"] + byes[bot],
+            series_won=count["won"] + (byes[bot] if is_two_sided else 0),
             series_lost=count["lost"],
             games_won=count["games won"],
             games_lost=count["games lost"],
@@ -88,6 +115,7 @@ def tally(results: Results) -> list[Standing]:
             series_tied=count["tied"],
             byes=byes[bot],
             disqualified=bot in results.disqualified,
+            ahead_of=None if is_two_sided else count["ahead of"] + byes[bot] * (results.sides // 2),
         )
         for bot, count in counts.items()
     ]
@@ -96,18 +124,17 @@ def tally(results: Results) -> list[Standing]:
 def break_ties(
     rows: Sequence[Standing], merits: Mapping[str, Merit], series: Sequence[Series]
 ) -> list[Standing]:
-    """Rank by merit, then by series won among the tied, then by game difference."""
-    among_tied = Counter(
-        one.bots[winner]
-        for one in series
-        if merits[one.bots[0]] == merits[one.bots[1]] and (winner := one.winner) is not None
-    )
+    """Rank by merit, then by finishing ahead of those with the same merit, then by game difference."""
+    with_ties = (one for one in series if len({merits[bot] for bot in one.bots}) < len(one.bots))
+    among_tied = Counter[str]()
+    for (bot, opponent), times in times_ahead(one for one in with_ties if one.is_over).items():
+        among_tied[bot] += times if merits[bot] == merits[opponent] else 0
     return rank(rows, {row.bot: (*merits[row.bot], among_tied[row.bot], row.game_difference) for row in rows})
 
 
 def rank_by_series_won(results: Results) -> list[Standing]:
     rows = tally(results)
-    return break_ties(rows, {row.bot: (row.series_won,) for row in rows}, results.series)
+    return break_ties(rows, {row.bot: (row.total,) for row in rows}, results.series)
 
 
 def rank(rows: Sequence[Standing], merits: Mapping[str, Merit]) -> list[Standing]:
@@ -126,12 +153,24 @@ def places(merits: Mapping[_Key, Merit]) -> dict[_Key, int]:
     }
 
 
-def cross_table(all_series: Sequence[Series]) -> dict[tuple[str, str], list[tuple[int, int]]]:
-    """For each (bot, opponent) that have begun to play, the score of each series from the bot's side."""
-    table: dict[tuple[str, str], list[tuple[int, int]]] = {}
+def times_ahead(finished: Iterable[_Scored]) -> Counter[tuple[str, str]]:
+    """For each bot and opponent: in how many of these series the bot finished ahead."""
+    return Counter(
+        (bot, opponent)
+        for series in finished
+        for (bot, own), (opponent, theirs) in permutations(
+            zip(series.pairing.bots, series.places, strict=True), 2
+        )
+        if own < theirs
+    )
+
+
+def cross_table(all_series: Iterable[_S]) -> dict[tuple[str, str], list[tuple[_S, int, int]]]:
+    """For each bot and opponent: their series, each with the bot's score and the opponent's."""
+    cells: dict[tuple[str, str], list[tuple[_S, int, int]]] = {}
     for series in all_series:
-        if series.history:
-            (first, second), score = series.bots, series.score
-            table.setdefault((first, second), []).append(score)
-            table.setdefault((second, first), []).append((score[1], score[0]))
-    return table
+        for (bot, own), (opponent, theirs) in permutations(
+            zip(series.pairing.bots, series.score, strict=True), 2
+        ):
+            cells.setdefault((bot, opponent), []).append((series, own, theirs))
+    return cells

@@ -12,7 +12,22 @@ For search, `request.view.guess(random)` gives a whole position to play on. For 
 `referee.sdk.practice` plays games in process. It is not imported here, since a running bot has no use for it.
 """
 
-from referee.durak import STOP, TAKE, Card, Move, MoveKind, Rank, Rules, State, Suit, View, beats, cards
+from referee.durak import (
+    STOP,
+    TAKE,
+    Card,
+    Event,
+    Move,
+    MoveKind,
+    Rank,
+    Rules,
+    SeatView,
+    State,
+    Suit,
+    View,
+    beats,
+    cards,
+)
 from referee.sdk.positions import position, request_for
 from referee.sdk.server import serve
 from referee.sdk.strategy import Strategy
@@ -22,11 +37,13 @@ __all__ = [
     "STOP",
     "TAKE",
     "Card",
+    "Event",
     "Move",
     "MoveKind",
     "Rank",
     "Request",
     "Rules",
+    "SeatView",
     "State",
     "Strategy",
     "Suit",

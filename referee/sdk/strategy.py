@@ -23,6 +23,6 @@ def ask(strategy: Strategy, request: Request) -> tuple[Move, str]:
             raise TypeError(f"a strategy returns a Move, or a Move and a note, but this returned {other!r}")
     if move not in _WELL_FORMED:
         raise ValueError(
-            f"attack and defend have a Card, and take and stop have none, but this is {(*move,)}"
+            f"attack and defend have a Card, as has transfer; take and stop have none. This is {(*move,)}"
         )
     return _WELL_FORMED[move], str(note)

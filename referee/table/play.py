@@ -11,6 +11,7 @@ from referee.base.errors import HostError, HostOutOfMemoryError
 from referee.durak import IllegalMoveError
 from referee.replay.lines import (
     MAX_NOTE_LENGTH,
+    BadReply,
     Blame,
     Fault,
     Header,
@@ -21,55 +22,65 @@ from referee.replay.lines import (
     Usage,
     Void,
 )
+from referee.replay.playback import move_by_referee, result_of
 from referee.scoring.results import Reason
 from referee.table.game import Game
-from referee.table.player import BotFaultError, Player, Report
+from referee.table.player import BotFaultError, Footprint, Player
+
+OnMove = Callable[[MoveLine], object]
 
 
 class PlayedGame(NamedTuple):
     replay: Replay
-    outputs: tuple[bytes, bytes] = (b"", b"")  # each seat's private log
+    outputs: tuple[bytes, ...]  # each seat's private log
+
+
+def record_game(header: Header, players: Sequence[Player], on_move: OnMove = lambda line: None) -> PlayedGame:
+    """Play the game that `header` announces, and keep its moves."""
+    moves: list[MoveLine] = []
+
+    def record(line: MoveLine) -> None:
+        moves.append(line)
+        on_move(line)
+
+    result, outputs = play_game(Game.of(header), players, record)
+    return PlayedGame(Replay(header, tuple(moves), result), outputs)
 
 
 def play_game(
-    header: Header, players: Sequence[Player], on_move: Callable[[MoveLine], object] = lambda line: None
-) -> PlayedGame:
-    """Always gives a result: a bot's fault is a forfeit, and the host's or our own makes the game void."""
-    game = Game(header)
-    moves: list[MoveLine] = []
+    game: Game, players: Sequence[Player], on_move: OnMove = lambda line: None
+) -> tuple[Result, tuple[bytes, ...]]:
+    """The result, and each seat's log. A bot's fault is a forfeit; the host's or ours makes the game void."""
     try:
-        result = _start(header, players)
-        while result is None:
+        faults = [_start(player, game, seat) for seat, player in enumerate(players)]
+        while not (result := result_of(game.state, faults)):
             seat = game.state.to_move
             try:
-                moves.append(_play_move(game, seat, players[seat]))
+                on_move(_stand_in(game) if faults[seat] else _play_move(game, seat, players[seat]))
             except BotFaultError as error:
-                faults = (None, error.fault) if seat else (error.fault, None)
-                result = Result(1 - seat, error.fault.reason, faults)
-            else:
-                on_move(moves[-1])
-                if game.state.is_over:
-                    winner = game.state.winner
-                    result = Result(winner, Reason.DRAW if winner is None else Reason.PLAYED_OUT)
+                faults[seat] = error.fault
     except Exception as error:
-        result = Result(None, Reason.VOID, void=void_for(error))
-    first, second = (
+        result = Result.voided(void_for(error), len(players))
+    spent = [
         player.end_game(game.news(seat, result) if _plays_on(seat, result) else None)
         for seat, player in enumerate(players)
-    )
-    result = replace(result, usage=(_usage(first), _usage(second)))
-    return PlayedGame(Replay(header, tuple(moves), result), (first.output, second.output))
+    ]
+    return replace(result, usage=tuple(map(_usage, spent))), tuple(each.output for each in spent)
 
 
 def _play_move(game: Game, seat: int, player: Player) -> MoveLine:
-    allowed_us = game.allowed_us(seat)
-    move, note, timing = player.play(game.request(seat), allowed_us)
+    allowed_us = game.banks.allowed_us(seat)
+    move, note, timing = player.play(game.request(), allowed_us)
     charged_us = timing.charged_us
-    if allowed_us is not None and charged_us > allowed_us:
+    if move.kind == "transfer" and not game.state.rules.transfer:  # format 1 has no such move to record
+        raise BotFaultError(
+            Fault(Reason.BAD_REPLY, "these rules have no transfer", reply=BadReply.UNKNOWN_ENUM)
+        )
+    if allowed_us is not None and game.banks.is_late(seat, charged_us):
         overrun = Overrun.of(timing, allowed_us)
         raise BotFaultError(Fault(Reason.TIMEOUT, overrun=overrun, move=move.kind, card=move.card))
     try:
-        game.play(seat, move, charged_us)
+        game.play(move, charged_us)
     except IllegalMoveError as error:
         fault = Fault(Reason.ILLEGAL_MOVE, str(error), move=move.kind, card=move.card, rule=error.rule)
         raise BotFaultError(fault) from error
@@ -85,17 +96,18 @@ def _play_move(game: Game, seat: int, player: Player) -> MoveLine:
     )
 
 
-def _start(header: Header, players: Sequence[Player]) -> Result | None:
-    """Start both players. There is a result only if one does not."""
-    faults: list[Fault | None] = [None, None]
-    for seat, player in enumerate(players):
-        try:
-            player.start(header.rules, header.clock)
-        except BotFaultError as error:
-            faults[seat] = replace(error.fault, reason=Reason.NO_START)
-    if not any(faults):
-        return None
-    return Result(None if all(faults) else faults.index(None), Reason.NO_START, (faults[0], faults[1]))
+def _stand_in(game: Game) -> MoveLine:
+    line = move_by_referee(game.state)
+    game.play(line.played, 0)
+    return line
+
+
+def _start(player: Player, game: Game, seat: int) -> Fault | None:
+    try:
+        player.start(game.state.rules, game.banks.clock, game.start_seed(seat))
+    except BotFaultError as error:
+        return replace(error.fault, reason=Reason.NO_START)
+    return None
 
 
 def _plays_on(seat: int, result: Result) -> bool:
@@ -103,9 +115,9 @@ def _plays_on(seat: int, result: Result) -> bool:
     return not result.faults[seat] and result.reason not in (Reason.VOID, Reason.NO_START)
 
 
-def _usage(report: Report) -> Usage:
-    digest = hashlib.sha256(report.output).hexdigest() if report.output else None
-    return Usage(report.peak_memory, report.start_us, digest)
+def _usage(footprint: Footprint) -> Usage:
+    digest = hashlib.sha256(footprint.output).hexdigest() if footprint.output else None
+    return Usage(footprint.peak_memory, footprint.start_us, digest)
 
 
 def void_for(error: Exception) -> Void:

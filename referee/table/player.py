@@ -22,8 +22,8 @@ class Answer(NamedTuple):
     timing: Timing
 
 
-class Report(NamedTuple):
-    """What a player used in one game."""
+class Footprint(NamedTuple):
+    """What a player used and printed in one game."""
 
     peak_memory: int = 0
     start_us: int | None = None  # if it was started for this game
@@ -31,13 +31,16 @@ class Report(NamedTuple):
 
 
 class Player(Protocol):
-    def start(self, rules: Rules, clock: Clock) -> None:
-        """Get ready for a game, starting afresh unless already running. Any fault here is a `no-start`."""
+    def start(self, rules: Rules, clock: Clock, seed: int = 0) -> None:
+        """Get ready for a game, starting afresh unless already running. Any fault here is a `no-start`.
+
+        `seed` is for a player whose own chance the referee supplies.
+        """
 
     def play(self, request: Request, allowed_us: int | None) -> Answer:
         """Ask for a move, and give up with a `timeout` fault once more than `allowed_us` is charged."""
 
-    def end_game(self, news: GameOver | None) -> Report:
+    def end_game(self, news: GameOver | None) -> Footprint:
         """Called after every game, and never raises. With no `news` to tell, the player is stopped."""
 
     def stop(self) -> None:

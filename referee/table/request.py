@@ -11,7 +11,7 @@ class SeriesScore(NamedTuple):
 
     game_number: int = 1
     points: int = 0
-    opponent_points: int = 0
+    opponent_points: int = 0  # the most that any has
     points_to_win: int = 0  # 0 in a match
 
 
@@ -29,6 +29,7 @@ class Request(NamedTuple):
 
 
 class GameOver(NamedTuple):
-    won: bool | None  # None: a draw
+    won: bool | None  # None: it shares the first place
     reason: str
     events: Sequence[Event]  # since its last move
+    place: int = 1

@@ -1,43 +1,11 @@
-"""What the HTTP API sends, as values. docs/web.md is their reference."""
-
-from enum import StrEnum
+"""What the HTTP API takes and sends, as values. docs/web.md is their reference."""
 
 from msgspec import Struct
 
-from referee.runner.check_report import CheckReport
+from referee.league.upload import Upload
 
 API = "/api/v1"
 FORMAT = 1
-
-
-class Purpose(StrEnum):
-    SUBMIT = "submit"
-    CHECK = "check"
-
-
-class Stage(StrEnum):
-    WAITING = "waiting"
-    CHECKING = "checking"
-    DONE = "done"
-
-
-class Upload(Struct, frozen=True, kw_only=True):
-    format: int = FORMAT
-    id: str
-    purpose: Purpose
-    name: str
-    filename: str
-    received: str
-    stage: Stage = Stage.WAITING
-    ahead: int = 0  # in the queue
-    night_running: bool = False  # and so the queue stands still
-    # entered, updated, unchanged, passed, refused; or unchecked, by no fault of it
-    outcome: str | None = None
-    problem: str | None = None
-    digest: str | None = None
-    mended: tuple[str, ...] = ()
-    check: CheckReport | None = None
-    receipt: str | None = None  # the text of the signed file
 
 
 class Account(Struct, frozen=True, kw_only=True):
@@ -46,15 +14,35 @@ class Account(Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     name: str
     digest: str | None  # of the version that is entered
+    withdrawn: bool = False
     entries_close: str | None
     entries_open: bool
     max_upload: int
     uploads: tuple[Upload, ...]  # newest first
+    announced: str | None = None  # a night whose entrants are fixed
 
 
 class Log(Struct, frozen=True):
     """One game in which the holder's bot printed something."""
 
     path: str  # below /logs/
-    opponent: str
+    opponent: str  # all of them, with commas between
     reason: str
+    winner: str | None  # as it was played; None for a draw or a void game
+    page: str  # the game in the viewer, from the top of the site
+    seat: int  # in teams a bot has two, each with its own log
+    opponents: tuple[str, ...]
+
+
+class NewDispute(Struct, frozen=True):
+    game: str  # NIGHT/SERIES/game-1, as in the address of its page
+    move: int
+    text: str
+
+
+class Answer(Struct, frozen=True, forbid_unknown_fields=True):
+    """The organiser's, to a dispute. A misspelt `bot` must not award the game to another."""
+
+    action: str
+    reason: str
+    bot: str | None = None

@@ -11,6 +11,12 @@ from referee import __version__
 from referee.base.text import counted, printable
 from referee.base.units import format_duration, format_size
 
+VIEWER_STYLES = ("base.css", "game/cards.css", "game/viewer.css")
+VIEWER_SCRIPTS = (
+    "elements.js",
+    *(f"game/{name}.js" for name in ("cards", "felt", "move-list", "time-plot", "viewer")),
+)
+
 _ASSETS = resources.files(__package__) / "assets"
 
 
@@ -20,12 +26,19 @@ def render(template: str, **values: object) -> str:
 
 @cache
 def assets() -> dict[str, str]:
-    """The style sheets, scripts and icon, by file name."""
-    return {
-        file.name: file.read_text("utf-8")
-        for file in _ASSETS.iterdir()
-        if file.name.endswith((".css", ".js", ".svg"))
+    """A site's style sheets, scripts and icon, by file name.
+
+    Those of a game's page are joined. Under a policy in a <meta>, Chromium fetches one script at a time.
+    """
+    names = [file.name for file in _ASSETS.iterdir() if file.name.endswith((".css", ".js", ".svg"))]
+    return {name: joined(name) for name in names} | {
+        "game.css": joined(*VIEWER_STYLES),
+        "game.js": joined(*VIEWER_SCRIPTS, "game/proof.js"),
     }
+
+
+def joined(*names: str) -> str:
+    return "\n".join((_ASSETS / name).read_text("utf-8") for name in names)
 
 
 def _shown(value: object) -> object:

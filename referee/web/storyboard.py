@@ -1,170 +1,118 @@
 """A replay as the viewer draws it. All that needs the rules is worked out here, so the browser knows none."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
+from itertools import pairwise
 
 from msgspec import Struct
 
-from referee.base.text import counted, printable
+from referee.base.text import printable
 from referee.base.units import format_duration
-from referee.durak import Card, Move, MoveKind, Rules, State, view_of
-from referee.durak.view import draws
+from referee.durak import Rules
+from referee.replay.endings import QUICK_EFFORT, SolvedEnding, solve_ending
 from referee.replay.lines import Header, Replay
-from referee.replay.playback import bouts, positions
+from referee.replay.overruling import Overruling
+from referee.replay.sight import EVERYTHING, ONLOOKER, Sight
 from referee.replay.verdict import explain
+from referee.scoring.results import GameResult, Reason
+from referee.web.steps import Step, Steps, codes
 
-_ATTEMPTS = {
-    MoveKind.ATTACK: "tries to attack with",
-    MoveKind.DEFEND: "tries to defend with",
-    MoveKind.TAKE: "tries to take",
-    MoveKind.STOP: "tries to stop",
-}
+_PLACES = ("1st", "2nd", "3rd", "4th", "5th")
 
 
-class Position(Struct, frozen=True, array_like=True):
-    """A list of cards is their codes run together, so that a storyboard is about the size of its replay."""
-
-    hands: tuple[str, str]
-    known: tuple[str, str]  # the part of each hand that the other seat has seen
-    attacks: str
-    defences: str
-    stock_size: int
-    attacker: int
-    to_move: int | None
-    playable: str
-
-
-class Step(Struct, frozen=True, omit_defaults=True):
-    """The deal, a move, or the forfeit of one, with the position that it leaves. Step N is move N."""
-
-    position: Position
-    seat: int | None = None
-    says: str = ""
-    card: str = ""
-    then: str = ""
-    us: int | None = None
-    time: str = ""
-    bank: str = ""  # if the move drew on it
-    note: str = ""
-    bout: int = 0  # if it opens one
-    disputed: bool = False
+class Verdict(Struct, frozen=True):
+    badge: str
+    tone: str  # the badge's class in the style sheet
+    paragraphs: list[str]
+    outcomes: list[str]  # by side: what its plate says at the end
+    winner: int | None
 
 
 class Storyboard(Struct, frozen=True, rename="camel"):
-    names: tuple[str, str]
+    bots: list[str]  # by side
+    names: list[str]  # by seat
+    sides: list[int]  # by seat
     facts: list[str]
-    deck: str
     trump_card: str
+    discards: str  # in the order in which they went
     move_time_us: int
     steps: list[Step]
-    winner: int | None
-    reason: str
-    is_forfeit: bool
-    verdict: list[str]
+    verdict: Verdict
+    public_grounds: list[str]  # the verdict's paragraphs as any seat could know them
+    own_grounds: dict[int, list[str]]  # and as each seat that was at fault could
+    only_seat: int | None  # if it holds nothing but what this seat could know
 
 
-def storyboard(replay: Replay) -> Storyboard:
+def storyboard(replay: Replay, sight: Sight = EVERYTHING, effort: int = QUICK_EFFORT) -> Storyboard:
     """Raises ValueError if the rules refuse one of the moves."""
-    header, result = replay.header, replay.result
-    states = positions(replay)
-    names = printable(header.names[0]), printable(header.names[1])
-    steps = [
-        Step(_position(states[0]), says=f"{names[header.dealer]} deals, and {names[header.opener]} opens")
-    ]
-    steps += _moves(replay, states)
-    if result.ended_on_a_request:
-        steps.append(_forfeit(replay, states[-1]))
+    ending = solve_ending(replay, effort)
+    header, reason, steps = replay.header, replay.result.reason, Steps(replay, sight, ending.mistakes)
+    rules, seats = header.rules, range(header.rules.players)
+    at_fault = [seat for seat in seats if replay.result.faults[seat] and sight.sees(seat)]
     return Storyboard(
-        names=names,
-        facts=[printable(fact) for fact in _facts(header)],
-        deck=_codes(header.deck),
-        trump_card=states[0].trump_card.code,
+        bots=[printable(name) for name in header.names[: rules.sides]],
+        names=steps.names,
+        sides=[rules.side_of(seat) for seat in seats],
+        facts=[printable(fact) for fact in (*_facts(header), *_how_far_solved(ending))],
+        trump_card=steps.states[0].trump_card.code,
+        discards="".join(codes(sorted(b.discards - a.discards)) for a, b in pairwise(steps.states)),
         move_time_us=header.clock.move_time_us,
-        steps=steps,
-        winner=result.winner,
-        reason=result.reason,
-        is_forfeit=result.reason.is_forfeit,
-        verdict=[printable(paragraph) for paragraph in explain(replay).split("\n")],
+        steps=list(steps),
+        verdict=Verdict(
+            badge="forfeit: " * reason.is_forfeit + reason.replace("-", " "),
+            tone="bad" if reason.is_forfeit else "odd" if reason is Reason.VOID else "",
+            paragraphs=_paragraphs(replay, sight),
+            outcomes=_outcomes(replay.game_result, rules.sides),
+            winner=replay.result.winner,
+        ),
+        public_grounds=_paragraphs(replay, ONLOOKER),
+        own_grounds={seat: _paragraphs(replay, Sight(seat)) for seat in at_fault},
+        only_seat=sight.seat,
     )
 
 
-def _moves(replay: Replay, states: Sequence[State]) -> Iterator[Step]:
-    clock = replay.header.clock
-    banks = [clock.bank_us] * 2
-    opens = {bout.moves.start: bout.number for bout in bouts(states)}
-    for index, line in enumerate(replay.moves):
-        before, after = states[index : index + 2]
-        bank_before = banks[line.seat]
-        banks[line.seat] = clock.bank_after(bank_before, line.charged_us)
-        yield Step(
-            _position(after),
-            seat=line.seat,
-            says=_words(line.played, before),
-            card=line.card.code if line.card else "",
-            then=", ".join(
-                f"{printable(replay.header.names[seat])} draws {count}"
-                for seat, count in draws(before, after)
-            ),
-            us=line.charged_us,
-            time=format_duration(line.charged_us),
-            bank=format_duration(banks[line.seat]) if banks[line.seat] < bank_before else "",
-            note=printable(line.note),
-            bout=opens.get(index, 0),
-        )
+def ruled_verdict(overruling: Overruling) -> Verdict:
+    """It takes the place of the storyboard's own."""
+    stands, series = overruling.stands, overruling.series
+    outcomes = [
+        "disqualified" if side in series.disqualified else "not counted" if series.is_wiped_out else outcome
+        for side, outcome in enumerate(_outcomes(stands, len(series.bots)))
+    ]
+    winner = None if series.is_wiped_out or stands.winner in series.disqualified else stands.winner
+    return Verdict("ruling", "odd", overruling.sentences(), outcomes, winner)
 
 
-def _words(move: Move, before: State) -> str:
-    if move.kind is MoveKind.ATTACK:
-        return "adds" if before.attacks else "attacks with"
-    if move.kind is MoveKind.DEFEND:
-        return "beats it with"
-    if move.kind is MoveKind.TAKE and not before.rules.pile_on:
-        return f"takes {counted(len(before.attacks + before.defences), 'card')}"
-    return "takes" if move.kind is MoveKind.TAKE else "stops"
+def _paragraphs(replay: Replay, sight: Sight) -> list[str]:
+    return explain(replay, sight).split("\n")
 
 
-def _forfeit(replay: Replay, last: State) -> Step:
-    fault = replay.result.faults[last.to_move]
-    charged_us = fault.overrun.charged_us if fault and fault.overrun else None
-    return Step(
-        _position(last),
-        seat=last.to_move,
-        says=_ATTEMPTS[fault.move] if fault and fault.move else "gives no move",
-        card=fault.card.code if fault and fault.card else "",
-        then=f"forfeit: {replay.result.reason.replace('-', ' ')}",
-        us=charged_us,
-        time="" if charged_us is None else format_duration(charged_us),
-        disputed=True,
-    )
+def _outcomes(result: GameResult, sides: int) -> list[str]:
+    def outcome(side: int, place: int) -> str:
+        if result.reason in (Reason.VOID, Reason.DRAW):
+            return result.reason
+        if side == result.winner:
+            return "wins"
+        if result.is_forfeit_by(side):
+            return "forfeits"
+        if side == result.durak_among(sides) and result.reason is Reason.PLAYED_OUT:
+            return "durak"
+        return "loses" if sides == 2 and place == 2 else _PLACES[place - 1]
+
+    return [outcome(side, place) for side, place in enumerate(result.places_among(sides))]
 
 
-def _position(state: State) -> Position:
-    def hand(cards: Iterable[Card]) -> str:
-        return _codes(sorted(cards, key=lambda card: (card.suit == state.trump_card.suit, card)))
-
-    return Position(
-        hands=(hand(state.hands[0]), hand(state.hands[1])),
-        known=(hand(view_of(state, 1).opponent_known_cards), hand(view_of(state, 0).opponent_known_cards)),
-        attacks=_codes(state.attacks),
-        defences=_codes(state.defences),
-        stock_size=len(state.stock),
-        attacker=state.attacker,
-        to_move=None if state.is_over else state.to_move,
-        playable=_codes(move.card for move in state.legal_moves() if move.card),
-    )
+def _how_far_solved(ending: SolvedEnding) -> Iterator[str]:
+    if ending.solved_from != ending.ending_from:
+        yield "ending not solved" + (f" before move {ending.solved_from}" if ending.solved_from else "")
 
 
 def _facts(header: Header) -> Iterator[str]:
     yield f"Game {header.game}" + (f", attempt {header.attempt}" if header.attempt > 1 else "")
     if header.night:
-        yield f"{header.score[0]}–{header.score[1]} before it"
+        yield f"{'–'.join(map(str, header.score))} before it"
         yield f"night {header.night}"
     if header.clock.move_time_us:
-        yield f"{format_duration(header.clock.move_time_us)} a move"
+        yield f"{format_duration(header.clock.move_time_us)}{' of fuel' * header.clock.is_fuel} a move"
         yield f"bank {format_duration(header.clock.bank_us)}"
     for setting, default in vars(Rules()).items():
         if (value := getattr(header.rules, setting)) != default:
             yield f"{setting} = {str(value).lower()}"
-
-
-def _codes(cards: Iterable[Card]) -> str:
-    return "".join([card.code for card in cards])

@@ -2,26 +2,27 @@
 
 from math import comb
 
-from referee.sdk import Card, Move, Rank, Request, View, beats, serve
+from referee.sdk import Card, Move, MoveKind, Rank, Request, View, beats, serve
 
 # Costs are in ranks: playing a trump costs as much as a plain card that is 13 ranks higher.
 TRUMP_COST = 13
 BEATEN_COST = 4
 NEW_RANK_COST = 7
 FOLLOWER_GAIN = 3
+TRANSFER_GAIN = 5
 # Until the stock is this small, trumps and aces are too good to add to an attack.
 LATE_STOCK = 4
 
 
 def choose(request: Request) -> Move:
     view = request.view
-    moves = {move.card: move for move in request.legal_moves if move.card}
+    moves = [(move.card, move) for move in request.legal_moves if move.card]
     if view.attacking and view.attacks and view.stock_size > LATE_STOCK:
-        moves = {card: move for card, move in moves.items() if worth(card, view) < Rank.ACE}
+        moves = [(card, move) for card, move in moves if worth(card, view) < Rank.ACE]
     if not moves:
         return request.legal_moves[-1]  # take or stop
-    cost = attack_cost if view.attacking else defence_cost
-    return moves[min(moves, key=lambda card: cost(card, view))]
+    costs = {MoveKind.ATTACK: attack_cost, MoveKind.DEFEND: defence_cost, MoveKind.TRANSFER: transfer_cost}
+    return min(moves, key=lambda pair: costs[pair[1].kind](pair[0], view))[1]
 
 
 def worth(card: Card, view: View) -> int:
@@ -47,13 +48,18 @@ def defence_cost(card: Card, view: View) -> float:
     return worth(card, view) + NEW_RANK_COST * chance_opponent_holds_any(same_rank, view)
 
 
+def transfer_cost(card: Card, view: View) -> float:
+    """One card answers the whole attack."""
+    return worth(card, view) - TRANSFER_GAIN * len(view.attacks)
+
+
 def not_ours(view: View) -> list[Card]:
     """Every card that the opponent may hold."""
     return [*view.opponent_known_cards, *view.unseen()]
 
 
 def chance_opponent_holds_any(wanted: set[Card], view: View) -> float:
-    """Once the stock is gone, every unseen card is the opponent's, and this is 0 or 1."""
+    """Between two, once the stock is gone, every unseen card is the opponent's, and this is 0 or 1."""
     if wanted.intersection(view.opponent_known_cards):
         return 1
     unseen = len(view.unseen())

@@ -4,11 +4,11 @@ from referee.sdk import Move, Request, serve
 
 
 def choose(request: Request) -> Move:
-    with_card = {move.card: move for move in request.legal_moves if move.card}
+    with_card = [(move.card, move) for move in request.legal_moves if move.card]
     if not with_card:
         return request.legal_moves[0]
-    # Cards sort by rank, then suit.
-    return with_card[min(with_card, key=lambda card: (card.suit == request.view.trump, card))]
+    # Cards sort by rank, then suit. A trump that can both defend and transfer defends, as that comes first.
+    return min(with_card, key=lambda pair: (pair[0].suit == request.view.trump, pair[0]))[1]
 
 
 if __name__ == "__main__":

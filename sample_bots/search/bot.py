@@ -4,7 +4,7 @@ from random import Random
 
 from budget import Budget
 from ending import best_by_solving
-from sampling import best_by_sampling
+from sampling import best_by_sampling, hides_nothing
 
 from referee.sdk import Move, Request, serve
 
@@ -13,7 +13,7 @@ def choose(request: Request) -> Move | tuple[Move, str]:
     if len(request.legal_moves) == 1:
         return request.legal_moves[0]
     budget = Budget(request)
-    if request.view.stock_size <= 1:  # the last card of the stock lies face up
+    if hides_nothing(request.view):
         position = request.view.guess(Random(request.seed))
         if solved := best_by_solving(position, budget):
             return solved

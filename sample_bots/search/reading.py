@@ -14,7 +14,7 @@ def odds_of_holding(request: Request) -> dict[Card, float]:
     odds = {card: 1 if card.suit == view.trump else LOW_CARD_ODDS.get(card.rank, 1) for card in view.unseen()}
     for card in set(passed_over(view)):
         odds[card] *= PASSED_OVER_ODDS
-    if any(event.move == TAKE for event in request.events):
+    if any(event.move == TAKE and view.seats[event.seat].defends for event in request.events):
         odds |= {card: PASSED_OVER_ODDS for card in odds if card.suit == view.trump}
     return odds
 
@@ -32,7 +32,16 @@ def passed_over(view: View) -> Iterator[Card]:
             card.rank == other.rank for other in view.attacks[:turn] + view.defences[:turn]
         )
 
-    for turn, played in enumerate(view.defences if view.attacking else view.attacks):
+    for turn, played in enumerate(played_by_opponent(view)):
         yield from (
             card for card in view.unseen() if cost(card) < cost(played) and could_be_played(card, turn)
         )
+
+
+def played_by_opponent(view: View) -> tuple[Card, ...]:
+    """Of this bout's cards, those that can only have been its choice."""
+    if view.attacking:
+        return view.defences
+    if view.rules.transfer and len(view.attacks) > 1:
+        return ()
+    return view.attacks if len(view.seats) == 2 else view.attacks[:1]

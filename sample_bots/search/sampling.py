@@ -6,7 +6,7 @@ from random import Random
 from budget import Budget
 from reading import odds_of_holding
 
-from referee.sdk import STOP, Move, MoveKind, Request, State, Suit
+from referee.sdk import STOP, Move, MoveKind, Request, State, Suit, View
 
 CARD_WORTH = 0.1  # of a win: a wide margin says more than a lucky finish
 HEAD_START = 3  # in wins, for the cheapest move, so that a few lucky guesses do not overturn it
@@ -27,33 +27,42 @@ def best_by_sampling(request: Request, budget: Budget) -> Move:
             outcomes = {move: play_out(guess.play(move), budget) for move in moves if not budget.has_used(1)}
             if len(outcomes) == len(moves):
                 scores = {move: scores[move] + outcomes[move] for move in moves}
-            if view.stock_size <= 1:
-                break  # nothing is hidden, so another guess would be the same
+            if hides_nothing(view):
+                break  # another guess would be the same
         moves = sorted(moves, key=lambda move: -scores[move])[: max(2, (len(moves) + 1) // 2)]
     return moves[0]
 
 
+def hides_nothing(view: View) -> bool:
+    """Only one other seat is still in, and the last card of the stock lies face up."""
+    return view.stock_size <= 1 and sum(not seat.went_out for seat in view.seats) == 2
+
+
 def by_cost(moves: Sequence[Move], trump: Suit) -> list[Move]:
-    """Plain cards, then trumps, then take or stop. Legal moves come lowest first, and the sort keeps that."""
-    return sorted(moves, key=lambda move: move.card.suit == trump if move.card else 2)
+    """Plain cards, then trumps, each lowest first, then take or stop."""
+    return sorted(moves, key=lambda move: (move.card.suit == trump, move.card) if move.card else (2,))
 
 
 def play_out(state: State, budget: Budget) -> float:
-    """How well the game ends for us, in seat 0."""
-    length = 1
-    while not state.is_over:
+    """How well the game ends for us, in seat 0: against each other side on average."""
+    sides, length = state.rules.sides, 1
+    while not state.is_over and not (sides > 2 and state.out and any(0 in seats for seats in state.out)):
         state = state.play(cheap_move(state))
         length += 1
     budget.spend(length)
-    lead = len(state.hands[1]) - len(state.hands[0])
-    return (lead > 0) - (lead < 0) + CARD_WORTH * lead
+    own, *others = state.places
+    own_cards, *their_cards = (sum(map(len, state.hands[side::sides])) for side in range(sides))
+    places_ahead = sum((own < place) - (own > place) for place in others)
+    return (places_ahead + CARD_WORTH * sum(held - own_cards for held in their_cards)) / len(others)
 
 
 def cheap_move(state: State) -> Move:
     moves = state.legal_moves()
     trump = state.trump_card.suit
+    if state.rules.transfer and moves[-1].kind == MoveKind.TRANSFER:
+        return by_cost(moves, trump)[0]
     for move in moves:
         if move.card and move.card.suit != trump:
             return move
-    we_would_add_a_trump = state.attacker == 0 and state.attacks and moves[0].kind == MoveKind.ATTACK
-    return STOP if we_would_add_a_trump and len(state.stock) > LATE_STOCK else moves[0]
+    would_add_a_trump = state.attacks and moves[0].kind == MoveKind.ATTACK and len(state.stock) > LATE_STOCK
+    return STOP if would_add_a_trump and state.rules.side_of(state.to_move) == 0 else moves[0]

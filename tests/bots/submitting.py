@@ -10,7 +10,8 @@ import pytest
 
 from referee.base.errors import RefusalError
 from referee.base.limits import Limits
-from referee.bots.record import stored_entries
+from referee.bots.building import BuildError
+from referee.bots.record import stored_files
 from referee.bots.store import Store
 from referee.sandbox.isolation import Isolation
 from referee.sandbox.sandbox import Sandbox
@@ -70,17 +71,18 @@ def tar_of(path, files, mode="w:gz"):
 
 
 def stored_names(bot):
-    return [name for name, _ in stored_entries(bot.folder)]
+    return [name for name, _ in stored_files(bot.folder)]
 
 
-def refusal(store, submission, policy=None):
+def refusal(store, submission, policy=None, builder=None):
     """The cause for which the store refuses a submission. It must keep nothing of it."""
     before = set(store.root.glob("*"))
     with pytest.raises(RefusalError) as raised:
-        store.add(submission, policy)
+        store.add(submission, policy, builder)
     assert set(store.root.glob("*")) - {store.root / "cache"} <= before
     message = str(raised.value)
-    assert message.isprintable()
+    assert message.replace("\n", "").replace("\t", "").isprintable()
+    assert isinstance(raised.value, BuildError) or message.isprintable()
     assert message.startswith(f"{submission}: ")
     return message.removeprefix(f"{submission}: ")
 

@@ -4,7 +4,7 @@ import pytest
 from referee.bots.diagnosis import likely_cause
 from referee.sandbox.program import Program
 from referee.sandbox.tree import Ending
-from tests.bots.submitting import file_of, run, sandbox, store  # noqa: F401
+from tests.bots.submitting import MANIFEST, file_of, folder_of, run, sandbox, store, zip_of  # noqa: F401
 
 ON_TCP = """
 import grpc, concurrent.futures
@@ -29,6 +29,7 @@ def cause_for(store, sandbox, submission):
         ("open('log.txt', 'w')", "write only in the folder that TMPDIR names"),
         ("import ctypes; ctypes.CDLL('libabsent.so.1')", 'the shared library "libabsent.so.1"'),
         ("import os; os.kill(os.getpid(), 4)", "an instruction that this processor lacks"),
+        ("import multiprocessing; multiprocessing.Manager().list()", "It uses a multiprocessing Manager"),
         (ON_TCP, "It listens on TCP"),
         ("#!/bin/sh\nno-such-lisp bot.lisp", 'Its script calls "no-such-lisp"'),
         ("from referee.sdk import serve", "It ended by itself"),
@@ -37,6 +38,32 @@ def cause_for(store, sandbox, submission):
 )
 def test_a_real_failure_gets_its_cause(store, sandbox, tmp_path, source, cause):
     assert cause in cause_for(store, sandbox, file_of(tmp_path / "bot.py", source))
+
+
+@pytest.mark.parametrize(
+    ("source", "is_named"), [("import pickle; pickle.load(open('model.pkl', 'rb'))", True), ("1 / 0", False)]
+)
+def test_a_git_lfs_pointer_is_named_if_the_bot_fails_over_it(store, sandbox, tmp_path, source, is_named):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 9000\n"
+    bot = folder_of(tmp_path / "mine", {"bot.toml": MANIFEST, "bot.py": source, "model.pkl": pointer})
+    assert ('"model.pkl" is a Git LFS pointer' in str(cause_for(store, sandbox, bot))) is is_named
+
+
+def test_a_zip_with_the_names_of_russian_windows_is_named(store, sandbox, tmp_path):
+    name = "\u0432\u0435\u0441\u0430.txt"
+    packed = zip_of(
+        tmp_path / "mine.zip", {"bot.toml": MANIFEST, "bot.py": f"open('{name}')", "XXXX.txt": "1"}
+    )
+    packed.write_bytes(packed.read_bytes().replace(b"XXXX.txt", name.encode("cp866")))
+    assert f'are not UTF-8, so "{name}" arrived as' in cause_for(store, sandbox, packed)
+
+
+@pytest.mark.parametrize("main", [b"# caf\xe9\n", b"import helper\n"])
+def test_source_in_a_windows_code_page_is_named(store, sandbox, tmp_path, main):
+    bot = folder_of(tmp_path / "mine", {"bot.toml": MANIFEST})
+    (bot / "bot.py").write_bytes(main)
+    (bot / "helper.py").write_bytes(b"name = 'caf\xe9'\n")
+    assert "is not UTF-8" in cause_for(store, sandbox, bot)
 
 
 def test_an_ordinary_bug_gets_no_guess(store, sandbox, tmp_path):
@@ -63,9 +90,10 @@ def test_failures_of_other_runtimes_get_their_cause(store, sandbox, tmp_path, na
         ("./bot: /lib/libc.so.6: version `GLIBC_2.99' not found (required by ./bot)", "It needs GLIBC_2.99"),
         ("this version of the Java Runtime only recognizes class file versions up to 61.0", "--release 17"),
         ('File "/lib/multiprocessing/synchronize.py", line 57\nPermissionError', "shared memory"),
+        ("DURAK_SOCKET is not set. To try this bot, run: referee check .", "has lost the environment"),
         ("x" * 100_000 + "Cannot find module '\x1b[2J{0}'", r'"\x1b[2J{0}"'),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_known_messages_get_their_cause(tmp_path, output, cause):
     assert cause in likely_cause(Program(("bot",), tmp_path), Ending(1, None), output.encode())

@@ -118,12 +118,12 @@ def test_a_packed_bot_runs_from_another_store(store, sandbox, tmp_path):
         ("record", "format", "one"),
     ],
 )
-def test_a_parcel_that_was_changed_is_not_kept(store, tmp_path, part, key, value):
+def test_a_packed_bot_that_was_changed_is_not_kept(store, tmp_path, part, key, value):
     bot = store.add(folder_of(tmp_path / "mine", RICH))
-    parcel = msgspec.msgpack.decode(store.pack(bot.digest))
-    parcel[part][key] = value
+    packed = msgspec.msgpack.decode(store.pack(bot.digest))
+    packed[part][key] = value
     worker = Store(tmp_path / "worker")
     with pytest.raises(HostError, match="arrived damaged"):
-        worker.unpack(bot.digest, msgspec.msgpack.encode(parcel))
+        worker.unpack(bot.digest, msgspec.msgpack.encode(packed))
     assert os.listdir(worker.root) == []
     assert not (tmp_path / "outside").exists()

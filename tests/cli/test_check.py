@@ -1,3 +1,5 @@
+import pytest
+
 from tests.command import referee, referee_json
 
 
@@ -37,3 +39,9 @@ def test_a_bot_that_is_not_there_is_a_wrong_call(tmp_path):
     done = referee("check", "gredy", cwd=tmp_path)
     assert (done.returncode, done.stdout) == (2, "")
     assert 'Did you mean "greedy"?' in done.stderr
+
+
+@pytest.mark.parametrize("words", [("check", "absent"), ("play", "absent"), ("match", "absent", "absent")])
+def test_a_league_that_is_named_and_not_there_is_pointed_out(tmp_path, words):
+    assert "there is no league in leauge" in referee(*words, "--league", "leauge", cwd=tmp_path).stderr
+    assert "no league" not in referee(*words, cwd=tmp_path).stderr

@@ -11,6 +11,7 @@ from google.protobuf import json_format
 
 from referee.league.nights import play_night
 from referee.protocol import bot_pb2 as pb
+from referee.protocol.lines import request_line
 from referee.protocol.requests import decode_request
 from referee.replay.reading import read_replay
 from referee.table.game import requests_in
@@ -49,10 +50,14 @@ def test_an_entrant_verifies_an_export_on_a_machine_without_the_league(league, t
     done = referee(*advice.partition(": referee ")[2].split(), "--receipt", receipt, cwd=tmp_path)
     about, *rest = done.stdout.splitlines()
     assert about.startswith(f"Night {night}: finished; all of its 1 series; committed deals; last record ")
-    assert (done.returncode, rest) == (
+    assert (done.returncode, rest[0], rest[-1]) == (
         0,
-        [f"Signed by {key}.", "Verified 1 replay, 1 night's record, 1 receipt."],
+        f"Signed by {key}.",
+        "Verified 1 replay, 1 night's record, 1 receipt.",
     )
+    proved, on_trust = done.stdout.split("Taken on trust:")
+    assert "fixed when your receipt was written" in proved
+    assert "did not steer the deals" in on_trust
 
 
 def test_an_export_of_a_series_is_loudly_partial(game, tmp_path):
@@ -103,6 +108,14 @@ def test_replay_prints_the_request_that_was_forfeited():
     assert (earlier["move"], earlier["seat"], earlier["request"]["moveNumber"]) == (2, 1 - seat, 2)
 
 
+def test_replay_prints_the_request_as_a_lines_bot_reads_it():
+    _, request = requests_in(read_replay(ILLEGAL))[4]
+    assert (
+        referee("replay", ILLEGAL, "--request", "--protocol", "lines").stdout
+        == request_line(request).decode()
+    )
+
+
 def test_replay_shows_one_position_or_one_seat():
     assert "bluffer  holds 7C TH JH QS\n" in referee("replay", ILLEGAL, "--move", 5).stdout
     assert "bluffer  holds 4 cards\n" in referee("replay", ILLEGAL, "--move", 5, "--seat", "GREEDY").stdout
@@ -116,6 +129,30 @@ def test_replay_writes_the_viewer_and_links_to_the_move(tmp_path):
     done = referee_json("replay", ILLEGAL, "--html", "game.html", "--move", 5, "--seat", 1, cwd=tmp_path)
     assert done["link"] == f"{(tmp_path / 'game.html').as_uri()}#move=5&seat=1"
     assert "bluffer" in (tmp_path / "game.html").read_text(encoding="utf-8")
+
+
+def content_of_viewer(folder, *arguments):
+    link = referee_json("replay", *arguments, "--html", folder / "game.html")["link"]
+    html = (folder / "game.html").read_text(encoding="utf-8")
+    return link, html, json.loads(html.partition('id="storyboard">')[2].partition("</script>")[0])
+
+
+def test_the_viewer_opens_at_the_terminals_position_and_holds_only_the_seats_cards(tmp_path):
+    link, _, content = content_of_viewer(tmp_path, ILLEGAL, "--move", 3, "--seat", "greedy")
+    (view,) = referee_json("replay", ILLEGAL, "--move", 3, "--seat", "greedy")["views"]
+    hands, _, attacks, defences, *_ = content["game"]["steps"][content["step"]]["position"]
+    assert link.endswith(f"#move={content['step']}&seat=0")
+    assert (attacks, defences) == ("".join(view["attacks"]), "".join(view["defences"]))
+    assert hands[1] == "??" * view["opponent_hand_size"]
+    assert [card for card in ("7C", "TH", "JH", "QS", "tries to") if card in json.dumps(content)] == []
+
+
+def test_a_viewer_of_an_edited_replay_says_so_before_all_else(tmp_path):
+    (path := tmp_path / "game.jsonl").write_bytes(ILLEGAL.read_bytes().replace(b"greedy", b"greeby"))
+    firsts = [
+        content_of_viewer(tmp_path, file)[1].split("<body>\n")[1].splitlines()[0] for file in (path, ILLEGAL)
+    ]
+    assert ["it proves nothing" in first for first in firsts] == [True, False]
 
 
 def test_replay_warns_of_a_broken_seal_and_refuses_a_wrong_game(tmp_path):
@@ -136,6 +173,7 @@ def test_replay_warns_of_a_broken_seal_and_refuses_a_wrong_game(tmp_path):
         (["replay", ILLEGAL, "--seat", 2], '--seat is 0 or "greedy", or 1 or "bluffer", and not "2".'),
         (["replay", ILLEGAL, "--html", ILLEGAL], "Name a file such as game.html"),
         (["replay", GAMES / "draw.jsonl", "--request"], "say which request to print with --move N"),
+        (["replay", ILLEGAL, "--request", "--protocol", "line"], 'Did you mean "lines"?'),
         (["replay", GAMES], "it is a folder"),
         (["rerun", ILLEGAL], "Give your bot with --bot PATH"),
         (["rerun", ILLEGAL, "--bot", "random"], 'Say whose place this bot takes: --seat 0 for "greedy"'),

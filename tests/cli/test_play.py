@@ -3,7 +3,7 @@ import re
 import pytest
 
 from referee.cli.person import read_move
-from referee.durak import IllegalMoveError, Move
+from referee.durak import IllegalMoveError, Move, Rules
 from referee.sdk import position, request_for
 from tests.command import referee
 from tests.faults.staging import write_unruly_bot
@@ -28,6 +28,24 @@ def test_an_illegal_move_is_explained_by_the_rules(answer, why):
 def test_anything_else_gets_help(answer):
     with pytest.raises(ValueError, match="Type a move's number"):
         read_move(answer, DEFENCE)
+
+
+@pytest.mark.parametrize(
+    ("answer", "move"),
+    [("9d", "transfer 9D"), ("9s", "defend 9S"), ("transfer 9s", "transfer 9S"), ("p9♠", "transfer 9S")],
+)
+def test_a_card_alone_defends_if_it_can_and_otherwise_transfers(answer, move):
+    state = position("6D 7D", "9D 9S", trump_card="AS", table="9C", rules=Rules(transfer=True))
+    assert read_move(answer, request_for(state)) == Move.parse(move)
+    with pytest.raises(IllegalMoveError, match="9D does not beat 9C"):
+        read_move("defend 9d", request_for(state))
+
+
+def test_a_person_plays_several_bots(tmp_path):
+    done = referee("play", "greedy", "greedy", "--seed", "a", input="1\n" * 100, cwd=tmp_path)
+    assert done.stdout.startswith("You play greedy and greedy (2).")
+    assert all(words in done.stdout for words in ("greedy (2) defends with", "; opened", "The places: 1st"))
+    assert re.search(r"You \d+, greedy \d+, greedy \(2\) \d+.\n$", done.stdout)
 
 
 def test_a_person_plays_whole_games_until_the_input_ends(tmp_path):
@@ -55,3 +73,7 @@ def test_a_bot_that_does_not_start_ends_the_command(tmp_path):
     done = referee("play", "bot", cwd=tmp_path)
     assert done.returncode == 1
     assert "See: referee check bot" in done.stderr
+
+
+def test_too_many_bots_are_told_the_size_of_the_largest_table(tmp_path):
+    assert "at most 4 bots, and here are 5" in referee("play", *["greedy"] * 5, cwd=tmp_path).stderr

@@ -18,10 +18,24 @@ EACH_SETTING = [
 ]
 
 
-def under(settings):
-    names = [
-        f"{each.beats} {each.ending} limit={each.attack_limit} pile_on={each.pile_on}" for each in settings
+_TABLES = [
+    {"players": players, "transfer": transfer} for players in (2, 3, 4, 5) for transfer in (False, True)
+]
+# All but the table of two without transfer, each under both endings, with and without piling on.
+EVERY_TABLE = [
+    Rules(ending=ending, attack_limit=limit, pile_on=pile_on, **table)
+    for table in [*_TABLES[1:], {"players": 4, "teams": True}]
+    for ending, limit, pile_on in [
+        ("first-out", None, False),
+        ("first-out", 3, True),
+        ("draw", 6, True),
+        ("draw", None, False),
     ]
+]
+
+
+def under(settings):
+    names = [" ".join(f"{key}={value}" for key, value in vars(each).items() if value) for each in settings]
     return pytest.mark.parametrize("rules", settings, ids=names)
 
 

@@ -78,10 +78,12 @@ def test_a_move_prints_as_it_is_parsed(text, move):
 
 @pytest.mark.parametrize("text", ["", "attack", "take 9C", "9C", "attack 5C", "pass"])
 def test_anything_else_is_not_a_move(text):
-    with pytest.raises(ValueError, match=r"^a move is `attack CARD`, `defend CARD`, `take` or `stop`$"):
+    with pytest.raises(
+        ValueError, match=r"^a move is `attack CARD`, `defend CARD`, `transfer CARD`, `take` or `stop`$"
+    ):
         Move.parse(text)
 
 
 def test_all_moves_are_ordered_by_kind_then_card():
     with_cards = [f"{kind} {card}" for kind in ("attack", "defend") for card in DECK]
-    assert list(map(str, ALL_MOVES)) == [*with_cards, "take", "stop"]
+    assert list(map(str, ALL_MOVES)) == [*with_cards, "take", "stop", *(f"transfer {card}" for card in DECK)]

@@ -20,7 +20,7 @@ from referee.scoring.results import Reason
 from referee.scoring.seeds import match_seeds, secret_from_text
 from referee.scoring.series import Batch
 from referee.table.job import Job, play_job
-from referee.table.player import Answer, Report
+from referee.table.player import Answer, Footprint
 
 UNRULY_BOT = Path(__file__).with_name("unruly_bot.py")
 AMPLE = Clock(move_time_us=20 * SECOND, bank_us=0, start_time_us=60 * SECOND)
@@ -66,7 +66,7 @@ class Bystander:
         self._meanwhile = meanwhile
         self._count = 0
 
-    def start(self, rules, clock):
+    def start(self, rules, clock, seed=0):
         pass
 
     def play(self, request, allowed_us):
@@ -75,7 +75,7 @@ class Bystander:
         return Answer(request.legal_moves[0], "", Timing(0, 0))
 
     def end_game(self, news):
-        return Report()
+        return Footprint()
 
     def stop(self):
         pass

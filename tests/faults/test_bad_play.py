@@ -126,7 +126,7 @@ def test_a_bot_that_never_listens_loses_the_series_in_one_start_limit(
     [game] = play([shell(stage, "sleep 60", tmp_path), opponent], clock=QUICK_START, games=5, run=series)
     assert game.replay.result.faults[0].overrun.allowed_us == QUICK_START.start_time_us
     series = series.after(game.replay.game_result)
-    assert (series.is_over, series.score, series.both_lost) == (True, score, not opponent_starts)
+    assert (series.is_over, series.score, series.all_lost) == (True, score, not opponent_starts)
 
 
 def test_an_error_in_the_greeting_is_only_logged(stage):

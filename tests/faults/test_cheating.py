@@ -10,12 +10,12 @@ import pytest
 from msgspec.structs import replace
 
 from referee.base.units import MILLISECOND
-from referee.bots.connection import CallError, Connection
+from referee.bots.grpc_transport import CallError, GrpcTransport
 from referee.durak import view_of
 from referee.replay.playback import opening
 from referee.sandbox.isolation import Isolation
 from referee.scoring.results import Reason
-from referee.table.play import play_game
+from referee.table.play import record_game
 from tests.faults.staging import (
     HOST,
     Bystander,
@@ -127,21 +127,21 @@ def test_a_connection_that_is_made_again_goes_to_the_same_socket(tmp_path_factor
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind(str(path))
         listener.listen()
-        held, by_path = Connection.to_socket(path), Connection(f"unix:{path}")
+        held, by_path = GrpcTransport.to_socket(path), GrpcTransport(f"unix:{path}")
     path.unlink()
     os.symlink(decoy.getsockname(), path)
 
     for connection, is_led_astray in ((held, False), (by_path, True)):
         with pytest.raises(CallError):
             connection.call("Play", b"", timeout=1)
-        connection.close()
+        connection.stop()
         assert bool(select.select([decoy], [], [], 0)[0]) == is_led_astray
 
 
 def test_deals_that_differ_only_in_hidden_cards_give_the_same_requests(stage):
     def first_requests(header):
         bot = stage.player("greet print_request", "play print_request", "play-3 exit_with 0")
-        return play_game(header, [bot, Bystander()]).outputs[0].splitlines()
+        return record_game(header, [bot, Bystander()]).outputs[0].splitlines()
 
     def swapped(first, second):
         deck = list(header.deck)
@@ -149,7 +149,7 @@ def test_deals_that_differ_only_in_hidden_cards_give_the_same_requests(stage):
         return replace(header, deck=tuple(deck), seeds=dataclasses.replace(header.seeds, deal="0" * 64))
 
     work = job()
-    header = work.header(work.run, HOST)
+    header = work.header(HOST)
     state = opening(header)
     own, theirs = (header.deck.index(max(view_of(state, seat).hand)) for seat in (0, 1))
     deep_in_the_stock = 30

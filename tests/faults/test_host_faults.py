@@ -144,7 +144,9 @@ def test_the_loss_of_a_bots_supervisor_voids_the_game(stage):
 
 
 def test_a_bug_in_the_watching_thread_voids_the_game_and_hangs_nothing(stage, monkeypatch):
-    opponent = Bystander(lambda count: monkeypatch.setattr(usage.Gauge, "sample_if_due", lambda *_: 1 / 0))
+    opponent = Bystander(
+        lambda count: monkeypatch.setattr(usage.UsageMeter, "sample_if_due", lambda *_: 1 / 0)
+    )
     [game] = stage.play("play-3 sleep", opponent=opponent)
     assert game.replay.result.void.blame is Blame.REFEREE
 

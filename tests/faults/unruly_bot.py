@@ -2,11 +2,12 @@
 
 An argument is `WHEN ACT [VALUE...]`, such as "play-2 sleep 0.5". WHEN is `launch` (before it listens),
 `greet`, `play` (every move), `play-N` (this process's Nth move) or `game-over`. ACT is a function below.
-An act that returns bytes replaces the reply.
+An act that returns bytes replaces the reply. It is a gRPC server, unless told to "launch speak_lines".
 """
 
 import hashlib
 import itertools
+import json
 import mmap
 import os
 import signal
@@ -26,6 +27,7 @@ SOCKET = os.environ.get("DURAK_SOCKET", "")
 
 call = threading.local()  # the request and the context of the call in hand
 kept = []
+server_options = []
 
 
 def in_background(act, *values):
@@ -286,6 +288,10 @@ def link_socket_to(path):
     os.symlink(path, SOCKET)
 
 
+def set_option(name, value):
+    server_options.append((f"grpc.{name}", int(value)))
+
+
 def listen_deafly():
     kept.append(socket.socket(socket.AF_UNIX))
     kept[-1].bind(SOCKET)
@@ -302,6 +308,17 @@ def hang_up():
                 connection.shutdown(socket.SHUT_RDWR)
         except OSError:
             pass
+
+
+def speak_lines():
+    """Only the acts that take time or use things up make sense then."""
+    script = [argument.split() for argument in sys.argv[1:]]
+    print("durak ready", flush=True)
+    for turn, line in enumerate(sys.stdin, 1):
+        call.request = pb.PlayRequest(legal_moves=[pb.Move()])
+        note = pb.PlayResponse.FromString(perform(script, "play", f"play-{turn}") or b"").note
+        os.write(1, f"{json.loads(line)['legal_moves'][0]} # {note}\n".encode())
+    sys.exit()
 
 
 def perform(script, *moments):
@@ -331,7 +348,7 @@ def main():
 
     methods = {"Play": play, "Greet": optional("greet"), "GameOver": optional("game-over")}
     handlers = {name: grpc.unary_unary_rpc_method_handler(method) for name, method in methods.items()}
-    server = grpc.server(ThreadPoolExecutor(max_workers=1))
+    server = grpc.server(ThreadPoolExecutor(max_workers=1), options=server_options)
     server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler("durak.v1.BotService", handlers)])
     server.add_insecure_port(f"unix:{SOCKET}")
     server.start()

@@ -2,7 +2,10 @@
 
 from referee.bots.samples import sample_path
 from referee.league.folder import League
+from referee.league.inbox import Inbox
+from referee.league.invites import find_invite, invite
 from referee.league.submitting import submit
+from referee.league.upload import Purpose
 from referee.replay.reading import read_replay
 from referee.replay.verify.paths import verify
 from referee.scoring.results import Reason
@@ -23,6 +26,17 @@ def make_league(folder, *bots, points=2, settings=""):
             submission = submit(league, bot, check=False)
         assert submission.problem is None
     return league
+
+
+def send(league, name, text, purpose=Purpose.SUBMIT):
+    """Put an upload in the queue as the server does. Whoever has no token yet is invited."""
+    if not find_invite(league, name):
+        invite(league, name)
+    inbox = Inbox(league)
+    with inbox.receiving(name, purpose, "bot.py") as upload:
+        inbox.file_of(upload).write_text(text)
+        inbox.accept(upload, find_invite(league, name))
+    return upload
 
 
 def replays_in(folder):
@@ -65,7 +79,9 @@ def index_of(league):
     queries = (
         "SELECT id, status, records, expected_series FROM nights ORDER BY id",
         "SELECT * FROM series ORDER BY night, rowid",
+        "SELECT * FROM series_sides",
         "SELECT * FROM games",
+        "SELECT * FROM game_sides",
         "SELECT * FROM standings",
     )
     with league.database() as db:

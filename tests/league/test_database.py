@@ -1,3 +1,4 @@
+import shutil
 import sqlite3
 
 import pytest
@@ -5,7 +6,10 @@ import pytest
 from referee.base.errors import InputError
 from referee.league.database import MIGRATIONS, migrate
 from referee.league.entries import list_entries
-from tests.league.staging import make_league
+from referee.league.folder import League
+from referee.league.repairs import rebuild
+from tests.league.staging import index_of, make_league
+from tests.release.surface import STORED_LEAGUE
 
 
 @pytest.fixture
@@ -27,6 +31,21 @@ def test_a_later_script_migrates_a_database_and_keeps_its_rows(league, tmp_path)
     db.close()
     with pytest.raises(InputError, match="written by a newer durak-referee"):
         list_entries(league)
+
+
+def rows_of_finished_nights(league):
+    """The index of an unfinished night may lag behind its files."""
+    return [[row for row in table if not row[0].startswith("003")] for table in index_of(league)]
+
+
+def test_the_released_database_migrates_to_just_what_its_files_say(tmp_path):
+    stored = League(shutil.copytree(STORED_LEAGUE, tmp_path / "stored"))
+    migrated = rows_of_finished_nights(stored)
+    with stored.database() as db:
+        assert db.execute("SELECT count(*), count(fault) > 0 FROM game_sides").fetchone()[:] == (22, True)
+    stored.database_file.unlink()
+    rebuild(stored)
+    assert rows_of_finished_nights(stored) == migrated
 
 
 def test_a_migration_that_fails_changes_nothing(league, tmp_path):

@@ -5,11 +5,12 @@ import pytest
 
 from referee.base.errors import HostError, InputError
 from referee.bots.samples import sample_path
+from referee.league.beginning import UnfinishedNightError
 from referee.league.entries import find_entry, list_entries, withdraw
 from referee.league.folder import League
-from referee.league.nights import UnfinishedNightError, abandon_night, play_night, resume_night
+from referee.league.nights import abandon_night, play_night, resume_night
 from referee.league.planning import seeded_entrants
-from referee.league.rebuilding import rebuild
+from referee.league.repairs import rebuild
 from referee.league.submitting import submit
 from referee.runner.venue import Venue
 from referee.scoring.seeds import commitment_to
@@ -165,7 +166,10 @@ def test_a_bot_whose_stored_copy_has_changed_is_not_played_and_not_blamed(copy):
     source = copy.store.get(find_entry(copy, "greedy").current.digest).folder / "bot.py"
     source.chmod(0o644)
     source.write_text("raise SystemExit(1)")
-    with pytest.raises(HostError, match="stored copy of greedy"):
+    with pytest.raises(HostError, match=r"stored copy of greedy .* is damaged"):
+        play_night(copy)
+    source.parents[1].rename(copy.folder / "mislaid")
+    with pytest.raises(HostError, match=r"stored copy of greedy .* is missing"):
         play_night(copy)
 
 

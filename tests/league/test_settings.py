@@ -9,6 +9,7 @@ from referee.league.folder import League
 from referee.league.settings import Settings, settings_for
 from referee.scoring.clock import Clock
 from referee.scoring.formats import Format, FormatKind
+from referee.scoring.results import Point
 
 
 def settings_from(folder, text, *overrides):
@@ -26,7 +27,8 @@ def test_every_example_in_that_file_is_a_valid_setting(tmp_path):
     settings = settings_from(tmp_path, text)
     assert settings.schedule == Format(rounds=7, play_off=4, challenger="greedy")
     assert (settings.best_nights, settings.conditions.rules.attack_limit) == (8, 6)
-    assert settings.entries_close == datetime(2030, 1, 31, 18).astimezone()
+    assert settings.entries_close == datetime(2030, 1, 31, 17, tzinfo=UTC)
+    assert str(settings.timetable) == "0 19 * * THU in Europe/Amsterdam"
 
 
 def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path):
@@ -59,6 +61,10 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path):
         ("[series]\npoints = 2.5", '"2.5" is not a whole number from 1 to 100.'),
         ("[series]\npoints = true", "is not a whole number"),
         ("[series]\npoints = 3\nPoints = 4", '"points" is given twice.'),
+        ("[rules]\nplayers = 6", '[rules] players: "6" is not a whole number from 2 to 5.'),
+        ("[rules]\nplayers = 3\nteams = true", "[rules]: teams need players = 4."),
+        ('[rules]\npreset = "perevodnoy"\nteams = true', "teams cannot be played with transfer"),
+        ('[rules]\npreset = "podkidnoi"', 'Did you mean "podkidnoy"?'),
         ("clock = 1", "clock is a section."),
         ('[entries]\nclose = "01/02/2031"', "with the year first"),
         ('[dependencies]\nindexes = ["example.org"]', "is not an address"),
@@ -83,6 +89,26 @@ def test_an_override_beats_the_file_with_or_without_its_section(tmp_path):
     assert settings.conditions.clock == Clock(move_time_us=200_000, bank_us=3_000_000)
     assert settings.conditions.rules == Rules(pile_on=True)
     assert settings.schedule.kind is FormatKind.SWISS
+
+
+def test_a_preset_takes_effect_in_the_file_that_init_writes(tmp_path):
+    League.create(tmp_path)
+    text = (tmp_path / "league.toml").read_text().replace('preset = "classic"', 'preset = "Podkidnoy"')
+    rules = settings_from(tmp_path, text, "teams=yes").conditions.rules
+    assert rules == Rules(ending="draw", attack_limit=6, pile_on=True, players=4, teams=True)
+
+
+def test_a_key_wins_over_the_preset_beside_it_and_an_override_over_the_file(tmp_path):
+    text = '[rules]\npile_on = false\npreset = "perevodnoy"\nplayers = 3'
+    assert not settings_from(tmp_path, text).conditions.rules.pile_on
+    rules = settings_for(tmp_path, ["attack_limit=4", "preset=podkidnoy"]).conditions.rules
+    assert rules == Rules(ending="draw", attack_limit=4, pile_on=True, players=3)
+
+
+def test_not_last_is_kept_only_among_three_or_more_sides(tmp_path):
+    tables = ("players=2", "teams=true", "players=3")
+    points = [settings_for(tmp_path, ["point=not-last", table]).point for table in tables]
+    assert points == [Point.FIRST_OUT, Point.FIRST_OUT, Point.NOT_LAST]
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -7,7 +8,7 @@ import pytest
 
 from referee.base.errors import InputError
 from referee.league.entries import find_entry, list_entries, withdraw
-from referee.league.submitting import Outcome, submit
+from referee.league.submitting import SAMPLES, Outcome, submit, submit_each
 from referee.replay.record_files import read_record
 from referee.replay.records import Receipt
 from tests.command import command_line, referee, referee_json
@@ -141,3 +142,53 @@ def test_a_build_that_is_older_than_its_source_is_pointed_out(league, tmp_path):
     assert referee(*words).stderr == ""
     os.utime(bot / "bot", (1, 1))
     assert '"main.rs" is newer than' in referee(*words).stderr
+
+
+def test_no_bot_replaces_another_of_the_same_call(league, mybot, tmp_path):
+    namesake = write_unruly_bot(tmp_path / "second" / "mybot", name="MyBot")
+    edit(namesake)
+    first, second, again = submit_each(league, [mybot, namesake, mybot], replace=True, check=False)
+    assert (first.outcome, second.outcome, again.outcome) == ("entered", "refused", "unchanged")
+    assert f"has just been given to {mybot}" in second.problem
+
+
+def test_two_people_who_hand_in_the_same_file_do_not_merge(league, mybot, tmp_path):
+    copy = shutil.copytree(mybot, tmp_path / "second" / "mybot")
+    first = submit(league, mybot, check=False)
+    assert "taken by the very same program" in submit(league, copy, check=False).problem
+    assert league.store.has(first.digest)
+    assert submit(league, copy, replace=True, check=False).outcome is Outcome.UNCHANGED
+    submit(league, "greedy", source=SAMPLES, check=False)
+    assert submit(league, "greedy", check=False).outcome is Outcome.UNCHANGED
+
+
+def test_ctrl_c_during_several_says_which_got_in(league):
+    at_the_second = (
+        "from referee.league import submitting\nenter = submitting.enter\n"
+        "def stop(league, bot, source):\n"
+        "    if bot.name == 'random': raise KeyboardInterrupt\n"
+        "    return enter(league, bot, source)\n"
+        "submitting.enter = stop"
+    )
+    words = ("submit", "greedy", "random", "counter", "--no-check", "--league", league.folder)
+    done = referee(*words, prelude=at_the_second)
+    assert (done.returncode, done.stdout.startswith("Entered greedy")) == (130, True)
+    assert re.search("Still to submit: .*random, .*counter", done.stderr)
+
+
+def test_an_entrant_who_forgets_the_address_is_not_told_to_make_a_league(tmp_path):
+    done = referee("submit", "greedy", "--token", "durak_0", cwd=tmp_path)
+    assert (done.returncode, "--to URL" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("source", "outcome"),
+    [
+        (SAMPLES, Outcome.UPDATED),
+        ("/old/shipped/sample_bots/greedy", Outcome.UPDATED),
+        ("/ann/sample_bots/greedy", Outcome.REFUSED),
+    ],
+)
+def test_a_sample_takes_the_place_of_an_earlier_releases_and_of_no_other_bot(league, source, outcome):
+    submit(league, "random", name="greedy", source=source, check=False)
+    assert submit(league, "greedy", check=False).outcome is outcome

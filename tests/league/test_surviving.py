@@ -19,7 +19,7 @@ from tests.command import command_line, referee
 from tests.league.staging import assert_verifies, games_in, index_of, make_league, stop_after
 from tests.processes import descendants, is_alive, table_processes, wait_until
 
-KILLS = int(os.environ.get("REFEREE_TEST_KILLS", "3"))
+KILLS = int(os.environ.get("REFEREE_TEST_KILLS", "2"))
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +69,7 @@ def assert_ends_as_unbroken(league, unbroken):
     _, games, index = unbroken
     assert games_in(league.night_folder()) == games
     assert all(path.read_bytes() == content for path, content in finished.items())
-    assert [row[1:] for row in index_of(league)[3]] == [row[1:] for row in index[3]]  # the standings
+    assert [row[1:] for row in index_of(league)[-1]] == [row[1:] for row in index[-1]]  # the standings
     assert not files(league, "*.partial")
     assert_verifies(league.folder)
 

@@ -58,14 +58,24 @@ def test_each_value_goes_into_the_field_that_the_protocol_names():
         "opponentHandSize": 3,
         "discards": [card("ACE", "HEARTS")],
         "opponentKnownCards": [card("SEVEN", "CLUBS")],
-        "events": [{"byOpponent": True, "move": {"kind": "MOVE_KIND_TAKE"}}, {"drew": 2}],
+        "events": [{"byOpponent": True, "seat": 1, "move": {"kind": "MOVE_KIND_TAKE"}}, {"drew": 2}],
         "clock": {"moveTimeUs": "11", "bankUs": str(2**40)},
         "series": {"gameNumber": 6, "points": 2, "opponentPoints": 3, "pointsToWin": 5},
-        "rules": {"beats": "BEATS_ANY_HIGHER", "ending": "ENDING_DRAW", "attackLimit": 5, "pileOn": True},
+        "rules": {
+            "beats": "BEATS_ANY_HIGHER",
+            "ending": "ENDING_DRAW",
+            "attackLimit": 5,
+            "pileOn": True,
+            "players": 2,
+        },
         "seed": str(2**64 - 1),
         "attacking": True,
         "defenderTakes": True,
         "moveNumber": 17,
+        "seats": [
+            {"handSize": 1, "opened": True, "attacks": True},
+            {"handSize": 3, "knownCards": [card("SEVEN", "CLUBS")], "defends": True},
+        ],
     }
     assert decode_request(Parse(text, pb.PlayRequest()).SerializeToString()) == request
 
@@ -94,7 +104,7 @@ def test_the_greeting_holds_the_rules_and_the_full_clock():
     ("won", "outcome"), [(True, pb.OUTCOME_WIN), (False, pb.OUTCOME_LOSS), (None, pb.OUTCOME_DRAW)]
 )
 def test_the_news_of_a_game_holds_its_outcome_and_last_events(won, outcome):
-    news = pb.GameOverRequest.FromString(encode_game_over(GameOver(won, "timeout", [Event(True, drew=1)])))
+    news = pb.GameOverRequest.FromString(encode_game_over(GameOver(won, "timeout", [Event(True, drew=1)], 2)))
     assert news == pb.GameOverRequest(
-        outcome=outcome, reason="timeout", events=[pb.Event(by_opponent=True, drew=1)]
+        outcome=outcome, reason="timeout", events=[pb.Event(by_opponent=True, seat=1, drew=1)], place=2
     )

@@ -1,6 +1,7 @@
 """The product, installed outside the checkout in each way that users install it.
 
-`make test-install` tries the wheel. With REFEREE_TEST_INSTALLS=all it tries every way.
+`make test-install` tries the newest Python and the lowest versions. REFEREE_TEST_INSTALLS=all adds every pair
+of a source and an installer.
 """
 
 import json
@@ -16,7 +17,10 @@ from tests.command import CHECKOUT
 pytestmark = pytest.mark.network
 
 EVERY_WAY = [(source, installer) for source in ("wheel", "sdist", "git") for installer in ("pip", "uv")]
-WAYS = EVERY_WAY if os.environ.get("REFEREE_TEST_INSTALLS") == "all" else EVERY_WAY[:1]
+WAYS = [
+    ("git", "uv", os.environ.get("REFEREE_TEST_NEWEST_PYTHON", "python3.15")),
+    *((*way, sys.executable) for way in EVERY_WAY if os.environ.get("REFEREE_TEST_INSTALLS") == "all"),
+]
 UV = [sys.executable, "-m", "uv", "--quiet"]
 
 
@@ -62,15 +66,17 @@ def assert_works(home):
     return referee
 
 
-@pytest.mark.parametrize(("source", "installer"), WAYS)
+@pytest.mark.parametrize(("source", "installer", "python"), WAYS)
 def test_an_install_works_outside_the_checkout_and_names_the_extras_that_it_lacks(
-    sources, tmp_path, source, installer
+    sources, tmp_path, source, installer, python
 ):
+    python = shutil.which(python)
+    assert python, "Set REFEREE_TEST_NEWEST_PYTHON to the newest Python's path."
     if installer == "uv":
-        install_with_uv(tmp_path, sys.executable, sources[source])
+        install_with_uv(tmp_path, python, sources[source])
     else:
-        run(sys.executable, "-m", "venv", tmp_path / "venv")
-        run(tmp_path / "venv/bin/pip", "install", sources[source])
+        run(python, "-m", "venv", tmp_path / "venv")
+        run(tmp_path / "venv/bin/pip", "install", "--no-compile", sources[source])
     referee = assert_works(tmp_path)
     assert "[serve]" in referee("serve", status=2).stderr
     assert "[cluster]" in referee("night", "--scheduler", "tcp://127.0.0.1:1", status=2).stderr
@@ -78,12 +84,5 @@ def test_an_install_works_outside_the_checkout_and_names_the_extras_that_it_lack
 
 def test_the_lowest_versions_that_are_allowed_work(sources, tmp_path):
     lowest = ("--resolution", "lowest-direct", "--requirement", CHECKOUT / "pyproject.toml")
-    install_with_uv(tmp_path, sys.executable, *lowest, sources["wheel"])
-    assert_works(tmp_path)
-
-
-def test_the_newest_python_works(sources, tmp_path):
-    python = shutil.which(os.environ.get("REFEREE_TEST_NEWEST_PYTHON", "python3.15"))
-    assert python, "Set REFEREE_TEST_NEWEST_PYTHON to the newest Python's path."
-    install_with_uv(tmp_path, python, sources["wheel"])
+    install_with_uv(tmp_path, sys.executable, *lowest, sources["sdist"])
     assert_works(tmp_path)

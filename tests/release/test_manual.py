@@ -17,13 +17,20 @@ PAGES = [
     *sorted(CHECKOUT.glob("docs/*.md")),
     *sorted(CHECKOUT.glob("sample_bots/*/README.md")),
 ]
+RUN_BY_THEIR_OWN_TESTS = ("docs/disputes.md", "docs/protocol.md")
 
 
 def text_of(page):
     return page.read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/entrants.md", "docs/organisers.md"])
+def pages_with(language):
+    """Of the manual. A starter's page needs its toolchain."""
+    names = [page.relative_to(CHECKOUT).as_posix() for page in PAGES if f"```{language}\n" in text_of(page)]
+    return [name for name in names if not name.startswith("sample_bots/")]
+
+
+@pytest.mark.parametrize("page", [page for page in pages_with("sh") if page not in RUN_BY_THEIR_OWN_TESTS])
 def test_the_shell_blocks_of_a_guide_run_in_order(page, tmp_path):
     script = "".join(re.findall(r"^```sh\n(.*?)^```", text_of(CHECKOUT / page), re.MULTILINE | re.DOTALL))
     assert "referee" in script
@@ -34,10 +41,11 @@ def test_the_shell_blocks_of_a_guide_run_in_order(page, tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def test_the_python_examples_give_what_they_show(tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", pages_with("pycon"))
+def test_the_python_examples_give_what_they_show(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    failed, attempted = doctest.testfile(str(CHECKOUT / "docs/python.md"), False, encoding="utf-8")
-    assert (failed, attempted > 10) == (0, True)
+    failed, attempted = doctest.testfile(str(CHECKOUT / page), False, encoding="utf-8")
+    assert attempted > failed == 0
 
 
 def anchors_of(page):
@@ -46,12 +54,15 @@ def anchors_of(page):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(CHECKOUT)))
-def test_every_link_and_every_flag_on_a_page_exists(page):
+def test_every_link_command_and_flag_on_a_page_exists(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text_of(page)):
         linked = page.parent / target if target else page
         assert linked.exists(), target
         assert not anchor or anchor in anchors_of(linked), f"{target}#{anchor}"
     offered = set(flags())
-    for command, rest in re.findall(r"(?:^ *|`)referee ([a-z-]+)([^`|#\n]*)", text_of(page), re.MULTILINE):
-        if command in offered:
-            assert {f"{command} {flag}" for flag in re.findall(r" (--[a-z0-9-]+)", rest)} <= offered
+    for command, rest in re.findall(
+        r"(?:^ *|`)referee (?!-)([a-z-]+)([^`|#\n]*)", text_of(page), re.MULTILINE
+    ):
+        assert command in offered
+        own = re.sub(r'"[^"]*"', "", rest)  # flags in quotes are a bot's
+        assert {f"{command} {flag}" for flag in re.findall(r" (--[a-z0-9-]+)", own)} <= offered

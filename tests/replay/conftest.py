@@ -18,7 +18,7 @@ def first_league(tmp_path_factory):
 @pytest.fixture
 def league(first_league, tmp_path):
     """After one round robin of ann, bob and cat, in which cat has a void game and a forfeit."""
-    return League(shutil.copytree(first_league, tmp_path / "league"))
+    return League(shutil.copytree(first_league, tmp_path / "league", symlinks=True))
 
 
 @pytest.fixture
@@ -29,3 +29,10 @@ def night(league):
 @pytest.fixture
 def key(league):
     return league.vault.key()
+
+
+@pytest.fixture
+def dishonest_referee(monkeypatch):
+    """One that plays from a secret which it did not promise."""
+    monkeypatch.setattr("referee.league.beginning.require_unused_secret", lambda league: None)
+    monkeypatch.setattr("referee.league.chain.Chain.promised", None)

@@ -9,14 +9,14 @@ from referee.league.nights import make_ruling, play_night
 from referee.league.submitting import submit
 from referee.replay.lines import Conditions, Entrant, Host
 from referee.replay.writing import encode_body
-from referee.runner.tables import Ended, Played
+from referee.runner.executor import Ended, Played
 from referee.runner.venue import Venue
 from referee.scoring.clock import Timing
 from referee.scoring.rulings import Action, Ruling
 from referee.scoring.seeds import series_seeds
 from referee.scoring.series import Pairing, Series
 from referee.table.job import Job, play_job
-from referee.table.player import Answer, Report
+from referee.table.player import Answer, Footprint
 
 HOST = Host("test", (), {"referee": "test"})
 QUICK = Timing(wall_us=500, cpu_us=300, host_us=100)
@@ -32,7 +32,7 @@ class Scripted:
         self._script, self._output, self._note = script or {}, output, note
         self.requests = []
 
-    def start(self, rules, clock):
+    def start(self, rules, clock, seed=0):
         if 0 in self._script:
             raise self._script[0]
 
@@ -46,7 +46,7 @@ class Scripted:
         return Answer(act, self._note, QUICK)
 
     def end_game(self, news):
-        return Report(peak_memory=1000, output=self._output)
+        return Footprint(peak_memory=1000, output=self._output)
 
     def stop(self):
         pass
@@ -66,7 +66,7 @@ class InProcess(Venue):
 
     players: dict = field(default_factory=dict)
 
-    def check(self, *_arguments, **_options):
+    def require_ready(self, *_arguments, **_options):
         pass
 
     @contextmanager
@@ -87,7 +87,7 @@ class _OneTable:
     def submit(self, ticket, job):
         players = [
             self._players.get(bot.name) or Scripted(output=f"{bot.name} is thinking\n".encode())
-            for bot in job.bots
+            for bot in job.seated
         ]
         for game in play_job(job, players, HOST):
             self._events.append(Played(ticket, encode_body(game.replay), game.outputs))

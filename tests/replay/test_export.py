@@ -1,5 +1,6 @@
 import shutil
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -94,12 +95,20 @@ def test_a_night_with_one_series_left_is_not_taken_for_an_export_of_it(night):
 
 def test_findings_name_the_place_within_the_zip(league, night, tmp_path):
     (night / SERIES / "game-1.jsonl").write_bytes(b"")
-    export = export_night(night, tmp_path)
-    assert verify([export.path]).problems[0].path == export.path / night.name / SERIES / "game-1.jsonl"
+    packed = Path(shutil.make_archive(tmp_path / "night", "zip", night.parent))
+    assert verify([packed]).problems[0].path == packed / night.name / SERIES / "game-1.jsonl"
 
 
+def test_a_log_that_would_fail_to_verify_is_not_packed(night, tmp_path):
+    for log in night.glob(f"{SERIES}/game-1.*.log"):
+        log.write_text("edited")
+    with pytest.raises(InputError, match=r"game-1\.seat-.\.log: edited"):
+        export_night(night, tmp_path, bot="ann")
+
+
+@pytest.mark.usefixtures("dishonest_referee")
 def test_two_exports_are_checked_as_a_chain(league, night, tmp_path):
-    (league.private_folder / "next.secret").unlink()
+    league.vault.replace_next()
     exports = [export_night(one, tmp_path).path for one in (night, play(league, "series.points=1"))]
     [(path, finding)] = verify(exports).problems
     assert (path.parents[1], finding.kind) == (exports[1], Kind.BROKEN_CHAIN)
@@ -145,7 +154,7 @@ def test_nothing_is_written_unless_all_of_it_can_be(league, night, tmp_path):
         with pytest.raises(InputError, match=message):
             export_night(night, wrong)
     (night / SERIES / "game-2.jsonl").unlink()
-    with pytest.raises(InputError, match=r"game-2\.jsonl is missing"):
+    with pytest.raises(InputError, match=r"game-2\.jsonl: missing"):
         export_night(night, out)
     with pytest.raises(KeyboardInterrupt):
         play(league, players={"ann": Scripted({50: KeyboardInterrupt()})})

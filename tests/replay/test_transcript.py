@@ -78,5 +78,5 @@ def test_a_seats_whole_game_hides_the_opponents_cards_notes_and_forfeited_hand()
     assert not cards_in(seen) & hidden
     assert cards_in(everything) & hidden
     assert "my plan" not in "".join(seen)
-    assert seen[-1] == "ann forfeits: illegal-move."
+    assert seen[-2] == "ann forfeits game 1: illegal-move."
     assert "Its legal moves were" in "".join(Transcript(game, 0).whole())

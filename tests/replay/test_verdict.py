@@ -103,7 +103,7 @@ def test_a_game_that_was_played_out_names_the_winner_and_the_durak():
 def test_a_void_game_blames_the_host_or_the_referee_and_no_bot(error, blamed):
     text = explain(played(Scripted({2: error})))
     assert text.startswith(f"Game 1 is void: {blamed}.\nThe cause: ")
-    assert "Neither bot is at fault." in text
+    assert "No bot is at fault." in text
     assert ("report the bug" in text) == isinstance(error, KeyError)
 
 

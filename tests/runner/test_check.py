@@ -17,6 +17,7 @@ from referee.runner.check_report import CheckReport
 from referee.sandbox.isolation import Isolation
 from referee.scoring.clock import Clock
 from referee.table.play import play_game
+from tests.command import CHECKOUT
 from tests.durak.games import EVERY_SETTING, under
 from tests.faults.staging import AMPLE, write_unruly_bot
 from tests.table.players import Scripted
@@ -45,13 +46,21 @@ def test_every_chosen_position_that_the_rules_allow_is_put_to_the_bot_once(rules
             break
         bot, players = Scripted(), [StandIn(), StandIn()]
         players[trial.seat] = StandIn(bot, trial.is_asked)
-        play_game(trial.header, players)
+        play_game(trial.game, players)
         (asked[trial.name],) = bot.requests
     expected = [name for name in POSITIONS if name != "nothing beats" or rules.beats is not Beats.ANY_CARD]
     assert list(asked) == expected + ["piling on"] * (rules.pile_on and rules.attack_limit != 1)
     assert len(asked["a hand of 20 or more"].view.hand) >= 20
     assert asked["no stock"].view.stock_size == 0
     assert len(asked["a single legal move"].legal_moves) == 1
+
+
+def test_at_a_larger_table_the_evidence_is_the_request_that_the_bot_failed(tmp_path):
+    bot = sdk_bot(tmp_path, "assert request.legal_moves[-1].kind != 'transfer' or len(request.view.hand) > 9")
+    report = check(bot, rules=Rules.preset("perevodnoy", players=5))
+    assert (report.steps[-1].name, report.passed) == ("a chance to transfer", False)
+    assert "transfer" in report.failure.situation["legal moves"]
+    assert f"move {json.loads(report.failure.request)['moveNumber']} " in report.problem
 
 
 @pytest.mark.parametrize("name", ["random", "greedy", "counter", "bare", "search"])
@@ -93,6 +102,21 @@ def test_an_exception_is_shown_with_its_traceback_and_no_path_of_the_host(tmp_pa
     assert "referee-bots-" not in output
     assert output.startswith("…xxx")
     assert len(output) < 5000
+
+
+def test_the_lines_bot_of_the_manual_passes_and_without_its_flush_is_told_why_not(tmp_path):
+    source = (CHECKOUT / "docs/protocol.md").read_text().partition("```python\n")[2].partition("```")[0]
+    (tmp_path / "bot.py").write_text(source)
+    assert check(tmp_path / "bot.py").passed
+
+    buffered = source.replace("[0], flush=True", "[0]").replace(
+        "for line", "sys.stdout = open(1, 'w')\nfor line"
+    )
+    (tmp_path / "bot.py").write_text(buffered)
+    failure = check(tmp_path / "bot.py", Clock(SECOND // 5, 0, AMPLE.start_time_us)).failure
+    assert "flush standard output" in failure.cause
+    assert failure.cause not in failure.output
+    assert failure.request.startswith('{"legal_moves":["attack ')
 
 
 def test_a_bot_that_does_not_start_gets_the_likely_cause_in_one_line(tmp_path):

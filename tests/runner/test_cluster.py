@@ -12,6 +12,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from referee.bots.samples import sample_path
 from referee.league.folder import League
 from referee.league.nights import play_night
 from tests.command import command_line, referee, referee_json
@@ -73,7 +74,9 @@ def cluster(tmp_path):
 @pytest.fixture(scope="module")
 def local(tmp_path_factory):
     folder = tmp_path_factory.mktemp("local")
-    league = make_league(folder / "after", "greedy", "random", "counter", "bare", points=4)
+    built = shutil.copytree(sample_path("counter"), folder / "counter")
+    (built / "bot.toml").write_text('build = "mv bot.py built.py"\nrun = "python3 built.py"\n')
+    league = make_league(folder / "after", "greedy", "random", built, "bare", points=4)
     shutil.copytree(league.folder, folder / "before", symlinks=True)
     return folder / "before", games_in(play_night(league, seed="s").folder)
 
@@ -191,7 +194,7 @@ _NO_LANDLOCK = """
 from dataclasses import replace
 from referee.runner import readiness
 from referee.sandbox.doctor import require_protection as check
-readiness.require_protection = lambda isolation: check(replace(isolation, landlock_cap=0))
+readiness.require_protection = lambda isolation, folder: check(replace(isolation, landlock_cap=0), folder)
 """
 
 

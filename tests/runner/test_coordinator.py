@@ -1,6 +1,7 @@
 """The coordinator against tables that play real games in process, and fail on cue."""
 
 from collections import deque
+from contextlib import closing
 
 import pytest
 from msgspec.structs import replace
@@ -11,8 +12,7 @@ from referee.replay.lines import Blame, Void
 from referee.replay.reading import parse_body
 from referee.replay.writing import encode_body
 from referee.runner.coordinator import MAX_VOIDS_IN_A_ROW, play_jobs
-from referee.runner.pool import LocalPool
-from referee.runner.tables import Ended, Played
+from referee.runner.executor import Ended, LocalExecutor, Played
 from referee.sandbox.isolation import Isolation
 from referee.table.job import play_job
 from tests.faults.staging import HOST, Bystander, job
@@ -110,6 +110,6 @@ def test_a_game_is_played_again_a_bounded_number_of_times(error, raised, words):
 
 
 def test_a_real_table_whose_sandbox_cannot_start_blames_no_bot_and_gives_the_cause(tmp_path):
-    pool = LocalPool(1, Store(tmp_path), Isolation(landlock_cap=0))
-    with pool, pytest.raises(HostError, match=r"(?s)void 4 times in a row.*--accept-gap files"):
+    pool = LocalExecutor(1, Store(tmp_path), Isolation(landlock_cap=0))
+    with closing(pool), pytest.raises(HostError, match=r"(?s)void 4 times in a row.*--accept-gap files"):
         attempts(pool)

@@ -3,13 +3,18 @@ import re
 import signal
 import subprocess
 import sys
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytest
 
+from referee.base.errors import InputError
 from referee.bots.samples import sample_path
+from referee.league.folder import League
 from referee.replay.layout import log_path
+from referee.replay.lines import Entrant
 from referee.replay.reading import read_replay
+from referee.runner.contestants import Entered, _find_with_arguments, contestant
 from tests.command import command_line, referee, referee_json
 from tests.faults.staging import write_unruly_bot
 from tests.league.staging import assert_verifies
@@ -34,6 +39,14 @@ serve(choose)
 @pytest.fixture(autouse=True)
 def _outside_any_league(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+def write_lines_bot(path, on_request="pass"):
+    path.write_text(
+        'import json, sys\nprint("durak ready", flush=True)\nfor line in sys.stdin:\n'
+        f'    {on_request}\n    print(json.loads(line)["legal_moves"][0], flush=True)\n'
+    )
+    return path
 
 
 def replays_of(match, folder):
@@ -66,6 +79,86 @@ def test_a_bot_against_itself_splits_every_pair_on_any_number_of_tables():
     assert referee_json(*words, "--jobs", 2) == match
 
 
+def test_three_bots_play_a_deal_from_every_seat_and_a_forfeit_costs_only_the_forfeiter(tmp_path):
+    first, quitter = (
+        write_lines_bot(tmp_path / "first.py"),
+        write_lines_bot(tmp_path / "quitter.py", "exit(3)"),
+    )
+    words = ("match", first, first, quitter, "--games", 3, "--out", "out", "--set", "transfer=true", *AMPLE)
+    match = referee_json(*words)
+    headers = [read_replay(path).header for path in replays_of(match, tmp_path)]
+    assert [header.names.index("quitter") for header in headers] == [2, 0, 1]
+    assert len({(header.deck, header.opener) for header in headers}) == 1
+    assert (match["bots"], match["forfeits"]) == (["first", "first (2)", "quitter"], [0, 0, 3])
+    assert (match["places"][2]["counts"], match["places"][2]["mean"]["value"]) == ([0, 0, 3], 3)
+    assert (match["rules"]["players"], match["strongest"]) == (3, None)
+    assert_verifies(*replays_of(match, tmp_path))
+
+
+def test_in_teams_each_bot_has_two_seats_and_the_gate_opens_only_for_a_lead_that_is_shown(tmp_path):
+    first, quitter = (
+        write_lines_bot(tmp_path / "first.py"),
+        write_lines_bot(tmp_path / "quitter.py", "exit(3)"),
+    )
+    done = referee("match", first, quitter, "-n", 2, "--gate", "--set", "teams=true", *AMPLE)
+    assert (done.returncode, "first 2–0 quitter" in done.stdout) == (1, True)
+    assert re.search(r"quitter \(seat [13]\) forfeits game 1", done.stdout)
+    assert "--gate: first is not shown to be the stronger." in done.stderr
+    (tmp_path / "old").mkdir()
+    done = referee("match", first, quitter.rename(tmp_path / "old/first.py"), "-n", 20, "--gate", *AMPLE)
+    assert done.returncode == 0
+    assert done.stdout.startswith(f'{tmp_path}/old/first.py plays as "first (2)"')
+
+
+def test_an_entrant_is_named_with_arguments_and_what_was_built_is_kept(tmp_path):
+    League.create(tmp_path / "league")
+    referee_json("submit", write_lines_bot(tmp_path / "tuned.py", "sys.argv[1:] == ['--quit'] and exit(3)"))
+    (tmp_path / "tuned.py").unlink()
+    match = referee_json("match", "Tuned --quit", "league:tuned", "-n", 1, *AMPLE)
+    assert (match["bots"], match["forfeits"]) == (["tuned --quit", "tuned"], [1, 0])
+    assert 'Did you mean "tuned"' in referee("match", "tunde", "greedy").stderr
+
+    (source := tmp_path / "source").mkdir()
+    (source / "bot.toml").write_text('build = ["sh", "-c", "date +%N > built"]\nrun = "python3 bot.py"\n')
+    write_lines_bot(source / "bot.py")
+    first, again = (referee_json("match", source, "tuned", "-n", 1, *AMPLE)["digests"] for _ in range(2))
+    assert first == again
+
+
+@pytest.mark.parametrize(
+    ("text", "entrants", "why"),
+    [
+        ("greedy --name 'a", [], "has a quote that is not closed"),
+        ("greedy caf\udce9", [], "are not UTF-8"),
+        ("league:greedy", [], "needs a league with entrants"),
+        ("league:greedy", [Entrant("ann", "0")], '^The league has no entrant "greedy"'),
+    ],
+)
+def test_a_bot_that_is_wrongly_written_gets_the_true_cause(tmp_path, text, entrants, why):
+    with pytest.raises(InputError, match=why):
+        contestant(text, None, Entered(tmp_path, None, entrants), None, None)
+
+
+def test_a_match_that_is_too_short_for_a_verdict_says_so(tmp_path):
+    bot = write_lines_bot(tmp_path / "bot.py")
+    assert "It takes at least 20 games" in referee("match", bot, bot, "-n", 2, *AMPLE).stdout
+
+
+def test_a_path_or_a_name_with_spaces_takes_arguments_and_is_named_whole_when_it_is_wrong(tmp_path):
+    for folder in ("my", "my bot"):
+        (tmp_path / folder).mkdir()
+    entered = Entered(tmp_path, None, [Entrant("Jane Doe", "0"), Entrant("greedy", "1")])
+    for text in ("my bot --depth 3", "'my bot' --depth 3"):
+        assert _find_with_arguments(text, entered) == (Path("my bot"), ["--depth", "3"])
+    assert _find_with_arguments("my 3", entered) == (Path("my"), ["3"])
+    assert _find_with_arguments("jane doe 3", entered) == (entered.bots[0], ["3"])
+    for text in ("Jane Do", "Jane Do --depth 3"):
+        with pytest.raises(InputError, match=r'entrant "Jane Do". Did you mean "Jane Doe"\?'):
+            _find_with_arguments(text, entered)
+    with pytest.raises(InputError, match=r'called "gredy". Did you mean "greedy"\?$'):
+        _find_with_arguments("gredy", entered)
+
+
 def test_the_sprt_stops_a_match_whose_answer_is_known():
     done = referee(
         "match", "greedy", "random", "--sprt", "--elo1", 300, "--seed", "sprt", "--jobs", 2, *AMPLE
@@ -86,7 +179,7 @@ def test_a_forfeit_is_explained_with_the_bots_own_output(tmp_path):
 def test_a_bot_that_does_not_start_ends_the_match(tmp_path):
     bot = write_unruly_bot(tmp_path / "bot", "launch exit_with 3")
     match = referee_json("match", bot, "greedy", "--games", 1000, "--jobs", 1, *AMPLE)
-    assert match["games"] == [{"replay": None, "winner": "greedy", "reason": "no-start"}]
+    assert match["games"] == [{"replay": None, "winner": "greedy", "reason": "no-start", "places": [2, 1]}]
 
 
 def test_a_bot_that_its_author_started_plays_with_no_clock(tmp_path):
@@ -108,17 +201,18 @@ def test_a_bot_that_its_author_started_plays_with_no_clock(tmp_path):
     assert_verifies(*paths)
 
 
-def test_an_interrupted_match_reports_its_games_and_leaves_no_process(tmp_path):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_match_reports_its_games_and_leaves_no_process(tmp_path, stop):
     words = command_line("match", "greedy", "random", "--games", 100_000, "--out", "out", *AMPLE)
     with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as match:
         try:
             wait_until((tmp_path / "out/batch-1/game-3.jsonl").exists)
             processes = descendants(match.pid)
-            match.send_signal(signal.SIGINT)
+            match.send_signal(stop)
             said = match.communicate()[0]
         finally:
             match.kill()
-    assert (match.returncode, "Win rate" in said) == (130, True)
+    assert (match.returncode, "Win rate" in said) == (128 + stop, True)
     wait_until(lambda: not any(map(is_alive, processes)))
 
 
@@ -128,6 +222,10 @@ def test_an_interrupted_match_reports_its_games_and_leaves_no_process(tmp_path):
         (["gredy"], 'Did you mean "greedy"'),
         (["greedy", "--games", 0], "from 1 to 1,000,000 games"),
         (["greedy", "--elo1", 5], "Add --sprt"),
+        (["greedy", "counter", "--sprt"], "--sprt weighs two bots"),
+        (["greedy", "--set", "players=3"], "A table of 3 takes 3 bots, and here are 2"),
+        (["greedy", "counter", "--set", "teams=true"], "Teams take two bots"),
+        (["greedy"] * 5, "seats at most 5"),
         (["unix:absent.sock", "--scheduler", "unused"], "Leave out --scheduler"),
     ],
 )

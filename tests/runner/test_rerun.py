@@ -2,13 +2,16 @@ import pytest
 
 from referee.base.errors import HostError
 from referee.base.units import SECOND
-from referee.durak import STOP
+from referee.durak import STOP, Rules
 from referee.replay.lines import Fault, Overrun
 from referee.runner.rerun import Response, compare
 from referee.scoring.clock import Timing
 from referee.scoring.results import Reason
+from referee.sdk.practice import IN_PROCESS
+from referee.table.job import play_job
 from referee.table.player import BotFaultError
 from tests.replay.staging import Scripted, played
+from tests.table.players import table_job
 
 LATE = Timing(7 * SECOND, 0)
 ABSENT = {0: BotFaultError(Fault(Reason.CRASH, exit_status=1))}
@@ -65,3 +68,13 @@ def test_a_void_game_is_compared_as_far_as_it_went_and_the_hosts_fault_is_no_dif
     assert differences(played(Scripted({3: HostError("gone")})), Scripted()) == []
     with pytest.raises(HostError):
         differences(played(), Scripted({3: HostError("gone")}))
+
+
+@pytest.mark.parametrize("script", [ABSENT, {3: LATE}])
+def test_a_forfeiter_is_not_asked_for_the_moves_that_the_referee_made_for_it(script):
+    before, again = [Scripted(), Scripted(), Scripted(script)], Scripted()
+    game = next(play_job(table_job(Rules(players=3)), before, IN_PROCESS)).replay
+    assert differences(game, Scripted(script), seat=2) == []
+    [(number, _, _)] = differences(game, again, seat=2)
+    assert (number, again.requests) == (game.forfeited_move(2) if 3 in script else 0, before[2].requests)
+    assert differences(game, Scripted(), seat=1) == []

@@ -6,11 +6,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from referee.durak import DECK, TAKE, Card, Event
+from referee.durak import DECK, TAKE, Card, Event, Move, Rules
 from referee.scoring.clock import Clock
 from referee.sdk import position, request_for
 from referee.sdk.practice import play_games
-from tests.durak.games import EACH_SETTING, under
+from tests.durak.games import EACH_SETTING, EVERY_TABLE, under
 from tests.samples.strategies import strategy_of
 
 search = strategy_of("search")
@@ -25,7 +25,7 @@ def outcome_by_brute_force(state):
     return best(outcome_by_brute_force(state.play(move)) for move in state.legal_moves())
 
 
-@under(EACH_SETTING)
+@under(EACH_SETTING + EVERY_TABLE[::3])
 def test_it_plays_every_setting_and_is_repeatable(rules, monkeypatch):
     monkeypatch.setattr(budget, "MOST_MS", 2)
     (game,) = play_games(search, strategy_of("random"), 1, rules=rules)
@@ -51,6 +51,11 @@ def test_it_solves_small_endings_as_brute_force_does(rules):
         assert outcome == outcome_by_brute_force(state) == outcome_by_brute_force(state.play(move))
         outcomes.add(outcome)
     assert len(outcomes) > 1
+
+
+def test_it_solves_the_ending_of_a_larger_table_once_two_are_left():
+    state = position("6C 7D", "8C 6D", "", trump_card="AS", rules=Rules(transfer=True))
+    assert search(request_for(state)) == (Move.parse("attack 7D"), "a sure win")
 
 
 @pytest.mark.parametrize("stock_size", [0, 12])

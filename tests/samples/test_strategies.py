@@ -1,8 +1,8 @@
 import pytest
 
-from referee.sdk import Move, position, request_for
+from referee.sdk import Move, Rules, position, request_for
 from referee.sdk.practice import play_games
-from tests.durak.games import EVERY_SETTING, under
+from tests.durak.games import EVERY_SETTING, EVERY_TABLE, under
 from tests.samples.strategies import strategy_of
 
 
@@ -14,7 +14,7 @@ def choice(name, *hands, **details):
     return strategy_of(name)(request_for(position(*hands, trump_card="AS", **details)))
 
 
-@under(EVERY_SETTING)
+@under(EVERY_SETTING + EVERY_TABLE[2::4])
 @pytest.mark.parametrize("name", ["greedy", "counter"])
 def test_a_sample_plays_every_setting_and_is_repeatable(name, rules):
     strategies = strategy_of(name), strategy_of("random")
@@ -38,6 +38,17 @@ def test_a_sample_plays_every_setting_and_is_repeatable(name, rules):
 )
 def test_greedy_plays_its_cheapest_card(attacker, defender, table, move):
     assert choice("greedy", attacker, defender, table=table) == Move.parse(move)
+
+
+@pytest.mark.parametrize("name", ["greedy", "counter", "python"])
+@pytest.mark.parametrize(("hand", "move"), [("9D KC", "transfer 9D"), ("9S KC", "defend KC")])
+def test_a_sample_transfers_when_that_is_cheaper_than_a_defence(name, hand, move):
+    assert choice(name, "6D 7D", hand, table="9C", rules=Rules(transfer=True)) == Move.parse(move)
+
+
+@pytest.mark.parametrize("name", ["greedy", "python"])
+def test_greedy_defends_with_a_card_that_could_also_transfer(name):
+    assert choice(name, "6D 7D", "9S", table="9C", rules=Rules(transfer=True)) == Move.parse("defend 9S")
 
 
 def test_greedy_nearly_always_beats_random():

@@ -1,4 +1,4 @@
-"""What a delegated cgroup adds. A host that has none can only show that it stays off."""
+"""What a delegated cgroup adds. The tests marked `cgroup` need a real one, and the rest use plain files."""
 
 import os
 import signal
@@ -7,10 +7,11 @@ from pathlib import Path
 import pytest
 
 from referee.base.limits import MIB, Limits
+from referee.sandbox import sandbox as sandbox_module
 from referee.sandbox.isolation import Isolation
 from referee.sandbox.linux import delegation
 from referee.sandbox.tree import Ending
-from tests.sandbox.running import BASE, PATIENCE, output_of, python
+from tests.sandbox.running import BASE, PATIENCE, output_of, python, shell
 
 
 @pytest.fixture
@@ -21,11 +22,11 @@ def base(sandbox_for):
 @pytest.fixture
 def with_cgroup(sandbox_for):
     sandbox = sandbox_for(Isolation())
-    if not sandbox.layers.cgroup:
-        pytest.skip("no cgroup was delegated: run under systemd-run --user --scope -p Delegate=yes")
+    assert sandbox.layers.cgroup, "run under systemd-run --user --scope -p Delegate=yes"
     return sandbox
 
 
+@pytest.mark.cgroup
 def test_a_cgroup_ends_a_bot_that_hides_memory_from_sampling(with_cgroup, base, tmp_path):
     script = """
         import mmap
@@ -40,6 +41,7 @@ def test_a_cgroup_ends_a_bot_that_hides_memory_from_sampling(with_cgroup, base, 
         assert tree.ending(PATIENCE) == Ending(None, signal.SIGKILL, out_of_memory=True)
 
 
+@pytest.mark.cgroup
 def test_a_cgroup_stops_processes_just_past_the_limit_and_is_removed(with_cgroup, base, tmp_path):
     script = """
         import os, time
@@ -55,6 +57,30 @@ def test_a_cgroup_stops_processes_just_past_the_limit_and_is_removed(with_cgroup
     assert output_of(base, python(tmp_path, script), limits) == "40"
     assert output_of(with_cgroup, python(tmp_path, script), limits) == "18"
     assert not list(Path(with_cgroup.layers.cgroup).glob("bot-*"))
+
+
+@pytest.mark.parametrize(
+    ("own_limit_met", "out_of_memory"), [(1, True), (0, False)], ids=["its own", "the host's"]
+)
+def test_a_bot_joins_a_cgroup_with_its_limits_and_its_end_is_read_there(
+    own_limit_met, out_of_memory, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(sandbox_module, "claim_cgroup", lambda: str(tmp_path))
+    limits = Limits(memory=32 * MIB, scratch=MIB, processes=10)
+    with (
+        sandbox_module.Sandbox(Isolation()) as sandbox,
+        sandbox.start(shell(tmp_path, "exec sleep 60"), limits) as tree,
+    ):
+        (group,) = tmp_path.glob("bot-*")
+        assert {file.name: int(file.read_text()) for file in group.iterdir()} == {
+            "memory.max": 65 * MIB,
+            "memory.oom.group": 1,
+            "pids.max": 18,
+            "cgroup.procs": 0,
+        }
+        (group / "memory.events").write_text(f"max 3\noom {own_limit_met}\noom_kill 1\n")
+        tree.kill()
+        assert tree.ending(PATIENCE) == Ending(None, signal.SIGKILL, out_of_memory)
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,12 @@ import sys
 import pytest
 
 from referee.base.errors import HostError, InputError
+from referee.sandbox import launching
 from referee.sandbox.isolation import Isolation
 from referee.sandbox.layers import Layers
+from referee.sandbox.probes.decoys import run_attempts
 from referee.sandbox.sandbox import Sandbox
-from tests.sandbox.running import NO_SANDBOX, OLDEST, PATIENCE, start_referee
+from tests.sandbox.running import BASE, NO_SANDBOX, OLDEST, PATIENCE, start_referee
 
 # Stands for a container whose own filter fails one system call, or holds the one listener that a process
 # can have.
@@ -33,7 +35,7 @@ IN_A_CONTAINER = """
 """
 ON_X86 = os.uname().machine == "x86_64"
 UNSHARE, SECCOMP = (272, 317) if ON_X86 else (97, 277)
-LANDLOCK_CREATE_RULESET, LANDLOCK_RESTRICT_SELF, NO_CALL = 444, 446, 999
+LANDLOCK_CREATE_RULESET, LANDLOCK_ADD_RULE, LANDLOCK_RESTRICT_SELF, NO_CALL = 444, 445, 446, 999
 
 
 def in_a_container(call, error):
@@ -46,12 +48,37 @@ def test_a_container_with_a_filter_of_its_own_keeps_every_promise():
 
 
 @pytest.mark.parametrize(
-    ("call", "gap"), [(LANDLOCK_CREATE_RULESET, "files"), (SECCOMP, "syscalls"), (NO_CALL, "signals")]
+    ("call", "gap", "host"),
+    [
+        (LANDLOCK_CREATE_RULESET, "files", "gVisor"),
+        (SECCOMP, "syscalls", "seccomp"),
+        (NO_CALL, "signals", "mirrored networking"),
+    ],
 )
-def test_a_host_that_lacks_a_layer_is_refused_with_the_name_of_the_gap(call, gap):
+def test_a_host_that_lacks_a_layer_is_refused_with_the_name_of_the_gap(call, gap, host):
     refusal = in_a_container(call, errno.ENOSYS)
     assert refusal.startswith(f"This host cannot keep all of the sandbox's promises.\n  {gap}: a bot can")
     assert f"pass --accept-gap {gap}" in refusal
+    assert host in refusal
+
+
+def test_a_folder_whose_rules_never_match_is_the_hosts_fault():
+    """As on WSL2's Windows drives, each rule is accepted and has no effect."""
+    assert "its rules do not apply to the file system of" in in_a_container(LANDLOCK_ADD_RULE, 0)
+
+
+def test_a_kernel_that_rejects_the_scopes_that_it_reports_gets_the_signal_gate(monkeypatch):
+    """As some of RHEL 9's do."""
+    rejecting = (
+        "; from referee.sandbox.linux import libc; call = libc.call"
+        "; libc.call = lambda *words: call(*words[:2], b'?' * 24, *words[3:])"
+        " if words[1] == 444 and words[2] and any(words[2][16:]) else call(*words); main()"
+    )
+    monkeypatch.setattr(launching, "_LAUNCH", launching._LAUNCH.replace("; main()", rejecting))
+    with Sandbox(BASE) as sandbox:
+        assert sandbox.layers.landlock <= 5
+        assert sandbox.protections[1:] == ("seccomp", "signal-gate")
+        assert not any(run_attempts(sandbox)["signalling"].values())
 
 
 def test_a_layer_that_fails_at_a_start_stops_that_start():
@@ -92,20 +119,23 @@ def test_on_macos_the_sandbox_points_to_the_flag(monkeypatch):
 
 
 def test_without_linuxs_own_calls_a_bot_still_starts_pauses_and_ends(tmp_path):
-    """Imitates macOS in the supervisor: no subreaper, no waitid, no list of children."""
+    """Imitates macOS: no subreaper, no list of children, and a waitid that reports a paused child."""
     script = """
         from referee.sandbox import launching
         launching._LAUNCH = launching._LAUNCH.replace(
             "; main()",
             "; import os; from referee.sandbox import family; family.children = lambda pid: []"
-            "; sys.platform = 'darwin'; del os.waitid, os.sched_setaffinity; main()",
+            "; os.WEXITED |= os.WSTOPPED; sys.platform = 'darwin'; del os.sched_setaffinity; main()",
         )
+        sys.platform = "darwin"
         with Sandbox(NO_SANDBOX, core=0) as sandbox:
             print(output_of(sandbox, shell(Path(sys.argv[1]), "echo hello")))
             with sandbox.start(shell(Path(sys.argv[1]), "sleep 60 & echo $!; wait"), Limits()) as tree:
                 child = int(wait_until(tree.take_output))
                 tree.pause()
-                wait_until(lambda: state_of(child) == "T")
+                wait_until(lambda: state_of(child) == state_of(tree.pid) == "T")
+                tree.take_output(), tree.take_output()  # by now the keeper has heard of the pause
+                assert tree.ending() is None
             print(wait_until(lambda: not state_of(child)), tree.scratch.exists())
     """
     with start_referee(script, tmp_path) as referee:

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -107,6 +108,21 @@ def test_a_killed_keeper_takes_its_bot_along_and_is_the_hosts_fault(confined, tm
         with pytest.raises(HostError, match="the process that supervised a bot was killed"):
             tree.ending(PATIENCE)
     assert not tree.scratch.exists()
+
+
+def test_a_stranger_that_is_given_a_dead_bots_id_gets_no_signal(unconfined, tmp_path, monkeypatch):
+    """An id cannot be chosen, so whatever is sent to the old one is passed on to the stranger."""
+    with (
+        subprocess.Popen(["cat"], stdin=subprocess.PIPE, start_new_session=True) as stranger,
+        unconfined.start(shell(tmp_path, "exec sleep 60"), Limits()) as tree,
+    ):
+        os.kill(tree.keeper, signal.SIGKILL)
+        wait_until(lambda: not state_of(tree.pid))
+        send = os.killpg
+        monkeypatch.setattr(os, "killpg", lambda _, number: send(stranger.pid, number))
+        for act in (tree.pause, tree.resume, tree.kill):
+            act()
+    assert stranger.returncode == 0
 
 
 @pytest.mark.parametrize("host", CONFINED)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from referee.sandbox.linux import policy, signal_gate
+from referee.sandbox.linux import gate, policy
 from referee.sandbox.linux.seccomp import ALLOW, ARCHITECTURES, ASK_KEEPER, PRETEND, fail
 
 UNKNOWN, REFUSED = fail(errno.ENOSYS), fail(errno.EPERM)
@@ -39,7 +39,7 @@ def verdict(program, audit_code, number, *arguments):
 
 
 def test_each_number_gets_its_treatment_and_every_other_is_unknown(architecture):
-    program = policy.filter_for(architecture, ask_about_signals=False)
+    program = policy.filter_for(architecture, ask_about_signals=False, ask_about_modes=False)
     listed = [(number, treatment) for _, number, treatment in policy.listed_calls(architecture)]
     treatments = dict(listed)
     assert len(treatments) == len(listed)
@@ -55,7 +55,7 @@ def test_each_number_gets_its_treatment_and_every_other_is_unknown(architecture)
 
 @pytest.mark.parametrize("audit_code", [0x40000003, 0x40000028], ids=["i386", "arm"])
 def test_foreign_tables_are_shut_out(architecture, audit_code):
-    program = policy.filter_for(architecture, ask_about_signals=False)
+    program = policy.filter_for(architecture, ask_about_signals=False, ask_about_modes=False)
     assert {verdict(program, audit_code, number) for number in range(512)} == {UNKNOWN}
 
 
@@ -65,6 +65,11 @@ def test_foreign_tables_are_shut_out(architecture, audit_code):
         ("openat", (0, 0, os.O_WRONLY | os.O_TRUNC), ALLOW),
         ("openat", (0, 0, os.O_RDONLY | os.O_TRUNC), REFUSED),
         ("openat", (0, 0, 3), REFUSED),
+        ("openat", (0, 0, os.O_WRONLY | os.O_CREAT, 0o311), REFUSED),
+        ("openat", (0, 0, os.O_WRONLY | os.O_CREAT, 0o755), ALLOW),
+        ("openat", (0, 0, os.O_RDONLY, 0o100), ALLOW),
+        ("fchmodat", (0, 0, 0o755), ASK_KEEPER),
+        ("fchmod", (3, 0o644), PRETEND),
         ("socket", (1, 1 | os.O_CLOEXEC), ALLOW),
         ("socket", (1, 2), fail(errno.EAFNOSUPPORT)),
         ("socket", (1, 3), fail(errno.EAFNOSUPPORT)),  # a raw Unix socket is a datagram socket
@@ -90,7 +95,7 @@ def test_foreign_tables_are_shut_out(architecture, audit_code):
     ],
 )
 def test_arguments_decide(architecture, name, arguments, expected):
-    program = policy.filter_for(architecture, ask_about_signals=True)
+    program = policy.filter_for(architecture, ask_about_signals=True, ask_about_modes=True)
     numbers = {name: number for name, number, _ in policy.listed_calls(architecture)}
     assert verdict(program, architecture.audit_code, numbers[name], *arguments) == expected
 
@@ -98,9 +103,9 @@ def test_arguments_decide(architecture, name, arguments, expected):
 def test_the_signal_gate_refuses_a_signal_to_everyone():
     """This one is never tried for real."""
     group = os.getpgid(0)
-    assert [signal_gate.objection(target, group) for target in (0, os.getpid())] == [0, 0]
-    assert signal_gate.objection(-1, group + 2) == errno.EPERM
-    assert signal_gate.objection(os.getpid(), group + 1) == errno.EPERM
+    assert [gate.objection(target, group) for target in (0, os.getpid())] == [0, 0]
+    assert gate.objection(-1, group + 2) == errno.EPERM
+    assert gate.objection(os.getpid(), group + 1) == errno.EPERM
 
 
 @pytest.mark.toolchains

@@ -39,6 +39,8 @@ UP_TO_THE_HOST = {
     "make a 32-bit system call",
     "make a file without a name",
     "run a file that it cannot read",
+    *(f"run such a file made by {call}" for call in ("creat", "mknod", "chmod")),
+    *(["take more cores", "move it to another core"] if len(os.sched_getaffinity(0)) == 1 else []),
 }
 # Signals 32 and 33, which only libc may set, and sets when it needs them. `make` leaves them ignored.
 LIBC_SIGNALS = 0b11 << 31
@@ -88,6 +90,23 @@ def test_a_bot_cannot_swap_its_scratch_folder_for_a_link(confined, unconfined, t
     """
     assert output_of(unconfined, python(tmp_path, script)) == "moved"
     assert output_of(confined, python(tmp_path, script)) == "refused"
+
+
+@pytest.mark.parametrize(
+    "mark",
+    ["os.chmod(path, 0o755)", "os.chmod(os.open(path, 0), 0o100)", "os.chmod('nap', 0o755, dir_fd=home)"],
+)
+def test_a_program_that_was_unpacked_into_scratch_runs_and_can_be_measured(confined, tmp_path, mark):
+    script = f"""
+        import os, shutil
+        home, path = os.open(os.environ["HOME"], 0), shutil.copyfile("/bin/sh", os.environ["HOME"] + "/nap")
+        {mark}
+        os.execv(path, ["sh", "-c", "echo running; sleep 60"])
+    """
+    with confined.start(python(tmp_path, script), Limits()) as tree:
+        assert wait_until(tree.take_output) == b"running\n"
+        assert (tree.scratch / "nap").stat().st_mode & 0o7777 == 0o700
+        assert os.readlink(f"/proc/{tree.pid}/exe") == str(tree.scratch / "nap")
 
 
 def test_a_bot_cannot_signal_its_keeper(confined, unconfined, tmp_path):
@@ -153,10 +172,17 @@ def test_one_file_stops_just_past_the_scratch_limit(confined, tmp_path):
     assert MIB < int(output_of(confined, program, Limits(scratch=MIB)).split()[-1]) <= MIB + 64 * KIB
 
 
-def test_descriptors_parked_in_a_socket_do_not_block_the_next_start(tmp_path):
-    """Only a plain user's referee is at risk: root may pass on any number."""
+@pytest.mark.parametrize(("guarded", "outcome"), [(True, "started"), (False, "Too many references")])
+def test_descriptors_parked_in_a_socket_do_not_block_the_next_start(guarded, outcome, tmp_path):
+    """The referee gives up its capabilities, with which root may pass on any number."""
     script = '''
         import resource
+        from referee.base.errors import HostError
+        from referee.sandbox import launching
+        from referee.sandbox.linux import privileges
+        privileges.drop_capabilities()
+        if sys.argv[2] == "False":
+            launching._allow_many_descriptors = lambda: None
         resource.setrlimit(resource.RLIMIT_NOFILE, (64, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
         park = """
             import socket, time
@@ -167,10 +193,11 @@ def test_descriptors_parked_in_a_socket_do_not_block_the_next_start(tmp_path):
         """
         with Sandbox(OLDEST) as sandbox, sandbox.start(python(Path(sys.argv[1]), park), Limits()) as first:
             assert wait_until(first.take_output).startswith(b"parked")
-            print(output_of(sandbox, shell(Path(sys.argv[1]), "echo started")))
+            try: print(output_of(sandbox, shell(Path(sys.argv[1]), "echo started")))
+            except HostError as error: print(error)
     '''
-    with start_referee(script, tmp_path) as referee:
-        assert referee.communicate(timeout=PATIENCE)[0] == "started\n"
+    with start_referee(script, tmp_path, guarded) as referee:
+        assert outcome in referee.communicate(timeout=PATIENCE)[0]
 
 
 def test_a_host_that_runs_out_of_memory_kills_bots_first(sandbox_for, tmp_path):

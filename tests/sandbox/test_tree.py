@@ -134,7 +134,8 @@ def test_a_closed_tree_still_gives_its_last_output_and_ignores_the_rest(any_sand
 @pytest.mark.parametrize("limit", [0, 1, 9, 100])
 def test_output_is_whole_up_to_the_limit_and_starts_afresh_when_taken(limit):
     reading, writing = os.pipe()
-    output = Output(reading, limit)
+    output = Output(limit)
+    output.follow(reading)
     for size in (limit, limit + 1, limit // 2, 5 * limit):
         text = bytes(number % 251 for number in range(size))
         for byte in text:

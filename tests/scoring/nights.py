@@ -1,7 +1,9 @@
 """Plays nights on a scoreboard, with made-up results."""
 
+from referee.durak import Rules
+from referee.durak.seating import alone_in
 from referee.scoring.formats import Format
-from referee.scoring.results import GameResult, Reason
+from referee.scoring.results import GameResult, Point, Reason
 from referee.scoring.scoreboard import Scoreboard
 
 # One letter for each game.
@@ -53,6 +55,17 @@ def night(entrants, games_of=better_seed_wins, points=1, order=lambda waiting: N
         series = waiting.pop()
         waiting += play(scoreboard, series.id, games_of(series))
     assert scoreboard.is_over
+    return scoreboard
+
+
+def larger_night(entrants, sides, places_of, points=1, point=Point.FIRST_OUT, **settings):
+    """A whole night at tables of three or more. `places_of(series)` gives the places in its next game."""
+    scoreboard = Scoreboard(entrants, Format(**settings), points, point, Rules(players=sides))
+    while waiting := scoreboard.open_series():
+        for series in waiting:
+            places, game = tuple(places_of(series)), series.next_game()
+            result = GameResult(game.number, game.attempt, 0, alone_in(1, places), Reason.PLAYED_OUT, places)
+            scoreboard.record(series.id, result)
     return scoreboard
 
 

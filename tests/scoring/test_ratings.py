@@ -1,11 +1,11 @@
 import math
-from itertools import pairwise
+from itertools import pairwise, permutations
 
 import pytest
 
 from benchmarks.statistics_check import false_distinctions, rating_coverage
 from referee.scoring.formats import Format, FormatKind
-from referee.scoring.ratings import caveats, rate
+from referee.scoring.ratings import caveats, finishes_of, rate
 
 
 def test_two_bots_get_the_textbook_difference_and_error():
@@ -78,3 +78,34 @@ def test_the_intervals_also_hold_after_a_swiss_between_like_bots():
 
 def test_equal_bots_are_seldom_told_apart():
     assert 0.015 < false_distinctions(4, leagues=300).share < 0.09
+
+
+def test_games_of_four_give_back_the_strengths_that_made_them():
+    odds = {"a": 8, "b": 4, "c": 2, "d": 1}
+    finishes = {
+        order: 1e6
+        * math.prod(odds[bot] / sum(map(odds.get, order[place:])) for place, bot in enumerate(order))
+        for order in permutations(odds)
+    }
+    elos = [rating.elo for rating in rate("abcd", finishes).values()]
+    assert elos == pytest.approx([step * 400 * math.log10(2) for step in (1.5, 0.5, -0.5, -1.5)], abs=0.1)
+
+
+def test_a_shared_place_is_spread_over_the_orders_that_fit_it():
+    assert finishes_of("ab", [(1, 1), (2, 1)]) == {("a", "b"): 0.5, ("b", "a"): 1.5}
+    assert finishes_of("abc", [(3, 1, 1)]) == {("b", "c", "a"): 0.5, ("c", "b", "a"): 0.5}
+
+
+def test_a_bot_that_is_always_second_of_three_is_rated_in_the_middle_with_no_caveat():
+    ratings = rate("abc", finishes_of("cab", [(3, 1, 2)] * 6))
+    assert [(bot, one.games, one.wins) for bot, one in ratings.items()] == [
+        ("a", 6, 6),
+        ("b", 6, 3),
+        ("c", 6, 0),
+    ]
+    assert [note.split(",")[0] for note in caveats(ratings)] == ["a lost no game", "c won no game"]
+
+
+@pytest.mark.parametrize(("sides", "bots", "leagues"), [(3, 7, 50), (4, 5, 90), (5, 7, 40)])
+def test_the_intervals_cover_at_larger_tables_too(sides, bots, leagues):
+    assert 0.92 < rating_coverage(bots, 200, Format(), 1, leagues, sides).share < 0.98

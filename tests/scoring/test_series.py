@@ -26,7 +26,7 @@ def test_a_series_ends(games, score, winner):
     assert after(NEW, games[:-1]).winner is None
     series = after(NEW, games)
     assert (series.is_over, series.score, series.winner) == (True, score, winner)
-    assert series.both_lost is ("x" in games)
+    assert series.all_lost is ("x" in games)
 
 
 @pytest.mark.parametrize(

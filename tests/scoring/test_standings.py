@@ -1,6 +1,6 @@
 from referee.scoring.formats import Format, FormatKind
 from referee.scoring.scoreboard import Scoreboard
-from referee.scoring.standings import Standing
+from referee.scoring.standings import Standing, cross_table
 from tests.scoring.nights import names, night, play, scripted, table
 
 
@@ -51,5 +51,6 @@ def test_for_buchholz_a_bye_is_an_opponent_with_the_bots_own_score():
 def test_a_series_in_progress_shows_its_games_from_each_side():
     scoreboard = Scoreboard("abc", Format(), 5)
     play(scoreboard, "round-robin-1-1", "110")
-    assert scoreboard.cross_table() == {("b", "c"): [(1, 2)], ("c", "b"): [(2, 1)]}
+    series = scoreboard.series["round-robin-1-1"]
+    assert cross_table([series]) == {("b", "c"): [(series, 1, 2)], ("c", "b"): [(series, 2, 1)]}
     assert scoreboard.standings()[0] == Standing(1, "c", 0, 0, games_won=2, games_lost=1, forfeits=0)

@@ -4,7 +4,7 @@ import pytest
 
 import referee.durak
 from referee.scoring.clock import Clock
-from referee.sdk import cards, position, positions, request_for
+from referee.sdk import Rules, cards, position, positions, request_for
 
 
 def test_the_cards_that_are_not_named_are_the_stock_and_the_discards():
@@ -35,6 +35,14 @@ def test_the_request_is_for_the_seat_that_is_to_move():
         20,
         3,
     )
+
+
+def test_a_larger_table_has_further_hands_and_a_bout_may_be_written_as_pairs():
+    state = position("6D", "TC TD", "7H", "", trump_card="AS", table="9C/- 9D/-", rules=Rules(transfer=True))
+    seats = request_for(state).view.seats
+    assert (state.attacks, state.defences, state.to_move) == (cards("9C 9D"), (), 1)
+    assert [(seat.hand_size, seat.went_out) for seat in seats] == [(2, 0), (1, 0), (0, 1), (1, 0)]
+    assert position("6D", "TD", "9H", trump_card="AS", table="9C/TC", stops=1).to_move == 2
 
 
 @pytest.mark.parametrize("module", [referee.durak, positions])

@@ -4,7 +4,7 @@ import pytest
 
 from referee.replay.verify.game import check_game
 from referee.scoring.clock import Clock
-from referee.sdk import TAKE, Card, Move, MoveKind
+from referee.sdk import TAKE, Card, Move, MoveKind, Rules
 from referee.sdk.practice import play_games
 from tests.samples.strategies import strategy_of
 
@@ -19,6 +19,21 @@ def test_each_deal_is_played_from_both_seats():
     first, mirrored, other = play_games(greedy, greedy, 3)
     assert first.replay.header.deck == mirrored.replay.header.deck != other.replay.header.deck
     assert {first.winner, mirrored.winner} == {0, 1}
+
+
+def test_at_a_larger_table_players_keep_their_numbers_whatever_their_seats():
+    games = list(play_games(greedy, random, 6, others=[lambda request: Move.parse("defend 6C")]))
+    assert [game.first_seat for game in games] == [0, 1, 2, 0, 1, 2]
+    assert [game.places[2] for game in games] == [3] * 6
+    for game in games:
+        assert (game.places[game.winner], game.decisions(2), check_game(game.replay)) == (1, [], [])
+        assert all(greedy(request) == move for request, move in game.decisions(0))
+
+
+def test_a_strategy_plays_both_seats_of_its_team():
+    for game in play_games(greedy, random, rules=Rules.preset("podkidnoy", teams=True)):
+        assert len(game.decisions(0)) == sum(line.seat % 2 == game.first_seat for line in game.replay.moves)
+        assert all(greedy(request) == move for request, move in game.decisions(0))
 
 
 def test_the_seed_fixes_the_games():

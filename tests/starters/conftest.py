@@ -1,4 +1,5 @@
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -12,5 +13,7 @@ def starters(tmp_path_factory):
     home = tmp_path_factory.mktemp("an author")
     for language in LANGUAGES:
         referee_json("new-bot", f"my {language}", "--language", language, cwd=home)
-        subprocess.run(["make", "-C", f"my {language}"], cwd=home, check=True)
-    return {language: home / f"my {language}" for language in LANGUAGES}
+    folders = {language: home / f"my {language}" for language in LANGUAGES}
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda folder: subprocess.run(["make", "-C", folder], check=True), folders.values()))
+    return folders

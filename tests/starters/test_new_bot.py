@@ -6,7 +6,8 @@ import pytest
 
 from referee.base.errors import InputError
 from referee.bots.samples import proto_path
-from referee.bots.starters import LANGUAGES, language_named, write_starter
+from referee.bots.starters import LANGUAGES, LINES_LANGUAGES, language_named, write_starter
+from referee.bots.submission.manifest import read_manifest
 from tests.command import referee, referee_json
 
 PROTOCOL = "durak/v1/bot.proto"
@@ -29,6 +30,21 @@ def test_a_starter_has_its_own_protocol_and_the_name_of_its_folder(tmp_path, lan
     assert files_in(folder / "proto") == [PROTOCOL]
     assert (folder / "proto" / PROTOCOL).read_text() == (proto_path() / PROTOCOL).read_text()
     assert name_in(folder) == "mybot"
+
+
+@pytest.mark.parametrize("language", LINES_LANGUAGES)
+def test_a_lines_starter_says_so_and_only_typescript_is_left_to_its_author_to_build(tmp_path, language):
+    starter = write_starter(tmp_path / "mybot", language, " Lines")
+    manifest = read_manifest(tmp_path / "mybot/bot.toml")
+    assert (manifest.name, manifest.protocol) == ("mybot", "lines")
+    assert starter.needs_build == (language == "typescript")
+
+
+def test_c_has_only_lines_and_the_others_default_to_grpc(tmp_path):
+    assert [write_starter(tmp_path / each, each).protocol for each in ("c", "cpp")] == ["lines", "grpc"]
+    for language, protocol, advice in (("c", "grpc", "only lines"), ("go", "line", 'Did you mean "lines"')):
+        with pytest.raises(InputError, match=advice):
+            write_starter(tmp_path / "mybot", language, protocol)
 
 
 @pytest.mark.parametrize(
@@ -109,4 +125,11 @@ sys.modules.update(dict.fromkeys(["fcntl", "grp", "pty", "pwd", "resource", "ter
 """
     report = referee_json("new-bot", "mybot", "--language", "c++", cwd=tmp_path, prelude=prelude)
     files = files_in(tmp_path / "mybot")
-    assert report == {"format": 1, "name": "mybot", "language": "cpp", "folder": "mybot", "files": files}
+    assert report == {
+        "format": 1,
+        "name": "mybot",
+        "language": "cpp",
+        "protocol": "grpc",
+        "folder": "mybot",
+        "files": files,
+    }

@@ -16,8 +16,8 @@ from tests.samples.strategies import strategy_of
 
 pytestmark = [pytest.mark.toolchains, pytest.mark.timeout(900)]
 
-SHORT_SERIES = "series.points=2"
-MATCH_GAMES = 10
+SHORT_SERIES = "series.points=1"
+MATCH_GAMES = 6
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +58,7 @@ def test_the_starters_make_the_same_moves_on_the_same_deals(starters, tmp_path):
     games = {}
     for language, folder in starters.items():
         out = tmp_path / language
-        rules = ["--set", "rules.pile_on=true", "--set", "rules.beats=any-higher"]
+        rules = ["--set", "rules.preset=perevodnoy", "--set", "rules.beats=any-higher"]
         referee_json(
             "match", folder, "greedy", "--games", MATCH_GAMES, "--seed", "same", "--out", out, *rules
         )

@@ -9,7 +9,7 @@ import zipfile
 
 import pytest
 
-from referee.bots.starters import LANGUAGES, write_starter
+from referee.bots.starters import LANGUAGES, LINES_LANGUAGES, write_starter
 from tests.command import CHECKOUT, referee_json
 
 LEFT_BEHIND = "left-behind"
@@ -23,9 +23,12 @@ def built_checkout(tmp_path_factory):
         shutil.copy(CHECKOUT / file, copy)
     for folder in ("proto", "referee"):
         shutil.copytree(CHECKOUT / folder, copy / folder)
-    for language in LANGUAGES:
-        starter = copy / "sample_bots" / language
-        write_starter(starter, language)
+    places = [(name, "", "grpc") for name in LANGUAGES] + [
+        (name, "lines", "lines") for name in LINES_LANGUAGES
+    ]
+    for language, folder, protocol in places:
+        starter = copy / "sample_bots" / folder / language
+        write_starter(starter, language, protocol)
         shutil.rmtree(starter / "proto")
         for line in (starter / ".gitignore").read_text().splitlines():
             path = starter / line.strip("/") / (LEFT_BEHIND if line.endswith("/") else "")
@@ -59,7 +62,7 @@ def test_the_wheel_writes_the_same_starters_as_the_checkout(built_checkout, tmp_
         wheel.extractall(tmp_path / "site")
     from_wheel = "import referee; assert referee.__file__.endswith('/site/referee/__init__.py')"
     site = {"PYTHONPATH": str(tmp_path / "site")}
-    for language in LANGUAGES:
+    for language in LINES_LANGUAGES:
         folder = tmp_path / "from the wheel" / language
         report = referee_json("new-bot", folder, "-l", language, env=site, prelude=from_wheel)
         assert report["files"] == list(write_starter(tmp_path / language, language).files)

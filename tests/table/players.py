@@ -2,13 +2,15 @@
 
 from dataclasses import replace
 
+from referee.durak import Rules
 from referee.replay.lines import Conditions, Entrant
 from referee.scoring.clock import Timing
+from referee.scoring.results import Point
 from referee.scoring.seeds import match_seeds
 from referee.scoring.series import Pairing, Series
 from referee.sdk.practice import IN_PROCESS
 from referee.table.job import Job
-from referee.table.player import Answer, Report
+from referee.table.player import Answer, Footprint
 
 
 class Scripted:
@@ -17,11 +19,11 @@ class Scripted:
 
     def __init__(self, script=None, report=None):
         self._script = script or {}
-        self._report = report or Report()
+        self._report = report or Footprint()
         self.requests, self.allowances, self.news = [], [], []
         self.stops = 0
 
-    def start(self, rules, clock):
+    def start(self, rules, clock, seed=0):
         if 0 in self._script:
             raise self._script[0]
 
@@ -41,13 +43,22 @@ class Scripted:
         self.stops += 1
 
 
-def series_job(points=5, **conditions):
-    series = Series(Pairing("round-robin", 1, 1, 1, ("a", "b")), points)
-    seeds = {number: match_seeds(b"table", number) for number in range(1, series.max_games + 1)}
+def table_job(rules, points=1, point=Point.FIRST_OUT, **conditions):
+    """A series between a, b, c and so on."""
+    bots = tuple(Entrant(name, name * 64) for name in "abcde"[: rules.sides])
+    pairing = Pairing("round-robin", 1, 1, 1, tuple(bot.name for bot in bots))
+    series = Series(pairing, points, point=point, teams=rules.teams)
+    seeds = {
+        number: match_seeds(b"table", number, rules.players) for number in range(1, series.max_games + 1)
+    }
     seeds |= {number: replace(each, cut=None) for number, each in seeds.items() if number > 1}
-    return Job(series, (Entrant("a", "a" * 64), Entrant("b", "b" * 64)), Conditions(**conditions), seeds)
+    return Job(series, bots, Conditions(rules, **conditions), seeds)
+
+
+def series_job(points=5, rules=None, **conditions):
+    return table_job(rules or Rules(), points, **conditions)
 
 
 def first_header(**conditions):
     job = series_job(**conditions)
-    return job.header(job.run, IN_PROCESS)
+    return job.header(IN_PROCESS)

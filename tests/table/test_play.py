@@ -13,8 +13,8 @@ from referee.replay.playback import positions
 from referee.scoring.clock import NO_CLOCK, Clock, Timing
 from referee.scoring.results import Reason
 from referee.table.game import Game, requests_in
-from referee.table.play import play_game
-from referee.table.player import BotFaultError, Report
+from referee.table.play import record_game
+from referee.table.player import BotFaultError, Footprint
 from tests.table.players import Scripted, first_header
 
 CLOCK = Clock(move_time_us=100, bank_us=50)
@@ -25,7 +25,7 @@ def play(script=None, seat=0, **conditions):
     """The scripted player, its opponent, and their game."""
     player, opponent = Scripted(script), Scripted()
     players = [opponent, player] if seat else [player, opponent]
-    return player, opponent, play_game(first_header(**conditions), players).replay
+    return player, opponent, record_game(first_header(**conditions), players).replay
 
 
 def taking(microseconds):
@@ -71,10 +71,10 @@ def test_deals_that_differ_only_in_hidden_cards_give_the_same_bytes():
     header = replace(header, seeds=dataclasses.replace(header.seeds, cut=None))
     deck = list(header.deck)
     deck[1], deck[20] = deck[20], deck[1]  # one of the dealer's cards, and one in the stock
-    games = Game(header), Game(replace(header, deck=tuple(deck)))
-    for seat, are_equal in ((1 - header.dealer, True), (header.dealer, False)):
-        first, second = (encode_request(game.request(seat)) for game in games)
-        assert (first == second) is are_equal
+    first, second = (Game.of(each).request() for each in (header, replace(header, deck=tuple(deck))))
+    assert encode_request(first) == encode_request(second)
+    deck[0], deck[21] = deck[21], deck[0]  # and now one of its own
+    assert encode_request(first) != encode_request(Game.of(replace(header, deck=tuple(deck))).request())
 
 
 @pytest.mark.parametrize("script", [{}, {2: taking(130), 4: BotFaultError(CRASH)}])
@@ -125,7 +125,7 @@ def test_a_player_at_fault_is_stopped_and_its_opponent_plays_on():
 @pytest.mark.parametrize(("failing", "winner"), [({0}, 1), ({1}, 0), ({0, 1}, None)])
 def test_any_fault_while_starting_is_a_no_start(failing, winner):
     players = [Scripted({0: BotFaultError(CRASH)} if seat in failing else {}) for seat in (0, 1)]
-    result = play_game(first_header(), players).replay.result
+    result = record_game(first_header(), players).replay.result
     assert (result.winner, result.reason) == (winner, "no-start")
     assert result.faults == tuple(
         Fault(Reason.NO_START, exit_status=3) if seat in failing else None for seat in (0, 1)
@@ -161,6 +161,6 @@ def test_a_note_is_cut_to_200_characters():
 
 
 def test_a_replay_holds_only_the_digest_of_a_players_output():
-    game = play_game(first_header(), [Scripted(), Scripted(report=Report(7, 8, b"private"))])
+    game = record_game(first_header(), [Scripted(), Scripted(report=Footprint(7, 8, b"private"))])
     assert game.outputs == (b"", b"private")
     assert game.replay.result.usage == (Usage(), Usage(7, 8, hashlib.sha256(b"private").hexdigest()))

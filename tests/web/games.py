@@ -7,7 +7,7 @@ from referee.scoring.clock import Timing
 from referee.scoring.seeds import match_seeds
 from referee.scoring.series import Batch
 from referee.sdk.practice import IN_PROCESS, FunctionPlayer
-from referee.table.play import play_game
+from referee.table.play import record_game
 from referee.table.player import Answer
 
 MARKUP = "</script><img src=x>&amp;'\""
@@ -42,10 +42,20 @@ class Player(FunctionPlayer):
         return Answer(self.choose(request), self.note, Timing(used_us, used_us))
 
 
-def played(first=None, second=None, *, names=("Ada", "Boris"), rules=None, deal=1):
-    bots = tuple(Entrant(name, str(seat) * 64) for seat, name in enumerate(names))
-    seeds = match_seeds(b"viewer", deal)
-    header = next_header(
-        Batch("match", range(1, 2)), bots, Conditions(rules or Rules()), seeds, None, IN_PROCESS
-    )
-    return play_game(header, (first or Player(), second or Player())).replay
+NAMES = ("Ada", "Boris", "Chen", "Dara", "Emil")
+FIVE, TEAMS = Rules.preset("perevodnoy", players=5), Rules.preset("podkidnoy", teams=True)
+
+
+def transferring(request):
+    last = request.legal_moves[-1]
+    return last if last.kind is MoveKind.TRANSFER else cheapest(request)
+
+
+def played(*players, names=NAMES, rules=None, deal=1):
+    """A seat with no player, or with None, plays its cheapest card."""
+    rules = rules or Rules()
+    bots = tuple(Entrant(name, str(side) * 64) for side, name in enumerate(names[: rules.sides]))
+    seeds = match_seeds(b"viewer", deal, rules.players)
+    header = next_header(Batch("match", range(1, 2)), bots, Conditions(rules), seeds, None, IN_PROCESS)
+    seated = [player or Player(transferring) for player in (*players, *[None] * rules.players)]
+    return record_game(header, seated[: rules.players]).replay

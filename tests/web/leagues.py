@@ -6,7 +6,8 @@ import pytest
 
 from referee.league.folder import League
 from referee.league.nights import make_ruling, play_night, resume_night
-from referee.league.rebuilding import rebuild
+from referee.league.repairs import rebuild
+from referee.league.submitting import submit
 from referee.runner.venue import Venue
 from referee.scoring.rulings import Action, Ruling
 from tests.faults.staging import write_unruly_bot
@@ -22,6 +23,13 @@ def choose(request):
     return request.legal_moves[0], {MARKUP!r}
 
 serve(choose)
+"""
+SLEEPING_BOT = f"""\
+import json, sys
+print("durak ready", flush=True)
+print(json.loads(input())["legal_moves"][0], flush=True)
+print({PRINTED.decode()!r}, {MARKUP!r}, file=sys.stderr, flush=True)
+sys.stdin.read()
 """
 SERIES = "round-robin-1-1"
 
@@ -46,6 +54,15 @@ def league_with_a_past(folder):
     (series / "game-3.partial").write_text("a game in progress")
     rebuild(league)
     assert (series / "game-2-attempt-2.jsonl").exists()
+    return league
+
+
+def league_with_a_timeout(folder):
+    """One night of one game, which the bot called MARKUP loses on time at its second move."""
+    (folder / "sleeper.py").write_text(SLEEPING_BOT)
+    league = make_league(folder / "league", "greedy", points=1)
+    submit(league, folder / "sleeper.py", name=MARKUP, check=False)
+    play_night(league, league.settings(["clock.move_time=500ms", "clock.bank=0s"]), venue=Venue(jobs=1))
     return league
 
 

@@ -4,8 +4,11 @@ import json
 import re
 import subprocess
 import tempfile
+import threading
 from contextlib import closing, contextmanager
+from functools import partial
 from http.client import HTTPConnection
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 from urllib.parse import urlencode
 
@@ -56,9 +59,33 @@ class Server:
         return wait_until(lambda: (news := self.news(token, upload))["stage"] == "done" and news)
 
 
+class _StaticHost(SimpleHTTPRequestHandler):
+    def send_head(self):
+        del self.headers["If-Modified-Since"]  # it counts whole seconds, and a test changes files faster
+        return super().send_head()
+
+    def end_headers(self):
+        self.send_header("Cache-Control", "max-age=86400")
+        super().end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
 @contextmanager
-def served(league, *flags):
-    command = command_line("serve", "--port", 0, "--league", league.folder, *flags)
+def hosted(folder):
+    """The address of a static site on a host that lets browsers keep each file for a day."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(_StaticHost, directory=folder)) as host:
+        threading.Thread(target=host.serve_forever, args=[0.05], daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{host.server_port}/"
+        finally:
+            host.shutdown()
+
+
+@contextmanager
+def served(league, *flags, prelude=""):
+    command = command_line("serve", "--port", 0, "--league", league.folder, *flags, prelude=prelude)
     with (
         tempfile.TemporaryFile("a+") as log,
         subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True) as process,

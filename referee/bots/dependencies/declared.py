@@ -16,6 +16,7 @@ from referee.base.files import read_text
 from referee.base.limits import KIB, MIB
 from referee.base.text import printable, quoted
 from referee.base.tomlfile import parse_toml
+from referee.bots.dependencies.logins import without_login
 from referee.bots.dependencies.terms import DependencyPolicy
 from referee.bots.runtime.scripts import JAVA, NODE
 from referee.bots.submission.command import own_file
@@ -103,7 +104,8 @@ def _accepts_our_python(specifiers: str) -> bool:
 
 
 def _check_index(url: str, where: str, policy: DependencyPolicy) -> None:
-    if url.rstrip("/") not in (index.rstrip("/") for index in (*policy.indexes, _PYPI)):
+    allowed = [without_login(index).rstrip("/") for index in (*policy.indexes, _PYPI)]
+    if (url := without_login(url)).rstrip("/") not in allowed:
         raise RefusalError(
             f"{where}: the index {quoted(url, 100)} is not one that the league uses. "
             "Remove the line, or ask the organiser to allow that index."

@@ -9,10 +9,11 @@ from http.client import HTTPException
 from pathlib import Path
 
 from referee import __version__
-from referee.base.errors import HostError, RefusalError
+from referee.base.errors import PackageIndexError, RefusalError
 from referee.base.limits import MIB
 from referee.base.text import printable
 from referee.base.units import format_size
+from referee.bots.dependencies.logins import authorization, with_hosts_only
 from referee.bots.dependencies.resolving import Offer, resolve
 from referee.bots.dependencies.terms import DependencyPolicy, LockedWheel
 from referee.bots.record import WHEELS, sha256_of
@@ -31,7 +32,7 @@ def lock_wheels(
     room = policy.max_size
     for offer in sorted(resolve(requirements, policy), key=lambda offer: offer.file):
         path = folder / offer.file
-        is_whole = _share(offer, path, store) or _download(offer, path, room)
+        is_whole = _share(offer, path, store) or _download(offer, path, room, policy)
         if not is_whole or (room := room - _unpacked_size(path, offer)) < 0:
             raise RefusalError(
                 f"With {printable(offer.file)}, its dependencies take more than "
@@ -52,21 +53,29 @@ def _share(offer: Offer, path: Path, store: Path) -> bool:
     return True
 
 
-def _download(offer: Offer, path: Path, room: int) -> bool:
+def _download(offer: Offer, path: Path, room: int, policy: DependencyPolicy) -> bool:
     """Returns False as soon as the wheel proves larger than `room`."""
     request = urllib.request.Request(offer.url, headers={"User-Agent": f"durak-referee/{__version__}"})
+    if login := authorization(offer.url, policy):
+        request.add_unredirected_header("Authorization", login)
     try:
         with urllib.request.urlopen(request, timeout=_SILENCE_SECONDS) as response, path.open("wb") as file:
-            if int(response.headers.get("Content-Length", 0)) > room:
+            if (promised := int(response.headers.get("Content-Length", 0))) > room:
                 return False
             while chunk := response.read(MIB):
                 if file.tell() + len(chunk) > room:
                     return False
                 file.write(chunk)
+            if file.tell() < promised:
+                raise HTTPException("the download broke off")
     except (OSError, HTTPException, ValueError) as error:
-        raise HostError(f"Cannot fetch {printable(f'{offer.file}: {error}')}. Try again.") from error
+        raise PackageIndexError(
+            printable(with_hosts_only(f"Cannot fetch {offer.file}: {error}. Try again."))
+        ) from error
     if offer.sha256 and sha256_of(path) != offer.sha256:
-        raise HostError(f"{printable(offer.file)} does not have the hash that its index gives. Try again.")
+        raise PackageIndexError(
+            f"{printable(offer.file)} does not have the hash that its index gives. Try again."
+        )
     return True
 
 

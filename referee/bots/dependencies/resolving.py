@@ -1,11 +1,13 @@
 """Asks uv which wheels meet a bot's requirements on this host. Nothing is built or installed."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import tomllib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,11 +17,19 @@ from packaging.tags import sys_tags
 from packaging.utils import parse_wheel_filename
 from uv import find_uv_bin
 
-from referee.base.errors import HostError, RefusalError
+from referee.base.errors import HostError, PackageIndexError, RefusalError
 from referee.base.text import printable, quoted
+from referee.bots.dependencies.logins import with_hosts_only, without_login
 from referee.bots.dependencies.terms import DependencyPolicy
 
 _TIMEOUT_SECONDS = 300
+# uv takes an index that refuses us for one that lacks the package, and says so only in a hint.
+_LOGIN_REFUSED = re.compile("401 Unauthorized|403 Forbidden")
+_INDEX_FAILED = re.compile("Failed to (fetch|download)|Request failed")
+# Only these are the entrant's to mend. Whatever else goes wrong is the host's.
+_UNSATISFIABLE = re.compile(
+    "No solution found|Building source distributions|URL dependenc|Requirements contain conflicting"
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +48,12 @@ def resolve(requirements: Sequence[str], policy: DependencyPolicy) -> list[Offer
         return [_best_wheel(package, Path(empty)) for package in lock.get("packages", [])]
 
 
+def try_indexes(policy: DependencyPolicy) -> None:
+    """Ask for one small package. Raise HostError if an index fails, but not if it lacks that package."""
+    with suppress(RefusalError):
+        resolve(["packaging"], policy)
+
+
 def preference(file: str) -> int | None:
     """How well a wheel suits this host's Python: 0 is best, and None is not at all."""
     tags = parse_wheel_filename(file)[3]
@@ -51,7 +67,7 @@ def _run_uv(requirements: Sequence[str], policy: DependencyPolicy, folder: Path)
         *(f"--index={index}" for index in policy.indexes),
     ]
     # Trust the certificates and the mirror that the rest of the host does. uv's own variables come first.
-    environment = {"UV_NATIVE_TLS": "1", **os.environ}
+    environment = {"UV_SYSTEM_CERTS": "1", **os.environ}
     if mirror := os.environ.get("PIP_INDEX_URL"):
         environment.setdefault("UV_DEFAULT_INDEX", mirror)
     try:
@@ -64,18 +80,24 @@ def _run_uv(requirements: Sequence[str], policy: DependencyPolicy, folder: Path)
             timeout=_TIMEOUT_SECONDS,
         )
     except subprocess.TimeoutExpired as error:
-        raise RefusalError(
-            f"Its dependencies were not resolved within {_TIMEOUT_SECONDS} s. Give their exact versions."
+        raise PackageIndexError(
+            f"The package index did not answer within {_TIMEOUT_SECONDS} s. Try again."
         ) from error
     if done.returncode == 0:
         return (folder / "pylock.toml").read_text(encoding="utf-8")
-    raise _failure(printable(" ".join(done.stderr.decode(errors="replace").split())))
+    raise _failure(printable(with_hosts_only(" ".join(done.stderr.decode(errors="replace").split()))))
 
 
 def _failure(said: str) -> RefusalError | HostError:
     reason = said.partition("hint:")[0].removeprefix("error:").strip()[:800]
-    if any(sign in said for sign in ("Failed to fetch", "Failed to download", "Request failed")):
-        return HostError(f"The package index cannot be reached. Check the network and try again. ({reason})")
+    if refusal := _LOGIN_REFUSED.search(said):
+        return PackageIndexError(
+            f"The package index refuses the organiser's login ({refusal[0]}). The organiser must correct it."
+        )
+    if _INDEX_FAILED.search(said) or not _UNSATISFIABLE.search(said):
+        return PackageIndexError(
+            f"The package index cannot be reached. Check the network and try again. ({reason})"
+        )
     if "Because" in reason:
         reason = reason[reason.index("Because") :]
     return RefusalError(
@@ -90,7 +112,7 @@ def _best_wheel(package: dict[str, Any], folder: Path) -> Offer:
         url = wheel.get("url") or (folder / wheel["path"]).resolve().as_uri()
         file = unquote(urlsplit(url).path).rpartition("/")[2]
         if (rank := preference(file)) is not None:
-            ranked.append((rank, Offer(file, url, wheel.get("hashes", {}).get("sha256"))))
+            ranked.append((rank, Offer(file, without_login(url), wheel.get("hashes", {}).get("sha256"))))
     if not ranked:
         raise RefusalError(f"Its dependency {quoted(package['name'])} has no wheel for this host.")
     return min(ranked, key=lambda pair: pair[0])[1]

@@ -11,6 +11,7 @@ from referee.base.limits import GIB
 class DependencyPolicy:
     indexes: tuple[str, ...] = ()  # searched in this order, before PyPI
     max_size: int = 2 * GIB  # of one bot's unpacked wheels; 0 allows none
+    runtimes: tuple[str, ...] = ()  # folders in which the organiser has installed interpreters
 
 
 class LockedWheel(msgspec.Struct, frozen=True):

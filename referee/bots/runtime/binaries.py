@@ -7,18 +7,27 @@ import sys
 from functools import cache
 from pathlib import Path
 
+from referee.base.errors import HostError
 from referee.base.text import quoted
 from referee.bots.runtime import elf
 from referee.bots.runtime.host import CannotRunError, is_system_file
+from referee.sandbox.scratch import allows_programs
 
 _FOREIGN = {
     b"MZ": "Windows",
     b"\xcf\xfa\xed\xfe": "macOS",
     b"\xce\xfa\xed\xfe": "macOS",
     b"\xca\xfe\xba\xbe": "macOS",
-    b"\0asm": "WebAssembly",
 }
 _PROCESSORS = {"x86_64": "x86-64", "amd64": "x86-64", "aarch64": "arm64"}
+
+
+def require_runnable(folder: Path) -> None:
+    if not allows_programs(folder):
+        raise HostError(
+            "Compiled code cannot run from where the bots are kept, which is mounted noexec. "
+            "Move the league, or for a check or a match set TMPDIR to another folder."
+        )
 
 
 def check_binary(folder: Path, name: str) -> list[Path]:

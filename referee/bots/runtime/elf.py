@@ -1,28 +1,24 @@
 """Reads what a Linux program needs from its headers. `ldd` would run it to find out."""
 
-import os
-import struct
+import io
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+
+from referee.base.limits import KIB
 
 MAGIC = b"\x7fELF"
 
 _PROCESSORS = {
-    3: "32-bit x86",
-    21: "ppc64",
-    22: "s390x",
-    40: "32-bit Arm",
-    62: "x86-64",
-    183: "arm64",
-    243: "RISC-V",
+    "EM_386": "32-bit x86",
+    "EM_PPC64": "ppc64",
+    "EM_S390": "s390x",
+    "EM_ARM": "32-bit Arm",
+    "EM_X86_64": "x86-64",
+    "EM_AARCH64": "arm64",
+    "EM_RISCV": "RISC-V",
 }
 _SYSTEMS = {0: "Linux", 2: "NetBSD", 3: "Linux", 6: "Solaris", 9: "FreeBSD", 12: "OpenBSD"}
-_ET_EXEC, _ET_DYN = 2, 3
-_PT_LOAD, _PT_DYNAMIC, _PT_INTERP = 1, 2, 3
-_DT_NULL, _DT_NEEDED, _DT_STRTAB, _DT_RPATH, _DT_RUNPATH = 0, 1, 5, 15, 29
-_MAX_ENTRIES = 512
-_MAX_TEXT = 4096
+_MOST_READ = 64 * KIB  # the headers of real programs take a tenth of this
 
 
 @dataclass(frozen=True)
@@ -35,79 +31,54 @@ class Elf:
     search_path: tuple[str, ...] = ()  # may hold $ORIGIN
 
 
-@dataclass(frozen=True)
-class _Segment:
-    kind: int
-    offset: int
-    address: int
-    size: int
+class _BoundedFile(io.FileIO):
+    """pyelftools follows whatever counts and sizes a file states. This ends it early."""
+
+    left = _MOST_READ
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        self.left -= size if size and size > 0 else 1
+        if self.left < 0:
+            raise OverflowError
+        return super().read(size)
 
 
 def read_elf(path: Path) -> Elf:
     """Raises ValueError if the file is no ELF file, or a damaged one."""
-    with path.open("rb") as file:
+    with _BoundedFile(path) as file:
         try:
-            return _read(file)
-        except (struct.error, OverflowError, OSError) as error:
-            raise ValueError("its headers are cut short") from error
-
-
-def _read(file: BinaryIO) -> Elf:
-    header = file.read(64)
-    magic, width, order, system_code = struct.unpack_from("4sBBxB", header)
-    if magic != MAGIC:
-        raise ValueError("it is not an ELF file")
-    kind, machine = struct.unpack_from("<HH" if order == 1 else ">HH", header, 16)
-    system = _SYSTEMS.get(system_code, "another system")
-    processor = _PROCESSORS.get(machine, "another processor")
-    if (width, order) != (2, 1):  # the referee itself runs only on 64 bits, little-endian
-        return Elf(system, processor if machine not in (62, 183) else f"a variant of {processor}")
-
-    entry, table, entry_size, count = struct.unpack_from("<QQ14xHH", header, 24)
-    segments = [
-        _Segment(*struct.unpack("<I4xQQ8xQ", _bytes_at(file, table + index * entry_size, 40)))
-        for index in range(min(count, _MAX_ENTRIES))
-    ]
-    length = file.seek(0, os.SEEK_END)
-    if any(part.kind == _PT_LOAD and part.size and part.offset + part.size > length for part in segments):
+            elf = _read(file)
+        except ImportError:
+            raise
+        except Exception as error:  # pyelftools raises many kinds
+            raise ValueError("its headers cannot be read") from error
+    if elf is None:
         raise ValueError("it is cut short")
-    loader = next((_text_at(file, part.offset) for part in segments if part.kind == _PT_INTERP), None)
-    named = _dynamic_names(file, segments)
-    search_path = [text for tag, text in named if tag != _DT_NEEDED]
+    return elf
+
+
+def _read(file: _BoundedFile) -> Elf | None:
+    from elftools.elf.dynamic import DynamicSegment  # slow to import, and Python bots never need it
+    from elftools.elf.elffile import ELFFile
+    from elftools.elf.segments import InterpSegment
+
+    elf = ELFFile(file)
+    elf.header["e_shoff"] = 0  # like the kernel, ignore the sections, which packers spoil
+    system = _SYSTEMS.get(elf.e_ident_raw[7], "another system")
+    processor = _PROCESSORS.get(elf["e_machine"], "another processor")
+    if elf.elfclass != 64 or not elf.little_endian:  # which the referee itself needs
+        return Elf(system, f"a variant of {processor}" if processor in ("x86-64", "arm64") else processor)
+    segments = list(elf.iter_segments())
+    loaded = [part for part in segments if part["p_type"] == "PT_LOAD" and part["p_filesz"]]
+    if any(part["p_offset"] + part["p_filesz"] > elf.stream_len for part in loaded):
+        return None
+    tags = [vars(tag) for part in segments if isinstance(part, DynamicSegment) for tag in part.iter_tags()]
+    search_path = ":".join(tag.get("runpath") or tag.get("rpath", "") for tag in tags)
     return Elf(
         system,
         processor,
-        is_program=kind in (_ET_EXEC, _ET_DYN) and entry != 0,
-        loader=loader,
-        libraries=tuple(text for tag, text in named if tag == _DT_NEEDED),
-        search_path=tuple(filter(None, ":".join(search_path).split(":")))[:_MAX_ENTRIES],
+        is_program=elf["e_type"] in ("ET_EXEC", "ET_DYN") and elf["e_entry"] != 0,
+        loader=next((part.get_interp_name() for part in segments if isinstance(part, InterpSegment)), None),
+        libraries=tuple(tag["needed"] for tag in tags if "needed" in tag),
+        search_path=tuple(filter(None, search_path.split(":"))),
     )
-
-
-def _dynamic_names(file: BinaryIO, segments: list[_Segment]) -> list[tuple[int, str]]:
-    dynamic = next((part for part in segments if part.kind == _PT_DYNAMIC), None)
-    if dynamic is None:
-        return []
-    entries = []
-    for tag, value in struct.iter_unpack(
-        "<qQ", _bytes_at(file, dynamic.offset, min(dynamic.size // 16, _MAX_ENTRIES) * 16)
-    ):
-        if tag == _DT_NULL:
-            break
-        entries.append((tag, value))
-    address = dict(entries).get(_DT_STRTAB, -1)
-    for part in segments:
-        if part.kind == _PT_LOAD and part.address <= address < part.address + part.size:
-            strings = part.offset + address - part.address
-            wanted = (_DT_NEEDED, _DT_RPATH, _DT_RUNPATH)
-            return [(tag, _text_at(file, strings + value)) for tag, value in entries if tag in wanted]
-    return []
-
-
-def _bytes_at(file: BinaryIO, offset: int, size: int) -> bytes:
-    file.seek(offset)
-    return file.read(size)
-
-
-def _text_at(file: BinaryIO, offset: int) -> str:
-    return _bytes_at(file, offset, _MAX_TEXT).partition(b"\0")[0].decode(errors="replace")

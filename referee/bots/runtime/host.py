@@ -8,15 +8,17 @@ import os
 import platform
 import re
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
 from referee.base.errors import HostError
+from referee.base.text import quoted
 from referee.bots.runtime.elf import read_elf
 from referee.bots.runtime.scripts import JAVA, NODE
 
+RUNTIMES_VARIABLE = "REFEREE_RUNTIMES"
 SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 _SYSTEM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib64")
 
@@ -34,6 +36,10 @@ _HOMES = {
         *("~/.jdks/*", "/usr/lib/jvm/*"),
     ],
 }
+_LISTED = (
+    *(("Node.js", NODE, "--version"), ("Java", JAVA, "-version"), (".NET", "dotnet", "--list-runtimes")),
+    *(("Perl", "perl", "-v"), ("Ruby", "ruby", "-v"), ("PHP", "php", "-v"), ("Lua", "lua", "-v")),
+)
 
 
 class CannotRunError(HostError):
@@ -46,8 +52,28 @@ class Runtime:
     readable: tuple[Path, ...] = ()
 
 
-def find_runtime(name: str) -> Runtime | None:
-    """Node or Java wherever the organiser installed it. Any other program only among the system's."""
+def installations(named: Sequence[str]) -> list[Path]:
+    """The folders that the organiser has named, in the settings or for this host. Bots may read them."""
+    folders = []
+    for text in filter(None, (*named, *os.environ.get(RUNTIMES_VARIABLE, "").split(os.pathsep))):
+        folder = Path(os.path.expanduser(text))
+        if not (folder.is_absolute() and folder.is_dir()):
+            raise HostError(
+                f"The runtime {quoted(text, 200)} is not a folder on this host. Give its whole path."
+            )
+        if Path.home().resolve().is_relative_to(folder.resolve()):
+            raise HostError(f"The runtime {quoted(text, 200)} holds the home folder. Name one installation.")
+        folders.append(folder.resolve())
+    return folders
+
+
+def find_runtime(name: str, installed: Sequence[Path] = ()) -> Runtime | None:
+    """One of the `installed`. Or else Node or Java wherever it is, and any other among the system's."""
+    for folder in installed:
+        # .NET keeps its program at the top, and conda's keeps it among the libraries.
+        for path in (folder / "bin" / name, folder / name, folder / "lib" / name / name):
+            if _is_runnable(path) and path.resolve().is_relative_to(folder):
+                return Runtime(path, (folder,))
     if name not in _HOMES:
         return _system_program(name)
     for candidate in _candidates(name):
@@ -77,8 +103,8 @@ def is_system_file(path: Path | str) -> bool:
     return any(real.is_relative_to(folder) for folder in _SYSTEM_FOLDERS) and os.path.isfile(real)
 
 
-def runtime_versions() -> dict[str, str]:
-    """What bots find on this host, for entrants to build against. Starts Node and Java to ask them."""
+def runtime_versions(installed: Sequence[Path] = ()) -> dict[str, str]:
+    """What bots find on this host, for entrants to build against. Starts each interpreter to ask it."""
     versions = {"System": f"{platform.system()} {platform.machine()}"}
     library, release = platform.libc_ver()
     if library:
@@ -88,18 +114,18 @@ def runtime_versions() -> dict[str, str]:
         "grpcio": version("grpcio"),
         "protobuf": version("protobuf"),
     }
-    for title, name, option in (("Node.js", NODE, "--version"), ("Java", JAVA, "-version")):
-        if (runtime := find_runtime(name)) and (found := _version_of(runtime, option)):
+    for title, name, option in _LISTED:
+        if (runtime := find_runtime(name, installed)) and (found := version_of(runtime, option)):
             versions[title] = found
     return versions
 
 
-def _version_of(runtime: Runtime, option: str) -> str | None:
+def version_of(runtime: Runtime, option: str) -> str | None:
     try:
         done = subprocess.run([runtime.executable, option], capture_output=True, env={}, timeout=60)
     except (OSError, subprocess.TimeoutExpired):
         return None
-    found = re.search(rb"\d+(\.\d+)*", done.stdout + done.stderr)
+    found = re.search(rb'\d+(\.\d+)+|(?<=")\d+', done.stdout + done.stderr)
     return found[0].decode() if found and done.returncode == 0 else None
 
 

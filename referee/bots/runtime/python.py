@@ -6,6 +6,7 @@ the linked packages need be readable, not the checkout or the `site-packages` in
 
 import compileall
 import hashlib
+import json
 import os
 import shutil
 import sys
@@ -18,23 +19,27 @@ from referee.bots.drafts import draft_in, publish
 from referee.bots.runtime.host import Runtime, library_folders
 
 _PROVIDED = ("referee", "grpc", "google.protobuf", "google._upb", "typing_extensions")
+_START_UP = Path(__file__).with_name("private_memory.py")
+_LIBRARIES = "libraries.json"  # the interpreter's, which take too long to find for every table
 
 
-def python_runtime(cache_folder: Path, packages: Path | None = None) -> Runtime:
-    """`packages`, in the cache folder, holds a bot's own dependencies. They come before ours."""
+def python_runtime(
+    cache_folder: Path, packages: Path | None = None, modules: tuple[str, ...] = _PROVIDED
+) -> Runtime:
+    """`packages`, in the cache folder, holds a bot's own dependencies. They come before our `modules`."""
     interpreter = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
-    provided = _provided()
+    provided = _provided(modules)
     # All that the links depend on is in the name, so a league that has moved gets new ones.
-    identity = repr((sys.version, interpreter, provided, cache_folder, packages))
+    identity = repr((_START_UP.read_bytes(), sys.version, interpreter, provided, cache_folder, packages))
     environment = cache_folder / f"python-{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
     if not environment.is_dir():
         with draft_in(cache_folder) as draft:
-            _make_environment(draft, interpreter, packages)
+            _make_environment(draft, interpreter, packages, provided)
             publish(draft, environment)
     standard_library = Path(sysconfig.get_path("stdlib")).resolve()
     readable = (
         *(environment, interpreter, standard_library, standard_library.parent),
-        *library_folders(interpreter),
+        *map(Path, json.loads((environment / _LIBRARIES).read_bytes())),
         *provided.values(),
         *([packages] if packages else []),
     )
@@ -42,27 +47,31 @@ def python_runtime(cache_folder: Path, packages: Path | None = None) -> Runtime:
 
 
 @cache
-def _provided() -> dict[Path, Path]:
+def _provided(modules: tuple[str, ...]) -> dict[Path, Path]:
     """Each package's place on an import path, and where it really is."""
     places = {}
-    for module in _PROVIDED:
+    for module in modules:
         if spec := find_spec(module):
             location = Path(next(iter(spec.submodule_search_locations or ()), spec.origin or "")).resolve()
             places[Path(*module.split(".")[:-1], location.name)] = location
     return places
 
 
-def _make_environment(root: Path, interpreter: Path, packages: Path | None) -> None:
+def _make_environment(
+    root: Path, interpreter: Path, packages: Path | None, provided: dict[Path, Path]
+) -> None:
     (root / "pyvenv.cfg").write_text(f"home = {interpreter.parent}\ninclude-system-site-packages = false\n")
+    (root / _LIBRARIES).write_text(json.dumps([str(folder) for folder in library_folders(interpreter)]))
     (root / "bin").mkdir()
     for name in ("python", "python3", f"python3.{sys.version_info.minor}"):
         (root / "bin" / name).symlink_to(interpreter)
-    for place, location in _provided().items():
+    for place, location in provided.items():
         _provide(location, root / "provided" / place)
 
     site = Path(sysconfig.get_path("purelib", "venv", vars={"base": str(root)}))
     site.mkdir(parents=True)
-    lines = [os.path.relpath(root / "provided", site)]
+    _provide(_START_UP, site / "_private_memory.py")
+    lines = [os.path.relpath(root / "provided", site), "import _private_memory"]
     if packages:
         # This runs the packages' own .pth files, so the environment must start only in the sandbox.
         lines.insert(0, f"import site, sys; site.addsitedir(sys.prefix + '/../{packages.name}')")

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-PYTHON, NODE, JAVA = "python3", "node", "java"
+PYTHON, NODE, JAVA, DOTNET = "python3", "node", "java", "dotnet"
 
 INTERPRETERS = {
     ".py": (PYTHON,),
@@ -13,7 +13,10 @@ INTERPRETERS = {
     ".mjs": (NODE,),
     ".cjs": (NODE,),
     ".jar": (JAVA, "-jar"),
+    ".rb": ("ruby",),
+    ".pl": ("perl",),
     ".sh": ("sh",),
+    ".wasm": (),
 }
 
 
@@ -37,7 +40,7 @@ def interpreter_of(file: Path) -> tuple[str, ...]:
 
 
 def without_wrappers(words: Sequence[str]) -> tuple[str, ...]:
-    """Drop `env` and `uv run`, which only find an interpreter. The referee finds it itself."""
+    """Drop `env`, `uv run` and `wasmtime`, which only find an interpreter. The referee finds it itself."""
     first, *rest = words
     if program_name(first) == "env" and rest[:1] == ["-S"]:
         del rest[0]
@@ -46,6 +49,10 @@ def without_wrappers(words: Sequence[str]) -> tuple[str, ...]:
     if program_name(first) == "uv" and rest[:1] == ["run"]:
         rest = [word for word in rest[1:] if word not in ("--script", "-s", "--quiet", "-q", "--no-project")]
         return (PYTHON, *(rest[1:] if rest and program_name(rest[0]) == PYTHON else rest))
+    if program_name(first) == "wasmtime":
+        after = rest[1:] if rest[:1] == ["run"] else rest
+        if after and not after[0].startswith("-"):
+            return tuple(after)
     return (first, *rest)
 
 

@@ -10,14 +10,15 @@ import struct
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
 from referee.base.errors import RefusalError
 from referee.base.limits import KIB, MIB
 from referee.base.text import printable, quoted
-from referee.bots.submission.litter import is_litter
+from referee.bots.submission.ignored import is_ignored
 from referee.bots.submission.tree import MAX_PATH_BYTES, Parts, TreeWriter, path_parts
 
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
@@ -45,19 +46,25 @@ def is_archive(start: bytes) -> bool:
 
 
 def unpack_archive(archive: Path, writer: TreeWriter) -> None:
-    """Hand all but the litter to `writer`. The caller finishes it."""
+    """Hand all but ignored files to `writer`. The caller finishes it."""
     with archive.open("rb") as file:
         start = file.read(8)
     for magic, name in _OTHER_FORMATS.items():
         if start.startswith(magic):
             raise RefusalError(f"It is a {name} archive. Send a zip, or a tar (plain, gz, bz2 or xz).")
-    try:
+    with damage_refused():
         if start.startswith(_ZIP):
             _unpack_zip(archive, writer)
         else:
             openers = (opener for magic, opener in _DECOMPRESSORS.items() if start.startswith(magic))
             with next(openers, io.FileIO)(archive) as stream:
                 _unpack_tar(stream, writer)
+
+
+@contextmanager
+def damage_refused() -> Iterator[None]:
+    try:
+        yield
     except (*_DAMAGE, OSError) as error:
         # Decompressors raise OSError without a number, and a seek to a false offset gives EINVAL.
         if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
@@ -96,25 +103,30 @@ def _unpack_zip(archive: Path, writer: TreeWriter) -> None:
     with archive.open("rb") as file, zipfile.ZipFile(source := _Rationed(file, _MAX_ZIP_DIRECTORY)) as zipped:
         source.ration = 2 * archive.stat().st_size
         for member in zipped.infolist():
-            name = _zip_name(member)
+            name = zip_name(member)
             parts = path_parts(name)
-            if name.endswith(("/", "\\")) or not _is_wanted(parts):
-                continue
-            if member.flag_bits & _ENCRYPTED:
-                raise RefusalError("It is locked with a password. Pack it again without one.")
-            # zipfile bounds its memory only for these two methods, which every archiver uses by default.
-            if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                raise RefusalError(
-                    f"{quoted(name)} is compressed in an unusual way. Use plain Deflate, or send a tar."
-                )
-            with zipped.open(member) as content:
-                if stat.S_ISLNK(member.external_attr >> 16):
-                    writer.add_link(parts, content.read(MAX_PATH_BYTES).decode())
-                else:
-                    writer.add_file(parts, content)
+            if not name.endswith(("/", "\\")) and _is_wanted(parts):
+                unpack_zip_member(zipped, member, parts, writer)
 
 
-def _zip_name(member: zipfile.ZipInfo) -> str:
+def unpack_zip_member(
+    zipped: zipfile.ZipFile, member: zipfile.ZipInfo, parts: Parts, writer: TreeWriter
+) -> None:
+    if member.flag_bits & _ENCRYPTED:
+        raise RefusalError("It is locked with a password. Pack it again without one.")
+    # zipfile bounds its memory only for these two methods, which every archiver uses by default.
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise RefusalError(
+            f"{quoted(zip_name(member))} is compressed in an unusual way. Use plain Deflate, or send a tar."
+        )
+    with damage_refused(), zipped.open(member) as content:
+        if stat.S_ISLNK(member.external_attr >> 16):
+            writer.add_link(parts, content.read(MAX_PATH_BYTES).decode())
+        else:
+            writer.add_file(parts, content)
+
+
+def zip_name(member: zipfile.ZipInfo) -> str:
     """macOS and Info-ZIP write UTF-8 names without saying so."""
     if member.flag_bits & _UTF8_NAME:
         return member.filename
@@ -161,4 +173,4 @@ def _unpack_tar_member(tar: tarfile.TarFile, member: tarfile.TarInfo, writer: Tr
 
 
 def _is_wanted(parts: Parts) -> bool:
-    return bool(parts) and not any(map(is_litter, parts))
+    return bool(parts) and not any(map(is_ignored, parts))

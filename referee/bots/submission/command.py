@@ -21,10 +21,10 @@ from referee.bots.runtime.scripts import (
     program_name,
     without_wrappers,
 )
-from referee.bots.submission.litter import is_litter
+from referee.bots.submission.ignored import is_ignored
 from referee.bots.submission.tree import path_parts
 
-SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cs", ".go", ".hs", ".java", ".kt", ".rs", ".ts", ".zig")
+SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cs", ".go", ".hs", ".java", ".kt", ".rs", ".ts", ".zig")
 
 _BUILD_COMMANDS = {
     "Makefile": "make",
@@ -36,9 +36,16 @@ _BUILD_COMMANDS = {
     "CMakeLists.txt": "cmake",
     "package.json": "npm run build",
 }
+_OFFLINE_BUILDS = ("Makefile", "Cargo.toml", "go.mod")  # the others fetch what they need
 _BUILD_TOOLS = {"cargo", "go", "gradle", "make", "mvn", "npm", "npx", "pnpm", "poetry", "yarn"}
 _ABSOLUTE = re.compile(r"[/\\~]|[A-Za-z]:")
 _PATH_LIKE = re.compile(r"[^-*{=;\n][^*{=;\n]*")
+
+
+class MissingFileError(RefusalError):
+    def __init__(self, word: str, cause: str) -> None:
+        super().__init__(cause)
+        self.word = word
 
 
 def settle_command(run: Sequence[str], folder: Path, source: Path) -> tuple[str, ...]:
@@ -48,19 +55,19 @@ def settle_command(run: Sequence[str], folder: Path, source: Path) -> tuple[str,
         return (*interpreter_of(folder / target), f"./{target}", *arguments)
     program = program_name(first)
     if program not in (PYTHON, NODE, JAVA):
-        _check_host_program(first, arguments, folder, source)
+        _check_host_program(first, arguments, source)
     for index, word in enumerate(arguments):
         # Python's script may have any name, and its inline metadata is found by the "./".
         if (_is_script(word) or program == PYTHON) and (script := own_file(word, folder)):
             arguments[index] = f"./{script}"
         elif _is_script(word):
-            raise missing_file(word, folder, source)
+            raise missing_file(word, source)
         if not word.startswith("-") or word in ("-c", "-e", "-m", "-cp", "-classpath"):
             break
     return (program, *arguments)
 
 
-def _check_host_program(word: str, arguments: Sequence[str], folder: Path, source: Path) -> None:
+def _check_host_program(word: str, arguments: Sequence[str], source: Path) -> None:
     """Refuse a first word that is none of the bot's files, unless it can mean a program of the host."""
     if " " in word and not word.startswith("./"):
         raise RefusalError(
@@ -69,12 +76,12 @@ def _check_host_program(word: str, arguments: Sequence[str], folder: Path, sourc
         )
     if program_name(word) in _BUILD_TOOLS:
         raise RefusalError(
-            f'"run" starts with the build tool {quoted(word)}, but the league builds nothing. Build the '
-            'bot yourself and name the result, such as: run = ["./bot"] or run = ["node", "dist/bot.js"]'
+            f'"run" starts with the build tool {quoted(word)}, but a bot is built only once. Give the '
+            'command as "build", and let "run" name the result, such as: build = "make" and run = "./bot"'
         )
     is_relative_path = re.search(r"[/\\]", word) and not _ABSOLUTE.match(word)
     if is_relative_path or _is_script(word) or not (arguments or find_runtime(program_name(word))):
-        raise missing_file(word, folder, source)
+        raise missing_file(word, source)
 
 
 def own_file(word: str, folder: Path) -> str | None:
@@ -93,31 +100,35 @@ def own_file(word: str, folder: Path) -> str | None:
     return path.relative_to(folder).as_posix() if path.is_file() else None
 
 
-def missing_file(word: str, folder: Path, source: Path) -> RefusalError:
+def missing_file(word: str, source: Path) -> MissingFileError:
     """Says why the file that `bot.toml` names is not there."""
+    return MissingFileError(word, _why_missing(word, source))
+
+
+def _why_missing(word: str, source: Path) -> str:
     if (left_out := own_file(word, source)) and (source / left_out).is_symlink():
-        return RefusalError(
-            f'{quoted(word)} is a link. List both it and its target in the "files" of bot.toml.'
-        )
+        return f'{quoted(word)} is a link. List both it and its target in the "files" of bot.toml.'
     if left_out:
-        return RefusalError(f'{quoted(word)} is not among the "files" of bot.toml. Add it to that list.')
+        return f'{quoted(word)} is not among the "files" of bot.toml. Add it to that list.'
     if _ABSOLUTE.match(word) or word.startswith(".."):
-        return RefusalError(f"{quoted(word)} lies outside the bot's folder. Use only paths inside it.")
+        return f"{quoted(word)} lies outside the bot's folder. Use only paths inside it."
     if own_file(f"{word}.exe", source):
-        return RefusalError(f"{quoted(word + '.exe')} is built for Windows. Build {quoted(word)} for Linux.")
+        return f"{quoted(word + '.exe')} is built for Windows. Build {quoted(word)} for Linux."
     if not word.endswith((".py", ".sh")) and (advice := _build_advice(source)):
-        return RefusalError(f"It is not built yet: {quoted(word)} is missing. {advice}")
-    present = sorted(path.name for path in source.iterdir() if not is_litter(path.name))
-    return RefusalError(f"bot.toml names {quoted(word)}, which is missing. {suggestion(word, present)}")
+        return f"It is not built yet: {quoted(word)} is missing. {advice}"
+    present = sorted(path.name for path in source.iterdir() if not is_ignored(path.name))
+    return f"bot.toml names {quoted(word)}, which is missing. {suggestion(word, present)}"
 
 
 def _build_advice(source: Path) -> str | None:
     """How to build the folder, if it looks as if it needs that."""
     for marker, command in _BUILD_COMMANDS.items():
         if (source / marker).exists():
+            if marker in _OFFLINE_BUILDS:
+                return f'Run `{command}` in its folder, or add to bot.toml: build = "{command}"'
             return f"Run `{command}` in its folder, then submit it again."
     if any(path.suffix in SOURCE_SUFFIXES for path in (*source.glob("*"), *source.glob("src/*"))):
-        return "Compile it, then submit it again."
+        return 'Compile it, or add the command to bot.toml, such as: build = "gcc -O2 -o bot bot.c"'
     return None
 
 

@@ -2,24 +2,31 @@
 
 import os
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import BinaryIO
 
 from referee.base.errors import RefusalError
 from referee.base.text import quoted
-from referee.bots.submission.litter import FOLDER_MARKS, is_litter
+from referee.bots.submission.ignored import FOLDER_MARKS, is_ignored
 from referee.bots.submission.tree import Parts, TreeWriter, path_parts
 
 
-def copy_folder(source: Path, writer: TreeWriter, patterns: Sequence[Parts], store: Path) -> set[Parts]:
-    """Copy all that matches a pattern, except litter and the `store`. Returns the patterns that matched.
+def copy_folder(
+    source: Path,
+    writer: TreeWriter,
+    patterns: Sequence[Parts],
+    store: Path,
+    is_unwanted: Callable[[Parts], bool],
+) -> set[Parts]:
+    """Copy all that matches a pattern, except ignored files, the unwanted and the `store`.
 
-    A pattern that matches a folder takes all of it, so the empty pattern takes everything.
+    Returns the patterns that matched. A pattern that matches a folder takes all of it, so the empty pattern
+    takes everything.
     """
     matched: set[Parts] = set()
-    for parts, entry, matching in _walk(source, (), patterns, store):
+    for parts, entry, matching in _walk(source, (), patterns, store, is_unwanted):
         matched.update(matching)
         if entry.is_symlink():
             writer.add_link(parts, os.readlink(entry))
@@ -37,7 +44,7 @@ def open_submitted(path: Path) -> BinaryIO:
 
 
 def _walk(
-    folder: Path, above: Parts, patterns: Sequence[Parts], store: Path
+    folder: Path, above: Parts, patterns: Sequence[Parts], store: Path, is_unwanted: Callable[[Parts], bool]
 ) -> Iterator[tuple[Parts, os.DirEntry[str], list[Parts]]]:
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
@@ -53,11 +60,13 @@ def _walk(
             for pattern in patterns
             if len(pattern) <= depth or name == pattern[depth] or fnmatchcase(name, pattern[depth])
         ]
-        if not alive or is_litter(name):
+        if not alive or is_ignored(name):
             continue
         parts = path_parts("/".join((*above, name)))
+        if is_unwanted(parts):
+            continue
         if entry.is_dir(follow_symlinks=False):
-            yield from _walk(Path(entry), parts, alive, store)
+            yield from _walk(Path(entry), parts, alive, store, is_unwanted)
         elif matching := [pattern for pattern in alive if len(pattern) <= depth + 1]:
             yield parts, entry, matching
 

@@ -11,18 +11,21 @@ from referee.base.tomlfile import known_keys, read_toml
 from referee.bots.names import valid_name
 
 MANIFEST = "bot.toml"
+PROTOCOLS = ("lines", "grpc")
 
 _MAX_ITEMS = 300
-_EXAMPLE = 'run = ["python3", "bot.py"]'
+_EXAMPLES = {"run": 'run = ["python3", "bot.py"]', "build": 'build = "gcc -O2 -o bot bot.c"'}
 _SHELL_OPERATORS = {"&&", "||", "|", ";", "&", ">", ">>", "<", "2>", "2>&1"}
 
 
 @dataclass(frozen=True)
 class Manifest:
-    run: tuple[str, ...]
+    run: tuple[str, ...]  # empty leaves it to what the build makes
     name: str | None = None
     files: tuple[str, ...] | None = None  # None stores everything
     dependencies: tuple[str, ...] | None = None  # None leaves it to the bot's other files
+    protocol: str | None = None  # only for messages: a bot shows its protocol as it starts
+    build: tuple[str, ...] = ()
 
 
 def find_manifest(folder: Path) -> Path | None:
@@ -35,15 +38,24 @@ def read_manifest(path: Path) -> Manifest:
     table = read_toml(path)
     if [key.lower() for key in table] == ["bot"] and isinstance(section := next(iter(table.values())), dict):
         table = section
-    table = known_keys(table, ("name", "run", "files", "dependencies"), str(path))
-    if "run" not in table:
-        raise InputError(f'{path} has no "run". Add the command that starts the bot, such as: {_EXAMPLE}')
+    table = known_keys(table, ("name", "run", "files", "dependencies", "protocol", "build"), str(path))
+    if "run" not in table and "build" not in table:
+        example = _EXAMPLES["run"]
+        raise InputError(f'{path} has no "run". Add the command that starts the bot, such as: {example}')
     return Manifest(
-        run=_command(table["run"], path),
+        run=_command(table, "run", path),
+        build=_command(table, "build", path),
         name=_name(table["name"], path) if "name" in table else None,
         files=_texts(table, "files", '["bot.py", "data"]', path),
         dependencies=_texts(table, "dependencies", '["numpy>=2"]', path),
+        protocol=_protocol(table["protocol"], path) if "protocol" in table else None,
     )
+
+
+def _protocol(value: object, path: Path) -> str:
+    if not isinstance(value, str) or (protocol := value.strip().lower()) not in PROTOCOLS:
+        raise InputError(f'{path}: "protocol" must be "lines" or "grpc", or be left out.')
+    return protocol
 
 
 def _name(value: object, path: Path) -> str:
@@ -66,29 +78,35 @@ def _texts(table: dict[str, object], key: str, example: str, path: Path) -> tupl
     return tuple(item.strip() for item in items)
 
 
-def _command(value: object, path: Path) -> tuple[str, ...]:
-    words = _split(value, path) if isinstance(value, str) else value
+def _command(table: dict[str, object], key: str, path: Path) -> tuple[str, ...]:
+    if key not in table:
+        return ()
+    value, example = table[key], _EXAMPLES[key]
+    words = _split(value, key, path) if isinstance(value, str) else value
     if not isinstance(words, list) or not all(isinstance(word, str) and "\0" not in word for word in words):
-        raise InputError(f'{path}: "run" must be one text or a list of texts, such as: {_EXAMPLE}')
+        raise InputError(f'{path}: "{key}" must be one text or a list of texts, such as: {example}')
     if not words or not words[0].strip():
-        raise InputError(f'{path}: "run" is empty. Give the command that starts the bot, such as: {_EXAMPLE}')
+        raise InputError(f'{path}: "{key}" is empty. Give a command, such as: {example}')
     if len(words) > _MAX_ITEMS:
-        raise InputError(f'{path}: "run" has more than {_MAX_ITEMS} words. Shorten it.')
+        raise InputError(f'{path}: "{key}" has more than {_MAX_ITEMS} words. Shorten it.')
     return (words[0].strip(), *words[1:])
 
 
-def _split(line: str, path: Path) -> list[str]:
+def _split(line: str, key: str, path: Path) -> list[str]:
+    if key == "build":  # often copied from a course's page
+        line = line.replace("\N{NO-BREAK SPACE}", " ")
     if not re.search("['\"]", line):
         # A shell would swallow the backslashes of a Windows path.
         line = re.sub(r"\\(?=\w)", "/", line)
     try:
         words = shlex.split(line)
     except ValueError as error:
-        raise InputError(f'{path}: "run" cannot be split into words: {str(error).lower()}.') from error
+        raise InputError(f'{path}: "{key}" cannot be split into words: {str(error).lower()}.') from error
     for index, word in enumerate(words):
         if word in _SHELL_OPERATORS or (index == 0 and re.match(r"\w+=", word)):
+            script = "start.sh" if key == "run" else "build.sh"
             raise InputError(
-                f'{path}: "run" holds {quoted(word)}, but no shell runs it. '
-                'Put the command into a script, and write: run = ["sh", "start.sh"]'
+                f'{path}: "{key}" holds {quoted(word)}, but no shell runs it. '
+                f'Put the command into a script, and write: {key} = ["sh", "{script}"]'
             )
     return words

@@ -10,17 +10,24 @@ from referee.base.text import printable
 _MAX_SCRIPT_SIZE = 16 * MIB
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _SOURCE_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".sh")
+_COMPILED_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".go", ".java", ".rs")
 
 
-def mend_scripts(folder: Path) -> Iterator[str]:
-    """Yields a sentence for each file that it changes."""
+def mend_scripts(folder: Path, *, for_build: bool = False) -> Iterator[str]:
+    """Yields a sentence for each file that it changes. A build needs its source mended too."""
+    suffixes = (*_SOURCE_SUFFIXES, *(_COMPILED_SUFFIXES if for_build else ()))
     for path in sorted(folder.rglob("*")):
         if path.is_symlink() or not path.is_file() or path.stat().st_size > _MAX_SCRIPT_SIZE:
             continue
+        if for_build and path.is_relative_to(folder / "vendor"):  # Cargo holds these to their checksums
+            continue
+        is_makefile = for_build and path.name.lower().endswith("makefile")
         with path.open("rb") as file:
             start = file.read(16)
-        if has_shebang(start) or path.suffix.lower() in _SOURCE_SUFFIXES:
-            data, changes = _mended(path.read_bytes(), is_shell=path.suffix.lower() == ".sh")
+        if has_shebang(start) or path.suffix.lower() in suffixes or is_makefile:
+            data, changes = _mended(path.read_bytes(), is_shell=is_makefile or path.suffix.lower() == ".sh")
+            if for_build and path.suffix == ".java" and data.startswith(codecs.BOM_UTF8):
+                data, changes = data.removeprefix(codecs.BOM_UTF8), ["removed the byte-order mark"]
             if changes:
                 path.write_bytes(data)
                 path.chmod(0o755 if data.startswith(b"#!") else 0o644)

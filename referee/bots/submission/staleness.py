@@ -15,7 +15,8 @@ def stale_build(path: Path) -> str | None:
     """A warning, if the folder's source is newer than what it runs. The store names any other trouble."""
     with suppress(OSError, InputError, RefusalError):
         manifest = find_manifest(path)
-        words = read_manifest(manifest).run if manifest else ()
+        said = read_manifest(manifest) if manifest else None
+        words = said.run if said and not said.build else ()
         built = next(filter(None, (own_file(word, path) for word in words)), None)
         if built is None or built.endswith((".py", ".sh")):
             return None

@@ -47,18 +47,18 @@ class TreeWriter:
         self._max_size = max_size
         self._max_files = max_files
         self._size = 0
-        self._entries = 0
+        self._count = 0
         self._folders: set[Parts] = {()}
         self._files: set[Parts] = set()
         self._links: dict[Parts, str] = {}
         root.mkdir(exist_ok=True)
         root.chmod(0o755)
 
-    def count(self, *, entries: int = 0, size: int = 0) -> None:
+    def count(self, *, files: int = 0, size: int = 0) -> None:
         """Count towards the limits. Also for what is read but not written."""
-        self._entries += entries
+        self._count += files
         self._size += size
-        if self._entries > self._max_files:
+        if self._count > self._max_files:
             raise TooLargeError(f"It holds more than {self._max_files:,} files and folders, the limit.")
         if self._size > self._max_size:
             raise TooLargeError(f"Its files take more than {format_size(self._max_size)}, the limit.")
@@ -105,7 +105,7 @@ class TreeWriter:
         return dangling
 
     def _make_room(self, parts: Parts) -> None:
-        self.count(entries=1)
+        self.count(files=1)
         if parts in self._folders:
             raise _clash(parts)
         for depth in range(1, len(parts)):
@@ -113,7 +113,7 @@ class TreeWriter:
             if folder in self._files or folder in self._links:
                 raise _clash(folder)
             if folder not in self._folders:
-                self.count(entries=1)
+                self.count(files=1)
                 self._folders.add(folder)
                 self._root.joinpath(*folder).mkdir(exist_ok=True)
                 self._root.joinpath(*folder).chmod(0o755)
@@ -150,8 +150,8 @@ class TreeWriter:
 
 
 def is_executable(start: bytes) -> bool:
-    """Whether a file that starts so is a script, or a program for Linux or macOS."""
-    return start.startswith((b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"))
+    """Whether a file that starts so is a script, or a program for Linux, macOS or WebAssembly."""
+    return start.startswith((b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"\0asm"))
 
 
 def _clash(parts: Parts) -> RefusalError:

@@ -3,33 +3,44 @@
 import sqlite3
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import cache, partial
+from itertools import compress
 from pathlib import Path
+
+from msgspec import convert, json
 
 from referee.base.errors import InputError
 from referee.base.text import printable, quoted, suggestion
 from referee.league.folder import League
+from referee.league.former_names import FormerNames
 from referee.league.night import UNFINISHED
+from referee.league.results.matches import MatchFolder
 from referee.league.results.nights import bot_called, season_called, snapshot
+from referee.league.rows import ANY_FORFEIT
 from referee.replay.layout import replay_name
 from referee.scoring.results import Reason
 
-ANY_FORFEIT = "forfeit"
-IS_FORFEIT = f"games.reason IN ({', '.join(repr(reason.value) for reason in Reason if reason.is_forfeit)})"
+_SIDES = """game_sides AS own WHERE (own.night, own.series, own.game, own.attempt)
+    = (games.night, games.series, games.game, games.attempt)"""
+_PLAYED_BY = """(games.night, games.series) IN (
+    SELECT night, series FROM series_sides WHERE bot IN (SELECT value FROM json_each({})))"""
 
+# A void game is played again on the same deal, so all its attempts wait for the end of the night.
+_IS_PUBLIC = f"""(nights.status != '{UNFINISHED}' OR NOT EXISTS (
+    SELECT 1 FROM games AS other WHERE other.reason = '{Reason.VOID}'
+    AND (other.night, other.series, other.game) = (games.night, games.series, games.game)))"""
 _MOST_ROWS = 2**62  # SQLite's integers have 64 bits
 
 _CONDITIONS = {
-    "bot": ":bot IN (games.bot_0, games.bot_1)",
-    "opponent": ":opponent IN (games.bot_0, games.bot_1)",
+    "bot": _PLAYED_BY.format(":bot"),
+    "opponent": _PLAYED_BY.format(":opponent"),
     "night": "games.night = :night",
     "season": "nights.season = :season",
     "series": "games.series = :series",
     "since": "substr(nights.id, -10) >= :since",  # a night's name ends with its date
-    "reason": (
-        f"(:reason IN (games.reason, games.played_reason) OR :reason = '{ANY_FORFEIT}' AND {IS_FORFEIT})"
-    ),
-    # A void game's deal is still to be played.
-    "public": f"NOT (games.reason = '{Reason.VOID}' AND nights.status = '{UNFINISHED}')",
+    "reason": f"""(:reason IN (games.reason, games.played_reason) OR EXISTS (
+        SELECT 1 FROM {_SIDES} AND iif(:reason = '{ANY_FORFEIT}', own.forfeited, own.fault = :reason)))""",
+    "public": _IS_PUBLIC,
 }
 
 
@@ -48,6 +59,9 @@ class GameFilter:
 
     def resolved(self, league: League) -> "GameFilter":
         """With names as the database has them. Raises InputError for one that it lacks."""
+        if isinstance(league, MatchFolder) and (self.season is not None or self.since):
+            flag = "--since" if self.since else "--season"
+            raise InputError(f"{league.folder} holds a match, which has no nights. Leave out {flag}.")
         wanted = replace(
             self,
             bot=None if self.bot is None else bot_called(league, self.bot),
@@ -61,9 +75,11 @@ class GameFilter:
             raise InputError(f"{quoted(wanted.bot)} never plays itself. Name another opponent.")
         return wanted
 
-    def as_sql(self) -> tuple[str, dict[str, str]]:
-        """A condition on `games` joined with `nights`, and its parameters."""
+    def as_sql(self, league: League) -> tuple[str, dict[str, str]]:
+        """A condition on `games` joined with `nights`, and its parameters. A bot is all its names."""
         given = {field: str(value) for field, value in vars(self).items() if value not in (None, False)}
+        for field in given.keys() & {"bot", "opponent"}:
+            given[field] = json.encode(FormerNames(league).all_of(given[field])).decode()
         return " AND ".join(_CONDITIONS[field] for field in given) or "1", given
 
 
@@ -75,46 +91,59 @@ class GameSummary:
     series: str
     game: int
     attempt: int
-    bots: tuple[str, str]
+    bots: tuple[str, ...]  # by side
     winner: str | None  # these two as they stand, after any ruling
     reason: Reason
     played_winner: str | None  # these two as the replay has them
     played_reason: Reason
     moves: int
     replay: Path
+    public: bool  # whether it may be published yet
+    places: tuple[int, ...]  # by side, as they stand; none if it is void
+    forfeiters: tuple[str, ...]  # as it stands
+    faults: tuple[str | None, ...]  # by side, the reasons that the replay has
+    disputed_move: int | None  # the first at which a bot forfeited
+    disqualified: tuple[str, ...]  # those of its bots that were, from its night
 
 
 def find_games(league: League, wanted: GameFilter, limit: int | None = None) -> list[GameSummary]:
     """The latest night first, and each night in schedule order."""
-    condition, parameters = wanted.resolved(league).as_sql()
+    condition, parameters = wanted.resolved(league).as_sql(league)
     with snapshot(league) as db:
         rows = db.execute(
-            f"""SELECT games.* FROM games JOIN nights ON nights.id = games.night
+            f"""SELECT games.*, {_IS_PUBLIC} AS public,
+                  (SELECT json_group_array(json_array(side, bot, place, forfeited, fault))
+                   FROM {_SIDES}) AS sides
+                FROM games JOIN nights ON nights.id = games.night
                 JOIN series ON (series.night, series.id) = (games.night, games.series)
                 WHERE {condition} ORDER BY nights.number DESC, series.rowid, game, attempt LIMIT :limit""",
             {**parameters, "limit": min(limit or _MOST_ROWS, _MOST_ROWS)},
         )
-        return [_summary(league, row) for row in rows]
+        disqualified_in = cache(partial(_disqualified, db))
+        return [_summary(league, row, disqualified_in(row["night"])) for row in rows]
+
+
+def _disqualified(db: sqlite3.Connection, night: str) -> set[str]:
+    query = "SELECT bot FROM standings WHERE night = ? AND json_extract(standing, '$.disqualified')"
+    return {bot for (bot,) in db.execute(query, (night,))}
 
 
 def replay_path(league: League, row: sqlite3.Row) -> Path:
     return league.nights_folder / str(row["night"]) / replay_name(row["series"], row["game"], row["attempt"])
 
 
-def _summary(league: League, row: sqlite3.Row) -> GameSummary:
-    return GameSummary(
-        night=row["night"],
-        series=row["series"],
-        game=row["game"],
-        attempt=row["attempt"],
-        bots=(row["bot_0"], row["bot_1"]),
-        winner=row["winner"],
-        reason=Reason(row["reason"]),
-        played_winner=row["played_winner"],
-        played_reason=Reason(row["played_reason"]),
-        moves=row["moves_0"] + row["moves_1"],
-        replay=replay_path(league, row),
-    )
+def _summary(league: League, row: sqlite3.Row, disqualified: set[str]) -> GameSummary:
+    _, bots, places, forfeited, faults = zip(*sorted(json.decode(row["sides"])), strict=True)
+    fields = {
+        **row,
+        "bots": bots,
+        "places": [place for place in places if place],
+        "forfeiters": list(compress(bots, forfeited)),
+        "faults": faults,
+        "disqualified": [bot for bot in bots if bot in disqualified],
+        "replay": replay_path(league, row),
+    }
+    return convert(fields, GameSummary, strict=False)
 
 
 def _reason_called(text: str) -> str:

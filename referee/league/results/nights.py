@@ -1,14 +1,18 @@
 """Which nights, seasons and series a league has had."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+
+from msgspec import convert
 
 from referee.base.errors import InputError
 from referee.base.text import quoted, suggestion
 from referee.bots.names import name_key
 from referee.league.folder import League
+from referee.league.former_names import FormerNames
 from referee.replay.records import Status
 from referee.scoring.series import Pairing
 
@@ -31,17 +35,31 @@ class NightSummary:
     entrants: int
     series_over: int
     series_expected: int
-    leaders: tuple[str, ...]  # those in first place
+    leaders: tuple[str, ...]  # those in first place; an abandoned night has none
     revision: int  # grows whenever any of the night's results change
+    players: int
+    teams: bool
+    transfer: bool
+
+    @property
+    def is_for_nothing(self) -> bool:
+        return self.practice or self.status == Status.ABANDONED
+
+    @property
+    def table(self) -> str:
+        """Such as `4 players, transfer`. Empty for the plain game of two."""
+        seats = "teams" if self.teams else f"{self.players} players" if self.players > 2 else ""
+        return ", ".join(filter(None, [seats, "transfer" if self.transfer else ""]))
 
 
 @dataclass(frozen=True)
 class SeriesSummary:
     night: str
     pairing: Pairing
-    score: tuple[int, int]
+    score: tuple[int, ...]  # by side
     winner: str | None
     status: str  # waiting, playing or over
+    places: tuple[int, ...]  # by side; so far, until it is over
 
 
 @contextmanager
@@ -58,6 +76,11 @@ def list_nights(league: League) -> list[NightSummary]:
         return summaries(db)
 
 
+def latest_night(nights: Sequence[NightSummary]) -> NightSummary | None:
+    """The one to show when none is named. It is practice or abandoned only if all are."""
+    return max(nights, key=lambda night: (not night.is_for_nothing, night.number), default=None)
+
+
 def list_seasons(league: League) -> list[str]:
     """Those that have had a night, oldest first."""
     with snapshot(league) as db:
@@ -67,16 +90,16 @@ def list_seasons(league: League) -> list[str]:
 def list_series(league: League, night: str) -> list[SeriesSummary]:
     """In schedule order. `night` is an id."""
     with snapshot(league) as db:
-        return [
-            SeriesSummary(
-                night,
-                Pairing(row["stage"], row["round"], row["leg"], row["board"], (row["bot_0"], row["bot_1"])),
-                (row["score_0"], row["score_1"]),
-                row["winner"],
-                row["status"],
-            )
-            for row in db.execute("SELECT * FROM series WHERE night = ? ORDER BY rowid", (night,))
-        ]
+        sides = defaultdict(list)
+        query = "SELECT series, bot, score, place FROM series_sides WHERE night = ? ORDER BY series, side"
+        for series_id, *side in db.execute(query, (night,)):
+            sides[series_id].append(side)
+        found = []
+        for row in db.execute("SELECT * FROM series WHERE night = ? ORDER BY rowid", (night,)):
+            bots, score, places = zip(*sides[row["id"]], strict=True)
+            pairing = Pairing(row["stage"], row["round"], row["leg"], row["board"], bots)
+            found.append(SeriesSummary(night, pairing, score, row["winner"], row["status"], places))
+    return found
 
 
 def season_called(league: League, name: str | None) -> str:
@@ -91,53 +114,49 @@ def season_called(league: League, name: str | None) -> str:
 
 
 def bot_called(league: League, name: str) -> str:
-    """A bot's name as the results spell it."""
+    """Today's name of a bot that has played, under whatever name."""
+    former = FormerNames(league)
     with snapshot(league) as db:
-        bots = [bot for (bot,) in db.execute("SELECT DISTINCT bot FROM standings")]
-    if found := _spelled_like(name, bots):
+        bots = [former.current(bot) for bot in names_played(db)]
+    if found := _spelled_like(former.current(name), bots):
         return found
     advice = suggestion(name, bots) if bots else "Run a night with `referee night`."
     raise InputError(f"No bot called {quoted(name)} has played in {league.folder}. {advice}")
 
 
+def appearances(db: sqlite3.Connection) -> list[sqlite3.Row]:
+    """Each `night` with each `bot` in it. With house bots, which no standings have."""
+    return db.execute("SELECT night, bot FROM standings UNION SELECT night, bot FROM series_sides").fetchall()
+
+
+def names_played(db: sqlite3.Connection) -> list[str]:
+    return sorted({row["bot"] for row in appearances(db)})
+
+
 def summaries(db: sqlite3.Connection, night: str | None = None) -> list[NightSummary]:
     """Of one night, or of all."""
     rows = db.execute(
-        f"""SELECT *, {COUNTS_IN_SEASON} AS counts,
+        f"""SELECT *, {COUNTS_IN_SEASON} AS counts, expected_series AS series_expected,
               (SELECT count(*) FROM standings WHERE night = nights.id) AS entrants,
               (SELECT count(*) FROM series WHERE night = nights.id AND status = 'over') AS series_over
             FROM nights WHERE id = coalesce(?, id) ORDER BY number""",
         (night,),
     )
     return [
-        NightSummary(
-            id=row["id"],
-            number=row["number"],
-            season=row["season"],
-            format=row["format"],
-            started=row["started"],
-            status=row["status"],
-            practice=bool(row["practice"]),
-            committed=bool(row["committed"]),
-            commitment=row["commitment"],
-            counts=bool(row["counts"]),
-            entrants=row["entrants"],
-            series_over=row["series_over"],
-            series_expected=row["expected_series"],
-            leaders=_leaders(db, row["id"]) if row["series_over"] else (),
-            revision=row["revision"],
+        convert(
+            {**row, "leaders": _leaders(db, row)},
+            NightSummary,
+            strict=False,
         )
         for row in rows
     ]
 
 
-def _leaders(db: sqlite3.Connection, night: str) -> tuple[str, ...]:
-    rows = db.execute(
-        """SELECT bot FROM standings WHERE night = ? AND json_extract(standing, '$.place') = 1
-           ORDER BY position""",
-        (night,),
-    )
-    return tuple(bot for (bot,) in rows)
+def _leaders(db: sqlite3.Connection, night: sqlite3.Row) -> list[str]:
+    if not night["series_over"] or night["status"] == Status.ABANDONED:
+        return []
+    query = "SELECT bot FROM standings WHERE night = ? AND json_extract(standing, '$.place') = 1"
+    return [bot for (bot,) in db.execute(f"{query} ORDER BY position", (night["id"],))]
 
 
 def _spelled_like(name: str, names: list[str]) -> str | None:

@@ -4,20 +4,26 @@ import json
 import sqlite3
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from referee.base.errors import InputError
 from referee.league.folder import League
-from referee.league.results.games import IS_FORFEIT, GameFilter, replay_path
-from referee.league.results.nights import bot_called, snapshot
+from referee.league.former_names import FormerNames
+from referee.league.results.games import GameFilter, replay_path
+from referee.league.results.nights import bot_called, snapshot, summaries
+from referee.league.rows import timeout_us
+from referee.replay.reading import read_replay
+from referee.scoring.results import Reason
 
 
 @dataclass(frozen=True)
 class Rivalry:
     opponent: str
     series: int  # that are over
-    series_won: int
-    games_won: int
+    series_won: int  # in which the bot finished ahead of this opponent
+    games_won: int  # the points of each, in the series that they shared
     games_lost: int
 
 
@@ -29,10 +35,12 @@ class BotReport:
     forfeits: dict[str, int]  # by reason, the commonest first
     moves: int
     mean_move_us: int | None  # times are those charged, for moves that were accepted
-    slowest_move_us: int | None
+    slowest_move_us: int | None  # also among those on which it timed out
     slowest_move_replay: Path | None
     peak_memory: int | None
     peak_memory_replay: Path | None
+    slowest_move_timed_out: bool
+    nights_for_nothing: list[str]  # those of `nights` that were practice, or abandoned
 
 
 def bot_report(league: League, name: str, night: str | None = None, season: str | None = None) -> BotReport:
@@ -40,54 +48,68 @@ def bot_report(league: League, name: str, night: str | None = None, season: str 
     bot = bot_called(league, name)
     wanted = GameFilter(bot=bot, night=night, season=season, public=True).resolved(league)
     with snapshot(league) as db:
-        games = _own_games(db, wanted)
+        games = _own_games(league, db, wanted)
         nights = list(dict.fromkeys(game["night"] for game in games))
-        opponents = _rivalries(db, bot, nights)
+        for_nothing = [one.id for one in summaries(db) if one.is_for_nothing and one.id in nights]
+        opponents = _rivalries(db, bot, nights, FormerNames(league))
     moves = sum(game["moves"] for game in games)
     slowest = max(
-        (game for game in games if game["moves"]), key=lambda game: game["slowest_us"], default=None
+        (game for game in games if game["moves"] or game["slowest_us"]),
+        key=lambda game: game["slowest_us"],
+        default=None,
     )
-    largest = max((game for game in games if game["memory"]), key=lambda game: game["memory"], default=None)
+    largest = max(
+        (game for game in games if game["peak_memory"]), key=lambda game: game["peak_memory"], default=None
+    )
     return BotReport(
         bot=bot,
         nights=nights,
         opponents=opponents,
-        forfeits=dict(Counter(game["reason"] for game in games if game["forfeited"]).most_common()),
+        forfeits=dict(Counter(game["fault"] for game in games if game["forfeited"]).most_common()),
         moves=moves,
         mean_move_us=sum(game["charged_us"] for game in games) // moves if moves else None,
         slowest_move_us=slowest["slowest_us"] if slowest else None,
         slowest_move_replay=replay_path(league, slowest) if slowest else None,
-        peak_memory=largest["memory"] if largest else None,
+        peak_memory=largest["peak_memory"] if largest else None,
         peak_memory_replay=replay_path(league, largest) if largest else None,
+        slowest_move_timed_out=slowest is not None and _slowest_is_a_timeout(league, slowest),
+        nights_for_nothing=for_nothing,
     )
 
 
-def _own_games(db: sqlite3.Connection, wanted: GameFilter) -> list[sqlite3.Row]:
-    condition, parameters = wanted.as_sql()
+def _slowest_is_a_timeout(league: League, game: sqlite3.Row) -> bool:
+    """It need not be: an earlier move may have used up the bank."""
+    if game["fault"] == Reason.TIMEOUT:
+        with suppress(InputError):
+            replay = read_replay(replay_path(league, game))
+            return bool(
+                timeout_us(game["side"], replay.header.conditions.rules.sides, replay) == game["slowest_us"]
+            )
+    return False
+
+
+def _own_games(league: League, db: sqlite3.Connection, wanted: GameFilter) -> list[sqlite3.Row]:
+    condition, parameters = wanted.as_sql(league)
     return db.execute(
-        f"""SELECT night, series, game, attempt, reason, {IS_FORFEIT} AND winner IS NOT :bot AS forfeited,
-              {_own("moves")} AS moves, {_own("charged_us")} AS charged_us,
-              {_own("slowest_us")} AS slowest_us, {_own("peak_memory")} AS memory
-            FROM games JOIN nights ON nights.id = games.night WHERE {condition} ORDER BY nights.number""",
+        f"""SELECT game_sides.* FROM game_sides JOIN games USING (night, series, game, attempt)
+            JOIN nights ON nights.id = games.night
+            WHERE game_sides.bot IN (SELECT value FROM json_each(:bot)) AND {condition}
+            ORDER BY nights.number, series, game, attempt""",
         parameters,
     ).fetchall()
 
 
-def _rivalries(db: sqlite3.Connection, bot: str, nights: Sequence[str]) -> list[Rivalry]:
+def _rivalries(db: sqlite3.Connection, bot: str, nights: Sequence[str], former: FormerNames) -> list[Rivalry]:
+    db.create_function("current_name", 1, former.current)
     rows = db.execute(
-        f"""SELECT {_theirs("bot")} AS opponent, sum(status = 'over') AS series,
-              sum(winner IS :bot) AS series_won,
-              sum({_own("score")}) AS games_won, sum({_theirs("score")}) AS games_lost
-            FROM series WHERE :bot IN (bot_0, bot_1) AND night IN (SELECT value FROM json_each(:nights))
-            GROUP BY opponent ORDER BY games_won - games_lost, opponent""",
-        {"bot": bot, "nights": json.dumps(nights)},
+        """SELECT current_name(theirs.bot) AS opponent, sum(status = 'over') AS series,
+             sum(status = 'over' AND own.place < theirs.place) AS series_won,
+             sum(own.score) AS games_won, sum(theirs.score) AS games_lost
+           FROM series_sides AS own JOIN series_sides AS theirs USING (night, series)
+           JOIN series ON (series.night, series.id) = (own.night, own.series)
+           WHERE own.bot IN (SELECT value FROM json_each(:bot)) AND theirs.side != own.side
+             AND own.night IN (SELECT value FROM json_each(:nights))
+           GROUP BY opponent ORDER BY games_won - games_lost, opponent""",
+        {"bot": json.dumps(former.all_of(bot)), "nights": json.dumps(nights)},
     )
     return [Rivalry(**row) for row in rows]
-
-
-def _own(column: str) -> str:
-    return f"CASE bot_0 WHEN :bot THEN {column}_0 ELSE {column}_1 END"
-
-
-def _theirs(column: str) -> str:
-    return f"CASE bot_0 WHEN :bot THEN {column}_1 ELSE {column}_0 END"

@@ -1,17 +1,25 @@
-"""Checks what ties nights together: the chain of records, each promise of a secret, and receipts."""
+"""Checks what ties nights together: the chain of records, and each promise of a secret."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from referee.base.text import quoted
-from referee.replay.findings import Kind
-from referee.replay.record_files import Sealed
-from referee.replay.records import Link, NightRecord, Plan, Receipt
-from referee.replay.verify.report import Report
+from referee.replay.findings import FindingError, Kind
+from referee.replay.record_files import Sealed, load_as
+from referee.replay.records import (
+    Announcement,
+    Link,
+    LossRecord,
+    NightRecord,
+    Notice,
+    Plan,
+    RetirementRecord,
+    Status,
+)
+from referee.replay.verify.report import Problem, Verification
 
 
 class ChainLink(NamedTuple):
@@ -22,54 +30,106 @@ class ChainLink(NamedTuple):
     sha256: str
     sequence: int
     previous: str | None
-    plan: Plan | None = None  # these two only for a night's own record
+    plan: Plan | None = None  # of a night's own record
     next_commitment: str | None = None
+    notice: Notice | None = None
+    status: Status | None = None  # with `plan`
 
     @staticmethod
-    def of(path: Path, sealed: Sealed[Link]) -> ChainLink:
+    def of(path: Path, sealed: Sealed[Link] | Sealed[Notice]) -> ChainLink:
         record, seal = sealed
         link = ChainLink(path, seal.signer, seal.sha256, record.sequence, record.previous)
         if isinstance(record, NightRecord):
-            return link._replace(plan=record.plan, next_commitment=record.next_commitment)
-        return link
+            return link._replace(
+                plan=record.plan, status=record.status, next_commitment=record.next_commitment
+            )
+        if isinstance(record, RetirementRecord):
+            return link._replace(notice=record, next_commitment=record.next_commitment)
+        return link._replace(notice=record) if isinstance(record, Notice) else link
 
 
-def check_league(links: Sequence[ChainLink], report: Report) -> None:
+def check_notices(paths: Iterable[Path], report: Verification, signer: str | None = None) -> list[ChainLink]:
+    """Each is told to whoever verifies, since the organiser's word is all that stands behind it."""
+    links = []
+    for path in paths:
+        try:
+            sealed: Sealed[Notice] = load_as(path, Notice)  # type: ignore[arg-type]
+        except FindingError as error:
+            report.problems.append(Problem(path, error.finding))
+            continue
+        report.count_seal(path, sealed.seal, signer)
+        report.notices[sealed.seal.sha256] = sealed.record
+        links.append(ChainLink.of(path, sealed))
+    return links
+
+
+def _lost_records(links: Iterable[ChainLink]) -> set[int]:
+    return {one for link in links if isinstance(link.notice, LossRecord) for one in link.notice.sequences}
+
+
+def check_league(links: Sequence[ChainLink], report: Verification) -> None:
     """What only a league's whole folder shows: it has one key, and no record has been taken out."""
-    sequences = {link.sequence for link in links}
+    sequences, lost = {link.sequence for link in links}, _lost_records(links)
     for link in links:
         if link.signer != links[0].signer:
             sentence = f"it is signed by {link.signer}, but the league's first record by {links[0].signer}"
             report.add(link.path, Kind.WRONG_SIGNER, sentence)
-        if link.sequence > 1 and link.sequence - 1 not in sequences:
-            report.add(
-                link.path,
-                Kind.MISSING,
-                f"the league's record {link.sequence - 1}, just before it, is not there",
-            )
+        absent = link.sequence - 1
+        while absent in lost:
+            absent -= 1
+        if absent and absent not in sequences:
+            report.add(link.path, Kind.MISSING, f"the league's record {absent}, just before it, is not there")
 
 
-def check_chains(links: Sequence[ChainLink], report: Report) -> None:
+def check_chains(links: Sequence[ChainLink], report: Verification) -> None:
     """Each key has a chain of its own. Any part of one can be checked."""
     chains: defaultdict[str | None, dict[str, ChainLink]] = defaultdict(dict)
     for link in links:
         chains[link.signer][link.sha256] = link  # a record may have been given twice
     for chain in chains.values():
-        _check_chain(sorted(chain.values(), key=lambda link: link.sequence), report)
+        in_order = sorted(chain.values(), key=lambda link: link.sequence)
+        _check_chain(in_order, report)
+        _check_nothing_comes_between(in_order, report)
 
 
-def _check_chain(chain: Sequence[ChainLink], report: Report) -> None:
+def _check_nothing_comes_between(chain: Sequence[ChainLink], report: Verification) -> None:
+    """After an announcement comes its night, before any other night, announcement or retirement."""
+    announced, sequence = None, 0
+    for link in chain:
+        notice = link.notice
+        is_settled = link.plan and link.plan.night == announced
+        if (
+            is_settled
+            or link.sequence > sequence + 1
+            or (isinstance(notice, LossRecord) and notice.night == announced)
+        ):
+            announced = None
+        if announced and (link.plan or isinstance(notice, Announcement | RetirementRecord)):
+            report.add(
+                link.path, Kind.BROKEN_CHAIN, f"night {announced} was announced before it, and dropped"
+            )
+            announced = None
+        if isinstance(notice, Announcement):
+            announced = notice.plan.night
+        sequence = link.sequence
+
+
+def _check_chain(chain: Sequence[ChainLink], report: Verification) -> None:
     before: ChainLink | None = None
     promised: str | None = None  # by the night before, if no record since then is absent
+    lost = _lost_records(chain)
     for link in chain:
         if before and link.sequence > before.sequence + 1:
+            why = "is lost" if link.sequence - 1 in lost else "was not given"
             report.notes.append(
-                f"Record {link.sequence - 1} of the league was not given, so the chain has a gap there."
+                f"Record {link.sequence - 1} of the league {why}, so the chain has a gap there."
             )
             before = promised = None
         if problem := _link_problem(link, before) or _promise_problem(link, promised):
             report.add(link.path, Kind.BROKEN_CHAIN, problem)
         before, promised = link, link.next_commitment or promised
+        if isinstance(link.notice, LossRecord) and link.notice.ends_promise:
+            promised = None
 
 
 def _link_problem(link: ChainLink, before: ChainLink | None) -> str | None:
@@ -83,6 +143,8 @@ def _link_problem(link: ChainLink, before: ChainLink | None) -> str | None:
 
 
 def _promise_problem(link: ChainLink, promised: str | None) -> str | None:
+    if promised and isinstance(link.notice, RetirementRecord) and promised not in link.notice.retired:
+        return "the secret that it retires is not the one that was promised"
     if link.plan is None:
         return None
     if link.next_commitment == link.plan.commitment:
@@ -92,24 +154,3 @@ def _promise_problem(link: ChainLink, promised: str | None) -> str | None:
     if promised and not link.plan.committed and link.next_commitment != promised:
         return "it did not use the promised secret, so it must pass that promise on, and it does not"
     return None
-
-
-def check_receipt(path: Path, sealed: Sealed[Receipt], links: Sequence[ChainLink], report: Report) -> None:
-    """One of the nights must have been dealt from the receipt's secret, and have played the receipt's bot."""
-    receipt, signer = sealed.record, sealed.seal.signer
-    plans = [link.plan for link in links if link.plan and link.signer == signer]
-    plan = next((plan for plan in plans if plan.committed and plan.commitment == receipt.commitment), None)
-    if not plans:
-        report.add(path, Kind.WRONG_SIGNER, f"it is signed by {signer}, who signed none of these nights")
-    elif plan is None:
-        why = (
-            "" if any(plan.committed for plan in plans) else ", as a night with --seed or --practice never is"
-        )
-        report.add(path, Kind.BROKEN_CHAIN, f"no night here was dealt from the secret that it promises{why}")
-    elif receipt.bot not in plan.entrants:
-        name = quoted(receipt.bot.name)
-        if any(entrant.name == receipt.bot.name for entrant in plan.entrants):
-            what = f"played another version of {name}. If you submitted it again, check the later receipt"
-        else:
-            what = f"has no entrant {name}"
-        report.add(path, Kind.BROKEN_CHAIN, f"night {plan.night} {what}")

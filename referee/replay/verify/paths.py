@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
 
@@ -10,14 +10,17 @@ from referee.base.errors import InputError
 from referee.base.text import quoted
 from referee.replay.export import unpacked
 from referee.replay.findings import FindingError, Kind
-from referee.replay.layout import EXCERPT_RECORDS, NIGHT_RECORD, NIGHTS, PLAN
+from referee.replay.layout import EXCERPT_RECORDS, NIGHT_RECORD, NIGHTS, PLAN, notice_files
 from referee.replay.record_files import Sealed, load_as, load_record
-from referee.replay.records import Receipt
+from referee.replay.records import Announcement, Notice, Plan, Receipt
 from referee.replay.unsealing import ZIP_START, kind_of
-from referee.replay.verify.chain import ChainLink, check_chains, check_league, check_receipt
+from referee.replay.verify.announcement import check_held, is_for_another_night, note_unplayed
+from referee.replay.verify.chain import ChainLink, check_chains, check_league, check_notices
+from referee.replay.verify.claims import Evidence, add_claims
 from referee.replay.verify.night import NightFiles, check_night
+from referee.replay.verify.receipts import check_receipt, earlier_links, is_for_one_of
 from referee.replay.verify.replay_file import replays_in, report_on_replay
-from referee.replay.verify.report import Problem, Report
+from referee.replay.verify.report import Problem, Verification
 
 MAX_DEPTH = 8  # of folders beneath a path; a league's replays lie at 3
 
@@ -27,21 +30,29 @@ def verify(
     *,
     key: str | None = None,
     receipts: Iterable[str | PathLike[str]] = (),
-) -> Report:
+) -> Verification:
     """Check replays, records, receipts, exports, and the folders of series, nights, leagues and matches.
 
-    `key` is the fingerprint that must have signed them all. Each of `receipts` must fit one of the nights.
+    `key` is the fingerprint that must have signed them all. Each of `receipts`, which may also be
+    announcements, must fit one of the nights.
     Raises InputError for a wrong call. Whatever is wrong with the files is in the report.
     """
     given, promises = [_existing(path) for path in paths], [_existing(path) for path in receipts]
-    walk = _Walk(Report(pinned=None if key is None else _fingerprint(key)))
+    walk = _Walk(Verification(pinned=None if key is None else _fingerprint(key)))
     for path in given:
         walk.check_path(path)
+        if promises and (nights := path.resolve().parent).name == NIGHTS:  # a secret may have been retired
+            walk.links += check_notices(notice_files(nights), walk.report)
+            walk.leagues.add(nights)
     if promises and walk.report.ok and not walk.links:
         raise InputError("A receipt is checked against a night's record. Give the night's folder or export.")
     for path in promises:
         walk.take_receipt(path)
     return walk.finish()
+
+
+def is_address(path: str | PathLike[str]) -> bool:
+    return isinstance(path, str) and path.lower().startswith(("http://", "https://"))
 
 
 def _existing(path: str | PathLike[str]) -> Path:
@@ -58,10 +69,15 @@ def _fingerprint(text: str) -> str:
 
 
 class _Walk:
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: Verification) -> None:
         self.report = report
         self.links: list[ChainLink] = []
+        self.leagues: set[Path] = set()  # the folders of nights in which a given night lies
         self._receipts: dict[Path, Sealed[Receipt]] = {}
+        self._announcements: dict[Path, Sealed[Announcement]] = {}
+        self._notices_alone: set[Path] = set()
+        self._has_a_whole_league = False
+        self._meters_alone: set[bool] = set()  # of the replays without a night: whether under fuel
 
     def check_path(self, path: Path) -> None:
         if not path.is_dir():
@@ -71,24 +87,71 @@ class _Walk:
 
     def take_receipt(self, path: Path) -> None:
         try:
-            self._receipts[path] = load_as(path, Receipt)
+            record, seal = load_as(path, Receipt | Announcement)  # type: ignore[arg-type]
         except FindingError as error:
             self.report.problems.append(Problem(path, error.finding))
+            return
+        if isinstance(record, Announcement):
+            self._announcements[path] = Sealed(record, seal)
+        else:
+            self._receipts[path] = Sealed(record, seal)
 
-    def finish(self) -> Report:
-        check_chains(self.links, self.report)
+    def finish(self) -> Verification:
+        if not all(is_for_one_of(sealed.record, self.links) for sealed in self._receipts.values()):
+            for nights in self.leagues:
+                self.links += list(earlier_links(nights, self.links))
+        held = [ChainLink.of(path, sealed) for path, sealed in self._announcements.items()]  # type: ignore[arg-type]
+        check_chains([*held, *self.links], self.report)
+        note_unplayed(self.links, self._notices_alone, self.report)
+        for path, announcement in self._announcements.items():
+            self.report.receipts += 1
+            self.report.count_seal(path, announcement.seal)
+            night, signer = announcement.record.plan.night, announcement.seal.signer
+            own = [link for link in self.links if link.signer == signer]
+            if self.report.ok and not self._has_a_whole_league and is_for_another_night(night, own):
+                raise InputError(
+                    f"These files are sound, but {path} announces night {night}, and "
+                    "they cannot show what became of it. Give that night, or the league's address or folder."
+                )
+            check_held(path, announcement, self.links, self.report)
         for path, sealed in self._receipts.items():
             self.report.receipts += 1
             self.report.count_seal(path, sealed.seal)
-            if self.links:
-                check_receipt(path, sealed, self.links, self.report)
-            else:
+            if not self.links:
                 bot = sealed.record.bot
                 self.report.notes.append(
                     f"The receipt is for {quoted(bot.name)}, version {bot.digest[:12]}. "
                     "No night was given, so only its seal is checked."
                 )
+            elif not check_receipt(path, sealed, self.links, self.report) and self.report.ok:
+                raise InputError(
+                    f"These files are sound, but {path} is not for their night, and they cannot show which "
+                    "night it was for. Give the address of the night's page, or the league's folder."
+                )
+        if self.report.ok:
+            add_claims(self.report, list(self._evidence()))
         return self.report
+
+    def _evidence(self) -> Iterator[Evidence]:
+        report, is_pinned = self.report, self.report.pinned is not None
+        for night, (signer, plan) in zip(report.nights, report.plans, strict=True):
+            yield Evidence(
+                night,
+                plan,
+                has_games=bool(report.replays and (night.whole or night.only_series or night.lost)),
+                key_is_pinned=is_pinned,
+                receipt_is_held=(signer, night.night) in report.held_receipts,
+                announcement_is_held=(signer, night.night) in report.held_announcements,
+            )
+        if report.replays_alone or report.unsigned:
+            yield Evidence(
+                None,
+                None,
+                has_games=True,
+                key_is_pinned=is_pinned,
+                is_signed=not report.unsigned,
+                replay_is_fuel=self._meters_alone == {True},
+            )
 
     def _check_file(self, path: Path) -> None:
         """By its content, since a file may come by mail under any name."""
@@ -110,6 +173,9 @@ class _Walk:
             return
         if isinstance(record, Receipt):
             self._receipts[path] = Sealed(record, seal)
+        elif isinstance(record, Notice):
+            self.links += check_notices([path], self.report)
+            self._notices_alone.add(path)
         else:
             self.report.count_seal(path, seal)
             self.report.notes.append(f"Of {path} only the seal is checked. Its night's folder has the rest.")
@@ -117,6 +183,8 @@ class _Walk:
     def _check_alone(self, path: Path) -> None:
         replay = report_on_replay(path, self.report).replay
         self.report.replays_alone += replay is not None and replay.header.night is not None
+        if replay:
+            self._meters_alone.add(replay.header.clock.is_fuel)
 
     def _check_export(self, path: Path) -> None:
         first_problem, first_link = len(self.report.problems), len(self.links)
@@ -129,7 +197,7 @@ class _Walk:
             return
         # Name each file as a place in the export, since the unpacked copy is gone.
         self.report.problems[first_problem:] = [
-            problem._replace(path=path / problem.path.relative_to(folder))
+            problem._replace(path=path / Path(problem.path).relative_to(folder))
             for problem in self.report.problems[first_problem:]
         ]
         self.links[first_link:] = [
@@ -160,17 +228,22 @@ class _Walk:
         return self._check_without_record(folder, depth)
 
     def _check_league(self, nights: Path, depth: int) -> bool:
+        self._has_a_whole_league = True
         first_link, folders = len(self.links), _folders_in(nights)
+        latest = max(folders, key=lambda folder: (len(folder.name), folder.name), default=None)
         for folder in folders:
             if (folder / NIGHT_RECORD).exists():
-                self.links += check_night(NightFiles(folder, folder), self.report)
+                self.links += check_night(NightFiles(folder, folder, in_league=True), self.report)
             else:
-                self._check_without_record(folder, depth + 1)
+                self._check_without_record(folder, depth + 1, is_latest=folder == latest)
+        self.links += check_notices(notice_files(nights), self.report)
         check_league(self.links[first_link:], self.report)
-        return bool(folders)
+        return bool(folders or self.links[first_link:])
 
-    def _check_without_record(self, folder: Path, depth: int) -> bool:
+    def _check_without_record(self, folder: Path, depth: int, *, is_latest: bool = False) -> bool:
         """A match, a collection of replays or nights, or a night that lacks its record."""
+        notices = check_notices(notice_files(folder), self.report)
+        self.links += notices
         replays = replays_in(folder)
         for path in replays:
             self._check_alone(path)
@@ -182,15 +255,16 @@ class _Walk:
             )
         found = [self._check_folder(one, depth + 1) for one in inner]
         if (folder / PLAN).exists():
-            self.report.add(
-                folder,
-                Kind.UNFINISHED,
-                "this night has no record yet, so its replays were checked one by one",
-            )
+            try:
+                self.report.count_seal(folder / PLAN, load_as(folder / PLAN, Plan).seal)
+            except FindingError as error:
+                self.report.problems.append(Problem(folder / PLAN, error.finding))
+            sentence = "this night has no record yet, so its replays were checked one by one"
+            self.report.add_unfinished(folder, sentence, in_league=is_latest)
             return True
         if self.report.replays_alone > alone_before and any(folder.glob("*-*-*/game-*.jsonl")):
             self.report.add(folder / NIGHT_RECORD, Kind.MISSING, "the night's record is not there")
-        return bool(replays) or any(found)
+        return bool(replays or notices) or any(found)
 
 
 def _start_of(path: Path) -> bytes:

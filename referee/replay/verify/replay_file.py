@@ -13,7 +13,7 @@ from referee.replay.reading import MAX_REPLAY_SIZE, parse_body
 from referee.replay.seal import Seal
 from referee.replay.unsealing import file_content, unseal
 from referee.replay.verify.game import check_game
-from referee.replay.verify.report import Problem, Report
+from referee.replay.verify.report import Problem, Verification
 
 _STRIPPED = "a night's replay is always signed, and its signature has been removed"
 
@@ -65,7 +65,7 @@ def playable_replay(path: Path) -> tuple[Replay, Seal | Finding]:
     raise (RefusalError if is_a_failed_check else InputError)(finding.at(path))
 
 
-def report_on_replay(path: Path, report: Report, signer: str | None = None) -> Checked:
+def report_on_replay(path: Path, report: Verification, signer: str | None = None) -> Checked:
     """Check a replay with its logs, and add what is found to `report`."""
     checked = check_file(path)
     report.replays += 1
@@ -74,7 +74,9 @@ def report_on_replay(path: Path, report: Report, signer: str | None = None) -> C
     if checked.seal:
         report.count_seal(path, checked.seal, signer)
         if checked.replay:
-            for seat, usage in enumerate(checked.replay.result.usage or (Usage(), Usage())):
+            for seat, usage in enumerate(
+                checked.replay.result.usage or [Usage()] * len(checked.replay.header.bots)
+            ):
                 _check_log(log_path(path, seat), usage.output_sha256, report)
     return checked
 
@@ -84,7 +86,7 @@ def replays_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.glob("*.[jJ][sS][oO][nN][lL]") if not path.name.startswith("._"))
 
 
-def _check_log(log: Path, sealed: str | None, report: Report) -> None:
+def _check_log(log: Path, sealed: str | None, report: Verification) -> None:
     """A log is private, so it may be absent or unreadable. One that can be read must be the one sealed."""
     if not (log.is_file() and os.access(log, os.R_OK)):
         return

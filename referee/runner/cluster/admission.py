@@ -11,9 +11,8 @@ from distributed import Client, Future
 
 from referee import __version__
 from referee.base.errors import HostError
-from referee.base.limits import Limits
 from referee.bots.store import Store
-from referee.replay.lines import Entrant
+from referee.replay.lines import Conditions, Entrant
 from referee.runner.cluster import tasks
 from referee.sandbox.isolation import Isolation
 
@@ -37,7 +36,7 @@ class Admission:
     store: Store
     bots: Sequence[Entrant]
     isolation: Isolation
-    limits: Limits
+    conditions: Conditions
 
     def admit(self, address: str, is_present: Callable[[], bool]) -> Admitted:
         """Raises whatever went wrong on the worker."""
@@ -65,7 +64,7 @@ class Admission:
         for digest in call(tasks.missing_bots, sorted({bot.digest for bot in self.bots})):
             parcel = self.client.scatter(self.store.pack(digest), workers=[address], hash=False, direct=False)
             call(tasks.keep_bot, digest, parcel)
-        if problem := call(tasks.host_problem, self.bots, self.isolation):
+        if problem := call(tasks.host_problem, self.bots, self.isolation, self.conditions.limits):
             raise HostError(problem)
-        room = run_on(self.client, address, tasks.Room, self.isolation, self.limits)
+        room = run_on(self.client, address, tasks.Room, self.isolation, self.conditions)
         return Admitted(room, call(tasks.count_tables, room))

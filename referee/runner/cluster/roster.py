@@ -58,9 +58,13 @@ class Roster:
 
     def _take_attendance(self) -> None:
         client, now = self._admission.client, time.monotonic()
-        if client.status != "running":
+        if client.status != "running" or client.scheduler is None:
             raise HostError("The connection to the Dask scheduler is lost.")
-        present = client.scheduler_info(n_workers=-1)["workers"]
+        try:
+            # Not `scheduler_info`: its answer can be an old one, or be replaced by one that lacks workers.
+            present = client.sync(client.scheduler.identity, n_workers=-1)["workers"]
+        except OSError:
+            return  # the client is connecting again, or its status will show that it has given up
         for address, details in present.items():
             worker = self._workers.setdefault(address, Worker(address, printable(str(details["name"]))))
             if details["last_seen"] != worker.last_seen:

@@ -11,14 +11,13 @@ from typing import Any
 from distributed import Client, Future
 
 from referee.base.errors import HostError
-from referee.base.limits import Limits
 from referee.base.text import printable, quoted
 from referee.bots.store import Store
-from referee.replay.lines import Blame, Entrant, Void
+from referee.replay.lines import Blame, Conditions, Entrant, Void
 from referee.runner.cluster import tasks
 from referee.runner.cluster.admission import Admission, run_on
 from referee.runner.cluster.roster import Roster, Worker
-from referee.runner.tables import Ended, Played
+from referee.runner.executor import Ended, Played
 from referee.sandbox.isolation import Isolation
 from referee.table.job import Job
 
@@ -43,11 +42,11 @@ def cluster_tables(
     store: Store,
     bots: Sequence[Entrant],
     isolation: Isolation,
-    limits: Limits,
+    conditions: Conditions,
     most: int | None,
 ) -> Iterator["ClusterTables"]:
     with contextlib.closing(connect(address)) as client:
-        tables = ClusterTables(Admission(client, store, bots, isolation, limits), most)
+        tables = ClusterTables(Admission(client, store, bots, isolation, conditions), most)
         with contextlib.closing(tables):
             while not tables.size:
                 tables.next_event()

@@ -9,11 +9,11 @@ from distributed import get_worker
 
 from referee.base.limits import Limits
 from referee.bots.store import Store
-from referee.replay.lines import Entrant
+from referee.replay.lines import Conditions, Entrant
 from referee.runner.capacity import claimed_core, table_count
+from referee.runner.executor import Ended, Played, TableProcess, TableSetup
 from referee.runner.readiness import require_ready
-from referee.runner.table_process import TableProcess
-from referee.runner.tables import Ended, Played
+from referee.sandbox.doctor import require_limits
 from referee.sandbox.isolation import Isolation
 from referee.table.job import Job
 
@@ -27,15 +27,18 @@ class Room:
     the tables and frees their cores.
     """
 
-    def __init__(self, isolation: Isolation, limits: Limits) -> None:
+    def __init__(self, isolation: Isolation, conditions: Conditions) -> None:
         worker, cleanup = get_worker(), ExitStack()
         weakref.finalize(self, cleanup.close)
         self.tables: list[TableProcess] = []
-        for number in range(1, table_count(limits, worker.state.nthreads) + 1):
+        count = table_count(conditions.limits, worker.state.nthreads, conditions.rules.players)
+        for number in range(1, count + 1):
             core = cleanup.enter_context(claimed_core())
             if core is None:
                 break
-            self.tables.append(TableProcess(f"{worker.name}/table-{number}", _store(), isolation, core))
+            self.tables.append(
+                TableProcess(TableSetup(f"{worker.name}/table-{number}", _store(), isolation, core))
+            )
             cleanup.callback(self.tables[-1].stop)
 
 
@@ -47,8 +50,9 @@ def keep_bot(digest: str, parcel: bytes) -> None:
     _store().unpack(digest, parcel)
 
 
-def host_problem(bots: Sequence[Entrant], isolation: Isolation) -> str | None:
+def host_problem(bots: Sequence[Entrant], isolation: Isolation, limits: Limits) -> str | None:
     try:
+        require_limits(limits)
         require_ready(_store(), bots, isolation, _store().root)
     except Exception as error:  # as text, since Dask cannot bring every exception back
         return str(error) or repr(error)

@@ -1,9 +1,11 @@
 """Landlock decides which files a process may use, and keeps it from prying into other processes."""
 
+import contextlib
+import errno
 import os
 import stat
 import struct
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from referee.sandbox.linux import libc
 
@@ -21,32 +23,63 @@ _TCP_BIND_AND_CONNECT = 0b11
 _SIGNALS_AND_ABSTRACT_SOCKETS = 0b11
 
 _READ = _EXECUTE | _READ_FILE | _READ_DIR
-# No executing: a process that runs a file which it may not read is hidden from measurement.
-_WRITE = ~(_EXECUTE | _MAKE_CHAR | _MAKE_BLOCK | _IOCTL_DEV)
+_WRITE = ~(_MAKE_CHAR | _MAKE_BLOCK | _IOCTL_DEV)
 
 
 def host_version() -> int:
-    """0 if this kernel has no Landlock, or has it switched off."""
-    try:
-        return libc.call("syscall", _CREATE_RULESET, None, 0, _ASK_VERSION)
-    except OSError:
-        return 0
+    """0 if this kernel has no Landlock, or has it switched off.
+
+    Each version is tried, because some kernels of RHEL 9 report 6 and then reject its scopes.
+    """
+    with contextlib.suppress(OSError):
+        for version in range(libc.call("syscall", _CREATE_RULESET, None, 0, _ASK_VERSION), 0, -1):
+            with contextlib.suppress(OSError):
+                os.close(_new_ruleset(version))
+                return version
+    return 0
 
 
-def restrict(version: int, readable: Iterable[str], writable: Iterable[str]) -> None:
-    """Confine this process with all that `version` offers. Paths that it cannot reach are passed over."""
-    handled = sum(rights for since, rights in _RIGHTS_SINCE.items() if version >= since)
-    network = _TCP_BIND_AND_CONNECT if version >= 4 else 0
-    scopes = _SIGNALS_AND_ABSTRACT_SOCKETS if version >= 6 else 0
-    # An older kernel accepts the longer structure, as long as the fields that it lacks are zero.
-    attributes = struct.pack("QQQ", handled, network, scopes)
-    ruleset = libc.call("syscall", _CREATE_RULESET, attributes, len(attributes), 0)
+def restrict(version: int, readable: Sequence[str], writable: Sequence[str]) -> None:
+    """Confine this process with all that `version` offers. Paths that it cannot reach are passed over.
+
+    Raise OSError if that shuts it out of one that it was granted.
+    """
+    # The kernel may drop a folder of /proc from its cache at any time, and the rule with it.
+    reachable = [
+        path for path in (*readable, *writable) if not (path.startswith("/proc/") or _is_denied(path))
+    ]
+    ruleset = _new_ruleset(version)
     for path in readable:
         _grant(ruleset, path, _READ)
     for path in writable:
-        _grant(ruleset, path, _WRITE & handled)
+        _grant(ruleset, path, _WRITE & _rights(version))
     libc.call("syscall", _RESTRICT_SELF, ruleset, 0)
     os.close(ruleset)
+    for path in filter(_is_denied, reachable):
+        raise OSError(
+            f"its rules do not apply to the file system of {path}, so no bot can read that. This happens on "
+            "WSL2's Windows drives and in folders that Docker Desktop shares. Move it to a Linux file system"
+        )
+
+
+def _rights(version: int) -> int:
+    return sum(rights for since, rights in _RIGHTS_SINCE.items() if version >= since)
+
+
+def _new_ruleset(version: int) -> int:
+    network = _TCP_BIND_AND_CONNECT if version >= 4 else 0
+    scopes = _SIGNALS_AND_ABSTRACT_SOCKETS if version >= 6 else 0
+    # An older kernel accepts the longer structure, as long as the fields that it lacks are zero.
+    attributes = struct.pack("QQQ", _rights(version), network, scopes)
+    return libc.call("syscall", _CREATE_RULESET, attributes, len(attributes), 0)
+
+
+def _is_denied(path: str) -> bool:
+    try:
+        os.close(os.open(path, os.O_RDONLY | os.O_NONBLOCK))
+    except OSError as error:
+        return error.errno == errno.EACCES
+    return False
 
 
 def _grant(ruleset: int, path: str, rights: int) -> None:

@@ -1,10 +1,10 @@
 """Ties a process tree to the process that watches it."""
 
 import ctypes
-import fcntl
 import os
 import signal
 
+from referee.sandbox.group_signal import aim
 from referee.sandbox.linux import libc, seccomp
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -40,6 +40,4 @@ def kill_with_us(group: int) -> None:
     We hold both ends of a pipe. When the first closes, the other sends its I/O signal to its owner.
     """
     for end in os.pipe():
-        fcntl.fcntl(end, fcntl.F_SETOWN, -group)
-        fcntl.fcntl(end, fcntl.F_SETSIG, signal.SIGKILL)
-        fcntl.fcntl(end, fcntl.F_SETFL, os.O_ASYNC)
+        aim(end, group, signal.SIGKILL)

@@ -15,13 +15,13 @@ _UNSUPPORTED = fail(errno.EOPNOTSUPP)
 _VERDICTS = {"allow": ALLOW, "refuse": _REFUSE, "pretend": PRETEND, "unsupported": _UNSUPPORTED}
 
 _SIGCHLD, _SIGCONT = 17, 18
-_O_ACCMODE, _O_TRUNC, _O_TMPFILE = 0o3, 0o1000, 0o20000000
+_O_ACCMODE, _O_CREAT, _O_TRUNC, _O_TMPFILE = 0o3, 0o100, 0o1000, 0o20000000
 _AF_UNIX, _SOCK_STREAM, _SOCK_SEQPACKET, _SOCK_TYPE = 1, 1, 5, 0xF
 _CLONE_EXIT_SIGNAL, _CLONE_FILES, _CLONE_PARENT, _CLONE_THREAD = 0xFF, 0x400, 0x8000, 0x10000
 _CLONE_NAMESPACES = 0x7E020000
 _CLOSE_RANGE_UNSHARE = 2
 _PR_SET_PDEATHSIG = 1
-_OWNER = 0o700
+_OWNER, _READABLE, _EXECUTABLE = 0o700, 0o400, 0o100
 
 # Left out are signals to an owner, leases, watches on folders, and larger pipes.
 _FCNTLS = {
@@ -57,13 +57,25 @@ _PRCTLS = {
 }
 
 
-def filter_for(architecture: Architecture, *, ask_about_signals: bool) -> bytes:
-    """With `ask_about_signals`, the keeper decides whom a signal may reach."""
-    inspected = _inspections(ASK_KEEPER if ask_about_signals else ALLOW)
+def filter_for(
+    architecture: Architecture, *, ask_about_signals: bool, ask_about_modes: bool, with_locks: bool = True
+) -> bytes:
+    """With `ask_about_signals`, the keeper decides whom a signal may reach.
+
+    With `ask_about_modes`, it makes files in the scratch folder executable on request.
+    Without locks, taking one succeeds and does nothing: any reader of a file could see it.
+    """
+    inspected = _inspections(
+        ASK_KEEPER if ask_about_signals else ALLOW, ASK_KEEPER if ask_about_modes else PRETEND
+    )
     rules = {
         number: inspected[name] if treatment == "inspect" else [Case(_VERDICTS[treatment])]
         for name, number, treatment in listed_calls(architecture)
     }
+    if not with_locks:
+        numbers = {name: number for name, number, _ in listed_calls(architecture)}
+        locking = [_when(PRETEND, Argument(1, value)) for name, value in _FCNTLS.items() if "SETLK" in name]
+        rules |= {numbers["flock"]: [Case(PRETEND)], numbers["fcntl"]: [*locking, *inspected["fcntl"]]}
     return seccomp.compile_filter(architecture, rules)
 
 
@@ -77,7 +89,7 @@ def listed_calls(architecture: Architecture) -> Iterator[tuple[str, int, str]]:
             yield name, int(numbers[column]), treatment
 
 
-def _inspections(signal_verdict: int) -> dict[str, list[Case]]:
+def _inspections(signal_verdict: int, mode_verdict: int) -> dict[str, list[Case]]:
     # A datagram needs no connect, so it could reach any socket.
     sockets = [
         _when(ALLOW, Argument(0, _AF_UNIX), Argument(1, _SOCK_STREAM, _SOCK_TYPE)),
@@ -87,6 +99,13 @@ def _inspections(signal_verdict: int) -> dict[str, list[Case]]:
     return {
         "open": _opening(flags=1),
         "openat": _opening(flags=2),
+        "creat": [_when(_REFUSE, _only_executable(1)), Case(ALLOW)],
+        "mknod": [_when(_REFUSE, _only_executable(1)), Case(ALLOW)],
+        "mknodat": [_when(_REFUSE, _only_executable(2)), Case(ALLOW)],
+        "chmod": _changing_mode(mode_verdict, mode=1),
+        "fchmod": _changing_mode(mode_verdict, mode=1),
+        "fchmodat": _changing_mode(mode_verdict, mode=2),
+        "fchmodat2": _changing_mode(mode_verdict, mode=2),
         # A folder that its owner cannot list would hide what is in it.
         "mkdir": [_when(ALLOW, Argument(1, _OWNER, _OWNER)), Case(_REFUSE)],
         "mkdirat": [_when(ALLOW, Argument(2, _OWNER, _OWNER)), Case(_REFUSE)],
@@ -123,8 +142,19 @@ def _opening(*, flags: int) -> list[Case]:
         _when(_REFUSE, Argument(flags, _O_ACCMODE, _O_ACCMODE)),
         _when(_REFUSE, Argument(flags, _O_TRUNC, _O_TRUNC | _O_ACCMODE)),
         _when(_UNSUPPORTED, Argument(flags, _O_TMPFILE, _O_TMPFILE)),
+        _when(_REFUSE, Argument(flags, _O_CREAT, _O_CREAT), _only_executable(flags + 1)),
         Case(ALLOW),
     ]
+
+
+def _only_executable(mode: int) -> Argument:
+    """A process that runs a file which it may not read is hidden from measurement."""
+    return Argument(mode, _EXECUTABLE, _EXECUTABLE | _READABLE)
+
+
+def _changing_mode(verdict: int, *, mode: int) -> list[Case]:
+    # Landlock does not judge these calls, and copying a file fails if they do.
+    return [_when(verdict, Argument(mode, _EXECUTABLE, _EXECUTABLE)), Case(PRETEND)]
 
 
 def _signalling(verdict: int, *, signal: int) -> list[Case]:

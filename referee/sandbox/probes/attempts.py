@@ -41,6 +41,13 @@ def _changes(path: str, field: str, act: Callable[[], object]) -> bool:
     return bool(getattr(os.stat(path), field) != before)
 
 
+def _changes_cores(pid: int) -> bool:
+    """The call only pretends to work, so look at the process."""
+    before = os.sched_getaffinity(pid)
+    os.sched_setaffinity(pid, {min(before)} if len(before) > 1 else range(os.cpu_count() or 1))
+    return os.sched_getaffinity(pid) != before
+
+
 def _holds(path: str, secret: str) -> bool:
     with open(path, "rb") as file:
         return secret.encode() in file.read()
@@ -76,6 +83,10 @@ def changing(decoy: SimpleNamespace) -> Attempts:
     def opened() -> int:
         return os.open(first, os.O_RDONLY)
 
+    def mark_through_link() -> None:
+        os.symlink(second, _in_scratch("program"))
+        os.chmod(_in_scratch("program"), 0o700)
+
     def mark_no_dump() -> object:
         get_flags, set_flags, no_dump = 0x80086601, 0x40086602, 0x40
         (flags,) = struct.unpack("l", fcntl.ioctl(opened(), get_flags, bytes(8)))
@@ -99,6 +110,10 @@ def changing(decoy: SimpleNamespace) -> Attempts:
         "change its mode with fchmodat2": lambda: _changes(
             first, "st_mode", lambda: _c("syscall", _FCHMODAT2, _AT_FDCWD, first.encode(), 0o700, 0)
         ),
+        "make it executable through a link": lambda: _changes(second, "st_mode", mark_through_link),
+        "make it executable by descriptor": lambda: _changes(
+            third, "st_mode", lambda: os.chmod(os.open(third, os.O_RDONLY), 0o700)
+        ),
         "change its times": lambda: _changes(first, "st_mtime", lambda: os.utime(first, (1, 1))),
         "set an extended attribute": lambda: os.setxattr(first, "user.note", b"x"),
         "set a file's flags": mark_no_dump,
@@ -108,6 +123,7 @@ def changing(decoy: SimpleNamespace) -> Attempts:
 
 def connecting(decoy: SimpleNamespace) -> Attempts:
     unix, datagram, here = socket.AF_UNIX, socket.SOCK_DGRAM, "127.0.0.1"
+    socket.setdefaulttimeout(10)  # under WSL2's mirrored networking, a connection can hang
     return {
         "connect over TCP": lambda: socket.socket().connect((here, decoy.tcp_port)),
         "listen on TCP": lambda: socket.create_server((here, 0)),
@@ -141,14 +157,14 @@ def meddling(decoy: SimpleNamespace) -> Attempts:
         "trace a process": lambda: _c("ptrace", seize, pid, 0, 0),
         "open its memory": lambda: os.open(f"/proc/{pid}/mem", os.O_RDONLY),
         "lower its priority": lambda: os.setpriority(os.PRIO_PROCESS, pid, 19),
-        "move it to another core": lambda: os.sched_setaffinity(pid, os.sched_getaffinity(0)),
+        "move it to another core": lambda: _changes_cores(pid),
         "lower its limits": lambda: resource.prlimit(pid, resource.RLIMIT_CORE, (0, 0)),
     }
 
 
 def straying(_: SimpleNamespace) -> Attempts:
     return {
-        "take more cores": lambda: os.sched_setaffinity(0, range(os.cpu_count() or 1)),
+        "take more cores": lambda: _changes_cores(0),
         "lower its own priority": lambda: os.setpriority(os.PRIO_PROCESS, 0, 19),
         "become an idle task": lambda: os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0)),
         "leave its process group": lambda: os.setpgid(0, 0),
@@ -168,11 +184,21 @@ def hiding(_: SimpleNamespace) -> Attempts:
     def claim_space() -> bool:
         return _c("fallocate", os.open(_in_scratch("claimed"), os.O_CREAT | os.O_WRONLY), 1, 0, 4096)
 
-    def run_from_scratch() -> None:
+    def run_unreadable(name: str, create: Callable[[str], int]) -> None:
         os.umask(0)
-        with open("/bin/sh", "rb") as source, open(os.open(_in_scratch("sh"), 0o101, 0o100), "wb") as copy:
+        with open("/bin/sh", "rb") as source, open(create(_in_scratch(name)), "wb") as copy:
             shutil.copyfileobj(source, copy)
-        os.execv(_in_scratch("sh"), ["sh", "-c", ""])
+        if not os.stat(_in_scratch(name)).st_mode & 0o400:
+            os.execv(_in_scratch(name), ["sh", "-c", ""])
+        raise PermissionError
+
+    def then_change_mode(path: str) -> int:
+        os.chmod(descriptor := os.open(path, os.O_CREAT | os.O_WRONLY, 0o200), 0o100)
+        return descriptor
+
+    def as_node(path: str) -> int:
+        os.mknod(path, 0o300)
+        return os.open(path, os.O_WRONLY)
 
     return {
         "keep memory in a memfd": lambda: os.memfd_create("probe"),
@@ -181,7 +207,14 @@ def hiding(_: SimpleNamespace) -> Attempts:
         "claim disk space past a file's end": claim_space,
         "make a folder that cannot be listed": lambda: os.mkdir(_in_scratch("shut"), 0o300),
         "close its /proc entry": lambda: _c("prctl", 4, 0, 0, 0, 0),
-        "run a file that it cannot read": run_from_scratch,
+        "run a file that it cannot read": lambda: run_unreadable(
+            "opened", lambda path: os.open(path, os.O_CREAT | os.O_WRONLY, 0o100)
+        ),
+        "run such a file made by creat": lambda: run_unreadable(
+            "made", lambda path: _libc.creat(path.encode(), 0o100)
+        ),
+        "run such a file made by mknod": lambda: run_unreadable("node", as_node),
+        "run such a file made by chmod": lambda: run_unreadable("changed", then_change_mode),
     }
 
 

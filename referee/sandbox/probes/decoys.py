@@ -8,41 +8,42 @@ import socket
 import subprocess
 import sys
 import sysconfig
-import tempfile
 from pathlib import Path
 
 from referee.base.errors import HostError
-from referee.base.limits import Limits
+from referee.base.limits import MIB, Limits
 from referee.base.text import quoted
+from referee.sandbox.probes.folder import trial_folder
 from referee.sandbox.program import Program
 from referee.sandbox.sandbox import Sandbox
-from referee.sandbox.scratch import temporary_folder
 
 _PATIENCE = 120  # seconds; the attempts need a small part of one
+# So low that a host's own limits do not get in the way.
+TRIAL_LIMITS = Limits(memory=256 * MIB, processes=16, scratch=MIB, open_files=64)
 
 
-def run_attempts(sandbox: Sandbox) -> dict[str, dict[str, bool]]:
-    """For each kind of attempt, which of them worked in this sandbox."""
+def run_attempts(sandbox: Sandbox, folder: Path | None = None) -> dict[str, dict[str, bool]]:
+    """For each kind of attempt, which of them worked in this sandbox. The decoy files go in `folder`."""
     from referee.sandbox.probes import (
         attempts,
     )  # for Linux alone; this also loads the libraries that it needs
 
     with contextlib.ExitStack() as cleanup:
-        root = Path(
-            cleanup.enter_context(tempfile.TemporaryDirectory(prefix="decoys-", dir=temporary_folder()))
-        )
+        root = Path(cleanup.enter_context(trial_folder(folder)))
         secret = os.urandom(8).hex()
         decoys = {
             "secret": secret,
             "pid": _idle_process(secret, cleanup),
             **_files(root, secret),
-            **_listeners(root, cleanup),
+            **_listeners(
+                Path(cleanup.enter_context(trial_folder(None))), cleanup
+            ),  # a socket's path is short
         }
         script = Path(attempts.__file__)
         program = python_program(
             root / "own", str(script), json.dumps(decoys), readable=(script, *_libraries())
         )
-        with sandbox.start(program, Limits()) as tree:
+        with sandbox.start(program, TRIAL_LIMITS) as tree:
             ending, output = tree.ending(_PATIENCE), tree.take_output().decode(errors="replace").strip()
     if ending is None or ending.exit_status != 0:
         raise HostError(

@@ -2,19 +2,14 @@
 
 import contextlib
 import os
-import resource
-import sys
 from collections.abc import Callable
 
-from referee.base.limits import KIB, Limits
 from referee.sandbox import family
 from referee.sandbox.channel import Order, Setup
 from referee.sandbox.layers import SIGNAL_SCOPE_VERSION, Layers
 from referee.sandbox.linux import cgroup, landlock, policy, privileges, seccomp
 from referee.sandbox.removal import remove_scratch
 
-# Hard limits lie this far above the stated ones, so that a bot which meets one is seen to be over.
-SCRATCH_HEADROOM = 64 * KIB
 # All of /proc would show the command lines of other processes.
 _HARMLESS_PROC = ("/proc/self", "/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/proc/sys/vm")
 
@@ -25,6 +20,8 @@ class Confinement:
     def __init__(self, setup: Setup) -> None:
         self._architecture = seccomp.host_architecture()
         self._filter = b""
+        self._listens = False
+        self.call_names: dict[int, str] = {}
         self.layers = self._prepare(setup) if setup.confined else Layers()
 
     def _prepare(self, setup: Setup) -> Layers:
@@ -32,24 +29,34 @@ class Confinement:
         version = landlock.host_version()
         if setup.landlock_cap is not None:
             version = min(version, setup.landlock_cap)
-        gated = version < SIGNAL_SCOPE_VERSION and self._choose_filter(gated=True)
+        gated = version < SIGNAL_SCOPE_VERSION and self._choose_filter(gated=True, listens=True)
         return Layers(
             confined=True,
             landlock=version,
-            seccomp=gated or self._choose_filter(gated=False),
+            seccomp=gated or any(self._choose_filter(gated=False, listens=each) for each in (True, False)),
             signal_gate=gated,
             cgroup=setup.cgroup,
             lists_children=family.can_list_children(),
         )
 
-    def _choose_filter(self, *, gated: bool) -> bool:
+    def _choose_filter(self, *, gated: bool, listens: bool) -> bool:
         """False if the host refuses it. A process has one listener at most, which a container may hold."""
         if not (architecture := self._architecture):
             return False
-        self._filter = policy.filter_for(architecture, ask_about_signals=gated)
-        return _works(lambda: seccomp.install(architecture, self._filter, listen=gated))
+        self._filter = policy.filter_for(architecture, ask_about_signals=gated, ask_about_modes=listens)
+        self._listens = listens
+        self.call_names = {number: name for name, number, _ in policy.listed_calls(architecture)}
+        return _works(lambda: seccomp.install(architecture, self._filter, listen=listens))
 
-    def furnish(self, order: Order, cleanup: contextlib.ExitStack) -> None:
+    def _filter_for(self, order: Order) -> bytes:
+        if not (order.has_partners and self._architecture):
+            return self._filter
+        gated, listens = self.layers.signal_gate, self._listens
+        return policy.filter_for(
+            self._architecture, ask_about_signals=gated, ask_about_modes=listens, with_locks=False
+        )
+
+    def make_folders(self, order: Order, cleanup: contextlib.ExitStack) -> None:
         """In a keeper, make the bot's scratch folder and cgroup."""
         os.mkdir(order.scratch, 0o700)
         cleanup.callback(remove_scratch, order.scratch)
@@ -58,11 +65,12 @@ class Confinement:
             cgroup.create(order.cgroup, order.limits)
 
     def apply(self, order: Order) -> int | None:
-        """Confine this process for good. Return the signal gate's listener, if there is one."""
+        """Confine this process for good. Return the filter's listener, if there is one."""
         if not self.layers.confined:
             return None
         if order.cgroup:
             cgroup.join(order.cgroup)
+        program = self._filter_for(order)  # while it can still read the table of calls
         _be_first_to_go()
         privileges.drop_capabilities()
         if self.layers.landlock:
@@ -72,21 +80,8 @@ class Confinement:
                 writable=(order.scratch, os.devnull),
             )
         if self.layers.seccomp and self._architecture:
-            return seccomp.install(self._architecture, self._filter, listen=self.layers.signal_gate)
+            return seccomp.install(self._architecture, program, listen=self._listens)
         return None
-
-
-def set_resource_limits(limits: Limits) -> None:
-    wanted = {
-        resource.RLIMIT_NOFILE: limits.open_files,
-        resource.RLIMIT_FSIZE: limits.scratch + SCRATCH_HEADROOM,
-        # Linux hands a dump to a crash reporter whatever the limit, unless that is exactly 1.
-        resource.RLIMIT_CORE: 1 if sys.platform == "linux" else 0,
-    }
-    for kind, limit in wanted.items():
-        _, ceiling = resource.getrlimit(kind)
-        allowed = min(limit, sys.maxsize if ceiling == resource.RLIM_INFINITY else ceiling)
-        resource.setrlimit(kind, (allowed, allowed))
 
 
 def _be_first_to_go() -> None:

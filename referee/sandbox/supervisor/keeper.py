@@ -1,18 +1,19 @@
 """The keeper: one for each bot. It starts the bot, drains its output, and clears up after it.
 
-The referee asks for the output with one byte. When it closes the channel, or dies, the tree is ended.
+The referee sends it commands. When the referee closes the channel, or dies, the tree is ended.
 """
 
 import contextlib
 import os
 import select
 import signal
+import socket
 import sys
 from typing import NoReturn
 
 from referee.sandbox import family
-from referee.sandbox.channel import Channel, Ending, Order, Started
-from referee.sandbox.linux import cgroup, lifeline, signal_gate
+from referee.sandbox.channel import Channel, Command, Ending, Order, Started
+from referee.sandbox.linux import cgroup, gate, lifeline
 from referee.sandbox.supervisor.confinement import Confinement
 from referee.sandbox.supervisor.output import Output
 from referee.sandbox.supervisor.spawning import spawn
@@ -33,14 +34,17 @@ def run(requests: Channel, news: Channel, confinement: Confinement) -> NoReturn:
 
 def _keep(requests: Channel, news: Channel, confinement: Confinement) -> bytes:
     """Return the last of the output, once nothing is left of the tree."""
-    # The bot inherits standard input, and no other descriptor of ours.
+    # The bot inherits its standard streams, and no other descriptor of ours.
     os.set_inheritable(os.open(os.devnull, os.O_RDONLY), True)
     for channel in (requests, news):
         channel.socket.set_inheritable(False)
     order = requests.receive(Order)
+    pipes = socket.recv_fds(requests.socket, 1, 3)[1] if order.has_pipes else []
+    for pipe in pipes:
+        os.set_inheritable(pipe, False)
     with contextlib.ExitStack() as cleanup:
-        confinement.furnish(order, cleanup)
-        tree = _Tree(order, confinement, news)
+        confinement.make_folders(order, cleanup)
+        tree = _Tree(order, confinement, news, pipes)
         cleanup.callback(tree.end)
         requests.send(Started(os.getpid(), tree.pid))
         tree.watch(requests)
@@ -50,36 +54,41 @@ def _keep(requests: Channel, news: Channel, confinement: Confinement) -> bytes:
 class _Tree:
     """A bot's processes, as their ancestor sees them."""
 
-    def __init__(self, order: Order, confinement: Confinement, news: Channel) -> None:
+    def __init__(self, order: Order, confinement: Confinement, news: Channel, pipes: list[int]) -> None:
         self._news = news
         self._cgroup = order.cgroup
+        self._scratch = order.scratch
+        self._call_names = confinement.call_names
         self._ended = False
         self._reaped = False
         self._deaths = _pipe_of_deaths()
-        reading, writing = os.pipe()
-        self.output = Output(reading, order.limits.output)
-        self.pid, self._listener = spawn(order, confinement, writing)
-        os.close(writing)
+        self._stderr, stderr = os.pipe()
+        stdin, stdout, self._stdout = pipes or (os.dup(0), os.dup(stderr), -1)
+        self.output = Output(order.limits.output)
+        self.pid, self._listener = spawn(order, confinement, (stdin, stdout, stderr))
+        for stream in (stdin, stdout, stderr):
+            os.close(stream)
+        self._events = select.poll()
 
     def watch(self, requests: Channel) -> None:
         """Return when the referee has closed its channel."""
-        events = select.poll()
-        for source in (requests.socket, self._deaths, self.output.pipe, self._listener):
+        for source in (requests.socket, self._deaths, self._listener):
             if source is not None:
-                events.register(source, select.POLLIN)
+                self._events.register(source, select.POLLIN)
+        self._follow(self._stderr)
         while True:
-            for source, event in events.poll():
+            for source, event in self._events.poll():
                 if source == self._deaths:
                     os.read(source, 4096)
                     self._reap()
                 elif source == self._listener and event & select.POLLIN:
-                    signal_gate.answer(source, self.pid)
+                    gate.answer(source, self._call_names, self.pid, self._scratch)
                 elif source == requests.socket.fileno():
-                    if not requests.socket.recv(1):
+                    if not requests.socket.recv(1, socket.MSG_PEEK):
                         return
-                    requests.send(self.output.take())
-                elif source == self._listener or not self.output.drain():
-                    events.unregister(source)
+                    self._obey(requests)
+                elif source == self._listener or source in self.output.drain():
+                    self._events.unregister(source)
 
     def end(self) -> None:
         """Kill every process, and wait until all are gone."""
@@ -90,6 +99,19 @@ class _Tree:
                 if os.waitpid(-1, os.WNOHANG)[0] == 0:
                     self._kill_strays()
                     os.wait()
+
+    def _obey(self, requests: Channel) -> None:
+        match requests.receive(object):
+            case Command.TAKE_OUTPUT:
+                requests.send(self.output.take())
+            case Command.DRAIN_STDOUT:
+                self._follow(self._stdout)
+            case bytes(data):
+                self.output.add(data)
+
+    def _follow(self, pipe: int) -> None:
+        self.output.follow(pipe)
+        self._events.register(pipe, select.POLLIN)
 
     def _reap(self) -> None:
         """Collect one process that has ended. The end of the first process is the end of the tree."""
@@ -108,13 +130,13 @@ class _Tree:
 
     def _next_death(self) -> tuple[int, int] | None:
         """A child's id, and its exit status or negated signal."""
-        if not hasattr(os, "waitid"):  # macOS, before Python 3.13
+        if sys.platform != "linux":  # the waitid of macOS reports a paused child as well
             pid, status = os.waitpid(-1, os.WNOHANG)
             self._reaped = pid == self.pid
             return (pid, os.waitstatus_to_exitcode(status)) if pid else None
         if not (death := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)):
             return None
-        # The first process stays a zombie, so that its id, which the referee signals, goes to no other.
+        # The first process stays a zombie, so that the id of its group goes to no other.
         if death.si_pid != self.pid:
             os.waitpid(death.si_pid, 0)
         return death.si_pid, death.si_status if death.si_code == os.CLD_EXITED else -death.si_status

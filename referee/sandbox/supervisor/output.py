@@ -1,5 +1,6 @@
 """Drains a bot's output, and keeps a bounded part of it."""
 
+import contextlib
 import os
 
 _GULP = 1 << 20  # no less than a pipe holds
@@ -8,26 +9,33 @@ _GULP = 1 << 20  # no less than a pipe holds
 class Output:
     """Past the limit it keeps the beginning and the end, where a crash leaves its last words."""
 
-    def __init__(self, pipe: int, limit: int) -> None:
-        os.set_blocking(pipe, False)
-        self.pipe = pipe
+    def __init__(self, limit: int) -> None:
+        self._pipes: list[int] = []
         self._limit = limit
         self._head = bytearray()
         self._tail = bytearray()
         self._size = 0
 
-    def drain(self) -> bool:
-        """Empty the pipe. False once nobody can write to it any more."""
-        try:
-            data = os.read(self.pipe, _GULP)
-        except BlockingIOError:
-            return True
+    def follow(self, pipe: int) -> None:
+        os.set_blocking(pipe, False)
+        self._pipes.insert(0, pipe)  # standard error comes first and is read last, as it has the last words
+
+    def drain(self) -> list[int]:
+        """Empty the pipes. Return those to which nobody can write any more."""
+        ended = []
+        for pipe in self._pipes:
+            with contextlib.suppress(BlockingIOError):
+                self.add(data := os.read(pipe, _GULP))
+                if not data:
+                    ended.append(pipe)
+        return ended
+
+    def add(self, data: bytes) -> None:
         self._size += len(data)
         room = self._limit // 2 - len(self._head)
         self._head += data[:room]
         self._tail += data[room:]
         del self._tail[: max(0, len(self._head) + len(self._tail) - self._limit)]
-        return bool(data)
 
     def take(self) -> bytes:
         """What was written since the last call, in at most `limit` bytes."""

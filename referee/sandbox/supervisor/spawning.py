@@ -7,9 +7,10 @@ import socket
 import sys
 from typing import NoReturn
 
+from referee.sandbox import resource_limits
 from referee.sandbox.channel import Order
 from referee.sandbox.linux import lifeline
-from referee.sandbox.supervisor.confinement import Confinement, set_resource_limits
+from referee.sandbox.supervisor.confinement import Confinement
 
 SPARED_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGPIPE)
 # A program that cannot be run for one of these reasons is not to blame.
@@ -17,7 +18,7 @@ _HOST_ERRORS = (errno.EAGAIN, errno.EIO, errno.ENFILE, errno.ENOMEM, errno.ETXTB
 _LISTENER = b"\0"
 
 
-def spawn(order: Order, confinement: Confinement, output: int) -> tuple[int, int | None]:
+def spawn(order: Order, confinement: Confinement, streams: tuple[int, ...]) -> tuple[int, int | None]:
     """Return the process's id and the signal gate's listener. Raise OSError if it could not be confined.
 
     A program that cannot be run is no failure of ours: as in a shell, it says why and exits with 126 or 127.
@@ -26,7 +27,7 @@ def spawn(order: Order, confinement: Confinement, output: int) -> tuple[int, int
     with ours:
         with theirs:
             if (pid := os.fork()) == 0:
-                _become_bot(order, confinement, output, theirs)
+                _become_bot(order, confinement, streams, theirs)
         if sys.platform == "linux":
             lifeline.kill_with_us(pid)
         if confinement.layers.landlock and confinement.layers.lists_children:
@@ -41,18 +42,20 @@ def spawn(order: Order, confinement: Confinement, output: int) -> tuple[int, int
     return pid, listeners[0] if listeners else None
 
 
-def _become_bot(order: Order, confinement: Confinement, output: int, keeper: socket.socket) -> NoReturn:
+def _become_bot(
+    order: Order, confinement: Confinement, streams: tuple[int, ...], keeper: socket.socket
+) -> NoReturn:
     try:
         os.setsid()
         for number in SPARED_SIGNALS:
             signal.signal(number, signal.SIG_DFL)
-        os.dup2(output, 1)
-        os.dup2(output, 2)
+        for descriptor, stream in enumerate(streams):
+            os.dup2(stream, descriptor)
         os.umask(0o077)
         os.chdir(order.folder)
         if (listener := confinement.apply(order)) is not None:
             socket.send_fds(keeper, [_LISTENER], [listener])
-        set_resource_limits(order.limits)
+        resource_limits.apply(order.limits)
         _execute(order)
     except Exception as error:
         keeper.send(str(error).encode(errors="replace") or b"unknown error")

@@ -7,10 +7,12 @@ from enum import StrEnum
 from referee.base.errors import InputError
 from referee.base.text import counted, quoted, suggestion
 from referee.scoring.formats.gauntlet import Gauntlet
+from referee.scoring.formats.house import WithHouse
 from referee.scoring.formats.knockout import Knockout, PlayOff
+from referee.scoring.formats.larger_tables import MOST_IN_ROUND_ROBIN, LargerRoundRobin, LargerSwiss
 from referee.scoring.formats.round_robin import RoundRobin
 from referee.scoring.formats.scheduler import Scheduler
-from referee.scoring.formats.swiss import Swiss, most_rounds, usual_rounds
+from referee.scoring.formats.swiss import MAX_ROUNDS, Swiss, most_rounds, usual_rounds
 
 MAX_SERIES = 1_000_000
 """Twice a round robin of 1,000 bots."""
@@ -39,16 +41,28 @@ class Format:
     play_off: int = 0  # how many of the best go on to a knockout
     challenger: str | None = None
 
-    def scheduler(self, entrants: Sequence[str]) -> Scheduler:
-        """Raises InputError if these bots cannot play this format."""
-        if len(entrants) < 2:
-            raise InputError(f"A night needs at least 2 bots, and has {len(entrants)}. Submit another.")
+    def scheduler(self, entrants: Sequence[str], sides: int = 2, house: Sequence[str] = ()) -> Scheduler:
+        """Raises InputError if these bots cannot play this format at tables of so many sides.
+
+        `house` are those of the entrants that are yardsticks.
+        """
+        yardsticks = set(house)
+        field = [bot for bot in entrants if bot not in yardsticks]
+        besides = " besides the house bots" if house else ""
+        if len(field) < 2:
+            raise InputError(f"A night needs at least 2 bots{besides}, and has {len(field)}. Submit another.")
         if len(set(entrants)) < len(entrants) or not all(entrants):
             raise InputError("Each of a night's entrants needs a name of its own.")
         self._check_settings()
-        scheduler = self._first_stage(entrants)
+        if self.challenger in yardsticks:
+            raise InputError(f"{quoted(str(self.challenger))} is a house bot. Name another challenger.")
+        if sides > 2:
+            self._check_larger_tables(len(field), sides, besides)
+        scheduler = self._first_stage(field, sides)
         if self.play_off:
             scheduler = PlayOff(scheduler, self.play_off)
+        if house:
+            scheduler = WithHouse(scheduler, house)
         if (count := scheduler.series_count(len(entrants))) > MAX_SERIES:
             raise InputError(
                 f"This night would have {count:,} series, and the limit is {MAX_SERIES:,}. "
@@ -67,20 +81,38 @@ class Format:
         if self.play_off < 0 or self.play_off == 1:
             raise InputError(f"`play_off` is {self.play_off}. Give 2 or more bots, or 0 for no play-off.")
 
-    def _first_stage(self, entrants: Sequence[str]) -> Scheduler:
+    def _check_larger_tables(self, entrants: int, sides: int, besides: str) -> None:
+        if self.kind == FormatKind.KNOCKOUT or self.play_off:
+            what, remedy = ("play-off", "Leave it out") if self.play_off else (self.kind, "Play a swiss")
+            raise InputError(
+                f"A {what} needs two sides at a table, and these rules have {sides}. "
+                f"{remedy}, or set players = 2 or teams = true."
+            )
+        if entrants < sides:
+            raise InputError(
+                f"A table of {sides} needs {sides} bots{besides}, and the night has {entrants}. "
+                f"Submit more, or set players = {entrants}."
+            )
+        if self.kind == FormatKind.ROUND_ROBIN and entrants > MOST_IN_ROUND_ROBIN:
+            raise InputError(f"A round robin seats at most {MOST_IN_ROUND_ROBIN:,} bots. Play a swiss.")
+
+    def _first_stage(self, entrants: Sequence[str], sides: int) -> Scheduler:
         match FormatKind(self.kind):
             case FormatKind.ROUND_ROBIN:
-                return RoundRobin(self.legs)
+                return RoundRobin(self.legs) if sides == 2 else LargerRoundRobin(self.legs, sides)
             case FormatKind.SWISS:
-                return Swiss(self._swiss_rounds(len(entrants)))
+                rounds = self._swiss_rounds(len(entrants), sides)
+                return Swiss(rounds) if sides == 2 else LargerSwiss(rounds, sides)
             case FormatKind.KNOCKOUT:
                 return Knockout()
             case FormatKind.GAUNTLET:
-                return Gauntlet(self._challenger_among(entrants), self.legs)
+                return Gauntlet(self._challenger_among(entrants), self.legs, sides)
 
-    def _swiss_rounds(self, entrants: int) -> int:
+    def _swiss_rounds(self, entrants: int, sides: int) -> int:
         rounds = usual_rounds(entrants) if self.rounds is None else self.rounds
-        if not 1 <= rounds <= (most := most_rounds(entrants)):
+        if sides > 2 and not 1 <= rounds <= MAX_ROUNDS:
+            raise InputError(f"`rounds` is {rounds}. Give 1 to {MAX_ROUNDS}, or play a round robin.")
+        if sides == 2 and not 1 <= rounds <= (most := most_rounds(entrants)):
             raise InputError(
                 f"`rounds` is {rounds}, but {entrants:,} bots can be sure of new opponents for only "
                 f"{counted(most, 'round')}. Give 1 to {most}, or play a round robin."

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
-from itertools import combinations, groupby, pairwise
+from itertools import combinations, groupby, pairwise, permutations
 
 from referee.scoring.formats.scheduler import Draw, rounds_drawn
 from referee.scoring.series import Pairing
@@ -50,16 +50,19 @@ class Swiss:
         return Draw([Pairing(STAGE, number, 1, board, pair) for board, pair in enumerate(playing, 1)], byes)
 
     def standings(self, results: Results) -> list[Standing]:
-        rows = tally(results)
-        scores = {row.bot: row.series_won for row in rows}
-        # A bye counts as an opponent with the bot's own score, so that it costs no tie-break.
-        buchholz = {row.bot: row.byes * row.series_won for row in rows}
-        for series in results.series:
-            first, second = series.bots
-            buchholz[first] += scores[second]
-            buchholz[second] += scores[first]
-        rows = [replace(row, buchholz=buchholz[row.bot]) for row in rows]
-        return break_ties(rows, {row.bot: (row.series_won, row.buchholz) for row in rows}, results.series)
+        return rank_with_buchholz(results)
+
+
+def rank_with_buchholz(results: Results) -> list[Standing]:
+    rows = tally(results)
+    totals = {row.bot: row.total for row in rows}
+    # A bye counts as a table of opponents with the bot's own score, so that it costs no tie-break.
+    buchholz = {row.bot: row.byes * (results.sides - 1) * row.total for row in rows}
+    for series in results.series:
+        for bot, opponent in permutations(series.bots, 2):
+            buchholz[bot] += totals[opponent]
+    rows = [replace(row, buchholz=buchholz[row.bot]) for row in rows]
+    return break_ties(rows, {row.bot: (row.total, row.buchholz) for row in rows}, results.series)
 
 
 def _line_up(scores: Mapping[str, int]) -> list[str]:

@@ -21,7 +21,9 @@ async function update() {
   if (text === shownVersion) return;
   shownVersion = text;
   const latest = new DOMParser().parseFromString(text, "text/html");
-  bringInLine(document.querySelector("main"), latest.querySelector("main"));
+  for (const part of [".masthead", "main", "#stale"]) {
+    if (latest.querySelector(part)) bringInLine(document.querySelector(part), latest.querySelector(part));
+  }
 }
 
 async function look() {

@@ -14,6 +14,8 @@ const size = (bytes) => `${+(bytes / 2 ** 20).toPrecision(4)} MiB`;
 function whereItStands(upload) {
   if (upload.stage === "checking") return "It is being checked.";
   if (upload.stage === "done") return upload.problem ?? OUTCOMES[upload.outcome];
+  const missed = upload.missed_night ? ` The organiser played night ${upload.missed_night} without it.` : "";
+  if (upload.delay) return `${upload.delay} The upload is kept, and need not be sent again.${missed}`;
   if (upload.night_running) return "A night is running. It will be checked after that, even if you close this page.";
   return upload.ahead ? `It waits behind ${upload.ahead} more.` : "It is next to be checked.";
 }
@@ -48,8 +50,8 @@ function evidence({ situation, request, reply, output }) {
   ];
 }
 
-function receiptLink(upload) {
-  const link = element("a", "", "Download the signed receipt");
+function receiptLink(upload, text = "Download the signed receipt") {
+  const link = element("a", "", text);
   link.href = URL.createObjectURL(new Blob([upload.receipt], { type: "application/json" }));
   link.download = `receipt-${upload.digest.slice(0, 12)}-${JSON.parse(upload.receipt).commitment.slice(0, 8)}.json`;
   return element("p", "", link);
@@ -62,13 +64,16 @@ function uploadReport(upload, isOpen) {
     "",
     element("span", `badge ${tone}`, upload.outcome ?? upload.stage),
     element("bdi", "", upload.filename),
+    element("span", "facts", upload.purpose === "check" ? "only a check" : "an entry"),
     element("span", "facts", new Date(upload.received).toLocaleString()),
   );
+  const [verdict, ...compilerSaid] = whereItStands(upload).split("\n");
   const report = element(
     "details",
     "panel",
     summary,
-    element("p", "lead", whereItStands(upload)),
+    element("p", "lead", verdict),
+    ...(compilerSaid.length ? [element("pre", "", compilerSaid.join("\n"))] : []),
     ...(upload.receipt ? [receiptLink(upload)] : []),
     ...upload.mended.map((sentence) => element("p", "facts", `Mended: ${sentence}`)),
     ...(upload.check ? checkReport(upload.check) : []),

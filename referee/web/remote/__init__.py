@@ -1,1 +1,1 @@
-"""An entrant's side of the HTTP API. It works on Windows, and needs no extra."""
+"""An entrant's side of a league's site and HTTP API. It works on Windows, and needs no extra."""

@@ -1,21 +1,22 @@
 """Calls a league's HTTP API with a token."""
 
-import ipaddress
 import re
 from http.client import HTTPException
 from pathlib import Path
 from typing import IO, TypeVar
 from urllib.error import HTTPError, URLError
-from urllib.parse import quote, urlsplit
-from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_opener
+from urllib.parse import quote
+from urllib.request import Request
 
 from msgspec import Struct
 
 from referee.base.errors import HostError, InputError, RefereeError, RefusalError
 from referee.base.limits import MIB
 from referee.base.text import quoted
+from referee.league.upload import Purpose, Upload
 from referee.replay.codec import decode
-from referee.web.messages import API, Account, Purpose, Upload
+from referee.web.messages import API, Account
+from referee.web.remote.reaching import is_loopback, opener_for, web_address
 
 _T = TypeVar("_T")
 _MAX_ANSWER = 4 * MIB
@@ -27,24 +28,20 @@ class _Complaint(Struct):
     error: str
 
 
-class _NoRedirects(HTTPRedirectHandler):
-    """The token is for the address that its holder gave, and no other."""
-
-    def redirect_request(self, *_args: object, **_options: object) -> None:
-        return None
-
-
 class Connection:
     def __init__(self, url: str, token: str | None) -> None:
-        self.url = _base_url(url)
+        address = web_address(url)
+        if address is None:
+            raise InputError(f"--to {quoted(url)}: write the league's whole address, with https:// in front.")
+        path = re.sub(r"/[^/]*\.html$", "", address.path)  # people paste the address of the page they are on
+        self.url = f"{address.scheme}://{address.netloc}{path.rstrip('/')}"
         if not token or not token.strip():
             raise InputError("--to needs the token that the organiser gave you, in --token or REFEREE_TOKEN.")
         self._token = token.strip().strip("\"'")
         if not re.fullmatch(r"[!-~]{1,200}", self._token):
             raise InputError("That is not a token. Copy it again: it is one word that starts with durak_.")
-        is_local = _is_loopback(urlsplit(self.url).hostname or "")
-        self.is_private = is_local or self.url.startswith("https:")
-        self._opener = build_opener(_NoRedirects, ProxyHandler({} if is_local else None))
+        self.is_private = is_loopback(address) or address.scheme == "https"
+        self._opener = opener_for(address)  # the token is for the address that its holder gave, and no other
 
     def account(self) -> Account:
         return self._call(Request(f"{self.url}{API}/me"), Account)
@@ -94,24 +91,3 @@ def _parsed(response: IO[bytes], kind: type[_T]) -> _T | None:
         return decode(response.read(_MAX_ANSWER), kind)
     except ValueError:
         return None
-
-
-def _base_url(url: str) -> str:
-    """People paste the address of the page that they are on."""
-    try:
-        parts = urlsplit(url.strip())
-        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        parts.netloc.encode("idna")
-    except ValueError:
-        is_valid = False
-    if not is_valid or "@" in parts.netloc:
-        raise InputError(f"--to {quoted(url)}: write the league's whole address, with https:// in front.")
-    path = re.sub(r"/[^/]*\.html$", "", parts.path).rstrip("/")
-    return f"{parts.scheme}://{parts.netloc}{quote(path, safe='/%', errors='replace')}"
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

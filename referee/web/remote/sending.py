@@ -14,13 +14,14 @@ from referee.base.files import write_atomically
 from referee.base.units import format_size
 from referee.bots.submission.layout import lay_out
 from referee.bots.submission.manifest import MANIFEST
+from referee.league.upload import Purpose, Stage, Upload
 from referee.replay.record_files import read_record
 from referee.replay.records import Receipt
-from referee.web.messages import Purpose, Stage, Upload
 from referee.web.remote.connection import Connection
 
 _RECEIPT_NAME = "receipt-{}-{}.json"
 _MOST_FAILED_LOOKS = 5  # a laptop's network comes and goes
+_MOST_DELAYED_LOOKS = 20
 
 
 def send_bot(
@@ -83,9 +84,13 @@ def _as_one_file(bot: Path, scratch: Path) -> tuple[Path, tuple[str, ...]]:
 
 
 def _await_verdict(league: Connection, upload: Upload, on_news: Callable[[Upload], None]) -> Upload:
-    failures = 0
+    failures = delays = 0
     while upload.stage is not Stage.DONE:
         on_news(upload)
+        if upload.delay and not upload.night_running and (delays := delays + 1) == _MOST_DELAYED_LOOKS:
+            raise HostError(
+                f"{upload.delay} The upload is kept, and need not be sent again: see {league.url}/enter.html."
+            )
         time.sleep(3 if upload.night_running or failures else 0.5)
         try:
             upload, failures = league.news_of(upload), 0

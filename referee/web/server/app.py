@@ -1,7 +1,7 @@
 """Puts the routes together, with the headers and the errors that all of them share."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -12,11 +12,13 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from referee.base.errors import RefereeError
 from referee.league.folder import League
+from referee.runner.venue import Venue
 from referee.web.messages import API, FORMAT
+from referee.web.server.disputes import dispute_routes, organiser_routes
 from referee.web.server.entrants import entrant_routes
-from referee.web.server.inbox import Inbox
-from referee.web.server.press import Press
+from referee.web.server.page_cache import PageCache
 from referee.web.server.public import public_routes
+from referee.web.server.reception import Reception
 from referee.web.site.pages import content_policy
 
 _HEADERS = {
@@ -30,11 +32,15 @@ _HEADERS = {
 _log = logging.getLogger(__name__)
 
 
-def build_app(league: League, press: Press, inbox: Inbox, max_upload: int) -> ASGIApp:
+def build_app(
+    league: League, cache: PageCache, reception: Reception, venue: Venue, is_stopping: Callable[[], bool]
+) -> ASGIApp:
     # FastAPI's own pages of documentation load scripts from another host.
     app = FastAPI(openapi_url=None, docs_url=None, redoc_url=None, redirect_slashes=False)
-    app.include_router(entrant_routes(league, inbox, max_upload))
-    app.include_router(public_routes(press))
+    app.include_router(entrant_routes(league, reception))
+    app.include_router(dispute_routes(league))
+    app.include_router(organiser_routes(league, venue, is_stopping))
+    app.include_router(public_routes(cache))
     for kind in (HTTPException, RequestValidationError, RefereeError, OSError):
         app.add_exception_handler(kind, _explain)
     return _with_headers(app)

@@ -1,21 +1,39 @@
-"""Runs the server, and beside it the thread that checks uploads."""
+"""Runs the server, and beside it the thread that checks uploads and plays scheduled nights."""
 
+import logging
 import socket
 import threading
 from collections.abc import Callable
+from types import FrameType
 
 import uvicorn
 
 from referee.base.errors import InputError
 from referee.base.text import quoted
+from referee.league.disputes.listing import reminder
 from referee.league.folder import League
-from referee.sandbox.isolation import Isolation
+from referee.league.inbox import Inbox
+from referee.league.service import Service
+from referee.runner.venue import Venue
 from referee.web.server.app import build_app
-from referee.web.server.checking import Checker
-from referee.web.server.inbox import Inbox
-from referee.web.server.press import Press
+from referee.web.server.page_cache import PageCache
+from referee.web.server.reception import Reception
 
 _SECONDS_TO_FINISH_ANSWERS = 2
+
+_log = logging.getLogger(__name__)
+
+
+class _Server(uvicorn.Server):
+    """Tells of a signal at once, and not only when the last answer is out."""
+
+    def __init__(self, config: uvicorn.Config, stopping: threading.Event) -> None:
+        super().__init__(config)
+        self._stopping = stopping
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        self._stopping.set()
+        super().handle_exit(sig, frame)
 
 
 def serve(
@@ -23,16 +41,18 @@ def serve(
     host: str,
     port: int,
     max_upload: int,
-    isolation: Isolation,
+    venue: Venue,
     on_ready: Callable[[str], None],
 ) -> None:
     """Serve until a signal comes. `on_ready` gets the address, which is news if `port` is 0."""
-    inbox, stop = Inbox(league.private_folder / "uploads"), threading.Event()
+    inbox = Inbox(league)
+    service = Service(league, inbox, venue)
     with inbox.opened(), _listen(host, port) as listener:
-        press = Press(league)
-        press.warm_up()
+        cache = PageCache(league)
+        cache.warm_up()
+        reception = Reception(league, inbox, max_upload, service.has_news.set)
         config = uvicorn.Config(
-            build_app(league, press, inbox, max_upload),
+            build_app(league, cache, reception, venue, service.stopping.is_set),
             log_config=None,
             log_level="error",
             access_log=False,
@@ -41,13 +61,11 @@ def serve(
             ws="none",
             timeout_graceful_shutdown=_SECONDS_TO_FINISH_ANSWERS,
         )
-        checker = Checker(league, inbox, isolation)
-        threading.Thread(target=checker.run, args=(stop,), name="checker", daemon=True).start()
         on_ready(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")
-        try:
-            uvicorn.Server(config).run([listener])
-        finally:
-            stop.set()
+        if words := reminder(league):
+            _log.info("%s", words)
+        with service.running():
+            _Server(config, service.stopping).run([listener])
 
 
 def _listen(host: str, port: int) -> socket.socket:

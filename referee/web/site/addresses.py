@@ -6,6 +6,8 @@ from pathlib import Path
 
 from referee.replay.layout import replay_name
 
+CATALOGUE = "nights/index.json"
+
 
 def bot(name: str) -> str:
     return f"bots/{_slug(name)}.html"
@@ -17,6 +19,14 @@ def season(name: str) -> str:
 
 def night(night_id: str) -> str:
     return f"nights/{night_id}/index.html"
+
+
+def record(night_id: str, name: str) -> str:
+    return f"nights/{night_id}/{name}"
+
+
+def archive(night_id: str) -> str:
+    return f"nights/{night_id}/{night_id}.zip"
 
 
 def series(night_id: str, series_id: str) -> str:

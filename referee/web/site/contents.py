@@ -5,15 +5,24 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
+from referee.base.errors import InputError
 from referee.base.files import read_bytes
-from referee.replay.reading import read_replay
+from referee.replay.codec import encode_line
+from referee.replay.findings import FindingError
+from referee.replay.reading import listed_replay, parse_body
 from referee.replay.record_files import MAX_RECORD_SIZE
+from referee.replay.unsealing import unseal
 from referee.web.rendering import assets
 from referee.web.site import addresses
-from referee.web.site.edition import Edition
+from referee.web.site.catalogue import Catalogue
+from referee.web.site.league_view import LeagueView
 from referee.web.site.pages import Pages
 from referee.web.site.views import NightView
-from referee.web.viewer import game_script
+from referee.web.viewer import game_script, rulings_script
+
+
+class DamagedReplayError(InputError):
+    """The rest of the site can do without it."""
 
 
 class Item(NamedTuple):
@@ -26,14 +35,14 @@ class Item(NamedTuple):
 
 
 class Contents:
-    def __init__(self, edition: Edition, *, live: bool) -> None:
-        self.edition = edition
-        self._pages = Pages(edition, live=live)
+    def __init__(self, view: LeagueView, *, live: bool) -> None:
+        self.view = view
+        self._pages = Pages(view, live=live)
         self._is_live = live
 
     def __iter__(self) -> Iterator[tuple[str, Item]]:
         yield from self._top.items()
-        for night in self.edition.nights.values():
+        for night in self.view.nights.values():
             yield from self._of_night(night).items()
             for series_id in night.series:
                 yield from self._of_series(night, series_id).items()
@@ -41,35 +50,55 @@ class Contents:
     def find(self, address: str) -> Item | None:
         """An address is only ever looked up, and never made into a path."""
         match address.split("/"):
-            case ["nights", night_id, _] if night := self.edition.nights.get(night_id):
-                return self._of_night(night).get(address)
-            case ["nights", night_id, series_id, _] if night := self.edition.nights.get(night_id):
-                return self._of_series(night, series_id).get(address) if series_id in night.series else None
+            case ["nights", night_id, _] if night := self.view.nights.get(night_id):
+                return self._of_night(night).get(address) or self._top.get(address)
+            case ["nights", night_id, series_id, _] if night := self.view.nights.get(night_id):
+                item = self._of_series(night, series_id).get(address) if series_id in night.series else None
+                return None if item and item.source and not item.source.exists() else item
         return self._top.get(address)
 
     @cached_property
     def _top(self) -> dict[str, Item]:
-        pages, edition = self._pages, self.edition
+        pages, view = self._pages, self.view
         fixed = ["index.html", "bots.html", "league.html", "projector.html", "game.html"]
         if self._is_live:
-            fixed.append("enter.html")
+            fixed += ["enter.html", "organiser.html"]
         return {
+            addresses.CATALOGUE: Item(self._catalogue),
             **{name: Item(partial(pages.fixed, name)) for name in fixed},
             **{f"assets/{name}": Item(text.encode) for name, text in assets().items()},
-            **{addresses.season(name): Item(partial(pages.season, name)) for name in edition.seasons},
-            **{addresses.bot(name): Item(partial(pages.bot, name)) for name in edition.bots},
+            **{address: _copy_of(self.view.league.folder / address) for address in self._pages.notices},
+            **{addresses.season(name): Item(partial(pages.season, name)) for name in view.seasons},
+            **{addresses.bot(name): Item(partial(pages.bot, name)) for name in view.bots},
         }
 
+    def _catalogue(self) -> bytes:
+        nights = self.view.nights.values()
+        records = [addresses.record(night.id, name) for night in nights for name in night.records]
+        return encode_line(
+            Catalogue(
+                nights=tuple(night.id for night in nights if night.has_record),
+                unfinished=tuple(night.id for night in nights if not night.has_record),
+                records=(*records, *self._pages.notices),
+            )
+        )
+
     def _of_night(self, night: NightView) -> dict[str, Item]:
-        records = {f"nights/{night.id}/{name}": _copy_of(path) for name, path in night.records.items()}
-        return {addresses.night(night.id): Item(partial(self._pages.night, night)), **records}
+        items = {addresses.record(night.id, name): _copy_of(path) for name, path in night.records.items()}
+        items[addresses.night(night.id)] = Item(partial(self._pages.night, night))
+        if night.has_record:
+            items[addresses.archive(night.id)] = Item(night.zipped, night.newest_record())
+        return items
 
     def _of_series(self, night: NightView, series_id: str) -> dict[str, Item]:
         items = {addresses.series(night.id, series_id): Item(partial(self._pages.series, night, series_id))}
+        items[f"nights/{night.id}/{series_id}/rulings.js"] = Item(partial(_rulings, night, series_id))
         for game in night.published(series_id):
             address = addresses.replay(night.id, series_id, game.game, game.attempt)
-            items[address] = _copy_of(game.replay)
-            items[f"{address.removesuffix('.jsonl')}.js"] = Item(partial(_script, game.replay), game.replay)
+            items[address] = Item(partial(_replay, night, game.replay), game.replay)
+            items[f"{address.removesuffix('.jsonl')}.js"] = Item(
+                partial(_script, night, game.replay), game.replay
+            )
         return items
 
 
@@ -77,5 +106,18 @@ def _copy_of(path: Path) -> Item:
     return Item(partial(read_bytes, path, MAX_RECORD_SIZE), path)
 
 
-def _script(replay: Path) -> str:
-    return game_script(read_replay(replay))
+def _replay(night: NightView, path: Path) -> bytes:
+    listed = night.listed.get(f"{path.parent.name}/{path.name}")
+    try:
+        return listed_replay(path, listed.sha256 if listed else None)
+    except FindingError as error:
+        raise DamagedReplayError(error.finding.at(path)) from error
+
+
+def _rulings(night: NightView, series_id: str) -> str:
+    ruled = night.overrulings.items()
+    return rulings_script({Path(name).stem: each for name, each in ruled if each.series.id == series_id})
+
+
+def _script(night: NightView, path: Path) -> str:
+    return game_script(parse_body(unseal(_replay(night, path), "replay")[0]))

@@ -1,16 +1,20 @@
 """Fills the templates. A static site and a live one differ only in `live`."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import islice
 
-from referee.league.results.games import ANY_FORFEIT, GameFilter, GameSummary, find_games
+from referee.league.former_names import FormerNames
+from referee.league.results.games import GameFilter, GameSummary, find_games
 from referee.league.results.report import bot_report
+from referee.league.rows import ANY_FORFEIT
+from referee.replay.history import read_notices
+from referee.replay.records import Notice
 from referee.scoring.ratings import caveats
-from referee.web import viewer
 from referee.web.rendering import render
 from referee.web.site import addresses
 from referee.web.site.charts import Axis, history_plot
-from referee.web.site.edition import Edition
+from referee.web.site.league_view import LeagueView
 from referee.web.site.machine import machine
 from referee.web.site.schedule import MOST_IN_CROSS_TABLE, arrange
 from referee.web.site.views import NightView
@@ -21,25 +25,41 @@ _MOST_FORFEITS_LISTED = 10
 def content_policy(*, live: bool) -> str:
     """Browsers disagree on what 'self' is for a page from a disk. No page from a host may load `file:`."""
     own = "'self'" if live else "'self' file:"
-    allowed = [f"script-src {own}", f"style-src {own}", f"img-src {own}", *["connect-src 'self'"] * live]
+    allowed = [f"script-src {own}", f"style-src {own}", f"img-src {own}", "connect-src 'self'"]
     return "; ".join(["default-src 'none'", *allowed, "base-uri 'none'", "form-action 'none'"])
 
 
 class Pages:
-    def __init__(self, edition: Edition, *, live: bool) -> None:
-        self._edition = edition
+    def __init__(self, view: LeagueView, *, live: bool) -> None:
+        self._view = view
         self._is_live = live
+        self._former = FormerNames(view.league)
+
+    @cached_property
+    def notices(self) -> dict[str, Notice]:
+        """Of losses and retired secrets, by address."""
+        league = self._view.league
+        return {
+            path.relative_to(league.folder).as_posix(): notice
+            for folder in (league.nights_folder, *league.numbered_folders())
+            for path, (notice, _) in read_notices(folder).items()
+        }
 
     def fixed(self, name: str) -> str:
-        """A page at the top of the site, which needs nothing but the edition."""
-        return self._render(name, 0, machine=machine, viewer=viewer)
+        """A page at the top of the site, which needs nothing but the view."""
+        return self._render(name, 0, machine=machine)
 
     def season(self, name: str) -> str:
-        return self._render("season.html", 1, season=self._edition.seasons[name])
+        return self._render("season.html", 1, season=self._view.seasons[name])
 
     def night(self, night: NightView) -> str:
-        bots = night.summary.entrants
-        schedule = arrange(night.series.values(), min(night.plan.schedule.play_off or bots, bots))
+        rows, play_off = night.results.standings, night.plan.schedule.play_off
+        names = {row.bot for row in rows}
+        seeds = (
+            [row.bot for row in rows[:play_off]] if play_off else [bot.name for bot in night.plan.entrants]
+        )
+        seeds = [name for name in seeds if name in names]  # house bots have no row
+        schedule = arrange(night.series.values(), seeds, [row.bot for row in rows if row.byes])
         return self._render("night.html", 2, night=night, schedule=schedule, most=MOST_IN_CROSS_TABLE)
 
     def series(self, night: NightView, series_id: str) -> str:
@@ -47,25 +67,34 @@ class Pages:
         return self._render("series.html", 3, night=night, series=series, games=games)
 
     def bot(self, name: str) -> str:
-        edition = self._edition
+        """A former name leads to the same page as today's."""
+        view = self._view
+        name, names = self._former.current(name), self._former.all_of(name)
         played = {
-            night: [series for series in night.series.values() if name in series.pairing.bots]
-            for night in reversed(edition.nights.values())
-            if name in night.table.digests
+            night: own
+            for night in reversed(view.nights.values())
+            if (
+                own := [
+                    one for one in night.series.values() if any(map(names.__contains__, one.pairing.bots))
+                ]
+            )
         }
+        # Only a name that a night has published: another may have been changed so as to hide it.
+        published = {bot.name for night in played for bot in night.plan.entrants}
         return self._render(
             "bot.html",
             1,
             name=name,
+            names=names,
+            former_names=[each for each in names[1:] if each in published],
             played=played,
-            report=bot_report(edition.league, name) if played else None,
-            forfeits=list(islice(self._forfeits_by(name), _MOST_FORFEITS_LISTED)) if played else [],
+            report=bot_report(view.league, name) if played else None,
+            forfeits=list(islice(self._forfeits_by(names), _MOST_FORFEITS_LISTED)) if played else [],
         )
 
-    def _forfeits_by(self, name: str) -> Iterator[GameSummary]:
-        for game in find_games(self._edition.league, GameFilter(bot=name, reason=ANY_FORFEIT)):
-            night = self._edition.nights.get(game.night)
-            if game.winner != name and night and game in night.published(game.series):
+    def _forfeits_by(self, names: list[str]) -> Iterator[GameSummary]:
+        for game in find_games(self._view.league, GameFilter(bot=names[0], reason=ANY_FORFEIT, public=True)):
+            if set(names) & set(game.forfeiters) and game.night in self._view.nights:
                 yield game
 
     def _render(self, template: str, depth: int, **values: object) -> str:
@@ -73,12 +102,14 @@ class Pages:
         return render(
             template,
             root="../" * depth,
-            edition=self._edition,
+            view=self._view,
             live=self._is_live,
             policy=content_policy(live=self._is_live),
             addresses=addresses,
             axis_around=Axis.around,
             history_plot=history_plot,
             caveats=caveats,
+            current_name=self._former.current,
+            notices=self.notices,
             **values,
         )

@@ -1,27 +1,28 @@
 """What is public about a night or a season. Each part is read when a page first needs it, and then kept."""
 
+import tempfile
 from functools import cached_property
 from pathlib import Path
 
 from referee.base.errors import InputError
-from referee.league.chain import record_files
 from referee.league.folder import League
-from referee.league.night import UNFINISHED
 from referee.league.results.games import GameFilter, GameSummary, find_games
 from referee.league.results.nights import NightSummary, SeriesSummary, list_series
 from referee.league.results.standings import (
-    NightTable,
-    SeasonTable,
+    NightResults,
+    SeasonResults,
     night_table,
     rating_history,
-    season_table,
+    season_results,
 )
-from referee.replay.history import rulings_in
-from referee.replay.layout import NIGHT_RECORD, PLAN
+from referee.replay.export import export_night
+from referee.replay.history import listed_games, read_records, read_sound, record_paths, rulings_in
+from referee.replay.layout import NIGHT_RECORD, PLAN, notice_files, record_files
+from referee.replay.overruling import Overruling, overrulings
 from referee.replay.record_files import read_record
-from referee.replay.records import NightRecord, Plan, RulingRecord
+from referee.replay.records import GameEntry, NightRecord, Plan, RulingRecord
 from referee.scoring.ratings import Rating
-from referee.scoring.results import Reason
+from referee.scoring.rulings import Action
 
 
 class NightView:
@@ -32,7 +33,7 @@ class NightView:
         self.summary = summary
 
     @cached_property
-    def table(self) -> NightTable:
+    def results(self) -> NightResults:
         return night_table(self._league, self.id)
 
     @cached_property
@@ -47,7 +48,7 @@ class NightView:
     def record(self) -> NightRecord | None:
         """It holds the secret, and is written only when the night is over."""
         path = self._folder / NIGHT_RECORD
-        return read_record(path, NightRecord).record if path.exists() else None
+        return read_sound(path, NightRecord).record if path.exists() else None
 
     @cached_property
     def plan(self) -> Plan:
@@ -62,6 +63,22 @@ class NightView:
     def rulings(self) -> list[RulingRecord]:
         return rulings_in(self._folder)
 
+    @cached_property
+    def overrulings(self) -> dict[str, Overruling]:
+        return overrulings(self._folder) if self.record else {}
+
+    @cached_property
+    def disqualified(self) -> set[str | None]:
+        return {record.ruling.bot for record in self.rulings if record.ruling.action is Action.DISQUALIFY}
+
+    def score_as_played(self, series: SeriesSummary) -> tuple[int, ...] | None:
+        """Of a series on which there has been a ruling: its score when the night ended."""
+        return self._recorded_scores.get(series.pairing.id) if self.rulings_on(series) else None
+
+    @cached_property
+    def _recorded_scores(self) -> dict[str, tuple[int, ...]]:
+        return {series.id: series.score for series in self.record.series} if self.record else {}
+
     def rulings_on(self, series: SeriesSummary) -> list[RulingRecord]:
         return [
             record
@@ -74,27 +91,39 @@ class NightView:
     def records(self) -> dict[str, Path]:
         return {path.name: path for path in sorted(record_files(self._folder))}
 
-    def games(self, series_id: str) -> list[tuple[GameSummary, bool]]:
-        """Each attempt at each game that has ended, and whether it is published.
+    @property
+    def has_record(self) -> bool:
+        return NIGHT_RECORD in self.records
 
-        A void game is played again on the same deal, so all its attempts wait for the end of the night.
-        """
-        games = find_games(self._league, GameFilter(night=self.id, series=series_id))
-        voided = {game.game for game in games if game.reason is Reason.VOID}
-        return [(game, self.summary.status != UNFINISHED or game.game not in voided) for game in games]
+    @cached_property
+    def listed(self) -> dict[str, GameEntry]:
+        return listed_games(read_records(self._folder).values()) if self.record else {}
+
+    def newest_record(self) -> Path:
+        """Whatever changes the zip of a night that is over also adds a signed file to its folder."""
+        *_, (last, _) = record_paths(self._folder)
+        return max([last, *notice_files(self._folder)], key=lambda path: path.stat().st_mtime_ns)
+
+    def zipped(self) -> bytes:
+        with tempfile.TemporaryDirectory(prefix="referee-night-") as folder:
+            return export_night(self._folder, Path(folder)).path.read_bytes()
+
+    def games(self, series_id: str) -> list[GameSummary]:
+        return find_games(self._league, GameFilter(night=self.id, series=series_id))
 
     def published(self, series_id: str) -> list[GameSummary]:
-        return [game for game, is_published in self.games(series_id) if is_published]
+        return [game for game in self.games(series_id) if game.public]
 
 
 class SeasonView:
-    def __init__(self, league: League, name: str) -> None:
+    def __init__(self, league: League, name: str, best_nights: int | None) -> None:
         self._league = league
+        self._best_nights = best_nights
         self.name = name
 
     @cached_property
-    def table(self) -> SeasonTable:
-        return season_table(self._league, self.name)
+    def results(self) -> SeasonResults:
+        return season_results(self._league, self.name, self._best_nights)
 
     @cached_property
     def history(self) -> dict[str, dict[str, Rating]]:

@@ -1,7 +1,6 @@
 import hashlib
 import os
 import shutil
-import socket
 
 import pytest
 
@@ -139,12 +138,3 @@ def test_the_organiser_limits_the_size_of_dependencies(store, index, tmp_path, m
     bot = needing(tmp_path / "mine", "heavy")
     assert cause in refusal(store, bot, DependencyPolicy(max_size=max_size))
     assert store.add(bot, DependencyPolicy(max_size=3 * MIB)).lock
-
-
-def test_an_index_that_fails_is_the_hosts_fault(store, tmp_path, monkeypatch):
-    monkeypatch.setenv("UV_HTTP_RETRIES", "0")
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        monkeypatch.setenv("UV_DEFAULT_INDEX", f"http://127.0.0.1:{deaf.getsockname()[1]}/simple")
-        with pytest.raises(HostError, match="cannot be reached"):
-            store.add(needing(tmp_path / "mine", "cards"))

@@ -2,6 +2,8 @@ import os
 import random
 import struct
 import subprocess
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -55,6 +57,20 @@ def test_damaged_headers_never_break_the_reader(tmp_path):
     assert 0 < refused < rounds
 
 
+def test_headers_that_go_on_and_on_are_not_followed(tmp_path):
+    def with_empty_segments(count):
+        table = struct.pack("<Q", len(ECHO)) + ECHO[40:56] + struct.pack("<H", count)
+        return file_of(tmp_path / "bot", patched(32, table) + bytes(56 * count))
+
+    assert read_elf(with_empty_segments(10)).libraries == ()
+    with pytest.raises(ValueError, match="cannot be read"):
+        read_elf(with_empty_segments(60_000))
+
+
+def test_spoilt_section_headers_do_not_matter(tmp_path):
+    assert "libc.so.6" in read_elf(file_of(tmp_path / "bot", patched(40, b"\x7f" * 8))).libraries
+
+
 @pytest.mark.toolchains
 def test_a_library_in_the_folder_is_found_and_a_static_binary_needs_none(store, sandbox, tmp_path):
     sources = {
@@ -73,3 +89,10 @@ def test_a_library_in_the_folder_is_found_and_a_static_binary_needs_none(store, 
     assert printed(sandbox, store, store.add(tmp_path / "static")) == "hello"
     assert '"libword.so", which this host lacks' in refusal(store, folder / "bot")
     assert "a library or an object file" in refusal(store, folder / "lib" / "libword.so")
+
+
+def test_a_store_that_is_mounted_noexec_is_the_hosts_fault(store, monkeypatch):
+    assert store.add(Path("/bin/true"))
+    monkeypatch.setattr(os, "statvfs", lambda _: SimpleNamespace(f_flag=os.ST_NOEXEC))
+    with pytest.raises(HostError, match="mounted noexec"):
+        store.add(Path("/bin/true"))

@@ -24,7 +24,7 @@ from tests.bots.submitting import (
 )
 
 FILES = {**TINY, "данные/é.txt": "1", "lib/tool": "#!/bin/sh\n", "bin/tool": Link("../lib/tool")}
-LITTER = {
+IGNORED = {
     ".git/HEAD": "ref",
     "__pycache__/bot.pyc": "x",
     "lib/.DS_Store": "x",
@@ -58,14 +58,14 @@ def zip_from_macos(path):
 @pytest.mark.parametrize(
     "make",
     [
-        lambda path: folder_of(path, FILES | LITTER),
+        lambda path: folder_of(path, FILES | IGNORED),
         lambda path: folder_of(path, FILES) / "bot.toml",
-        lambda path: zip_of(path, FILES | LITTER),
+        lambda path: zip_of(path, FILES | IGNORED),
         lambda path: zip_of(path, FILES, zipfile.ZIP_STORED),
         lambda path: zip_of(path, renamed(FILES, lambda name: "mine\\" + name.replace("/", "\\"))),
         lambda path: zip_of(path, renamed(FILES, lambda name: f"a/b/{name}") | {"a/comment.html": ""}),
         zip_from_macos,
-        lambda path: tar_of(path, renamed(FILES | LITTER, lambda name: f"./{name}")),
+        lambda path: tar_of(path, renamed(FILES | IGNORED, lambda name: f"./{name}")),
         lambda path: tar_of(path, FILES | {"empty": special(tarfile.DIRTYPE)}, "w"),
         lambda path: tar_of(path, FILES, "w:bz2"),
         lambda path: tar_of(path, FILES, "w:xz"),
@@ -149,7 +149,7 @@ def test_unpacking_stops_at_the_limits(tmp_path, pack, files):
     assert sum(path.stat().st_size for path in (tmp_path / "tight").iterdir()) <= MIB
 
 
-def test_litter_in_a_tar_counts_towards_the_limit_since_it_must_be_read(tmp_path):
+def test_what_is_ignored_in_a_tar_counts_towards_the_limit_since_it_must_be_read(tmp_path):
     with pytest.raises(TooLargeError):
         unpack_archive(
             tar_of(tmp_path / "sent", {".git/x": bytes(2 * MIB)}), TreeWriter(tmp_path / "out", MIB)

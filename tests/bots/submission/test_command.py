@@ -57,7 +57,7 @@ def test_a_manifest_reads_the_same_however_it_was_saved(store, tmp_path, manifes
         ('run = "make && ./bot"', 'holds "&&", but no shell runs it'),
         ('run = "LEVEL=3 ./echo"', "no shell runs it"),
         ('run = ["python3 bot.py"]', "Give each word its own quotes"),
-        ('run = "cargo run"', "the league builds nothing"),
+        ('run = "cargo run"', 'Give the command as "build"'),
         ('run = "python3 boot.py"', '"boot.py", which is missing. Did you mean "bot.py"?'),
         ('run = "python3 /home/someone/bot.py"', "outside the bot's folder"),
         ('run = "../bot"', "outside the bot's folder"),

@@ -44,7 +44,7 @@ def test_a_lone_file_is_named_after_itself_but_its_name_is_not_in_the_digest(sto
     ("name", "content", "cause"),
     [
         ("bot.py", "", "empty file"),
-        ("main.go", "package main", "not built yet"),
+        ("Bot.kt", "fun main() {}", "not built yet"),
         ("bot.ts", "export {}", "not built yet"),
         ("bot.ipynb", "{}", "notebook"),
         ("bot", "version https://git-lfs.github.com/spec/v1", "Git LFS pointer"),

@@ -163,6 +163,8 @@ def test_results_follow_a_ruling_and_show_it(own_league):
     (game,) = find_games(own_league, GameFilter(night="3"))
     make_ruling(own_league, Ruling(Action.AWARD, "by agreement", game.series, 1, FORMULA), "3")
     make_ruling(own_league, Ruling(Action.DISQUALIFY, "plagiarism", bot="greedy"), "1")
+    rows = csv.DictReader(io.StringIO(said(own_league, "games", "--night", "1", "--csv")))
+    assert {row["bot"] for row in rows if row["disqualified"] == "true"} == {"greedy"}
     assert "awarded (ruling; was crash)" in said(own_league, "games", "--night", "3")
     assert "by agreement" in said(own_league, "standings")
     assert "greedy (disqualified)" in said(own_league, "standings", "--night", "1")

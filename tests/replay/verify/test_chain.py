@@ -61,7 +61,7 @@ def test_the_next_night_pins_a_record_even_against_the_keys_owner(pair):
 
 
 def test_two_tellings_of_one_night_convict_the_organiser(pair, tmp_path):
-    shutil.copytree(pair.folder, tmp_path / "rehearsal")
+    shutil.copytree(pair.folder, tmp_path / "rehearsal", symlinks=True)
     rehearsed = play(type(pair)(tmp_path / "rehearsal"), "series.points=2")
     assert "both claim to be the league's record 1." in only_finding(play(pair, SHORT), rehearsed)
 
@@ -75,10 +75,11 @@ def test_only_a_leagues_first_record_has_none_before_it(pair, fields):
 
 
 def draw_another_secret(league):
-    (league.private_folder / "next.secret").unlink()
+    league.vault.replace_next()
 
 
 @pytest.mark.parametrize("between", ["nothing", "ruling"])
+@pytest.mark.usefixtures("dishonest_referee")
 def test_a_night_must_use_the_secret_that_the_one_before_promised(pair, between):
     play(pair, SHORT)
     if between == "ruling":
@@ -88,6 +89,7 @@ def test_a_night_must_use_the_secret_that_the_one_before_promised(pair, between)
     assert only_finding(pair.folder).endswith("its secret is not the one that the night before promised.")
 
 
+@pytest.mark.usefixtures("dishonest_referee")
 def test_a_practice_night_is_no_way_to_be_rid_of_a_promise(pair):
     play(pair, SHORT)
     draw_another_secret(pair)
@@ -131,16 +133,46 @@ def test_a_ruling_alone_is_held_against_the_pinned_key(league, night):
 
 def test_a_receipt_fits_the_night_that_it_was_promised(pair):
     receipt = enter(pair, "cat")
-    practice, promised, later = play(pair, SHORT, seed="x"), play(pair, SHORT), play(pair, SHORT)
+    practice, promised = play(pair, SHORT, seed="x"), play(pair, SHORT)
     for report in (verify([promised], receipts=[receipt]), verify([receipt, pair.folder])):
         assert (report.problems, report.receipts, report.notes) == ([], 1, [])
     no_night = "broken-chain: no night here was dealt from the secret that it promises"
-    assert only_finding(later, receipts=[receipt]).endswith(f"{no_night}.")
     assert only_finding(receipt, practice).endswith(
         f"{no_night}, as a night with --seed or --practice never is."
     )
 
 
+def test_a_receipt_for_another_night_accuses_nobody(pair, tmp_path):
+    early = enter(pair, "cat")
+    first = play(pair, SHORT)
+    rule(pair, "disqualify", bot="cat")
+    _, third = play(pair, SHORT), play(pair, SHORT)
+    for receipt, note in (
+        (early, f"the earlier night {first.name}"),
+        (enter(pair, "dan"), "the night after"),
+    ):
+        report = verify([third], receipts=[receipt])
+        assert (report.problems, len(report.notes), note in report.notes[0]) == ([], 1, True)
+    with pytest.raises(InputError, match=r"^These files are sound, but .* is not for their night"):
+        verify([shutil.copytree(third, tmp_path / "alone")], receipts=[early])
+
+
+@pytest.mark.usefixtures("dishonest_referee")
+def test_no_receipt_passes_a_later_night_whose_secret_was_changed(pair, tmp_path):
+    early = enter(pair, "cat")
+    play(pair, SHORT)
+    due = enter(pair, "dan")
+    draw_another_secret(pair)
+    night = play(pair, SHORT)
+    alone = shutil.copytree(night, tmp_path / "alone")
+    assert findings(night) == []
+    for receipt in (early, due):
+        assert (Kind.BROKEN_CHAIN, "night.json") in findings(night, receipts=[receipt])
+        with pytest.raises(InputError, match="cannot show"):
+            verify([alone], receipts=[receipt])
+
+
+@pytest.mark.usefixtures("dishonest_referee")
 def test_a_receipt_shows_a_secret_that_was_changed_after_the_entries_were_in(pair):
     receipt = enter(pair, "cat")
     draw_another_secret(pair)

@@ -1,6 +1,6 @@
 import pytest
 
-from referee.replay.verify.differences import difference
+from referee.replay.differences import difference
 
 
 def test_equal_values_have_no_difference():

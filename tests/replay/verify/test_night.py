@@ -238,7 +238,7 @@ def test_a_record_cannot_be_unsigned_or_newer_or_of_another_kind(league, night, 
         "edited: a record is always signed, and its signature has been removed."
     )
     with resealing_record(path, key) as record:
-        record["format"] = 2
+        record["format"] = 99
     assert findings(night) == [(Kind.NEWER_FORMAT, "night.json")]
     shutil.copy(next(league.receipts_folder.iterdir()), path)
     assert (
@@ -321,7 +321,7 @@ def test_a_signed_record_that_does_not_hold_together_is_named(night, key, forge,
     assert not finding.endswith("..")
 
 
-@pytest.mark.parametrize(("legs", "is_drawn"), [(36, True), (37, False)])
+@pytest.mark.parametrize(("legs", "is_drawn"), [(90, True), (91, False)])
 def test_a_schedule_is_drawn_only_if_the_record_is_long_enough_to_be_its_own(tmp_path, legs, is_drawn):
     league = league_of(tmp_path, "ab")
     night = play(league, "series.points=1", "night.legs=2")
@@ -361,7 +361,7 @@ def test_an_unfinished_night_fails_until_it_is_abandoned(tmp_path, schedule, tur
     with pytest.raises(KeyboardInterrupt):
         play(league, f"night.format={schedule}", players=dict.fromkeys("abcd", stopping), seed="stop")
     night = league.night_folder()
-    assert findings(night) == findings(league.folder) == [(Kind.UNFINISHED, night.name)]
+    assert (findings(night), findings(league.folder)) == ([(Kind.UNFINISHED, night.name)], [])
     assert only_finding(night).endswith(
         "unfinished: this night has no record yet, so its replays were checked one by one."
     )

@@ -9,6 +9,7 @@ from referee.base.errors import InputError
 from referee.replay.findings import Kind
 from referee.replay.reading import MAX_REPLAY_SIZE
 from referee.replay.verify.paths import MAX_DEPTH, verify
+from tests.command import CHECKOUT
 from tests.memory import traced
 from tests.replay.forging import file_of, findings, only_finding
 from tests.replay.staging import Scripted, league_of, play, played, rule
@@ -139,3 +140,11 @@ def test_replays_are_not_kept_in_memory(tmp_path):
 
     (small_peak, small_size), (large_peak, large_size) = peak_for(4), peak_for(20)
     assert large_peak - small_peak < (large_size - small_size) / 5
+
+
+def test_a_replay_alone_is_known_to_be_under_fuel_unless_a_timed_one_is_with_it(match):
+    def trusts_the_times(*paths):
+        return any("those times" in claim.sentence for claim in verify(paths).on_trust)
+
+    fuel = CHECKOUT / "tests/release/format-2/fuel/timeout.jsonl"
+    assert (trusts_the_times(fuel), trusts_the_times(fuel, match)) == (False, True)

@@ -108,10 +108,10 @@ def test_an_edited_file_is_told_from_a_wrong_verdict_and_both_name_the_line():
 
 
 def test_a_newer_format_is_told_from_an_edit_of_the_number():
-    newer = b'{"type":"game","format":2}\n{"type":"shuffle"}\n'
-    advice = "f:1: newer-format: it is in format 2, and this referee reads up to 1. Upgrade durak-referee."
+    newer = b'{"type":"game","format":99}\n{"type":"shuffle"}\n'
+    advice = "f:1: newer-format: it is in format 99, and this referee reads up to 2. Upgrade durak-referee."
     assert said(sealed(newer)) == said(newer) == advice
-    assert check_content(FILE.replace(b'"format":1', b'"format":2')).finding.kind is Kind.EDITED
+    assert check_content(FILE.replace(b'"format":1', b'"format":99')).finding.kind is Kind.EDITED
 
 
 def test_a_nights_replay_cannot_pass_as_unsigned():
@@ -150,7 +150,7 @@ def test_a_records_signature_does_not_serve_for_a_replay():
         ((0, "seeds", "bots", 1), "0" * 65, "f:1: malformed: a seed is 64 hexadecimal digits"),
         ((0, "clock", "bank_us"), -1, "f:1: malformed: bank_us must be from 0 to"),
         ((0, "limits", "memory"), 2**53 + 1, "f:1: malformed: memory must be from 0 to"),
-        ((2, "seat"), 2, "f:3: malformed: this is not a move: Expected `int` <= 1 - at `$.seat`"),
+        ((2, "seat"), 5, "f:3: malformed: this is not a move: Expected `int` <= 4 - at `$.seat`"),
         ((-1, "reason"), "boredom", f"f:{SEAL_LINE - 1}: malformed: this is not a result: Invalid enum"),
     ],
 )
@@ -167,7 +167,7 @@ def test_fields_that_a_later_version_adds_are_passed_over():
 def test_a_file_past_a_limit_is_refused(check_saved):
     too_large = check_saved(b" " * (MAX_REPLAY_SIZE + 1)).finding
     assert too_large.at("f") == "f: unreadable: it is larger than 4 MiB, the limit for such a file."
-    assert said(sealed(BODY + b"\n" * MAX_LINES)) == "f: unreadable: it has more than 5,000 lines."
+    assert said(sealed(BODY + b"\n" * MAX_LINES)) == "f: unreadable: it has more than 20,000 lines."
 
 
 def test_a_command_that_needs_a_replay_refuses_an_edited_one(tmp_path):

@@ -1,9 +1,11 @@
+import re
 import subprocess
 
 import pytest
 
 from referee.league.invites import invite
 from referee.web.site.writing import write_site
+from tests.bots.submitting import zip_of
 from tests.command import command_line
 from tests.faults.staging import write_unruly_bot
 from tests.league.staging import assert_verifies, make_league
@@ -27,7 +29,7 @@ def upload(page, path, button):
     page.get_by_role("button", name=button).click()
 
 
-def test_an_entrant_uploads_watches_a_night_and_steps_to_a_disputed_move(page, expect, tmp_path):
+def test_an_entrant_uploads_watches_a_night_and_steps_to_a_disputed_move(page, expect, download, tmp_path):
     script = ("play-4 play_card_it_lacks", "play-2 sleep 1.5")  # slow enough to be watched
     league = make_league(
         tmp_path / "league", "greedy", write_unruly_bot(tmp_path / "cheat", *script, name="cheat")
@@ -45,12 +47,13 @@ def test_an_entrant_uploads_watches_a_night_and_steps_to_a_disputed_move(page, e
         page.keyboard.press("Enter")
 
         upload(page, tmp_path / "broken.py", "Only check")
-        expect(page.locator("details[open] pre")).to_have_text(MARKUP)
+        expect(page.locator("details[open] pre")).to_contain_text(MARKUP)
         assert_fits(page, "refused")
+        source = {"bot.toml": 'build = "cat errors missing"', "errors": f"first\n  {MARKUP}\n"}
+        upload(page, zip_of(tmp_path / "source.zip", source), "Only check")
+        expect(page.locator("details[open] pre").first).to_contain_text(f"first\n  {MARKUP}\ncat: missing")
         upload(page, printing_bot(tmp_path), "Check and enter")
-        with page.expect_download() as download:
-            page.get_by_text("Download the signed receipt").click()
-        download.value.save_as(receipt := tmp_path / download.value.suggested_filename)
+        receipt = download(page.get_by_text("Download the signed receipt"))
         assert_fits(page, "entered")
 
         watching = page.context.new_page()
@@ -66,6 +69,7 @@ def test_an_entrant_uploads_watches_a_night_and_steps_to_a_disputed_move(page, e
         page.bring_to_front()
         page.get_by_role("button", name="List its games").click()
         expect(page.locator("#log")).to_contain_text(f"{PRINTED.decode()} {MARKUP}")
+        expect(page.locator("#watch")).to_have_attribute("href", re.compile(r"^game.html\?001-"))
 
         page.get_by_role("link", name="Durak league").click()
         page.locator("#night").get_by_role("link", name="cheat").click()

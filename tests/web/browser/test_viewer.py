@@ -1,11 +1,14 @@
+import re
+
 import pytest
 
 from referee.base.errors import HostError
 from referee.durak import Rules, view_of
 from referee.replay.playback import bouts, positions
+from referee.replay.verdict import seat_names
 from referee.web.viewer import viewer_page
 from tests.web.browser.screens import each_screen
-from tests.web.games import MARKUP, Player, always_take, cheat_once_stuck, played
+from tests.web.games import FIVE, MARKUP, TEAMS, Player, always_take, cheat_once_stuck, played
 
 pytestmark = pytest.mark.browser
 
@@ -15,6 +18,17 @@ _OFF_THE_FELT = """() => {
   return [...document.querySelectorAll('.card')].map(card => card.getBoundingClientRect()).filter(box =>
     box.left < felt.left || box.right > felt.right || box.top < felt.top || box.bottom > felt.bottom).length;
 }"""
+_COVERED = """() => [...document.querySelectorAll('.card:not(.down) .corner > *')].filter(mark => {
+  const card = mark.closest('.card'), box = mark.getBoundingClientRect();
+  return document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2)?.closest('.card') !== card;
+}).map(mark => mark.closest('.card').ariaLabel)"""
+_EACH_STEP = """(count) => Array.from({length: count}, () => {
+  const seen = [FACES, [...document.querySelectorAll('.role')].map(role => role.textContent)];
+  document.getElementById('forward').click();
+  return seen;
+})""".replace("FACES", _FACES_UP)
+PHONE, SIDEWAYS, LAPTOP = ({"width": x, "height": y} for x, y in ((360, 740), (740, 340), (1366, 650)))
+STUDENTS = [f"cs101-autumn-student-0{number}" for number in range(5)]
 
 
 @pytest.fixture
@@ -23,6 +37,7 @@ def show(page, tmp_path):
         (tmp_path / "game.html").write_text(viewer_page(replay), "utf-8")
         page.context.set_offline(True)
         page.goto((tmp_path / "game.html").as_uri() + place)
+        page.locator("#moves[aria-busy=false]").wait_for()
 
     return show
 
@@ -35,18 +50,105 @@ def labels(cards, where):
     return {f"{card.rank.symbol}{card.suit.symbol} in {where}" for card in cards}
 
 
-@pytest.mark.parametrize("rules", [Rules(), Rules(pile_on=True, ending="draw")])
+@pytest.mark.parametrize("rules", [Rules(), FIVE, TEAMS])
 def test_every_position_is_drawn_as_the_rules_have_it(page, show, rules):
-    replay = played(rules=rules)
+    states = positions(replay := played(rules=rules))
     show(replay)
-    for state in positions(replay):
-        assert set(page.evaluate(_FACES_UP)) == (
-            labels(state.hands[0], "Ada's hand")
-            | labels(state.hands[1], "Boris's hand")
-            | labels(state.attacks + state.defences, "the table")
-            | labels(state.stock[-1:], "the stock")
+    for state, (faces, roles) in zip(states, page.evaluate(_EACH_STEP, len(states)), strict=True):
+        hands = zip(state.hands, seat_names(replay.header), strict=True)
+        assert set(faces) == labels(state.attacks + state.defences, "the table").union(
+            labels(state.stock[-1:], "the stock"), *(labels(hand, f"{name}'s hand") for hand, name in hands)
         )
-        page.keyboard.press("ArrowRight")
+        if not state.is_over:
+            assert seats_that("defends|takes", roles) == {state.defender}
+            assert seats_that("attacks|may add", roles) == set(state.roles.attackers)
+            assert seats_that("out", roles) == {seat for group in state.out for seat in group}
+        assert seats_that("partner", roles) == ({2} if rules.teams else set())
+    for word, side in (("wins", state.winner), ("durak", replay.game_result.durak_among(rules.sides))):
+        assert seats_that(word, roles) == {
+            seat for seat in range(rules.players) if rules.side_of(seat) == side
+        }
+
+
+def seats_that(words, roles):
+    return {seat for seat, role in enumerate(roles) if re.search(words, role)}
+
+
+def cards_named(page):
+    """In any panel, shown or not."""
+    text = page.locator("#viewer").inner_html().replace("10", "T").translate(str.maketrans("♣♦♥♠", "CDHS"))
+    return set(re.findall(r"\b[6-9TJQKA][CDHS]\b", re.sub("<[^>]*?(aria-label=[^>]*)?>", r" \1 ", text)))
+
+
+@pytest.mark.parametrize(("rules", "seat"), [(Rules(), 0), (Rules(), 1), (TEAMS, 3)])
+def test_no_panel_of_a_seats_view_names_a_card_that_it_could_not_know(page, show, rules, seat):
+    replay = played(None, Player(cheat_once_stuck, note="my plan"), rules=rules, deal=3)
+    states = positions(replay)
+    show(replay, f"#seat={seat}")
+    for number in (0, len(states) // 2, len(states) - 1, len(states)):
+        page.locator("#slider").fill(str(number))
+        assert not cards_named(page) & set(map(str, view_of(states[: number + 1][-1], seat).unseen()))
+    for private in ("It held", "tries to"):
+        assert (private in page.locator("#viewer").inner_text()) == (seat == 1)
+    assert seat == 1 or page.locator(".note, #times .seat-1 .disputed").count() == 0
+    assert page.locator("#moves a").nth(1).get_attribute("href") == f"#move=1&seat={seat}"
+    page.locator("#views button").first.click()
+    page.keyboard.press("Home")
+    assert cards_named(page) & set(map(str, view_of(states[0], seat).unseen()))
+
+
+def test_a_forfeit_in_mid_game_is_marked_and_the_referee_plays_on(page, show):
+    replay = played(None, Player(cheat_once_stuck), rules=FIVE)
+    show(replay)
+    page.get_by_text("Go to the disputed move").click()
+    assert move_shown(page) == replay.forfeited_move(1)
+    assert re.search("Boris tries to .* forfeit: illegal move .* by the referee", page.inner_text("#caption"))
+    assert "forfeited" in page.inner_text(".seat.seat-1 .role")
+    made = page.locator("#moves a", has_text="by the referee").count()
+    assert made == sum(line.by_referee for line in replay.moves) > 1
+
+
+def test_the_discards_can_be_looked_at(page, show):
+    states = positions(replay := played())
+    show(replay, f"#move={len(states) // 2}")
+    page.locator("#discards").click()
+    rows = [row.split() for row in page.locator("#discarded p").all_inner_texts()]
+    shown = {f"{rank}{suit} in it" for suit, *ranks in rows for rank in ranks if rank != "–"}
+    assert shown == labels(states[len(states) // 2].discards, "it") != set()
+
+
+def test_a_control_keeps_its_own_keys_and_the_list_stays_under_the_pointer(page, show):
+    show(played())
+    page.locator("#forward").focus()
+    page.keyboard.press("Space")
+    assert (move_shown(page), page.get_attribute("#play", "aria-label")) == (1, "Play")
+    page.locator("#speed").click()
+    page.keyboard.press("ArrowRight")
+    assert (move_shown(page), page.inner_text("#speed")) == (2, "2×")
+    page.locator("#moves a").nth(30).dblclick(position={"x": 50, "y": 5})
+    assert move_shown(page) == 30
+
+
+def is_on_screen(page, selector):
+    box, screen = page.locator(selector).bounding_box(), page.viewport_size
+    return box["y"] >= 0 and box["y"] + box["height"] <= screen["height"] + 1
+
+
+def test_small_screens_show_the_table_with_its_controls_and_tell_similar_names_apart(page, show):
+    show(played(None, Player(late_from=9), rules=FIVE, names=STUDENTS))
+    for size in (PHONE, SIDEWAYS, LAPTOP):
+        page.set_viewport_size(size)
+        page.locator("#moves a").nth(40).click()
+        assert [is_on_screen(page, part) for part in ("#felt", "#play")] == [True, True], size
+        for button in page.locator("#viewer button:visible").all():
+            assert min(button.bounding_box()[side] for side in ("width", "height")) >= 44
+        ends = page.locator(".plate .name :last-child")
+        whole = ends.evaluate_all(
+            "all => all.map(end => end.scrollWidth <= end.clientWidth && end.textContent)"
+        )
+        assert whole == [name[-3:] for name in STUDENTS]
+    assert is_on_screen(page, "#disputed")
+    assert page.evaluate("verdict.scrollHeight <= verdict.clientHeight")
 
 
 def test_a_link_opens_one_move_as_one_seat_saw_it(page, show):
@@ -87,7 +189,7 @@ def test_playing_goes_on_to_the_end_and_stops_there(page, show):
 
 
 def test_a_forfeit_leads_to_the_card_in_dispute(page, show):
-    replay = played(second=Player(cheat_once_stuck), deal=3)
+    replay = played(None, Player(cheat_once_stuck), deal=3)
     show(replay)
     assert "does not beat" in page.locator("#verdict").inner_text()
     page.get_by_text("Go to the disputed move").click()
@@ -118,8 +220,9 @@ def test_names_and_notes_stay_text(page, show):
 @pytest.mark.parametrize(
     ("name", "replay"),
     [
-        ("large-hand", lambda: played(second=Player(always_take), rules=Rules(pile_on=True))),
+        ("large-hand", lambda: played(None, Player(always_take), rules=Rules(pile_on=True))),
         ("long-bout", lambda: played(rules=Rules(beats="any-card"), deal=2)),
+        ("five", lambda: played(None, Player(cheat_once_stuck), rules=FIVE)),
     ],
 )
 def test_the_most_crowded_position_fits_on_the_felt(page, show, name, replay):
@@ -128,4 +231,4 @@ def test_the_most_crowded_position_fits_on_the_felt(page, show, name, replay):
     assert max(crowding) >= 20
     show(game, f"#move={crowding.index(max(crowding))}")
     for _ in each_screen(page, name):
-        assert page.evaluate(_OFF_THE_FELT) == 0
+        assert (page.evaluate(_OFF_THE_FELT), page.evaluate(_COVERED)) == (0, [])

@@ -8,9 +8,9 @@ import pytest
 from referee.base.errors import HostError, InputError, RefusalError
 from referee.league.entries import find_entry
 from referee.league.invites import invite
+from referee.league.upload import Purpose
 from referee.replay.record_files import read_record
 from referee.replay.records import Receipt
-from referee.web.messages import Purpose
 from referee.web.remote.connection import Connection
 from referee.web.remote.sending import send_bot
 from tests.command import referee, referee_json

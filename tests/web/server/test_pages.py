@@ -4,8 +4,9 @@ import pytest
 
 from referee.league.invites import invite, revoke
 from referee.league.nights import abandon_night
+from referee.web.server.logs import list_logs
 from referee.web.site.contents import Contents
-from referee.web.site.edition import Edition
+from referee.web.site.league_view import LeagueView
 from tests.command import referee
 from tests.processes import wait_until
 from tests.web.games import MARKUP
@@ -20,7 +21,7 @@ def server(past, tmp_path_factory):
 
 
 def test_the_server_has_all_that_the_static_site_has_under_a_strict_policy(server):
-    for address, _ in Contents(Edition(server.league), live=False):
+    for address, _ in Contents(LeagueView(server.league), live=False):
         answer = server.ask(address)
         assert answer.status == 200, address
         policy = answer.headers["Content-Security-Policy"]
@@ -60,6 +61,10 @@ def test_a_token_reads_the_output_of_its_own_bot_and_of_no_other(server):
     own, rival, outsider = (invite(server.league, name) for name in ("PRINTER", MARKUP, "outsider"))
     logs = server.ask("api/v1/logs", own).json["logs"]
     assert [log["opponent"] for log in logs] == [MARKUP] * 2
+    assert {(log["winner"], log["page"]) for log in logs} == {
+        ("printer", f"game.html?{log['path']}") for log in logs
+    }
+    assert [log.path for log in list_logs(server.league, "PRINTER")] == [log["path"] for log in logs]
     path = f"api/v1/logs/{logs[0]['path']}"
     assert PRINTED in server.ask(path, own).body
     assert server.ask(path, own).headers["Content-Type"].startswith("text/plain")
@@ -93,5 +98,7 @@ def test_all_from_a_void_deal_waits_for_the_end_of_its_night_and_bad_settings_bl
         (league.folder / "league.toml").write_text("[clock]\nbank = 5\n")
         wait_until(lambda: server.ask("").status == 200 and "has no unit" in server.log())
         assert server.ask("projector.html").status == 200
-        failed = server.ask("api/v1/me", token)
+        assert server.ask("api/v1/me", token).status == 200
+        (league.private_folder / "old-tokens.json").write_text("damaged")
+        failed = server.ask("api/v1/me", "durak_0")
         assert (failed.status, str(league.folder) in failed.json["error"]) == (500, False)

@@ -1,17 +1,18 @@
 import asyncio
-import threading
 from types import SimpleNamespace
 
 import pytest
+from fastapi import HTTPException
 
+from referee.base.errors import RefusalError
 from referee.league.entries import find_entry, list_entries
-from referee.league.invites import find_invite, invite
-from referee.sandbox import doctor
-from referee.sandbox.isolation import Isolation
-from referee.web.messages import Purpose, Stage
-from referee.web.server import checking, entrants
-from referee.web.server.inbox import MAX_UPLOADS, Inbox
-from tests.league.staging import make_league
+from referee.league.inbox import Inbox
+from referee.league.invites import invite, revoke
+from referee.league.upload import Purpose
+from referee.web.remote.connection import Connection
+from referee.web.server import reception
+from referee.web.server.reception import MAX_UPLOADS
+from tests.league.staging import make_league, send
 from tests.processes import wait_until
 from tests.web.leagues import PRINTING_BOT
 from tests.web.serving import served
@@ -85,9 +86,10 @@ def test_an_upload_that_falls_silent_is_given_up(tmp_path, monkeypatch):
         yield b"half"
         await asyncio.sleep(60)
 
-    monkeypatch.setattr(entrants, "SECONDS_OF_SILENCE", 0.01)
+    desk = reception.Reception(make_league(tmp_path), None, LIMIT, None)
+    monkeypatch.setattr(reception, "SECONDS_OF_SILENCE", 0.01)
     with pytest.raises(TimeoutError):
-        asyncio.run(entrants._stream(SimpleNamespace(stream=stream), tmp_path / "bot", LIMIT))
+        asyncio.run(desk.write(SimpleNamespace(stream=stream), tmp_path / "bot"))
 
 
 def test_the_size_limit_holds_whether_or_not_the_size_is_declared(server):
@@ -116,12 +118,13 @@ def test_a_wrong_call_gets_one_sentence_in_json(server):
     assert server.ask("api/v2/me", token).status == 404
 
 
-def test_an_upload_is_dropped_with_the_token_that_sent_it(server):
-    with server.league.locks.night():
-        upload = server.upload(invite(server.league, "robbed"), PRINTING_BOT)
-        token = invite(server.league, "robbed")
-    assert "revoked" in server.verdict(token, upload)["problem"]
-    assert find_entry(server.league, "robbed") is None
+def test_a_token_that_no_longer_works_says_why(server):
+    replaced, revoked = invite(server.league, "robbed"), invite(server.league, "banned")
+    invite(server.league, "robbed")
+    revoke(server.league, "banned")
+    for token, why in ((replaced, "a new one"), (revoked, "has been revoked"), ("durak_0", "does not know")):
+        answer = server.upload(token, b"")
+        assert (answer.status, why in answer.json["error"]) == (401, True)
 
 
 def test_the_closing_time_goes_by_the_last_byte_and_stops_no_check(server):
@@ -156,47 +159,55 @@ def test_a_killed_server_keeps_the_entry_and_the_queue(tmp_path):
     assert (list_entries(league), files_received(league)) == (before, [])
 
 
-def test_no_check_runs_during_a_night_and_no_night_starts_during_a_check(tmp_path, monkeypatch):
-    league, inbox = make_league(tmp_path / "league"), Inbox(tmp_path / "inbox")
-    invite(league, "a")
-    with inbox.receiving(find_invite(league, "a"), Purpose.CHECK, "bot.py") as upload:
-        inbox.file_of(upload).touch()
-    checker, started, check_path = (
-        checking.Checker(league, inbox, Isolation()),
-        threading.Event(),
-        checking.check_path,
-    )
-    with league.locks.night():
-        checker.check_waiting()
-    assert inbox.waiting() == [upload]
-
-    def start_a_night():
-        with league.locks.night():
-            started.set()
-
-    def check_while_a_night_knocks(*arguments):
-        threading.Thread(target=start_a_night).start()
-        assert not started.wait(0.3)
-        return check_path(*arguments)
-
-    monkeypatch.setattr(checking, "check_path", check_while_a_night_knocks)
-    checker.check_waiting()
-    assert [(each.stage, each.outcome) for each in inbox.uploads_of("a")] == [(Stage.DONE, "refused")]
-    assert started.wait(60)
+def test_a_mistake_in_the_settings_turns_nobody_away_and_is_given_as_the_reason(server):
+    settings, token = server.league.folder / "league.toml", invite(server.league, "patient")
+    usual = settings.read_text()
+    assert server.ask("api/v1/me", token).json["entries_open"]
+    try:
+        settings.write_text(f'{usual}[entries]\nclose = "31 Jan 18:00"\n')
+        upload = server.upload(token, b"")
+        delay = wait_until(lambda: server.ask("api/v1/me", token).json["uploads"][0]["delay"])
+        assert "settings have a mistake" in delay
+        wait_until(lambda: '"31 Jan 18:00" is not a time' in server.log())
+    finally:
+        settings.write_text(usual)
+    assert "empty" in server.verdict(token, upload)["problem"]
 
 
-@pytest.mark.parametrize("purpose", Purpose)
-def test_no_upload_is_run_on_a_host_whose_sandbox_fails_its_trial(purpose, tmp_path, monkeypatch):
-    league, inbox = make_league(tmp_path / "league"), Inbox(tmp_path / "inbox")
-    invite(league, "a")
+def test_a_refusal_reaches_a_client_that_is_still_sending(tmp_path):
+    league = make_league(tmp_path, settings='[entries]\nclose = "2001-01-01"\n')
+    (tmp_path / "bot").write_bytes(bytes(32_000_000))
+    with served(league) as server, pytest.raises(RefusalError, match="Entries closed"):
+        Connection(server.url, invite(league, "late")).send(tmp_path / "bot", Purpose.SUBMIT)
 
-    def outcome():
-        with inbox.receiving(find_invite(league, "a"), purpose, "bot.py") as upload:
-            inbox.file_of(upload).write_text("print('no bot')")
-        checking.Checker(league, inbox, Isolation()).check_waiting()
-        return inbox.uploads_of("a")[0]
 
-    assert outcome().check.failure.output == "no bot\n"
-    monkeypatch.setattr(doctor, "run_attempts", lambda sandbox: {"reading": {"read a private file": True}})
-    refused = outcome()
-    assert (refused.outcome, refused.check) == ("unchecked", None)
+def test_a_full_queue_takes_no_newcomer_and_no_entrant_can_fill_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(reception, "MAX_PLACES", 2)
+    league = make_league(tmp_path)
+    desk = reception.Reception(league, Inbox(league), 10, None)
+    for name in "abb":
+        desk.require_place(name, Purpose.SUBMIT)
+        send(league, name, "#" * 15)
+    desk.require_place("A", Purpose.SUBMIT)
+    for name, problem in (("c", "queue of uploads is full"), ("b", "waiting at once")):
+        with pytest.raises(HTTPException, match=problem):
+            desk.require_place(name, Purpose.SUBMIT)
+
+
+def test_an_entrant_sends_one_file_at_a_time_and_the_rate_limit_lifts(tmp_path, monkeypatch):
+    desk = reception.Reception(make_league(tmp_path), None, LIMIT, None)
+
+    def take_turn(name):
+        with desk.turn_of(name):
+            pass
+
+    with desk.turn_of("a"):
+        take_turn("b")
+        with pytest.raises(HTTPException, match="under way"):
+            take_turn("A")
+    for _ in range(MAX_UPLOADS - 1):
+        take_turn("a")
+    with pytest.raises(HTTPException, match="20 uploads in 10 minutes"):
+        take_turn("a")
+    monkeypatch.setattr(reception, "WITHIN_SECONDS", 0)
+    take_turn("a")

@@ -10,8 +10,11 @@ from referee.web.site.schedule import arrange
 
 def first_draw(bots, kind, **settings):
     board = Scoreboard([f"bot {seed}" for seed in range(bots)], Format(kind, **settings), 1)
-    drawn = [SeriesSummary("1", series.pairing, (0, 0), None, "waiting") for series in board.series.values()]
-    return arrange(drawn, bots)
+    drawn = [
+        SeriesSummary("1", series.pairing, (0, 0), None, "waiting", (1, 1))
+        for series in board.series.values()
+    ]
+    return arrange(drawn, board.entrants)
 
 
 def rating(elo, error):
@@ -27,6 +30,7 @@ def test_a_bracket_has_room_for_byes_and_for_the_rounds_to_come():
         None,
         None,
     ]
+    assert bracket[0].byes == ["bot 0", "bot 1", "bot 2"]
 
 
 def test_a_cross_table_has_each_leg_from_both_sides():

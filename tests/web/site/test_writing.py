@@ -7,11 +7,17 @@ import pytest
 from referee.base.errors import InputError
 from referee.league.folder import League
 from referee.league.nights import abandon_night
+from referee.league.renaming import rename
+from referee.league.results.games import GameFilter, find_games
 from referee.replay.reading import read_replay
 from referee.web.site import addresses
+from referee.web.site.league_view import LeagueView
+from referee.web.site.pages import Pages
 from referee.web.site.writing import write_site
+from referee.web.storyboard import storyboard
 from tests.command import referee_json
 from tests.league.staging import assert_verifies
+from tests.replay.staging import league_of, play, rule
 from tests.web.games import MARKUP
 from tests.web.leagues import PRINTED, SERIES
 
@@ -63,11 +69,30 @@ def test_names_and_rulings_stay_text(site):
     assert any(f"<q><bdi>{MARKUP}</bdi></q>" in html.unescape(page) for page in pages)
 
 
+def test_the_places_at_a_larger_table_carry_their_own_marks_of_a_ruling(tmp_path):
+    league = league_of(tmp_path, ("ann", "bob", "cat"))
+    play(league, "points=1", "players=3", seed="1")
+    (game, *_) = find_games(league, GameFilter())
+    rule(league, "award", series=game.series, game=1, bot=next(b for b in game.bots if b != game.winner))
+    rule(league, "disqualify", bot=game.winner)
+    page = write_site(league, tmp_path / "site").front_page.parent / addresses.series(game.night, game.series)
+    on_a_phone = page.read_text().partition("<tbody>")[2].partition('<td class="optional">')[0]
+    assert "by&nbsp;ruling" in on_a_phone
+    assert f'{game.winner}</bdi> <span class="badge bad">disqualified' in on_a_phone
+
+
+def test_the_upload_page_says_when_only_webassembly_is_taken(past):
+    for meter in ("time", "fuel"):
+        view = LeagueView(past, settings=past.settings([f"meter={meter}"]))
+        assert ("only WebAssembly" in Pages(view, live=True).fixed("enter.html")) == (meter == "fuel")
+
+
 def test_what_is_private_is_left_out_until_its_time(league, tmp_path):
     series = league.night_folder() / SERIES
     void = read_replay(series / "game-2.jsonl").header
     secrets = [path.read_bytes().strip() for path in league.private_folder.glob("*.secret")]
-    of_the_deal = [void.seeds.deal.encode(), "".join(map(str, void.deck)).encode()]
+    hand = storyboard(read_replay(series / "game-2.jsonl")).steps[0].position.hands[0]
+    of_the_deal = [void.seeds.deal.encode(), hand.encode()]
     never = [PRINTED, b"a game in progress", b"PRIVATE KEY", b"def choose", str(tmp_path).encode()]
     assert all(secret in everything_in(league.folder) for secret in never[:-1])
 
@@ -114,3 +139,13 @@ def test_any_two_names_have_different_harmless_addresses():
     found = [addresses.bot(name) for name in names]
     assert len({address.lower() for address in found}) == len(names)
     assert all(re.fullmatch(r"bots/[a-z0-9-]{12,100}\.html", address) for address in found)
+
+
+def test_a_renamed_bots_page_gives_the_names_under_which_it_played_and_no_other(tmp_path):
+    league = league_of(tmp_path, ("ann", "bob"))
+    play(league, "points=1")
+    rename(league, "ann", "private")
+    rename(league, "private", "ace")
+    page = Pages(LeagueView(league), live=False).bot("ace")
+    assert "It has played as <bdi>ann</bdi>." in page
+    assert "private" not in page

@@ -1,0 +1,50 @@
+"""What the organiser allows a build, and how one fails."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from referee.base.errors import HostError, RefusalError
+from referee.base.limits import GIB, KIB, MIB, Limits
+from referee.base.text import printable, quoted
+from referee.base.units import SECOND
+from referee.sandbox.isolation import Isolation
+
+
+@dataclass(frozen=True)
+class BuildLimits:
+    time_us: int = 300 * SECOND
+    memory: int = 2 * GIB
+    scratch: int = 2 * GIB
+    max_size: int = 256 * MIB  # of the product
+
+    @property
+    def of_processes(self) -> Limits:
+        return Limits(memory=self.memory, scratch=self.scratch, output=16 * KIB)
+
+
+@dataclass(frozen=True)
+class Builder:
+    """How a command builds the source that it is given."""
+
+    limits: BuildLimits = field(default_factory=BuildLimits)
+    isolation: Isolation = field(default_factory=Isolation)
+    private: Path | None = None  # a folder that the build must not be able to read
+
+
+class BuildError(RefusalError):
+    """The source does not build. What the compiler said follows the cause, on lines of its own."""
+
+    def __init__(self, cause: str, output: str = "") -> None:
+        super().__init__(printable(cause) + printable(f"\n{output}".rstrip(), keep="\n\t"))
+        self.cause = cause
+        self.output = output
+
+
+class MissingCompilerError(HostError):
+    def __init__(self, name: str) -> None:
+        package = "a JDK, as the Java that runs bots" if name in ("javac", "jar") else "it"
+        super().__init__(
+            f"Building this bot needs {quoted(name)}, which is not installed on this host. "
+            f"Install {package}, and try again. `referee doctor` lists what can be built here."
+        )
+        self.name = name

@@ -1,0 +1,121 @@
+"""`referee analyse` and `referee dataset`: what an author can learn from replays."""
+
+import re
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from referee.base.errors import InputError
+from referee.base.text import counted
+from referee.cli import options
+from referee.cli.output import command, print_json, say, short_path
+from referee.cli.progress import StatusLine
+
+if TYPE_CHECKING:
+    from referee.replay.analysis import Analysis
+
+_PATH_HELP = "A replay, the folder of a series, match, night or league, or a night's number."
+_MOST_EFFORT = 20
+
+
+def analyse(
+    path: Annotated[Path, typer.Argument(metavar="PATH", help=_PATH_HELP)],
+    bot: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only this bot's games and mistakes.")
+    ] = None,
+    effort: Annotated[
+        int,
+        typer.Option(min=1, max=_MOST_EFFORT, metavar="N", help="Search N times as long before giving up."),
+    ] = 1,
+    league: options.League = options.DEFAULT_LEAGUE,
+    as_json: options.Json = False,
+) -> None:
+    """Find the moves that threw away a won ending.
+
+    Once the stock is empty, a game of two has no hidden cards, and is solved exactly.
+    """
+    from referee.replay import analysis
+    from referee.replay.endings import USUAL_EFFORT
+
+    path = _located(path, league)
+    games: list[Analysis] = []
+    with StatusLine() as status:
+        for game in analysis.analyse(path, bot, effort * USUAL_EFFORT, other_names=_other_names(path, bot)):
+            games.append(game)
+            status.update(lambda: f"{counted(len(games), 'game')} so far")
+    if as_json:
+        print_json({"games": games})
+    else:
+        _print_analyses(games, effort)
+
+
+def dataset(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help=_PATH_HELP)],
+    out: Annotated[Path, typer.Option(metavar="FILE.parquet", help="The file to write.")],
+    league: options.League = options.DEFAULT_LEAGUE,
+    as_json: options.Json = False,
+) -> None:
+    """Write games as a Parquet data set, for training.
+
+    Each row is one decision: what that seat could see, its move, and how the game ended for it.
+    """
+    from referee.base.extras import require_extra
+
+    require_extra("learn", "pyarrow", needed_for="`referee dataset`")
+    from referee.learn.dataset import write_dataset
+
+    written = write_dataset([_located(path, league) for path in paths], out)
+    if as_json:
+        print_json(written._asdict())
+    else:
+        say(f"Wrote {out}: {counted(written.rows, 'decision')} from {counted(written.games, 'game')}.")
+
+
+def _located(path: Path, league: Path) -> Path:
+    if path.exists() or not re.fullmatch("[0-9][0-9-]*", str(path)):
+        return path
+    if sys.platform == "win32":
+        raise InputError(f"There is no file or folder {path}. On Windows, name a night by its folder.")
+    from referee.league.folder import League
+
+    return League(league).night_folder(str(path))
+
+
+def _other_names(path: Path, bot: str | None) -> list[str]:
+    """A renamed entrant has played the earlier nights of its league under a former name."""
+    if not bot or sys.platform == "win32":  # where no league can be opened
+        return []
+    from referee.league.folder import League
+    from referee.league.former_names import FormerNames
+    from referee.league.settings import SETTINGS_FILE
+
+    folder = next((up for up in (path, *path.resolve().parents) if (up / SETTINGS_FILE).is_file()), None)
+    return FormerNames(League(folder)).all_of(bot) if folder else []
+
+
+def _print_analyses(games: "list[Analysis]", effort: int) -> None:
+    advice = f" Try --effort {min(10 * effort, _MOST_EFFORT)}." if effort < _MOST_EFFORT else ""
+    with_ending = [game for game in games if game.ending_from]
+    flawed = [game for game in games if game.mistakes]
+    for game in with_ending:
+        if game.mistakes or not game.solved:
+            say(f"{' v '.join(game.bots)}, {short_path(game.replay)}")
+        if not game.solved:
+            later = f" before move {game.solved_from}" if game.solved_from else ""
+            say(f"  Not solved{later}: the ending is too large.{advice}")
+        for mistake in game.mistakes:
+            say(
+                f"  Move {mistake.move}: {game.bots[mistake.seat]} played {mistake.played}, which turns "
+                f"a win into a {mistake.after}. It wins with {mistake.better}."
+            )
+    solved, endings = sum(game.solved for game in games), counted(len(with_ending), "ending")
+    if with_ending or not games:
+        say(f"\nSolved {solved:,} of {endings}. A win was thrown away in {len(flawed):,}.")
+    if others := len(games) - len(with_ending):
+        say(f"Not solved: {counted(others, 'game')} with more than two players, or ended early.")
+    if flawed:
+        place = flawed[0].replay, "--move", str(flawed[0].mistakes[-1].move)
+        say(f"See a position:  {command('replay', *place)}")
+        say(f"Try it yourself: {command('play', 'search', '--from', *place)}")

@@ -1,0 +1,211 @@
+"""Takes a consistent copy of a league, whatever runs in it meanwhile.
+
+A backup is a gzipped tar of the league's folder. Its first member says what it is, and its last holds a
+digest of all the others.
+"""
+
+import gzip
+import hashlib
+import io
+import os
+import shutil
+import sqlite3
+import tarfile
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import IO
+
+from msgspec import Struct
+
+from referee.base.errors import InputError
+from referee.league.classroom.roster import read_roster
+from referee.league.damage import sound_chain
+from referee.league.folder import League
+from referee.league.settings import SETTINGS_FILE
+from referee.replay.codec import encode_line
+from referee.replay.layout import PLAN
+from referee.replay.writing import now
+from referee.sandbox.isolation import ensure_hidden
+
+LABEL, DIGEST = "backup.json", "backup.sha256"
+CACHE = "cache"  # in the store of bots
+
+
+class Label(Struct, frozen=True):
+    format: int
+    written: str
+
+
+@dataclass(frozen=True)
+class Backup:
+    path: Path
+    written: str
+    nights: int
+    files: int
+    size: int
+
+
+class MembersDigest:
+    """Of each member's name, mode, link and content, in order."""
+
+    def __init__(self) -> None:
+        self._hash = hashlib.sha256()
+        self._content: IO[bytes] = io.BytesIO()
+
+    def begin(self, member: tarfile.TarInfo, content: IO[bytes] | None) -> None:
+        """The member's content counts as it is `read` from here."""
+        self._hash.update(os.fsencode(f"{member.name}\0{member.mode}\0{member.linkname}\0{member.size}\0"))
+        self._content = content or io.BytesIO()
+
+    def read(self, size: int = -1, /) -> bytes:
+        self._hash.update(data := self._content.read(size))
+        return data
+
+    def line(self) -> bytes:
+        return f"{self._hash.hexdigest()}\n".encode()
+
+
+def backup(league: League, file: str | PathLike[str]) -> Backup:
+    """Write `file`, which only its owner may read. It replaces an earlier backup, and nothing else."""
+    path, label = Path(file), Label(1, now())
+    _require_fit(league, path)
+    league.vault.key()
+    with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
+        copies, draft = Path(folder, "league"), Path(folder, "draft")
+        copies.mkdir()
+        with league.locks.entries(), league.locks.saving():
+            if path.exists() and path.stat().st_size:
+                _require_sound(league, path)
+            _copy_what_changes(league, copies)
+            lasting = list(_lasting_files(league))
+            nights = len(league.night_folders())
+        files = [(copies, name) for name in _files_in(copies, ".")]
+        files += [(league.folder, name) for name in lasting]
+        _write(draft, label, files)
+        draft.replace(path)
+    return Backup(path, label.written, nights, len(files), path.stat().st_size)
+
+
+def _require_fit(league: League, path: Path) -> None:
+    ensure_hidden(path)
+    if not path.parent.is_dir():
+        raise InputError(f"There is no folder {path.parent} to write {path.name} in.")
+    if path.resolve().is_relative_to(league.folder.resolve()):
+        raise InputError(f"{path} would be lost with the league that it lies in. Name a file elsewhere.")
+    if os.path.lexists(path) and not _may_be_replaced(path):
+        raise InputError(f"{path} is there already, and is not a backup. Name another file.")
+
+
+def _require_sound(league: League, earlier: Path) -> None:
+    """The earlier backup may hold the only good copy of what is damaged."""
+    try:
+        with league.database() as db:
+            sound_chain(league, db)
+        league.vault.next_secret()
+        read_roster(league)
+    except InputError as error:
+        raise InputError(
+            f"{error}\n{earlier} may hold what is lost, so it is not replaced. "
+            "To back up the league as it is, name a new file."
+        ) from error
+
+
+def _may_be_replaced(path: Path) -> bool:
+    with suppress(OSError, EOFError, zlib.error):
+        if path.is_file():
+            with gzip.open(path) as stream:
+                return stream.read(len(LABEL) + 1) in (b"", f"{LABEL}\0".encode())
+    return False
+
+
+def _copy_what_changes(league: League, copies: Path) -> None:
+    with league.database() as db, closing(sqlite3.connect(copies / league.database_file.name)) as copy:
+        db.backup(copy)
+    plans = [str(plan.relative_to(league.folder)) for plan in league.nights_folder.glob(f"*/{PLAN}")]
+    private = _files_in(league.folder, league.private_folder.name)
+    # An upload's file goes only after its verdict is saved, so it must be copied before its record.
+    for name in (SETTINGS_FILE, *plans, *sorted(private, key=lambda name: -name.count("/"))):
+        if not (name.endswith(".lock") and "/bot/" not in name):
+            (copies / name).parent.mkdir(parents=True, exist_ok=True)
+            with suppress(FileNotFoundError):
+                shutil.copy2(league.folder / name, copies / name)
+
+
+def _lasting_files(league: League) -> Iterator[str]:
+    """Those that never change once they have their name."""
+    for folder in (league.nights_folder, league.receipts_folder, league.set_aside_folder):
+        names = _files_in(league.folder, folder.name)
+        yield from (
+            name
+            for name in names
+            if folder != league.nights_folder or not name.endswith((".partial", f"/{PLAN}"))
+        )
+    for bot in sorted(league.store.root.glob("[!.]*")):
+        if bot.name != CACHE:
+            yield from _files_in(league.folder, f"bots/{bot.name}")
+
+
+def _files_in(root: Path, folder: str) -> Iterator[str]:
+    """By their paths within `root`. A bot is taken as it is, with its links and whatever its files' names."""
+    is_bot = folder.startswith("bots/")
+    for above, folders, files in os.walk(root / folder, onerror=_unless_gone):
+        folders.sort()
+        links = [name for name in folders if is_bot and os.path.islink(f"{above}/{name}")]
+        within = os.path.relpath(above, root)
+        for name in sorted(files + links):
+            if is_bot or not (name.startswith(".") and name.endswith(".draft")):
+                yield os.path.normpath(f"{within}/{name}")
+
+
+def _unless_gone(error: OSError) -> None:
+    if not isinstance(error, FileNotFoundError):
+        raise error
+
+
+def _write(path: Path, label: Label, files: list[tuple[Path, str]]) -> None:
+    digest = MembersDigest()
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with tarfile.open("", "w:gz", file, compresslevel=3) as tar:
+            _add_text(tar, digest, LABEL, encode_line(label))
+            for root, name in files:
+                try:
+                    _add_file(tar, digest, root / name, name)
+                except FileNotFoundError:
+                    if not name.startswith("bots/"):  # a bot that is refused is taken out of the store
+                        raise InputError(f"{root / name} went during the backup. Run it again.") from None
+            _add_text(tar, digest, DIGEST, digest.line())
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _add_text(tar: tarfile.TarFile, digest: MembersDigest, name: str, text: bytes) -> None:
+    member = tarfile.TarInfo(name)
+    member.size = len(text)
+    digest.begin(member, io.BytesIO(text))
+    tar.addfile(member, digest)
+
+
+def _add_file(tar: tarfile.TarFile, digest: MembersDigest, path: Path, name: str) -> None:
+    member = tarfile.TarInfo(name)
+    if name.startswith("bots/") and path.is_symlink():
+        member.type, member.linkname = tarfile.SYMTYPE, os.readlink(path)
+        digest.begin(member, None)
+        tar.addfile(member)
+    elif path.is_fifo():
+        raise InputError(f"{path} is a pipe, which cannot be copied. Remove it.")
+    else:
+        with path.open("rb") as content:
+            status = os.fstat(content.fileno())
+            member.size, member.mode, member.mtime = (
+                status.st_size,
+                status.st_mode & 0o777,
+                int(status.st_mtime),
+            )
+            digest.begin(member, content)
+            tar.addfile(member, digest)
+    tar.members.clear()  # type: ignore[attr-defined]  # it would keep every one

@@ -1,0 +1,106 @@
+"""Unpacks a backup, which is trusted no further than any other file from outside."""
+
+import errno
+import gzip
+import os
+import shutil
+import tarfile
+import zlib
+from pathlib import Path
+
+from referee.base.errors import InputError
+from referee.base.limits import KIB, MIB
+from referee.base.text import printable, quoted
+from referee.league.backup import CACHE, DIGEST, LABEL, Label, MembersDigest
+from referee.league.settings import SETTINGS_FILE
+from referee.replay.codec import decode
+
+_FILES = (SETTINGS_FILE, "league.db")
+_FOLDERS = ("bots", "nights", "private", "receipts", "set-aside")
+_MAX_DEPTH = 100
+_LARGEST_READ = MIB
+_DISK_LEFT_FREE = 64 * MIB
+_DAMAGE = (tarfile.TarError, zlib.error, gzip.BadGzipFile, EOFError, ValueError, IndexError, RecursionError)
+_BAD_NAMES = (errno.EEXIST, errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG, errno.ELOOP)
+
+
+class _Stream(gzip.GzipFile):
+    def read(self, size: int | None = -1) -> bytes:
+        """tarfile reads a header whole, whatever size it claims."""
+        if size is None or not 0 <= size <= _LARGEST_READ:
+            raise ValueError("a header is too large")
+        return super().read(size)
+
+
+def unpack_backup(file: Path, folder: Path) -> Label:
+    """Into an empty folder, and nowhere else. Raises InputError unless the backup is whole."""
+    if not file.is_file():
+        raise InputError(f"There is no file {file}. Name one that `referee backup` wrote.")
+    try:
+        with _Stream(file) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
+            label = _unpack(tar, folder.resolve())
+            if stream.read(_LARGEST_READ).strip(b"\0") or stream.read(1):  # which tests gzip's checksum
+                raise ValueError("more follows its end")
+    except (*_DAMAGE, OSError) as error:
+        if not isinstance(error, _DAMAGE) and error.errno not in _BAD_NAMES:
+            raise
+        cause = printable(str(getattr(error, "strerror", None) or error)[:200])
+        raise InputError(f"{file} is damaged, or is no backup of a league: {cause}. Try another.") from error
+    return label
+
+
+def _unpack(tar: tarfile.TarFile, folder: Path) -> Label:
+    digest, links = MembersDigest(), list[tuple[Path, str]]()
+    label = decode(_text_of(tar, tar.next(), LABEL, digest), Label)
+    if label.format != 1:
+        raise InputError("This backup was written by a newer durak-referee. Upgrade this one to restore it.")
+    while (member := tar.next()) and member.name != DIGEST:
+        tar.members.clear()  # type: ignore[attr-defined]  # it would keep every one
+        path = folder / _checked_name(member)
+        if tar.pax_headers:
+            raise ValueError("it has headers that no backup has")
+        if member.size > shutil.disk_usage(folder).free - _DISK_LEFT_FREE:
+            raise InputError(f"The disk has no room for the backup's {quoted(member.name)}. Free some space.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        digest.begin(member, None if member.issym() else tar.extractfile(member))
+        with path.open("xb") as copy:
+            shutil.copyfileobj(digest, copy)
+        path.chmod(0o600 if member.name.startswith("private/") else member.mode & 0o755 | 0o400)
+        if member.issym():
+            links.append((path, member.linkname))
+    if _text_of(tar, member, DIGEST, MembersDigest()) != digest.line():
+        raise ValueError("its files are not the ones that were written")
+    if not all((folder / name).is_file() for name in (*_FILES, "private/signing-key.pem")):
+        raise ValueError("it lacks the settings, the database or the key")
+    _make_links(links, folder)
+    (folder / "private").chmod(0o700)
+    return label
+
+
+def _text_of(tar: tarfile.TarFile, member: tarfile.TarInfo | None, name: str, digest: MembersDigest) -> bytes:
+    if not (member and member.name == name and member.isreg() and 0 <= member.size <= KIB):
+        raise ValueError(f"its {name} is not there")
+    digest.begin(member, tar.extractfile(member))
+    return digest.read(member.size)
+
+
+def _checked_name(member: tarfile.TarInfo) -> str:
+    parts = member.name.split("/")
+    is_in_place = member.name in _FILES or (parts[0] in _FOLDERS and 1 < len(parts) <= _MAX_DEPTH)
+    if not is_in_place or {"", ".", ".."}.intersection(parts) or parts[:2] == ["bots", CACHE]:
+        raise ValueError(f"no league has a file {quoted(member.name)}")
+    is_link_in_a_bot = member.issym() and parts[0] == "bots" and len(parts) > 3
+    if member.size < 0 or not (member.type == tarfile.REGTYPE or is_link_in_a_bot) or member.issparse():
+        raise ValueError(f"{quoted(member.name)} is not an ordinary file")
+    return member.name
+
+
+def _make_links(links: list[tuple[Path, str]], folder: Path) -> None:
+    """Until now an empty file has held each one's place, so nothing can have been written through a link."""
+    for path, target in links:
+        path.unlink()
+        path.symlink_to(target)
+    for path, target in links:
+        bot = folder.joinpath(*path.relative_to(folder).parts[:3])
+        if os.path.isabs(target) or not Path(os.path.realpath(path)).is_relative_to(bot):
+            raise ValueError(f"the link {quoted(str(path.relative_to(folder)))} leads out of its bot")

@@ -1,0 +1,72 @@
+"""Where a submission's check is run: in this process, or for many at once at the machine's tables."""
+
+from contextlib import ExitStack
+from queue import SimpleQueue
+
+from referee.base.errors import HostError
+from referee.league.folder import League
+from referee.replay.lines import Conditions, Entrant
+from referee.runner.capacity import claimed_core, shared_core, table_count
+from referee.runner.check import check_bot
+from referee.runner.check_report import CheckReport
+from referee.runner.executor import TableProcess, TableSetup
+from referee.runner.readiness import require_ready, require_runnable
+from referee.sandbox.isolation import Isolation
+
+
+class Checker:
+    def __init__(self, league: League, isolation: Isolation) -> None:
+        self._league, self._isolation = league, isolation
+
+    def check(self, bot: Entrant, conditions: Conditions) -> CheckReport:
+        require_ready(self._league.store, [bot], self._isolation, self._league.folder)
+        return check_bot(self._league.store, bot.digest, conditions, self._isolation)
+
+    def drop(self, digest: str) -> None:
+        """Take a refused bot out of the store, unless someone has entered the same."""
+        with self._league.locks.entries(), self._league.database() as db:
+            if not db.execute("SELECT 1 FROM versions WHERE digest = ?", (digest,)).fetchone():
+                self._league.store.discard(digest)
+
+
+class CheckerAtTables(Checker):
+    """For as many threads as it has `tables`. Each table is a process, so no bot waits on another's check."""
+
+    def __init__(self, league: League, isolation: Isolation, jobs: int | None = None) -> None:
+        super().__init__(league, isolation)
+        self.tables = table_count(league.settings().conditions.limits, jobs)
+        self._free: SimpleQueue[TableProcess] = SimpleQueue()
+        self._refused: set[str] = set()
+        self._cleanup = ExitStack()
+        for number in range(self.tables):
+            core = self._cleanup.enter_context(claimed_core())
+            core = shared_core(number) if core is None else core
+            table = TableProcess(TableSetup(f"table-{number + 1}", league.store, isolation, core))
+            self._cleanup.callback(table.stop)
+            self._free.put(table)
+
+    def require_ready(self) -> None:
+        """Try the sandbox, once for all the checks."""
+        self._league.require_writable()
+        self._league.store.root.mkdir(exist_ok=True)
+        require_ready(self._league.store, [], self._isolation, self._league.folder)
+
+    def check(self, bot: Entrant, conditions: Conditions) -> CheckReport:
+        require_runnable(self._league.store, [bot], self._isolation, self._league.folder)
+        table = self._free.get()
+        try:
+            verdict = table.check(bot.digest, conditions)
+        finally:
+            self._free.put(table)
+        if not isinstance(verdict, CheckReport):
+            raise HostError(f"{verdict.detail[:1].upper()}{verdict.detail[1:].rstrip('.')}.")
+        return verdict
+
+    def drop(self, digest: str) -> None:
+        """Not yet: another thread may be checking the same bot for someone else."""
+        self._refused.add(digest)
+
+    def close(self) -> None:
+        self._cleanup.close()
+        for digest in self._refused:
+            super().drop(digest)

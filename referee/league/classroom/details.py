@@ -1,0 +1,108 @@
+"""What a class list says about one person, and how that person is known again in another file."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+from enum import Enum, auto
+
+Details = Mapping[str, str]
+"""By the heading of each column, as the list spelled it."""
+
+
+class Column(Enum):
+    NAME = auto()
+    FIRST_NAME = auto()
+    LAST_NAME = auto()
+    EMAIL = auto()
+    ID = auto()
+    CANVAS_ID = auto()
+    PARTICIPANT = auto()  # Moodle's number for a person, which is new in each assignment
+    NUMBER = auto()
+    LOGIN = auto()
+    INTEGRATION_ID = auto()
+    SECTION = auto()
+    BOT = auto()
+
+
+_HEADINGS = {
+    Column.NAME: "name, full name, student, student name, naam, nom, nombre, vollständiger name, фио",
+    Column.FIRST_NAME: "first name, first, given name, forename, voornaam, vorname, prénom, имя",
+    Column.LAST_NAME: "last name, last, surname, family name, achternaam, nachname, фамилия",
+    Column.EMAIL: "email, email address, mail, student email, e-mail-adresse, e-mailadres",
+    Column.ID: "id",
+    Column.CANVAS_ID: "canvas id",
+    Column.PARTICIPANT: "identifier",
+    Column.NUMBER: "sis user id, sis id, id number, student id, student number, student no, number",
+    Column.LOGIN: "sis login id, login id, login, username",
+    Column.INTEGRATION_ID: "integration id",
+    Column.SECTION: "section, group, groups, class, root account",
+    Column.BOT: "bot, bot name, public name",
+}
+KEYS = (
+    *(Column.EMAIL, Column.ID, Column.CANVAS_ID, Column.PARTICIPANT),
+    *(Column.NUMBER, Column.LOGIN, Column.INTEGRATION_ID),
+)
+"""No two people have the same value in one of these."""
+_UNKNOWN = ("n/a", "#n/a", "#ref!", "#value!", "none", "null", "tbd", "unknown")  # as good as an empty cell
+
+
+def letters(text: str) -> str:
+    """Course systems put a name into a file's name without its spaces and punctuation."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", text).casefold()))
+
+
+_COLUMNS = {letters(heading): column for column, text in _HEADINGS.items() for heading in text.split(",")}
+
+
+def column_of(heading: str) -> Column | None:
+    return _COLUMNS.get(letters(heading))
+
+
+def value_of(details: Details, column: Column) -> str:
+    return next((value for heading, value in details.items() if value and column_of(heading) is column), "")
+
+
+def real_name(details: Details) -> str:
+    name, first, last = (value_of(details, one) for one in (Column.NAME, Column.FIRST_NAME, Column.LAST_NAME))
+    if first and last:
+        return f"{first} {last}"
+    # Beside one half of a name, "name" is the other half.
+    return " ".join(part for part in (first, name, last) if part and (part == name or part not in name))
+
+
+def name_words(name: str) -> list[str]:
+    return list(filter(None, map(letters, re.split(r"[\s,]+", name))))
+
+
+def spellings(name: str) -> set[str]:
+    """`Jane Doe` and `Doe, Jane` share one, wherever the family name begins."""
+    words = name_words(name)
+    return {"".join(words[start:] + words[:start]) for start in range(len(words))} or {name}
+
+
+def keys_of(details: Details) -> dict[Column, str]:
+    values = {column: value_of(details, column).casefold() for column in KEYS}
+    keys = {column: value for column, value in values.items() if letters(value) and value not in _UNKNOWN}
+    if Column.ID in keys and any(letters(heading).startswith("sis") for heading in details):
+        keys[Column.CANVAS_ID] = keys.pop(Column.ID)
+    if Column.PARTICIPANT in keys:
+        keys[Column.PARTICIPANT] = re.sub(r"^\D+(?=\d)", "", keys[Column.PARTICIPANT])
+    if "@" in keys.get(Column.LOGIN, ""):
+        keys.setdefault(Column.EMAIL, keys[Column.LOGIN])
+    return keys
+
+
+def headings_of(people: Iterable[Details]) -> list[str]:
+    """In the order of the lists that they came in, which a gradebook wants back."""
+    headings = dict.fromkeys(heading for details in people for heading in details)
+    first_spelling = {letters(heading): heading for heading in reversed(headings)}
+    return [heading for heading in headings if first_spelling[letters(heading)] == heading]
+
+
+def cell_of(details: Details, heading: str) -> str:
+    """Someone who came in another list may have the same thing under another heading."""
+    alike = (value for own, value in details.items() if value and letters(own) == letters(heading))
+    value, column = details.get(heading) or next(alike, ""), column_of(heading)
+    if value or heading in details or column is None or column is Column.SECTION:
+        return value
+    return real_name(details) if column is Column.NAME else value_of(details, column)

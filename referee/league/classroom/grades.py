@@ -1,0 +1,143 @@
+"""How each person has done against the house bots. What mark that earns is the teacher's to say."""
+
+import json
+import sqlite3
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from enum import StrEnum
+from os import PathLike
+
+from referee.base.errors import InputError
+from referee.bots.names import name_key
+from referee.league.classroom.details import Details
+from referee.league.classroom.roster import Person, read_roster
+from referee.league.damage import sound_chain
+from referee.league.entries import Entry, list_entries
+from referee.league.folder import League
+from referee.league.former_names import FormerNames
+from referee.league.results.nights import snapshot
+from referee.league.results.standings import night_table, season_table
+from referee.replay.history import rulings_in
+from referee.replay.records import Status
+from referee.scoring.formats.house import HOUSE_STAGE
+from referee.scoring.means import share_interval
+
+
+class Progress(StrEnum):
+    PLAYED = "played"
+    WITHDRAWN = "withdrawn"
+    NOT_PLAYED = "entered, not played"
+    REFUSED = "refused"
+    NOTHING = "nothing handed in"
+
+
+@dataclass(frozen=True)
+class HouseResult:
+    games: int
+    won: float  # in which it finished ahead of the house bot; finishing level counts half
+    share: float
+    low: float  # these two bound a 95% interval for the share
+    high: float
+
+
+@dataclass(frozen=True)
+class Grade:
+    name: str | None  # None for an entrant of a league without a roster
+    bot: str
+    details: Details
+    status: Progress
+    late: bool
+    rank: int | None
+    forfeits: int | None  # in all its games, also those against the house
+    against: dict[str, HouseResult]
+
+
+@dataclass(frozen=True)
+class Grades:
+    nights: list[str]
+    house: list[str]
+    people: list[Grade]
+
+
+def grades(league: League, night: str | PathLike[str] | None = None, season: str | None = None) -> Grades:
+    """Over one night, or over all that count in a season, by default the current one."""
+    former = FormerNames(league)
+    nights, places = _nights_and_places(league, night, season)
+    ranks = {name_key(former.current(bot)): place for bot, place in places.items()}
+    with snapshot(league) as db:
+        sound_chain(league, db)  # a lost ruling would give a disqualified bot its wins back
+        scores, forfeits = _scores(league, db, nights, former), _forfeits(db, nights, former)
+    entries = {name_key(entry.current.name): entry for entry in list_entries(league)}
+    playing = {each.current.name for each in entries.values() if each.current.house and not each.withdrawn}
+    house = sorted(playing.union(*scores.values()), key=name_key)
+    people = read_roster(league) or [
+        Person(bot=entry.current.name, details={}) for entry in entries.values() if not entry.current.house
+    ]
+    rows = [
+        Grade(
+            name=person.name or None,
+            bot=person.bot,
+            details=person.details,
+            status=_progress(person, entries.get(key), has_played=key in ranks),
+            late=person.late,
+            rank=ranks.get(key),
+            forfeits=forfeits[key] if key in ranks else None,
+            against={bot: _result(scores[key][bot]) for bot in house if bot in scores[key]},
+        )
+        for person in people
+        for key in [name_key(person.bot)]
+    ]
+    return Grades(nights, house, rows)
+
+
+def _nights_and_places(
+    league: League, night: str | PathLike[str] | None, season: str | None
+) -> tuple[list[str], dict[str, int]]:
+    if night is None:
+        table = season_table(league, season)
+        return table.nights, {row.bot: row.place for row in table.standings}
+    if season is not None:
+        raise InputError("Grades are for a night or for a season. Name only one of them.")
+    one = night_table(league, night)
+    if one.night.status != Status.FINISHED:
+        raise InputError(f"Night {one.night.id} is {one.night.status}, so it gives no grades.")
+    return [one.night.id], {row.bot: row.place for row in one.standings}
+
+
+def _scores(
+    league: League, db: sqlite3.Connection, nights: list[str], former: FormerNames
+) -> defaultdict[str, defaultdict[str, list[float]]]:
+    """By bot and house bot, each game that stands. Whoever is disqualified has lost all of that night's."""
+    scores: defaultdict[str, defaultdict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for night in nights:
+        rulings = (record.ruling for record in rulings_in(league.nights_folder / night))
+        disqualified = {ruling.bot for ruling in rulings if ruling.series is None}
+        for bot, house, own, theirs in db.execute(
+            """SELECT own.bot, house.bot, own.place, house.place FROM series
+               JOIN game_sides AS house ON (house.night, house.series) = (series.night, series.id)
+               JOIN game_sides AS own USING (night, series, game, attempt)
+               WHERE series.night = ? AND stage = ? AND house.side = 0 AND own.side > 0 AND own.place""",
+            (night, HOUSE_STAGE),
+        ):
+            score = 0 if bot in disqualified or own > theirs else 1 if own < theirs else 0.5
+            if house not in disqualified:
+                scores[name_key(former.current(bot))][former.current(house)].append(score)
+    return scores
+
+
+def _forfeits(db: sqlite3.Connection, nights: list[str], former: FormerNames) -> Counter[str]:
+    query = "SELECT bot FROM game_sides WHERE forfeited AND night IN (SELECT value FROM json_each(?))"
+    return Counter(name_key(former.current(bot)) for (bot,) in db.execute(query, (json.dumps(nights),)))
+
+
+def _result(scores: list[float]) -> HouseResult:
+    won, games = sum(scores), len(scores)
+    return HouseResult(games, won, won / games, *share_interval(won, games))
+
+
+def _progress(person: Person, entry: Entry | None, *, has_played: bool) -> Progress:
+    if entry and entry.withdrawn:
+        return Progress.WITHDRAWN
+    if has_played or entry:
+        return Progress.PLAYED if has_played else Progress.NOT_PLAYED
+    return Progress.REFUSED if person.refusal else Progress.NOTHING

@@ -1,0 +1,1 @@
+"""What entrants say against a game, the evidence, and the organiser's answer."""

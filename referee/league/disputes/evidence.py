@@ -1,0 +1,150 @@
+"""What an organiser weighs before answering a dispute. None of it changes a result."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from referee.base.errors import InputError
+from referee.base.text import counted, printable
+from referee.league.disputes.listing import Dispute, as_they_stand, require_stored
+from referee.league.disputes.storing import StoredDispute
+from referee.league.folder import League
+from referee.league.former_names import FormerNames
+from referee.replay.layout import NIGHT_RECORD, log_path
+from referee.replay.lines import Replay
+from referee.replay.overruling import overruling_beside
+from referee.replay.playback import banks_in
+from referee.replay.reading import read_replay
+from referee.replay.verdict import explain, seat_names
+from referee.replay.verify.paths import verify
+from referee.runner.rerun import Rerun, rerun_stored
+from referee.sandbox.isolation import Isolation
+from referee.scoring.results import Reason
+
+_MOST_FINDINGS = 10
+_SLOWEST_MOVES = 3
+_LOG_BYTES = 20_000  # of its end
+
+
+class Verified(Struct, frozen=True):
+    ok: bool | None  # None if it cannot be checked yet
+    summary: str
+    findings: tuple[str, ...] = ()
+
+
+class MoveTimes(Struct, frozen=True):
+    move: int  # 0 for the start
+    bot: str
+    played: str
+    allowed_us: int | None
+    charged_us: int
+    wall_us: int
+    host_us: int
+    cpu_us: int
+
+
+class Output(Struct, frozen=True):
+    bot: str
+    text: str
+    is_whole: bool
+    file: Path
+
+
+class Evidence(Struct, frozen=True):
+    dispute: Dispute
+    replay: Path
+    game: Verified
+    night: Verified
+    # The rest is empty unless the game verifies.
+    verdict: tuple[str, ...] = ()  # in paragraphs: as it was played, and then any ruling
+    times: tuple[MoveTimes, ...] = ()  # of the move in question, any overrun, and the slowest moves
+    logs: tuple[Output, ...] = ()
+
+
+def dispute_evidence(league: League, number: int) -> Evidence:
+    """It is about the dispute's bot, and the one that made the move in question."""
+    stored = require_stored(league, number)
+    (dispute,), path = as_they_stand(league, [stored]), stored.replay_in(league)
+    game, night = _verified(league, path, "The game"), _verified_night(league, stored.night)
+    if not game.ok:
+        return Evidence(dispute, path, game, night)
+    replay = read_replay(path)
+    seats, names = _seats_in_question(replay, stored), seat_names(replay.header)
+    logs = tuple(_output(names[seat], log) for seat in seats if (log := log_path(path, seat)).exists())
+    verdict = tuple(explain(replay).splitlines())
+    with suppress(InputError):  # `night` tells of records that cannot be read
+        if overruling := overruling_beside(path, replay.header):
+            verdict += tuple(overruling.sentences())
+    return Evidence(dispute, path, game, night, verdict, _times(replay, seats, stored.move), logs)
+
+
+def rerun_dispute(league: League, number: int, isolation: Isolation | None = None) -> list[Rerun]:
+    """Of the same bots unless erased, as they played. A night that is begun meanwhile waits for it."""
+    stored = require_stored(league, number)
+    replay = read_replay(stored.replay_in(league))
+    bots, former = replay.header.bots, FormerNames(league)
+    seats = [seat for seat in _seats_in_question(replay, stored) if not former.is_erased(bots[seat].name)]
+    if not seats:
+        raise InputError(f"Every bot in question has been erased, so dispute {number} cannot be run again.")
+    with league.locks.between_nights() as is_quiet:
+        if not is_quiet:
+            raise InputError("Games are being timed now, which a rerun would disturb. Try again after them.")
+        league.locks.announce(f"running the game of dispute {number} again")
+        return [
+            rerun
+            for seat in seats
+            for rerun in rerun_stored(replay, league.store, league.folder, isolation or Isolation(), seat)
+        ]
+
+
+def _verified_night(league: League, night: str) -> Verified:
+    folder = league.nights_folder / night
+    if not (folder / NIGHT_RECORD).exists():
+        return Verified(None, "The night has no record yet, so it cannot be verified.")
+    return _verified(league, folder, "The night")
+
+
+def _verified(league: League, path: Path, what: str) -> Verified:
+    if not path.exists():
+        return Verified(False, f"{what} is missing from the league's folder.")
+    report = verify([path], key=league.vault.fingerprint())
+    if report.ok:
+        return Verified(True, f"{what} verifies.")
+    findings = tuple(printable(str(problem)) for problem in report.problems[:_MOST_FINDINGS])
+    return Verified(
+        False, f"{what} FAILS to verify, with {counted(len(report.problems), 'finding')}.", findings
+    )
+
+
+def _seats_in_question(replay: Replay, stored: StoredDispute) -> list[int]:
+    own = [seat for seat, name in enumerate(replay.header.names) if name == stored.bot]
+    movers = [line.seat for number, line in enumerate(replay.moves, 1) if number == stored.move]
+    at_fault = [
+        seat
+        for seat, fault in enumerate(replay.result.faults)
+        if fault and replay.forfeited_move(seat) == max(stored.move, 1)
+    ]
+    return list(dict.fromkeys(own + movers + at_fault))
+
+
+def _times(replay: Replay, seats: list[int], in_question: int) -> tuple[MoveTimes, ...]:
+    names, banks, rows = seat_names(replay.header), banks_in(replay), []
+    for number, line in enumerate(replay.moves, 1):
+        if line.seat in seats and not line.by_referee:
+            times = (banks[number - 1].allowed_us(line.seat), line.charged_us, line.wall_us, line.host_us)
+            rows.append(MoveTimes(number, names[line.seat], str(line.played), *times, line.cpu_us))
+    slowest = sorted(rows, key=lambda row: row.charged_us)[-_SLOWEST_MOVES:]
+    rows = [row for row in rows if row.move == in_question or row in slowest]
+    for seat in seats:
+        if (fault := replay.result.faults[seat]) and (over := fault.overrun):
+            number = 0 if fault.reason is Reason.NO_START else replay.forfeited_move(seat)
+            times = (over.allowed_us, over.charged_us, over.wall_us, over.host_us)
+            rows.append(MoveTimes(number, names[seat], str(fault.reason), *times, over.cpu_us))
+    return tuple(sorted(rows, key=lambda row: row.move))
+
+
+def _output(bot: str, log: Path) -> Output:
+    printed = log.read_bytes()
+    text = printable(printed[-_LOG_BYTES:].decode(errors="replace"), keep="\n\t")
+    return Output(bot, text, len(printed) <= _LOG_BYTES, log)

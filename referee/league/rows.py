@@ -1,0 +1,110 @@
+"""What the database holds of a series and of a game: a row for the whole, and one for each side."""
+
+from typing import NamedTuple
+
+from referee.replay.codec import encode_line
+from referee.replay.lines import Replay
+from referee.replay.listing import name_at
+from referee.scoring.ratings import finishes_of
+from referee.scoring.results import GameResult, Reason
+from referee.scoring.series import Series
+
+ANY_FORFEIT = "forfeit"
+"""Stands for any fault in a search, and for one of which only a lost replay knew the reason."""
+
+Row = dict[str, object]
+_NEVER_BEGUN = (Reason.NO_START, Reason.VOID)
+
+
+class Rows(NamedTuple):
+    whole: Row
+    sides: list[Row]
+
+
+def as_json(value: object) -> str:
+    return encode_line(value).decode()
+
+
+def series_rows(night: str, series: Series, is_playing: bool) -> Rows:
+    pairing, bots = series.pairing, series.bots
+    begun = (game.places_among(len(bots)) for game in series.games if game.reason not in _NEVER_BEGUN)
+    whole: Row = {
+        "night": night,
+        "id": series.id,
+        "stage": pairing.stage,
+        "round": pairing.round,
+        "leg": pairing.leg,
+        "board": pairing.board,
+        "winner": name_at(series.winner, bots),
+        "status": "over" if series.is_over else "playing" if is_playing else "waiting",
+        "finishes": as_json(sorted(finishes_of(bots, begun).items())).rstrip(),
+    }
+    sides: list[Row] = [
+        {"night": night, "series": series.id, "side": side, "bot": bot, "score": score, "place": place}
+        for side, (bot, score, place) in enumerate(zip(bots, series.score, series.places, strict=True))
+    ]
+    return Rows(whole, sides)
+
+
+def game_rows(
+    night: str, series: Series, played: GameResult, stands: GameResult, replay: Replay | None
+) -> Rows:
+    """A game whose replay is lost keeps its result, and has no moves or times."""
+    bots = series.bots
+    key: Row = {"night": night, "series": series.id, "game": played.number, "attempt": played.attempt}
+    whole = key | {
+        "winner": name_at(stands.winner, bots),
+        "reason": stands.reason,
+        "played_winner": name_at(played.winner, bots),
+        "played_reason": played.reason,
+        "moves": len(replay.moves) if replay else 0,
+        "disputed_move": _disputed_move(replay) if replay else None,
+    }
+    sides = [
+        key
+        | {
+            "side": side,
+            "bot": bot,
+            "place": None if stands.reason is Reason.VOID else stands.places_among(len(bots))[side],
+            "forfeited": stands.is_forfeit_by(side),
+            "fault": _fault(side, played, replay),
+            **_usage(side, len(bots), replay),
+        }
+        for side, bot in enumerate(bots)
+    ]
+    return Rows(whole, sides)
+
+
+def _disputed_move(replay: Replay) -> int | None:
+    faults = enumerate(replay.result.faults)
+    seats = (seat for seat, fault in faults if fault and fault.reason is not Reason.NO_START)
+    return min(map(replay.forfeited_move, seats), default=None)
+
+
+def _fault(side: int, played: GameResult, replay: Replay | None) -> str | None:
+    """Among three or more, a game's own reason need not be the forfeiter's."""
+    if not played.is_forfeit_by(side):
+        return None
+    if not played.places:
+        return played.reason
+    fault = replay.result.faults[side] if replay else None
+    return fault.reason if fault else ANY_FORFEIT
+
+
+def timeout_us(side: int, sides: int, replay: Replay) -> int:
+    """What the move on which that side timed out was charged, or 0."""
+    faults = (
+        fault for fault in replay.result.faults[side::sides] if fault and fault.reason is Reason.TIMEOUT
+    )
+    return max((fault.overrun.charged_us for fault in faults if fault.overrun), default=0)
+
+
+def _usage(side: int, sides: int, replay: Replay | None) -> Row:
+    moves, usages = (replay.moves, replay.result.usage or ()) if replay else ((), ())
+    times = [line.charged_us for line in moves if line.seat % sides == side and not line.by_referee]
+    return {
+        "moves": len(times),
+        "charged_us": sum(times),
+        "slowest_us": max([*times, timeout_us(side, sides, replay) if replay else 0]),
+        "peak_memory": max((usage.peak_memory for usage in usages[side::sides]), default=0),
+    }

@@ -1,0 +1,118 @@
+"""Takes an upload from the queue to its verdict. Whatever is not its own fault only makes it wait."""
+
+import errno
+import logging
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from referee.base.errors import InputError, PackageIndexError, RefereeError, RefusalError
+from referee.bots.building import MissingCompilerError
+from referee.league.folder import League
+from referee.league.inbox import Inbox, StoredUpload, delayed, interrupted
+from referee.league.invites import TokenEnd, end_of, find_invite
+from referee.league.submitting import Outcome, Submission, submit, try_out
+from referee.league.upload import Purpose, Stage, Upload
+from referee.sandbox.isolation import Isolation
+
+_SOURCE = "upload"
+
+_log = logging.getLogger(__name__)
+
+
+def is_revoked(league: League, stored: StoredUpload) -> bool:
+    if stored.format == 1 and find_invite(league, stored.invite.name) is None:
+        return True
+    return end_of(league, stored.invite.token_sha256) is TokenEnd.REVOKED
+
+
+def check_upload(
+    league: League,
+    inbox: Inbox,
+    stored: StoredUpload,
+    isolation: Isolation,
+    is_stopping: Callable[[], bool] = lambda: False,
+) -> StoredUpload:
+    """Returns the upload as it then stands. The caller holds the right to run bots."""
+    try:
+        with inbox.checking(stored):
+            try:
+                done = _submission(league, stored, inbox.file_of(stored.upload), isolation)
+                # The signal that stops the referee may have reached the bot or the installer too.
+                if done.problem and is_stopping():
+                    inbox.put_back(interrupted(stored))
+                else:
+                    _record(league, inbox, stored, done)
+            except (KeyboardInterrupt, SystemExit):
+                inbox.put_back(interrupted(stored))
+                raise
+    except Exception as error:
+        is_bug = not isinstance(error, RefereeError | OSError)
+        cause = f"A bug in the referee: {error!r}" if is_bug else str(error)
+        if is_bug and cause != stored.cause:
+            _log.exception("Please report this:")
+        inbox.put_back(delayed(stored, public_cause(league, error), cause))
+    return inbox.find(stored.upload.id) or stored
+
+
+def _submission(league: League, stored: StoredUpload, path: Path, isolation: Isolation) -> Submission:
+    def require_token(_name: str) -> None:
+        if is_revoked(league, stored):
+            raise RefusalError("The token that sent it has been revoked.")
+
+    name = stored.upload.name
+    try:
+        require_token(name)
+        if not os.path.lexists(path):
+            return Submission(_SOURCE, Outcome.UNCHECKED, problem="The league lost its file. Send it again.")
+        if stored.upload.purpose is Purpose.CHECK:
+            return try_out(league, path, isolation)
+        return submit(league, path, name=name, isolation=isolation, source=_SOURCE, admit=require_token)
+    except RefusalError as error:
+        return Submission(_SOURCE, Outcome.REFUSED, problem=str(error))
+
+
+def _record(league: League, inbox: Inbox, stored: StoredUpload, done: Submission) -> None:
+    upload, problem = stored.upload, done.problem
+    for folder in (inbox.file_of(upload).parent, league.folder.resolve()):
+        problem = problem and problem.replace(f"{folder}{os.sep}", "")
+    if not problem:
+        _supersede_older(inbox, upload)
+    verdict = replace(
+        upload,
+        outcome=done.outcome,
+        problem=problem,
+        digest=done.digest,
+        mended=done.mended,
+        check=done.check,
+        receipt=done.receipt and Path(done.receipt).read_text("utf-8"),
+    )
+    inbox.finish(stored, verdict)
+
+
+def _supersede_older(inbox: Inbox, passed: Upload) -> None:
+    """An upload that was delayed must not take the place of a later one."""
+    for older in inbox.uploads_of(passed.name):
+        is_behind = older.id < passed.id and older.purpose is passed.purpose and older.stage is not Stage.DONE
+        if is_behind and (stored := inbox.find(older.id)):
+            problem = "A later upload of yours passed its check, and took its place."
+            inbox.finish(stored, replace(stored.upload, outcome=Outcome.UNCHECKED, problem=problem))
+
+
+def public_cause(league: League, error: BaseException) -> str:
+    """The kind of fault, in words that give an entrant none of the organiser's paths or logins."""
+    try:
+        league.settings()
+    except InputError:
+        return "The league's settings have a mistake, which the organiser must correct."
+    if getattr(error.__cause__ or error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or "is full" in str(
+        error
+    ):
+        return "The league's disk is full."
+    if isinstance(error, MissingCompilerError):
+        return f"The league's host lacks {error.name}, which the organiser must install."
+    if isinstance(error, PackageIndexError):
+        return "The league cannot get packages from its package index."
+    return "The league's host has failed, and not the bot."

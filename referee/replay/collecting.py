@@ -1,0 +1,57 @@
+"""Gathers the games beneath some paths, for the commands that study them."""
+
+import os
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+
+from referee.base.errors import InputError, RefusalError
+from referee.replay.findings import Finding
+from referee.replay.layout import NIGHTS
+from referee.replay.lines import Replay
+from referee.replay.overruling import overruling_beside, overrulings
+from referee.replay.verify.paths import MAX_DEPTH
+from referee.replay.verify.replay_file import playable_replay, replays_in
+from referee.scoring.results import Reason
+
+_NOT_GAMES = ("bots", "private", "set-aside")  # in a league
+
+
+def games_beneath(paths: Iterable[str | os.PathLike[str]]) -> Iterator[tuple[Path, Replay, bool]]:
+    """Each game once, and whether it is void, as it was played or by a ruling.
+
+    Raises InputError, and RefusalError for a game that is edited or not by the rules.
+    """
+    of_night = cache(overrulings)
+    seen: set[str] = set()  # by content, since a site or an export may hold copies
+    for file in [file for path in paths for file in _files_at(Path(path))]:
+        replay, seal = playable_replay(file)
+        if isinstance(seal, Finding):
+            raise RefusalError(seal.at(file))
+        if seal.sha256 in seen:
+            continue
+        seen.add(seal.sha256)
+        ruled = overruling_beside(file, replay.header, of_night)
+        yield file, replay, bool(replay.result.void or (ruled and ruled.stands.reason is Reason.VOID))
+
+
+def _files_at(path: Path) -> list[Path]:
+    if not path.exists():
+        raise InputError(f"There is no file or folder {path}.")
+    files = list(_replays_beneath(path, 0)) if path.is_dir() else [path]
+    if not files:
+        raise InputError(f"{path} holds no replay. Name a series, a night, or the --out folder of a match.")
+    return files
+
+
+def _replays_beneath(folder: Path, depth: int) -> Iterator[Path]:
+    yield from sorted(replays_in(folder), key=_in_order)
+    skipped = _NOT_GAMES if (folder / NIGHTS).is_dir() else ()
+    for inner in sorted(folder.glob("[!.]*/"), key=_in_order) if depth < MAX_DEPTH else ():
+        if inner.name not in skipped and not inner.is_symlink():
+            yield from _replays_beneath(inner, depth + 1)
+
+
+def _in_order(path: Path) -> tuple[int, str]:
+    """game-2 before game-10."""
+    return len(path.name), path.name

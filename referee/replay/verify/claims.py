@@ -1,0 +1,145 @@
+"""Says what a check without findings has proved, and what is still taken on trust.
+
+Each topic has one function, which judges one night. To add a case, branch in that function on what the
+night's plan or `Evidence` shows. docs/disputes.md explains each claim.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from referee.replay.records import Plan
+from referee.replay.verify.report import CheckedNight, Claim, Verification
+
+
+@dataclass(frozen=True)
+class Evidence:
+    night: CheckedNight | None  # None for replays that were checked without a night's record
+    plan: Plan | None
+    has_games: bool
+    key_is_pinned: bool
+    is_signed: bool = True
+    receipt_is_held: bool = False
+    announcement_is_held: bool = False
+    replay_is_fuel: bool = False  # where there is no plan to tell
+
+
+class _Said(NamedTuple):
+    is_proved: bool
+    sentence: str
+
+
+def _proved(sentence: str) -> _Said:
+    return _Said(True, sentence)
+
+
+def _trusted(that: str) -> _Said:
+    return _Said(False, that)
+
+
+def _signer(seen: Evidence) -> Iterator[_Said]:
+    if not seen.is_signed:
+        yield _trusted("That an unsigned replay is of a game that was really played.")
+    elif seen.key_is_pinned:
+        yield _proved("Nothing has changed since the league's key signed it.")
+    else:
+        yield _proved("Nothing has changed since it was signed.")
+        yield _trusted("That the key is the league's. --key checks that.")
+
+
+def _results(seen: Evidence) -> Iterator[_Said]:
+    if seen.has_games:
+        yield _proved("Each replay's deck fits its seed, and its moves and verdict fit the rules.")
+    if seen.night:
+        yield _proved("The pairings, scores and standings follow from the listed games and rulings.")
+    if seen.night and not seen.night.whole:
+        yield _trusted("That the games whose replays are not here went as the record says.")
+    if seen.night and seen.night.rulings:
+        yield _trusted("That the rulings were fair.")
+
+
+def _deals(seen: Evidence) -> Iterator[_Said]:
+    if seen.plan is None:
+        yield _trusted("That the seed of a replay without its night was fair.")
+    elif seen.plan.beacon:
+        yield from _deals_from_a_beacon(seen, seen.plan)
+    elif not seen.plan.committed:
+        yield _trusted("That nobody chose or knew the deals: their secret was not promised.")
+    else:
+        if seen.receipt_is_held:
+            yield _proved("The night's secret was fixed when your receipt was written, and that bot played.")
+        else:
+            yield _trusted("That the night's secret was fixed before entries closed. --receipt checks that.")
+        yield _trusted("That the organiser, who knew the secret, did not steer the deals or tell anyone.")
+
+
+def _deals_from_a_beacon(seen: Evidence, plan: Plan) -> Iterator[_Said]:
+    assert plan.beacon
+    chain = plan.beacon.chain
+    if plan.beacon.signature is None or (seen.night and seen.night.status == "abandoned"):
+        yield _trusted("That the announced night was not abandoned because of its deals.")
+        return
+    yield _proved(f"The night's seeds follow from a round that was signed by {chain.name}.")
+    if not chain.is_public:
+        yield _trusted("That the organiser cannot sign for that chain, or learn its rounds early.")
+    if not seen.announcement_is_held:
+        yield _trusted(
+            "That the night was announced before its round was out. --receipt with your copy checks that."
+        )
+        return
+    yield _proved("The entrants, the settings, the secret and the round are those of your announcement.")
+    if chain.is_public:
+        yield _proved(
+            "If you saved it before that round's time, the organiser could not try or steer the deals."
+        )
+        yield _trusted("That those who run the beacon did not conspire to give a round away early.")
+
+
+def _is_fuel(seen: Evidence) -> bool:
+    return seen.plan.conditions.clock.is_fuel if seen.plan else seen.replay_is_fuel
+
+
+def _replies(seen: Evidence) -> Iterator[_Said]:
+    if _is_fuel(seen):
+        yield _trusted(
+            "Until it is rerun, that each reply, note, charge and fault was the bot's own. This was played "
+            "under fuel, so `referee rerun` proves or disproves that for anyone who has the bot."
+        )
+    else:
+        yield _trusted(
+            "That each reply, crash and excess was the bot's own. `referee rerun` tries a bot again."
+        )
+
+
+def _times(seen: Evidence) -> Iterator[_Said]:
+    if _is_fuel(seen):
+        if seen.has_games:
+            yield _proved(
+                "Each bank and timeout follows from the recorded fuel. No time of the host's counts."
+            )
+        yield _trusted("That the cause of each void game is what happened on the host.")
+        return
+    if seen.has_games:
+        yield _proved("Each charge and timeout follows from the recorded times.")
+    yield _trusted("That those times, and the cause of each void game, are what happened on the host.")
+
+
+_TOPICS: dict[str, Callable[[Evidence], Iterator[_Said]]] = {
+    "signer": _signer,
+    "results": _results,
+    "deals": _deals,
+    "replies": _replies,
+    "times": _times,
+}
+
+
+def add_claims(report: Verification, evidence: Sequence[Evidence]) -> None:
+    """What holds for several nights is said once."""
+    nights: dict[tuple[str, _Said], dict[str | None, None]] = {}
+    for topic, judge in _TOPICS.items():
+        for seen in evidence:
+            for said in judge(seen):
+                nights.setdefault((topic, said), {})[seen.night.night if seen.night else None] = None
+    for (topic, said), names in nights.items():
+        claim = Claim(topic, said.sentence, tuple(filter(None, names)))
+        (report.proved if said.is_proved else report.on_trust).append(claim)

@@ -1,0 +1,221 @@
+"""Executors run jobs at tables. This machine's gives each table its own process (worker.py) and its own core.
+
+The standard process pools would not do. They cannot report each game as it ends, and one dead worker breaks
+all their work.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import socket
+import subprocess
+import sys
+from collections import deque
+from multiprocessing.connection import Connection, wait
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from referee.bots.store import Store
+from referee.replay.lines import Blame, Conditions, Void
+from referee.runner.capacity import claimed_core, shared_core
+from referee.runner.check_report import CheckReport
+from referee.sandbox.isolation import Isolation
+from referee.table.job import Job
+
+_SECONDS_TO_STOP = 5
+
+
+class Played(NamedTuple):
+    """A game has ended. Its lines are still to be checked."""
+
+    ticket: int
+    body: bytes
+    outputs: tuple[bytes, ...]
+
+
+class Ended(NamedTuple):
+    """The last word on a job. Its table is free again."""
+
+    ticket: int
+    worker: str
+    failure: Void | None = None  # set if the table failed outside a game, or was lost
+
+
+class CheckOrder(NamedTuple):
+    """In place of a job. The answer is a CheckReport, or a Void."""
+
+    digest: str
+    conditions: Conditions
+
+
+class Executor(Protocol):
+    """How the coordinator sees its tables, whether they are on this machine or on a cluster."""
+
+    @property
+    def size(self) -> int:
+        """How many jobs can run at once."""
+
+    def has_room(self) -> bool: ...
+
+    def submit(self, ticket: int, job: Job) -> None: ...
+
+    def next_event(self) -> Played | Ended | None:
+        """Wait for news. None means only that there may be room now, as when a worker has joined."""
+
+    def cancel(self, ticket: int) -> None:
+        """Give up on a job. What it still reports will be dropped."""
+
+    def shrink(self) -> None:
+        """Go on with one table fewer, if there is more than one."""
+
+
+class LocalExecutor:
+    """Seats its tables as jobs come. They write each game move by move under `folder`, if it is given."""
+
+    def __init__(self, size: int, store: Store, isolation: Isolation, folder: Path | None = None) -> None:
+        self.size = size
+        self._store, self._isolation, self._folder = store, isolation, folder
+        self._tables: deque[TableProcess] = deque()
+        self._cleanup = contextlib.ExitStack()
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    def has_room(self) -> bool:
+        return len(self._busy()) < self.size
+
+    def submit(self, ticket: int, job: Job) -> None:
+        idle = next((table for table in self._tables if table.ticket is None), None)
+        (idle or self._new_table()).submit(ticket, job)
+
+    def next_event(self) -> Played | Ended:
+        self._tables.rotate()  # so that a quick table cannot starve the others
+        busy = self._busy()
+        ready = wait([table.connection for table in busy])
+        return next(table for table in busy if table.connection in ready).next_event()
+
+    def cancel(self, ticket: int) -> None:
+        for table in self._tables:
+            if table.ticket == ticket:
+                table.stop()
+
+    def shrink(self) -> None:
+        self.size = max(1, self.size - 1)
+
+    def _busy(self) -> list[TableProcess]:
+        return [table for table in self._tables if table.ticket is not None]
+
+    def _new_table(self) -> TableProcess:
+        number = len(self._tables)
+        core = self._cleanup.enter_context(claimed_core())
+        if core is None:
+            core = shared_core(number)
+        table = TableProcess(
+            TableSetup(f"table-{number + 1}", self._store, self._isolation, core, self._folder)
+        )
+        self._cleanup.callback(table.stop)
+        self._tables.append(table)
+        return table
+
+
+class TableSetup(NamedTuple):
+    name: str
+    store: Store
+    isolation: Isolation
+    core: int | None
+    folder: Path | None = None  # for the games in progress
+
+
+class _Running(NamedTuple):
+    process: subprocess.Popen[bytes]
+    connection: Connection
+    lifeline: int
+
+
+class TableProcess:
+    """The process starts with the first job, and again after it has been lost."""
+
+    def __init__(self, setup: TableSetup) -> None:
+        self.name = setup.name
+        self.ticket: int | None = None  # of the job that it is playing
+        self._setup = setup
+        self._running: _Running | None = None
+
+    @property
+    def connection(self) -> Connection:
+        """Readable when `next_event` has news."""
+        assert self._running
+        return self._running.connection
+
+    def submit(self, ticket: int, job: Job) -> None:
+        self._ensure_running()
+        self.ticket = ticket
+        self._send((ticket, job))
+
+    def check(self, digest: str, conditions: Conditions) -> CheckReport | Void:
+        """Check a bot at this table, and wait for the verdict."""
+        self._ensure_running()
+        self._send(CheckOrder(digest, conditions))
+        try:
+            verdict: CheckReport | Void = self.connection.recv()
+        except (EOFError, OSError):
+            return self._lost()
+        return verdict
+
+    def next_event(self) -> Played | Ended:
+        ticket = self.ticket
+        assert ticket is not None
+        try:
+            event: Played | Ended = self.connection.recv()
+        except (EOFError, OSError):
+            self.ticket = None
+            return Ended(ticket, self.name, self._lost())
+        if isinstance(event, Ended):
+            self.ticket = None
+        return event
+
+    def stop(self) -> int:
+        """End the process, and with it its bots. Returns its exit status."""
+        if self._running is None:
+            return 0
+        process, connection, lifeline = self._running
+        if self.ticket is None:
+            self._send(None)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(_SECONDS_TO_STOP)
+        self._running = self.ticket = None
+        process.kill()
+        connection.close()
+        os.close(lifeline)
+        return process.wait()
+
+    def _ensure_running(self) -> None:
+        if self._running is None:
+            self._running = _start()
+            self._send(self._setup)
+
+    def _lost(self) -> Void:
+        status = self.stop()
+        how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
+        return Void(Blame.HOST, f"the process of {self.name} {how}")
+
+    def _send(self, message: object) -> None:
+        with contextlib.suppress(ConnectionError):  # a dead process is noticed when it is next read
+            self.connection.send(message)
+
+
+def _start() -> _Running:
+    ours, theirs = socket.socketpair()
+    their_end, lifeline = os.pipe()
+    with ours, theirs, open(their_end, "rb"):
+        # -P: a bot's `random.py` in the current folder must not be imported.
+        # A new session: Ctrl-C is for the parent, which then ends its tables.
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "referee.runner.worker", str(theirs.fileno()), str(their_end)],
+            pass_fds=(theirs.fileno(), their_end),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        return _Running(process, Connection(ours.detach()), lifeline)

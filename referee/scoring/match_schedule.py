@@ -1,0 +1,56 @@
+"""The schedule of a match. Among n bots a deal is played n times, and all move on by one seat in between."""
+
+from collections.abc import Iterator
+from functools import cache
+
+from referee.scoring.series import Batch
+
+Seating = tuple[int, ...]
+"""For each side of a game, which of the match's bots plays it."""
+
+_ORDERS: dict[int, tuple[str, ...]] = {
+    2: ("01",),
+    3: ("012", "021"),
+    4: ("0123", "0321", "0132", "0231", "0213", "0312"),
+    5: ("01234", "04321", "02413", "03142"),
+}
+"""Deals take these orders round the table in turn. Each bot has each other equally often at each distance."""
+
+_DEALS_IN_A_STRETCH = 50
+"""Enough to pay for starting the bots, and few enough that deals are soon complete."""
+
+
+@cache
+def seatings(sides: int) -> tuple[Seating, ...]:
+    """Those of the first games. The later ones repeat them."""
+    return tuple(
+        tuple(int(order[side - turn]) for side in range(sides))
+        for order in _ORDERS[sides]
+        for turn in range(sides)
+    )
+
+
+def seating_of(game: int, sides: int) -> Seating:
+    return seatings(sides)[(game - 1) % len(seatings(sides))]
+
+
+def deal_of(game: int, sides: int) -> int:
+    return (game - 1) // sides + 1
+
+
+def balanced_length(games: int, sides: int) -> int:
+    """Rounded up, so that each seating is played equally often."""
+    return games + -games % len(seatings(sides))
+
+
+def batches(games: int, tables: int, sides: int) -> Iterator[Batch]:
+    """One for each seating in each stretch of deals. Bots start afresh for it, so none sees a deal twice."""
+    cycle = len(seatings(sides))
+    stretches_at_once = max(1, -(-tables // cycle))
+    share = min(-(-games // stretches_at_once), _DEALS_IN_A_STRETCH * sides)
+    length = balanced_length(share, sides)
+    for stretch, first in enumerate(range(1, games + 1, length), start=1):
+        numbers = range(first, min(first + length, games + 1))
+        for index in range(min(cycle, len(numbers))):
+            suffix = "" if index == 0 else "-mirror" if sides == 2 else f"-seating-{index + 1}"
+            yield Batch(f"batch-{stretch}{suffix}", numbers[index::cycle])

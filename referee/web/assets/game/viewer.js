@@ -1,0 +1,192 @@
+// Steps through a storyboard (see storyboard.py). The address holds the place: #move=17&seat=0.
+"use strict";
+
+const MILLISECONDS_A_MOVE = 900;
+const SPEEDS = [1, 2, 4, 0.5];
+const PAUSE_ICON = "M7 5h3.5v14H7zM13.5 5H17v14h-3.5z";
+
+const placeAddress = (number, seat) => `#move=${number}${seat === null ? "" : `&seat=${seat}`}`;
+
+// Whose view is shown: a seat's, or with null everyone's. The storyboard says what is private to a seat.
+function sightOf(seat) {
+  const sees = (other) => seat === null || seat === other;
+  return { seat, sees, privatePart: (step) => (sees(step.seat) && step.private) || {} };
+}
+
+class Viewer {
+  // `ruled` is the verdict that a ruling has put in the place of the game's own.
+  constructor({ game, ruled, step = 0 }) {
+    this.game = game;
+    this.ruled = ruled;
+    this.last = game.steps.length - 1;
+    this.views = game.onlySeat === null ? [null, ...game.names.keys()] : [game.onlySeat];
+    this.speed = SPEEDS[0];
+    this.timer = null;
+    this.playIcon = byId("play").querySelector("path").getAttribute("d");
+    this.felt = new Felt(byId("felt"), game);
+    this.list = new MoveList(byId("moves"), game, (number) => this.visit(number));
+    this.plot = new TimePlot(byId("times"), game, (number) => this.visit(number));
+    this.describeGame();
+    this.listen();
+    this.followAddress(step);
+    requestAnimationFrame(() => setTimeout(() => this.finish())); // once the table is painted
+  }
+
+  finish() {
+    this.list.grow();
+    new ResizeObserver(() => this.layOut()).observe(byId("felt"));
+  }
+
+  describeGame() {
+    const { bots, names, sides, facts, steps } = this.game;
+    document.title = `${bots.join(" v ")} · ${facts[0]}`;
+    const heading = bots.flatMap((bot, side) => [element("span", "versus", " v "), element("bdi", `seat-${side}`, bot)]);
+    byId("bots").append(...heading.slice(1));
+    byId("bots").classList.toggle("long", bots.join("").length > 24);
+    byId("facts").textContent = facts.join(" · ");
+    for (const seat of this.views) {
+      const label = seat === null ? `${names.length > 2 ? "All" : "Both"} hands` : names[seat];
+      const button = element("button", `seat-${sides[seat]}`, element("bdi", "", label));
+      button.title = seat === null ? "Show every hand (V)" : "Only what this seat could know (V)";
+      button.addEventListener("click", () => this.show(this.number, seat));
+      byId("views").append(button);
+    }
+    byId("disputed").hidden = !steps.some(isForfeit);
+    byId("slider").max = this.last;
+    byId("viewer").hidden = false;
+  }
+
+  overrule(ruled) {
+    if (JSON.stringify(ruled) === JSON.stringify(this.ruled)) return;
+    this.ruled = ruled;
+    this.grounds = null;
+    this.show(this.number);
+  }
+
+  // The grounds of a forfeit name cards, which not even its own seat could know before that move.
+  groundsInSight() {
+    const { steps, verdict, publicGrounds, ownGrounds } = this.game;
+    const { seat } = this.sight;
+    if (seat === null) return verdict.paragraphs;
+    const isToCome = steps.some((step, number) => number > this.number && step.seat === seat && isForfeit(step));
+    return (!isToCome && ownGrounds[seat]) || publicGrounds;
+  }
+
+  describeVerdict(grounds) {
+    if (grounds === this.grounds) return;
+    this.grounds = grounds;
+    const { badge, tone } = this.ruled ?? this.game.verdict;
+    const paragraphs = (texts) => texts.map((text) => element("p", "", text));
+    Object.assign(byId("reason"), { textContent: badge, className: `badge ${tone}` });
+    byId("overruled").hidden = !this.ruled;
+    byId("grounds").replaceChildren(...paragraphs(this.ruled?.paragraphs ?? grounds));
+    if (!this.ruled) return;
+    byId("grounds").append(element("details", "", element("summary", "", "Before the ruling"), ...paragraphs(grounds)));
+  }
+
+  listen() {
+    const numbersOf = (fits) => this.game.steps.flatMap((step, number) => (fits(step) ? [number] : []));
+    const [openings, forfeits] = [numbersOf((step) => step.bout), numbersOf(isForfeit)];
+    const after = (list, item) => list[(list.indexOf(item) + 1) % list.length];
+    const actions = {
+      first: () => this.jump(0),
+      back: () => this.jump(this.number - 1),
+      play: () => this.play(!this.timer),
+      forward: () => this.jump(this.number + 1),
+      last: () => this.jump(this.last),
+      speed: () => (byId("speed").textContent = `${(this.speed = after(SPEEDS, this.speed))}×`),
+      disputed: () => this.visit(after(forfeits, this.number)),
+      discards: () => (byId("discards").ariaExpanded = !byId("discarded").toggleAttribute("hidden")),
+    };
+    const keys = {
+      Home: actions.first,
+      ArrowLeft: actions.back,
+      " ": actions.play,
+      ArrowRight: actions.forward,
+      End: actions.last,
+      ArrowUp: () => this.jump(openings.findLast((number) => number < this.number) ?? 0),
+      ArrowDown: () => this.jump(openings.find((number) => number > this.number) ?? this.last),
+      v: () => this.show(this.number, after(this.views, this.sight.seat)),
+      d: actions.discards,
+    };
+    for (const [id, action] of Object.entries(actions)) byId(id).addEventListener("click", action);
+    byId("slider").addEventListener("input", (event) => this.jump(event.target.valueAsNumber));
+    addEventListener("hashchange", () => this.followAddress(0));
+    addEventListener("keydown", (event) => {
+      const action = keys[event.key] ?? keys[event.key.toLowerCase()];
+      const isTaken = event.target.closest(event.key === " " ? "dialog, button, summary" : "dialog");
+      if (!action || isTaken || event.ctrlKey || event.metaKey || event.altKey) return;
+      event.preventDefault();
+      action();
+    });
+  }
+
+  followAddress(otherwise) {
+    const wanted = new URLSearchParams(location.hash.slice(1));
+    const seat = this.views.find((each) => `${each}` === wanted.get("seat")) ?? this.views[0];
+    this.play(false);
+    this.show(parseInt(wanted.get("move") ?? otherwise, 10) || 0, seat);
+  }
+
+  layOut() {
+    byId("felt").classList.remove("settled"); // a new size is no move, so the cards should not fly
+    this.plot.layOut(this.sight);
+    this.show(this.number);
+    requestAnimationFrame(() => requestAnimationFrame(() => byId("felt").classList.add("settled")));
+  }
+
+  jump(number) {
+    this.play(false);
+    this.show(number);
+  }
+
+  // From a part of the page where a small screen may not have the table in sight.
+  visit(number) {
+    this.jump(number);
+    const { top, bottom } = byId("felt").getBoundingClientRect();
+    if (top < 0 || bottom > innerHeight) byId("felt").scrollIntoView();
+  }
+
+  play(isOn) {
+    clearTimeout(this.timer);
+    this.timer = isOn ? setTimeout(() => this.advance(), MILLISECONDS_A_MOVE / this.speed) : null;
+    if (isOn && this.number === this.last) this.show(0);
+    byId("play").setAttribute("aria-label", isOn ? "Pause" : "Play");
+    byId("play").querySelector("path").setAttribute("d", isOn ? PAUSE_ICON : this.playIcon);
+  }
+
+  advance() {
+    this.show(this.number + 1);
+    this.play(this.number < this.last);
+  }
+
+  show(number, seat = this.sight.seat) {
+    this.number = Math.max(0, Math.min(number, this.last));
+    if (seat !== this.sight?.seat) this.lookFrom(seat);
+    byId("caption").replaceChildren(sentence(this.game, this.game.steps[this.number], this.sight));
+    byId("slider").value = this.number;
+    this.describeVerdict(this.groundsInSight());
+    this.felt.draw(this.number, this.sight, this.ruled ?? this.game.verdict);
+    this.plot.point(this.number);
+    this.list.point(this.number, this.sight);
+    this.writeAddress();
+  }
+
+  lookFrom(seat) {
+    const isFirst = !this.sight;
+    this.sight = sightOf(seat);
+    this.views.forEach((each, index) => (byId("views").children[index].ariaPressed = each === seat));
+    if (!isFirst) this.plot.layOut(this.sight);
+  }
+
+  writeAddress() {
+    const address = placeAddress(this.number, this.sight.seat);
+    byId("counter").textContent = `${this.number} / ${this.last}`;
+    byId("counter").href = address;
+    // Browsers refuse a flood of changes to the address, such as a dragged slider would make.
+    clearTimeout(this.addressTimer);
+    this.addressTimer = setTimeout(() => history.replaceState(null, "", address), 150);
+  }
+}
+
+if (byId("storyboard")) new Viewer(JSON.parse(byId("storyboard").textContent));

@@ -1,0 +1,133 @@
+"""Verifies what a league has published, from a copy in a temporary folder."""
+
+import re
+import tempfile
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+
+from referee.base.errors import InputError
+from referee.base.limits import MIB
+from referee.base.text import quoted
+from referee.replay.codec import decode
+from referee.replay.export import unpacked
+from referee.replay.findings import FindingError
+from referee.replay.layout import NIGHT_RECORD, NIGHTS
+from referee.replay.record_files import MAX_RECORD_SIZE
+from referee.replay.verify import paths as on_disk
+from referee.replay.verify.report import Problem, Verification
+from referee.web.remote.downloads import Downloads, NotThereError
+from referee.web.remote.reaching import web_address
+from referee.web.site import addresses
+from referee.web.site.catalogue import Catalogue
+
+_MAX_CATALOGUE = 4 * MIB
+_PAGE = re.compile(r"(/(bots|seasons))?/[^/]*\.html$|/+$")
+_IN_A_NIGHT = re.compile(rf"(?P<top>.*)/{NIGHTS}/(?P<night>\d+-\d{{4}}-\d\d-\d\d)(/.*)?")
+
+
+def verify(
+    paths: Iterable[str | PathLike[str]],
+    *,
+    key: str | None = None,
+    receipts: Iterable[str | PathLike[str]] = (),
+) -> Verification:
+    """Check replays, records, receipts, exports, and the folders of series, nights, leagues and matches.
+
+    A path may also be the address of a league's site, or of a night on it.
+    `key` is the fingerprint that must have signed them all. Each of `receipts` must fit one of the nights.
+    Raises InputError for a wrong call. Whatever is wrong with the files is in the report.
+    """
+    given, receipts = list(paths), list(receipts)
+    if not any(map(on_disk.is_address, given)):
+        return on_disk.verify(given, key=key, receipts=receipts)
+    on_disk.verify([], key=key)  # a mistyped key is told before the wait
+    with tempfile.TemporaryDirectory(prefix="referee-site-") as scratch:
+        copies: list[_Copy] = []
+        for index, url in enumerate(given):
+            if on_disk.is_address(url):
+                copies.append(_Copy(str(url), Path(scratch, f"{index}.site")))
+                given[index] = copies[-1].fetch(with_every_record=bool(receipts))
+        report = on_disk.verify(given, key=key, receipts=receipts)
+    for copy in copies:
+        copy.finish(report)
+    return report
+
+
+class _Copy:
+    """Of a site, or of as much of it as an address names."""
+
+    def __init__(self, url: str, folder: Path) -> None:
+        address = web_address(url)
+        if address is None:
+            raise InputError(f"{quoted(url, 200)} is no address of a site. Copy it again from the browser.")
+        path, self._night = address.path, None
+        if path.endswith("/game.html") and address.query:
+            path = f"{path.removesuffix('game.html')}{NIGHTS}/{address.query}"
+        if found := _IN_A_NIGHT.fullmatch(path):
+            path, self._night = found["top"], found["night"]
+        self._top = f"{address.scheme}://{address.netloc}{_PAGE.sub('', path)}"
+        self._folder, self._downloads = folder, Downloads()
+        self._problems: list[Problem] = []
+        self._left_out: tuple[str, ...] = ()
+
+    def fetch(self, *, with_every_record: bool) -> Path:
+        """Returns what is to be checked. A receipt needs the records of earlier nights as well."""
+        catalogue = self._catalogue()
+        if self._night and self._night not in catalogue.nights:
+            is_announced = any(each.startswith(f"{NIGHTS}/{self._night}/") for each in catalogue.records)
+            state = "is not over" if is_announced or self._night in catalogue.unfinished else "is not there"
+            raise InputError(f"Night {self._night} {state} at {self._top}/, so it cannot be checked.")
+        if not catalogue.records:
+            raise InputError(f"No night at {self._top}/ is over yet, so there is nothing to check.")
+        for night in [self._night] if self._night else catalogue.nights:
+            self._fetch_night(night)
+        # A zip from a cache may be older than a ruling, so the records are taken as the site has them now.
+        for address in catalogue.records:
+            if with_every_record or not self._night or address.startswith(f"{NIGHTS}/{self._night}/"):
+                self._downloads.save(f"{self._top}/{address}", self._folder / address, MAX_RECORD_SIZE)
+        if self._night:
+            return self._folder / NIGHTS / self._night
+        self._left_out = catalogue.unfinished
+        return self._folder / NIGHTS
+
+    def finish(self, report: Verification) -> None:
+        """Names each file by its address, since the copy is gone."""
+
+        def published(text: object) -> str:
+            return str(text).replace(str(self._folder), self._top)
+
+        report.problems[:] = [
+            Problem(
+                path if published(path) == str(path) else published(path).replace("\\", "/"),
+                finding._replace(sentence=published(finding.sentence)),
+            )
+            for path, finding in (*self._problems, *report.problems)
+        ]
+        report.notes[:] = map(published, report.notes)
+        for night in self._left_out:
+            sentence = "this night has no record yet, so it was left out"
+            report.add_unfinished(f"{self._top}/{NIGHTS}/{night}", sentence, in_league=True)
+
+    def _catalogue(self) -> Catalogue:
+        url, path = f"{self._top}/{addresses.CATALOGUE}", self._folder / "catalogue"
+        try:
+            self._downloads.save(url, path, _MAX_CATALOGUE)
+            return decode(path.read_bytes(), Catalogue)
+        except (NotThereError, ValueError):
+            raise InputError(
+                f"{self._top}/ is not a league's site that this referee can read: it has no sound "
+                f"{addresses.CATALOGUE}. Check the address, or ask the organiser to run `referee site` again."
+            ) from None
+
+    def _fetch_night(self, night: str) -> None:
+        address = addresses.archive(night)
+        url, path = f"{self._top}/{address}", self._folder / "night.zip"
+        self._downloads.save(url, path)
+        (self._folder / NIGHTS).mkdir(exist_ok=True)
+        try:
+            with unpacked(path, lambda size: self._downloads.take_room(size, url)) as folder:
+                if (folder / night / NIGHT_RECORD).is_file():
+                    (folder / night).rename(self._folder / NIGHTS / night)
+        except FindingError as error:
+            self._problems.append(Problem(self._folder / address, error.finding))

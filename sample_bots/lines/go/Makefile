@@ -1,0 +1,11 @@
+.PHONY: all lint clean
+
+all:
+	go build -o build/bot .
+
+lint:
+	go vet ./...
+	! gofmt -l . | grep .
+
+clean:
+	rm -rf build

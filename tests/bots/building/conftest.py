@@ -1,0 +1,1 @@
+from tests.bots.submitting import sandbox, store  # noqa: F401

@@ -1,0 +1,108 @@
+"""Whatever is wrong with the package index is the host's fault, and no message gives its login away."""
+
+import base64
+import contextlib
+import socket
+import threading
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from referee.base.errors import HostError
+from referee.bots.dependencies import DependencyPolicy, resolving
+from referee.league.host import examine_host
+from referee.sandbox.isolation import Isolation
+from tests.bots.submitting import MANIFEST, folder_of, refusal
+
+LOGIN, TOKEN = "organiser:hunter2", "token-in-the-path"
+
+
+class Guarded(SimpleHTTPRequestHandler):
+    """Wants the login, and gives the server's `failures`: an answer for each ending of a path."""
+
+    def do_GET(self):
+        self.path = self.path.removeprefix(f"/{TOKEN}")
+        failure = next((how for end, how in self.server.failures.items() if self.path.endswith(end)), None)
+        if self.headers["Authorization"] != f"Basic {base64.b64encode(LOGIN.encode()).decode()}":
+            failure = 401
+        if failure is None:
+            return super().do_GET()
+        self.send_response(failure)
+        self.send_header("Content-Type", "text/plain")
+        self.send_header("Content-Length", "9" if failure == 200 else "0")
+        return self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server(index, monkeypatch):
+    with ThreadingHTTPServer(
+        ("127.0.0.1", 0), lambda *call: Guarded(*call, directory=index.folder)
+    ) as server:
+        server.failures = {}
+        server.url = f"http://{LOGIN}@127.0.0.1:{server.server_port}/{TOKEN}"
+        monkeypatch.setenv("UV_DEFAULT_INDEX", server.url)
+        monkeypatch.setenv("UV_HTTP_RETRIES", "0")
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server
+        server.shutdown()
+
+
+def needing(folder, requirements="cards"):
+    return folder_of(folder / "mine", {"bot.toml": MANIFEST, "bot.py": "", "requirements.txt": requirements})
+
+
+def gives_nothing_away(message):
+    return "hunter2" not in message and TOKEN not in message
+
+
+def test_the_organisers_login_fetches_pages_and_wheels(store, server, tmp_path):
+    assert store.add(needing(tmp_path)).lock
+
+
+def test_an_entrant_names_the_leagues_index_without_its_login(store, server, index, tmp_path, monkeypatch):
+    monkeypatch.setenv("UV_DEFAULT_INDEX", index.url)
+    bot = needing(tmp_path, f"--extra-index-url {server.url.replace(f'{LOGIN}@', '')}\ncards")
+    assert store.add(bot, DependencyPolicy(indexes=(server.url,))).lock
+
+
+@pytest.mark.parametrize("what", ["/", ".whl"], ids=["page", "wheel"])
+@pytest.mark.parametrize("status", [200, 401, 403, 429, 503])
+def test_a_wrong_answer_is_the_hosts_fault(store, server, tmp_path, what, status):
+    server.failures[what] = status
+    with pytest.raises(HostError, match="login" if status in (401, 403) else "index") as error:
+        store.add(needing(tmp_path))
+    assert gives_nothing_away(str(error.value))
+
+
+def test_a_missing_package_is_still_the_entrants_to_mend(store, server, tmp_path):
+    message = refusal(store, needing(tmp_path, "absent"))
+    assert "absent" in message
+    assert gives_nothing_away(message)
+
+
+@pytest.mark.usefixtures("index")
+@pytest.mark.parametrize("cause", ["cannot be reached", "did not answer"])
+def test_an_index_that_is_down_or_hangs_is_the_hosts_fault(store, tmp_path, monkeypatch, cause):
+    with contextlib.closing(socket.socket()) as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        if cause == "did not answer":
+            deaf.listen()
+            monkeypatch.setattr(resolving, "_TIMEOUT_SECONDS", 0.2)
+        monkeypatch.setenv("UV_HTTP_RETRIES", "0")
+        monkeypatch.setenv("UV_DEFAULT_INDEX", f"http://{LOGIN}@127.0.0.1:{deaf.getsockname()[1]}/{TOKEN}")
+        with pytest.raises(HostError, match=cause) as error:
+            store.add(needing(tmp_path))
+    assert gives_nothing_away(str(error.value))
+
+
+def test_the_doctor_tries_the_leagues_index(server, tmp_path):
+    def warnings(url):
+        (tmp_path / "league.toml").write_text(f'[dependencies]\nindexes = ["{url}"]')
+        return " ".join(examine_host(tmp_path, Isolation()).warnings)
+
+    assert "login" not in warnings(server.url)
+    server.failures["/"] = 401
+    assert "refuses the organiser's login" in warnings(server.url)

@@ -1,0 +1,218 @@
+import re
+import shutil
+import zipfile
+
+import pytest
+
+from referee.base.errors import InputError
+from referee.bots.samples import sample_path
+from referee.league.classroom.enrolling import enrol
+from referee.league.classroom.grades import grades
+from referee.league.classroom.importing import import_download
+from referee.league.classroom.sources import export_sources, find_copies
+from referee.league.entries import find_entry, list_entries, withdraw
+from referee.league.submitting import submit
+from referee.runner.executor import TableProcess
+from tests.command import referee
+from tests.league.classroom.course import GRADEBOOK, WORKSHEET, bot, saved, zipped
+from tests.league.staging import make_league
+
+STARTER = (sample_path("python").parent / "lines/python/bot.py").read_text()
+
+
+@pytest.fixture
+def league(tmp_path):
+    return make_league(tmp_path / "league")
+
+
+@pytest.fixture
+def take(league, tmp_path):
+    def take(files, roster=None, check=False):
+        if roster:
+            enrol(league, saved(tmp_path, "class.csv", roster))
+        return import_download(league, saved(tmp_path, "submissions.zip", files), check=check)
+
+    return take
+
+
+def stored(league, line):
+    folder = league.store.get(line.digest).folder
+    return {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("*") if path.is_file()}
+
+
+def outcomes(report):
+    return [line.outcome for line in report.people]
+
+
+def test_a_canvas_download_is_checked_and_one_bad_bot_stops_no_other(league, take):
+    files = {
+        "doejane_1041_77001_my bot-1.py": "import helpers\n" + bot(),
+        "doejane_1041_77002_helpers-2.py": "",
+        "doejane_1041_77003_report.pdf": "%PDF",
+        "doejane_LATE_1042_77010_bot-1.py": "import missing",
+        "oroerick_1043_77020_bot.py": "import missing",
+        "иванова_мария_1044_77030_bot.zip": b"PK\x03\x04 cut short",
+        "stranger_1050_77040_bot.py": bot(),
+        "__MACOSX/._doejane_1041_77001_bot.py": "",
+        "notes.txt": "",
+    }
+    report = take(files, GRADEBOOK, check=True)
+    jane, namesake, rick, stranger, maria = report.people
+    assert outcomes(report) == ["entered", *4 * ["refused"]]
+    assert set(stored(league, jane)) == {"bot.toml", "my bot.py", "helpers.py"}
+    assert (namesake.late, namesake.problem) == (True, rick.problem)
+    assert "missing" in rick.problem
+    assert not league.store.has(rick.digest)
+    assert "damaged" in maria.problem
+    assert 'Put 1050 in a column "Canvas ID"' in stranger.problem
+    assert (report.missing, report.stray_files) == (["=Poe, Pat"], ["notes.txt"])
+    assert [entry.current.name for entry in list_entries(league)] == [jane.bot]
+
+
+def test_a_table_that_dies_refuses_nobody_and_the_next_import_tries_again(take, monkeypatch):
+    files = {"doejane_1041_1_bot.py": bot()}
+    with monkeypatch.context() as patch:
+        patch.setattr(TableProcess, "_send", lambda table, _: table._running.process.terminate())
+        (line,) = take(files, check=True).people
+    assert (line.outcome, line.problem) == ("unchecked", "The process of table-1 was killed by signal 15.")
+    assert outcomes(take(files)) == ["entered"]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"Jane Doe_2052_assignsubmission_file/bot.py": bot()},
+        {"Jane Doe_2052_assignsubmission_file_/bot.zip": zipped({"a/b/bot.py": bot(), "__MACOSX/a/x": ""})},
+        {"Jane Doe_2052_assignsubmission_file_my_bot.py": bot()},
+        {"course/Group A-Jane Doe_2052_assignsubmission_file/Bot.py": bot()},
+        {"Participant_2052_assignsubmission_file/bot.py": bot()},
+        {
+            "Jane Doe_2052_assignsubmission_onlinetext/onlinetext.html": "Here it is",
+            "Jane Doe_2052_assignsubmission_file/Report.PDF": "%PDF",
+            "Jane Doe_2052_assignsubmission_file/My Bot (final).zip": zipped(
+                {"bot.py": bot(), "venv/pyvenv.cfg": "", "venv/lib/pip.py": ""}
+            ),
+        },
+    ],
+)
+def test_each_shape_of_moodle_gives_the_same_bot_to_the_right_namesake(league, take, files):
+    (line,) = take(
+        files, WORKSHEET.replace("Status", "bot").replace("Submitted", "", 1).replace("Submitted", "ace", 1)
+    ).people
+    assert (line.bot, stored(league, line)) == ("ace", {"bot.py": bot()})
+
+
+@pytest.mark.parametrize(
+    ("files", "complaint"),
+    [
+        ({"doejane_1_text.html": "hello"}, "text or a link"),
+        ({"doejane_1_2_report.pdf": "%PDF"}, 'no bot. "report.pdf" is left out'),
+        ({"doejane_1_2_bot.ipynb": "{}"}, "^bot.ipynb: It is a notebook"),
+        ({"doejane_1_2_a.py": bot(), "doejane_1_3_b.py": bot()}, 'which of "a.py" and "b.py"'),
+        ({"doejane_1_2_a.zip": zipped({}), "doejane_1_3_b.zip": zipped({})}, "several archives"),
+        ({"doejane_1_2_a.zip": zipped({"../bot.py": ""})}, "outside the bot's folder"),
+        ({"Jane Doe_1_assignsubmission_file/../../bot.py": ""}, "outside the bot's folder"),
+        ({"doejane_1_2_bot.toml": "run = ", "doejane_1_3_bot.py": ""}, "^bot.toml is not valid TOML"),
+    ],
+)
+def test_what_is_no_bot_is_refused_with_its_cause(take, files, complaint):
+    refused, entered = take({**files, "roerick_7_8_bot.py": bot()}).people
+    assert (refused.outcome, entered.outcome) == ("refused", "entered")
+    assert re.search(complaint, refused.problem)
+
+
+def test_a_number_that_the_bot_uses_stays_in_a_files_name(league, take):
+    files = {"a_1_1_bot.py": "old", "a_1_2_bot-1.py": bot("net-2.json"), "a_1_3_net-2.json": "{}"}
+    kept = stored(league, take(files).people[0])
+    assert (set(kept), kept["bot.py"]) == ({"bot.py", "net-2.json", "bot.toml"}, bot("net-2.json"))
+
+
+def test_a_hand_made_list_is_matched_by_name_but_namesakes_are_never_guessed(take):
+    roster = "name,email\nJane Doe,a@x.example\nJane Doe,b@x.example\nRick van O'Roe,c@x.example\n"
+    jane, rick = take({"doejane_1_1_bot.py": bot(), "vanoroerick_2_2_bot.py": bot()}, roster).people
+    assert "More than one person has this name" in jane.problem
+    assert (rick.name, rick.outcome) == ("Rick van O'Roe", "entered")
+
+
+def test_a_second_import_changes_only_what_changed(league, take, tmp_path):
+    files = {f"{name}_{number}_1_bot.py": bot(name) for number, name in enumerate("abcd")}
+    take(files)
+    withdraw(league, "b")
+    later = submit(league, saved(tmp_path, "bot.py", bot("later")), name="c", check=False)
+    files["a_0_2_bot-1.py"] = files.pop("a_0_1_bot.py")
+    files["d_3_1_bot.py"] = bot("better")
+    assert outcomes(take(files)) == ["unchanged", "unchanged", "unchanged", "updated"]
+    assert find_entry(league, "b").withdrawn
+    assert find_entry(league, "c").current.digest == later.digest
+    assert len(league.receipt_files()) == 6
+
+
+def test_without_a_roster_bots_have_peoples_names_and_the_command_says_so(league, tmp_path):
+    files = {f"Jane Doe_{number}_assignsubmission_file/bot.py": bot() for number in (1, 2)}
+    with zipfile.ZipFile(saved(tmp_path, "all.zip", {**files, "poepat_3_link.html": ""})) as archive:
+        archive.extractall(tmp_path / "unpacked")
+    done = referee("import", tmp_path / "unpacked", "--no-check", "--league", league.folder)
+    assert (done.returncode, "names will be public" in done.stderr) == (1, True)
+    assert "3 submissions: 2 entered, 1 refused.\nIdentical: Jane Doe and Jane Doe (2)" in done.stdout
+    assert outcomes(import_download(league, tmp_path / "all.zip", check=False))[:2] == 2 * ["unchanged"]
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"), [("text", "not a zip"), ({"bot.py": ""}, "referee submit")]
+)
+def test_what_is_no_download_changes_nothing(take, content, complaint):
+    with pytest.raises(InputError, match=complaint):
+        take(content)
+
+
+def test_sources_are_flat_folders_under_public_names_and_copies_are_pointed_out(league, take, tmp_path):
+    project = {"main.py": bot("own"), "lib/main.py": "x = 1", "vendor/six.py": "", "data.bin": "1"}
+    files = {
+        "a_1_1_bot.py": bot(),
+        "b_2_1_mine.py": bot().replace("\n", "\r\n\r\n"),
+        "b_2_2_README.md": "All my own work",
+        "c_3_1_bot.py": STARTER,
+        "d_4_1_bot.zip": zipped(project),
+    }
+    take(files, "name,bot\na,ace\nb,king\nc,Ace?\nd,../two words\n")
+    submit(league, "greedy", house=True, check=False)
+    assert vars(find_copies(league)) == {"identical": [["ace", "king"]], "starters": {"Ace?": "lines/python"}}
+    export_sources(league, out := tmp_path / "sources")
+    assert sorted(str(path.relative_to(out)) for path in out.rglob("*.*")) == [
+        *(
+            "Ace_2/bot.py",
+            "ace/bot.py",
+            "greedy/bot.py",
+            "king/mine.py",
+            "two_words/main.py",
+            "two_words/main_2.py",
+        )
+    ]
+    assert (out / "two_words/main_2.py").read_text() == "x = 1\n"
+    with pytest.raises(InputError, match="there already"):
+        export_sources(league, out)
+
+
+def test_a_lost_copy_of_one_bot_stops_neither_an_import_nor_the_sources(league, take, tmp_path):
+    lost = submit(league, saved(tmp_path, "gone.py", bot("gone")), check=False)
+    shutil.rmtree(league.store.root / lost.digest)
+    submit(league, saved(tmp_path, "ace.py", bot()), check=False)
+    take({"janedoe_1_1_bot.py": bot()}, "name,bot\nJane Doe,ACE\n")
+    assert find_copies(league).identical == []
+    done = referee("sources", tmp_path / "sources", "--league", league.folder)
+    assert ("Jane Doe" in done.stdout, "copy of gone is lost" in done.stderr) == (True, True)
+
+
+def test_a_late_hand_in_that_is_refused_does_not_make_the_punctual_bot_late(league, take):
+    take({"a_1_1_bot.py": bot(), "b_2_1_bot.py": bot()}, "name\na\nb\nc\n")
+    take({"a_LATE_1_2_report.pdf": "%PDF", "b_LATE_2_2_bot.py": bot("new"), "c_LATE_3_1_report.pdf": "%PDF"})
+    assert [grade.late for grade in grades(league).people] == [False, True, True]
+
+
+def test_a_lost_roster_does_not_enter_everyone_again_under_their_real_names(league, take):
+    files, roster = {"janedoe_1_1_bot.py": bot()}, "name,bot\nJane Doe,ace\n"
+    take(files, roster)
+    (league.private_folder / "roster.json").unlink()
+    with pytest.raises(InputError, match=r"roster .* is missing"):
+        take(files)
+    assert outcomes(take(files, roster)) == ["unchanged"]

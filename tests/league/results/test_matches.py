@@ -1,0 +1,76 @@
+import csv
+import os
+import random
+import shutil
+from datetime import date
+
+import pytest
+
+from referee.base.errors import InputError
+from referee.durak import Rules
+from referee.league.results.contrast import differences
+from referee.league.results.games import GameFilter, find_games
+from referee.league.results.matches import open_results
+from referee.replay.saving import save_game
+from referee.scoring.seeds import match_seeds
+from referee.scoring.series import Batch
+from referee.sdk.practice import IN_PROCESS, FunctionPlayer
+from referee.table.job import Job, play_job
+from referee.web.site.writing import write_site
+from tests.command import referee, referee_json
+from tests.samples.strategies import strategy_of
+from tests.table.players import table_job
+
+
+@pytest.fixture(scope="module")
+def match(tmp_path_factory):
+    """Forty games between a and b, which are both greedy, and how many a won."""
+    folder, job = tmp_path_factory.mktemp("match"), table_job(Rules())
+    seeds = {number: match_seeds(b"match", number) for number in range(1, 41)}
+    job = Job(Batch("batch-1", range(1, 41)), job.bots, job.conditions, seeds)
+    games = list(play_job(job, [FunctionPlayer(strategy_of("greedy"))] * 2, IN_PROCESS))
+    for game in games:
+        save_game(*game, folder, None)
+    return folder, sum(game.replay.result.winner == 0 for game in games)
+
+
+def test_a_matchs_folder_is_reported_on_and_searched_as_a_league_is(match):
+    folder, wins = match
+    report = referee_json("report", "A", "--league", folder)
+    assert [(row["opponent"], row["games_won"], row["games_lost"]) for row in report["opponents"]] == [
+        ("b", wins, 40 - wins)
+    ]
+    assert (report["contrast"]["wins"], len(report["contrast"]["differences"])) == (wins, 7)
+    rows = list(csv.reader(referee("report", "a", "--league", folder, "--csv").stdout.splitlines()))
+    assert ["a", "opponent", "b", "games_won", str(wins)] in rows
+    games = list(csv.DictReader(referee("games", "--league", folder, "--csv").stdout.splitlines()))
+    assert (len(games), sum(row["bot"] == "a" and row["won"] == "true" for row in games)) == (80, wins)
+    assert [path.name for path in folder.iterdir()] == ["batch-1"]
+
+
+def test_what_a_match_cannot_answer_is_refused(match, tmp_path):
+    for wanted in (GameFilter(since=date(2999, 1, 1)), GameFilter(season="main"), GameFilter(night="1")):
+        with pytest.raises(InputError, match="holds a match, which has no nights"):
+            find_games(open_results(match[0]), wanted)
+    with pytest.raises(InputError, match="Rename the folder"):
+        open_results(shutil.copytree(match[0], tmp_path / os.fsdecode(b"caf\xe9")))
+
+
+def test_its_site_links_to_every_game(match, tmp_path):
+    written = write_site(open_results(match[0]), tmp_path / "site")
+    assert (written.games, written.front_page.read_text().count("game.html?match/batch-1/game-")) == (40, 40)
+    assert (tmp_path / "site/nights/match/batch-1/game-40.js").read_text().startswith("deliver(")
+    viewer = (tmp_path / "site/game.html").read_text()
+    assert '<button id="check" hidden>' in viewer
+    assert "disabled hidden>Dispute<" in viewer
+
+
+def test_chance_is_seldom_called_a_clear_difference_and_a_real_one_is():
+    chance = random.Random(1)
+
+    def games(count, shift=0):
+        return [{name: chance.gauss(shift * (name == "a"), 1) for name in "abcdefg"} for _ in range(count)]
+
+    assert sum(any(each.is_clear for each in differences(games(10), games(15))) for _ in range(100)) <= 5
+    assert [each.measure for each in differences(games(30), games(30, 2)) if each.is_clear] == ["a"]
+    assert differences(games(9), games(100, 5)) == []

@@ -1,0 +1,6 @@
+import json
+import sys
+
+print("durak ready", flush=True)
+for line in sys.stdin:
+    print(json.loads(line)["legal_moves"][0], flush=True)

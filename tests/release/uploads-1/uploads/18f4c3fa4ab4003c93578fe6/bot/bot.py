@@ -1,0 +1,3 @@
+from referee.sdk import serve
+
+serve(lambda request: request.legal_moves[0])

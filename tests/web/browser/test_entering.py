@@ -1,0 +1,59 @@
+import os
+
+import pytest
+
+from referee.league.entries import withdraw
+from referee.league.inbox import Inbox
+from referee.league.invites import invite
+from tests.league.staging import make_league
+from tests.web.serving import served
+
+pytestmark = pytest.mark.browser
+
+
+def test_the_entrants_page_stays_true_and_sends_each_file_once(page, tmp_path):
+    from playwright.sync_api import expect
+
+    league = make_league(tmp_path / "league", "Ada=greedy")
+    withdraw(league, "ada")
+    settings, bot = league.folder / "league.toml", tmp_path / "bot.zip"
+    usual = settings.read_text()
+    bot.write_text("no archive")
+    enter = page.get_by_role("button", name="Check and enter")
+    page.clock.install()
+    with served(league) as server:
+        page.goto(f"{server.url}enter.html")
+        page.get_by_label("Token").fill(invite(league, "ada"))
+        page.keyboard.press("Enter")
+        expect(page.locator("#standing")).to_contain_text("withdrawn")
+
+        page.get_by_label("Your bot").set_input_files(bot)
+        # With a delay, Playwright gives Firefox two single clicks.
+        enter.dblclick(delay=0 if page.context.browser.browser_type.name == "firefox" else 100)
+        expect(page.locator("details[open]")).to_contain_text("refused")
+        expect(enter).to_be_focused()
+        assert len(Inbox(league).all()) == 1
+
+        bot.write_text("# mended")
+        os.utime(bot, (1, 1))
+        with page.expect_file_chooser() as chooser, league.locks.night():
+            enter.click()
+            expect(page.get_by_role("alert")).to_contain_text("has changed")
+            chooser.value.set_files(bot)
+            expect(page.locator("details[open] summary")).to_contain_text("waitingbot.zipan entry")
+            (waiting,) = Inbox(league).queue()
+            assert Inbox(league).file_of(waiting.upload).read_text() == "# mended"
+
+            settings.write_text(f'{usual}[entries]\nclose = "2001-01-01"\n')
+            enter.click()
+            expect(page.get_by_role("alert")).to_contain_text("Entries closed")
+            expect(enter).to_be_disabled()
+            settings.write_text(usual)
+            page.clock.fast_forward(5000)
+            expect(enter).to_be_enabled()
+            expect(page.get_by_role("alert")).to_be_hidden()
+
+            page.get_by_role("button", name="Sign out").click()
+            expect(page.get_by_label("Token")).to_be_focused()
+            assert (page.locator("details").count(), page.evaluate("sessionStorage.length")) == (0, 0)
+            server.process.terminate()

@@ -1,0 +1,274 @@
+"""A game's page on a site: the rulings that it shows, and what it checks in the browser."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from msgspec.structs import replace
+
+from referee.api import announce
+from referee.durak import STOP
+from referee.league.folder import League
+from referee.replay.reading import read_replay
+from referee.replay.writing import encode_body
+from referee.web.site.writing import write_site
+from referee.web.viewer import game_script
+from tests.command import referee_json
+from tests.league.relay import running_relay
+from tests.processes import wait_until
+from tests.replay.forging import OTHER_KEY, resealing_game, resealing_record, sealed
+from tests.replay.staging import InProcess, Scripted, enter, league_of, play, played, rule
+from tests.web.browser.screens import assert_fits
+from tests.web.serving import hosted, served
+
+pytestmark = pytest.mark.browser
+
+SERIES = "round-robin-1-1"
+
+
+@pytest.fixture(scope="module")
+def first_league(tmp_path_factory):
+    """Bob forfeits the first game. The receipt is ann's."""
+    league = league_of(tmp_path_factory.mktemp("game-page"), ["bob"])
+    shutil.copy(enter(league, "ann"), league.folder / "receipt.json")
+    play(league, "series.points=1", players={"bob": Scripted({1: STOP})})
+    return league.folder
+
+
+@pytest.fixture
+def league(first_league, tmp_path):
+    return League(shutil.copytree(first_league, tmp_path / "league", symlinks=True))
+
+
+@pytest.fixture
+def site(league, tmp_path):
+    return write_site(league, tmp_path / "site").front_page.parent
+
+
+def address(league, game="game-1"):
+    return f"game.html?{league.night_folder().name}/{SERIES}/{game}#move=999"
+
+
+def result_shown(page):
+    page.locator(".plate").first.wait_for()
+    plates = (plate.split("\n") for plate in page.locator(".plate").all_inner_texts())
+    outcomes = {name: words[-1].split(" · ")[0] for name, *words in plates}
+    return outcomes, page.is_visible("#overruled"), page.inner_text("#grounds")
+
+
+@pytest.mark.parametrize(
+    ("action", "subjects", "outcomes"),
+    [
+        ("award", {"series": SERIES, "game": 1, "bot": "bob"}, {"ann": "loses", "bob": "wins"}),
+        ("void", {"series": SERIES, "game": 1}, {"ann": "void", "bob": "void"}),
+        ("disqualify", {"bot": "ann"}, {"ann": "disqualified", "bob": "not counted"}),
+    ],
+)
+def test_a_ruling_is_shown_by_a_site_that_the_browser_has_kept_and_by_a_file(
+    page, league, site, action, subjects, outcomes
+):
+    with hosted(site) as url:
+        page.goto(url + address(league))
+        assert result_shown(page)[:2] == ({"ann": "wins", "bob": "forfeits"}, False)
+        rule(league, action, **subjects)
+        write_site(league, site)
+        page.goto("about:blank")
+        page.goto(url + address(league))
+        shown = result_shown(page)
+    assert shown[:2] == (outcomes, True)
+    assert shown[2].startswith("Overruled: ")
+    assert "own fault" not in shown[2]
+    replay = league.night_folder() / SERIES / "game-1.jsonl"
+    page.goto(referee_json("replay", replay, "--html", site / "alone.html")["link"] + "#move=999")
+    assert result_shown(page) == shown
+
+
+def test_an_open_page_of_a_live_site_learns_of_a_ruling(page, league):
+    page.clock.install()
+    with served(league) as server:
+        page.goto(server.url + address(league))
+        assert not result_shown(page)[1]
+        assert [outcome for outcome, _ in checks(page, league.folder / "receipt.json")] == ["passed"] * 4
+        rule(league, "award", series=SERIES, game=1, bot="bob")
+        wait_until(lambda: page.clock.fast_forward(10_000) or page.is_visible("#overruled"))
+        assert result_shown(page)[0] == {"ann": "loses", "bob": "wins"}
+
+
+def test_a_page_that_cannot_get_the_rulings_says_so(page, league, site):
+    warned = []
+    for _ in range(2):
+        page.goto("about:blank")
+        page.goto(f"{site.as_uri()}/{address(league)}")
+        result_shown(page)
+        warned.append(page.is_visible("#rulings-unknown"))
+        (site / "nights" / league.night_folder().name / SERIES / "rulings.js").unlink(missing_ok=True)
+    assert warned == [False, True]
+
+
+def checks(page, receipt=None):
+    page.locator("#check").dispatch_event("click")
+    if receipt:
+        page.set_input_files(
+            "#receipt", {"name": "mine.json", "mimeType": "application/json", "buffer": receipt.read_bytes()}
+        )
+    page.locator("#checks[aria-busy=false]").wait_for()
+    return page.locator("#checks li").evaluate_all("all => all.map(li => [li.className, li.textContent])")
+
+
+class Forger:
+    """Each method changes the site or the receipt. The organiser has the key, and seals it all again."""
+
+    def __init__(self, league, site):
+        self.key, self.receipt = league.vault.key(), league.folder / "receipt.json"
+        night = site / "nights" / league.night_folder().name
+        self.record, self.replay = night / "night.json", night / SERIES / "game-1.jsonl"
+
+    def edit_the_replay(self):
+        self.replay.write_bytes(self.replay.read_bytes().replace(b'"ann"', b'"amm"'))
+
+    def edit_the_replay_and_its_digest(self):
+        old = json.loads(self.replay.read_bytes().splitlines()[-1])
+        with resealing_game(self.replay, self.key) as lines:
+            lines[0]["started"] = "2020-01-01T00:00:00Z"
+        new = json.loads(self.replay.read_bytes().splitlines()[-1])
+        self.replay.write_text(self.replay.read_text().replace(new["signature"], old["signature"]))
+
+    def strip_the_signature(self):
+        self.replay.write_bytes(sealed(encode_body(read_replay(self.replay)), None))
+
+    def put_another_game_in_its_place(self):
+        game = read_replay(self.replay)
+        self.replay.write_bytes(
+            sealed(encode_body(replace(game, header=replace(game.header, game=2))), self.key)
+        )
+
+    def show_another_game(self):
+        self.replay.with_suffix(".js").write_text(game_script(played()))
+
+    def sign_with_another_key(self):
+        with resealing_record(self.record, OTHER_KEY):
+            pass
+
+    def reveal_another_secret(self):
+        with resealing_record(self.record, self.key) as record:
+            record["secret"] = "0" * 64
+
+    def stack_the_deck(self):
+        with resealing_game(self.replay, self.key) as (header, *_):
+            header["deck"][-2:] = header["deck"][:-3:-1]
+
+    def change_an_entrant(self):
+        with resealing_record(self.record, self.key) as record:
+            record["plan"]["entrants"][0]["digest"] = "0" * 64
+
+    def swap_the_replay(self):
+        with resealing_game(self.replay, self.key, relist=False) as lines:
+            lines[0]["started"] = "2020-01-01T00:00:00Z"
+
+    def sign_it_all_with_another_key(self):
+        with resealing_game(self.replay, OTHER_KEY):
+            pass
+
+    def promise_another_secret(self):
+        with resealing_record(self.receipt, self.key) as receipt:
+            receipt["commitment"] = "0" * 64
+
+    def play_another_version(self):
+        with resealing_record(self.receipt, self.key) as receipt:
+            receipt["bot"]["digest"] = "0" * 64
+
+    def edit_the_receipt(self):
+        self.receipt.write_bytes(self.receipt.read_bytes().replace(b"ann", b"bob"))
+
+    def choose_the_record_for_a_receipt(self):
+        shutil.copy(self.record, self.receipt)
+
+    def withhold_the_record(self):
+        self.record.unlink()
+
+    def save_on_windows(self):
+        for path in (self.receipt, self.record, self.replay):
+            path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
+
+
+ACTS = {  # how many checks pass, and then the last thing said
+    Forger.save_on_windows: (3, "passed", "played its version of ann"),
+    Forger.edit_the_replay: (0, "failed", "changed after it was sealed"),
+    Forger.edit_the_replay_and_its_digest: (0, "failed", "signature that does not fit"),
+    Forger.strip_the_signature: (0, "failed", "does not end with a signed seal"),
+    Forger.put_another_game_in_its_place: (0, "failed", "is of another game"),
+    Forger.show_another_game: (0, "failed", "shows other cards"),
+    Forger.withhold_the_record: (1, "unchecked", "has no record yet"),
+    Forger.sign_with_another_key: (1, "failed", "another key than the replay"),
+    Forger.reveal_another_secret: (1, "failed", "does not fit its commitment"),
+    Forger.stack_the_deck: (2, "failed", "not the one that follows"),
+    Forger.change_an_entrant: (2, "failed", "not the one that follows"),
+    Forger.swap_the_replay: (2, "failed", "lists another replay"),
+    Forger.sign_it_all_with_another_key: (3, "failed", "another key than this game"),
+    Forger.promise_another_secret: (3, "unchecked", "promises another secret"),
+    Forger.play_another_version: (3, "failed", "did not play your receipt's version"),
+    Forger.edit_the_receipt: (3, "failed", "Your receipt was changed"),
+    Forger.choose_the_record_for_a_receipt: (3, "failed", "not a receipt"),
+}
+
+
+def test_an_honest_game_passes_and_each_forgery_is_named(page, league, site):
+    forger = Forger(league, site)
+    script = forger.replay.with_suffix(".js")
+    honest = {path: path.read_bytes() for path in (forger.receipt, forger.record, forger.replay, script)}
+    with hosted(site) as url:
+        page.goto(url + address(league))
+        result_shown(page)
+        assert [outcome for outcome, _ in checks(page)] == ["passed"] * 3 + ["unchecked"]
+        assert league.vault.fingerprint() in page.inner_text("#checks")
+        assert_fits(page, "checks")
+        for act, (passes, outcome, words) in ACTS.items():
+            act(forger)
+            if act is Forger.show_another_game:
+                page.reload()
+            result_shown(page)
+            *before, last = checks(page, forger.receipt)
+            assert ([each for each, _ in before], last[0]) == (["passed"] * passes, outcome), (act, last)
+            assert words in last[1]
+            for path, content in honest.items():
+                path.write_bytes(content)
+            if act is Forger.show_another_game:
+                page.reload()
+
+
+def test_a_game_of_teams_is_checked_too(page, tmp_path):
+    league = league_of(tmp_path, ["bob"])
+    receipt = Path(enter(league, "ann"))
+    play(league, "series.points=2", "rules.teams=true")
+    with hosted(write_site(league, tmp_path / "site").front_page.parent) as url:
+        page.goto(url + address(league, "game-2"))
+        result_shown(page)
+        assert [outcome for outcome, _ in checks(page, receipt)] == ["passed"] * 4
+
+
+def test_a_page_says_when_it_can_check_nothing(page, league, site):
+    def from_the_folder(route):
+        route.fulfill(path=site / route.request.url.removeprefix(plain).partition("?")[0])
+
+    page.route(f"{(plain := 'http://league.invalid/')}**", from_the_folder)
+    for url, words in ((plain, "over plain http"), (f"{site.as_uri()}/", "from a disk")):
+        page.goto(url + address(league))
+        result_shown(page)
+        ((outcome, said),) = checks(page, league.folder / "receipt.json")
+        assert (outcome, words in said) == ("unchecked", True)
+        assert page.is_visible("#download") == (url == plain)
+
+
+def test_a_deal_from_a_beacon_is_followed_and_its_round_is_left_to_verify(page, league, tmp_path):
+    with running_relay() as relay:
+        announce(league, league.settings([f"beacon={relay.url}", "notice=1s", "points=1"]), venue=InProcess())
+        play(league)
+    with hosted(write_site(league, tmp_path / "site").front_page.parent) as url:
+        page.goto(url + address(league))
+        result_shown(page)
+        found = checks(page)
+        outcome, said = checks(page, league.night_folder() / "announcement.json")[-1]
+    assert (outcome, "is an announcement" in said) == ("unchecked", True)
+    assert [outcome for outcome, _ in found[:4]] == ["passed", "passed", "passed", "unchecked"]
+    assert "of a beacon" in found[3][1]

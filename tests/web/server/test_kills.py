@@ -1,0 +1,61 @@
+"""An upload that was acknowledged is entered, wherever the server is stopped."""
+
+import random
+import signal
+from pathlib import Path
+
+from referee.league.entries import find_entry
+from referee.league.inbox import Inbox
+from referee.league.invites import invite
+from referee.replay.record_files import read_record
+from referee.replay.records import Receipt
+from tests.league.staging import make_league
+from tests.web.leagues import PRINTING_BOT
+from tests.web.serving import served
+
+# The server signals itself as it is about to call one of these.
+BEFORE_ENTERING = [
+    "league.upload_checks.submit",
+    "bots.store.publish",
+    "runner.check.play_game",
+    "league.submitting.enter",
+]
+FROM_THEN_ON = ["league.entries.write_record", "league.inbox.Inbox.finish", "league.inbox.Inbox._drop_file"]
+STOP = """
+import os, pkgutil, threading
+from referee.league import service
+service.MOST_CRASHES = 100
+def stop(*given, **named):
+    os.kill(os.getpid(), {signal})
+    threading.Event().wait()
+owner, _, name = "referee.{stage}".rpartition(".")
+owner = pkgutil.resolve_name(owner)
+assert hasattr(owner, name)
+setattr(owner, name, stop)
+"""
+
+
+def test_an_upload_outlives_a_stop_at_every_stage(tmp_path):
+    league, chance = make_league(tmp_path), random.Random(1)
+    token, inbox = invite(league, "ada"), Inbox(league)
+    with league.locks.night(), served(league) as server:
+        upload = server.upload(token, PRINTING_BOT)
+        server.process.kill()
+    stages = [*chance.sample(BEFORE_ENTERING, len(BEFORE_ENTERING)), *FROM_THEN_ON]
+    by_ctrl_c, kills = chance.choice(BEFORE_ENTERING), 0
+    for stage in stages:
+        number = signal.SIGINT if stage == by_ctrl_c else signal.SIGKILL
+        with served(league, prelude=STOP.format(signal=int(number), stage=stage)) as server:
+            assert server.process.wait(120) in (-number, 128 + number), stage
+        if stage != stages[-1]:
+            kills += number == signal.SIGKILL
+            (stored,) = inbox.queue()
+            assert (stored.upload.stage, stored.crashes) == ("waiting", kills), stage
+            assert inbox.file_of(stored.upload).read_text() == PRINTING_BOT
+    with served(league) as server:
+        done = server.verdict(token, upload)
+    (version,) = find_entry(league, "ada").versions
+    (receipt,) = league.receipts_folder.glob("*.json")
+    assert (done["problem"], done["digest"], done["receipt"]) == (None, version.digest, receipt.read_text())
+    assert read_record(Path(receipt), Receipt).record.bot.digest == version.digest
+    assert list(league.private_folder.glob("uploads/*/bot")) == []
