@@ -3,7 +3,7 @@
 TARGETS := lint league test test-cluster lint-starters test-starters test-install test-browser
 SCRIPTS := environment toolchains plain-user
 
-# One of these can bring a virtual machine down, and it is not known which. So they run only when they are named.
+# These run only when they are named. docs/architecture.md says why.
 BY_NAME := test-install test-browser plain-user
 
 .PHONY: all $(TARGETS) $(SCRIPTS)
