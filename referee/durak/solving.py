@@ -13,6 +13,8 @@ from referee.durak.moves import Move
 from referee.durak.rules import STALEMATE_BOUTS, Ending, Rules, beats
 from referee.durak.state import State
 
+_CardMasks = dict[int, int]  # for each card's bit, a set of cards
+
 _PATIENCE = (1, 3, 8, STALEMATE_BOUTS)
 """With transfer, cards can go round for ever. A win in spite of an earlier stalemate is quicker to find."""
 
@@ -42,11 +44,9 @@ class Solver:
         self.effort = effort
         self._first_out = rules.ending is Ending.FIRST_OUT
         self._limit, self._pile_on, self._transfer = rules.attack_limit, rules.pile_on, rules.transfer
-        self._bit, self._beaten_by, self._same_rank = _masks(trump, rules)
+        self._bit, self._beaten_by, self._same_rank, beatable = _masks(trump, rules)
         self._ranks_in = _union_of(self._same_rank)
-        self._beatable_with = _union_of(
-            {bit: sum(low for low, by in self._beaten_by.items() if by & bit) for bit in self._beaten_by}
-        )
+        self._beatable_with = _union_of(beatable)
         self._patience = STALEMATE_BOUTS
         self._known: dict[tuple[int, int, bool, int], bool] = {}
         self._known_by_patience = {patience: dict(self._known) for patience in _PATIENCE}
@@ -75,7 +75,8 @@ class Solver:
             sum(map(self._bit.__getitem__, state.hands[each])) for each in state.roles.drawers
         )
         laid = [self._bit[card] for card in state.attacks + state.defences]
-        table, ranks, count = sum(laid), self._ranks_in(sum(laid)), len(state.attacks)
+        table, count = sum(laid), len(state.attacks)
+        ranks = self._ranks_in(table)
         unbeaten = tuple(laid[len(state.defences) : count])
         must_win = seat == state.attacker
         left = min(self._patience, STALEMATE_BOUTS - state.idle_bouts)
@@ -193,7 +194,7 @@ def _in_two_lots(defences: int, inviting: int) -> tuple[int, ...]:
     return _cards_in(defences ^ inviting) + _cards_in(inviting)
 
 
-def _union_of(masks: dict[int, int]) -> Callable[[int], int]:
+def _union_of(masks: _CardMasks) -> Callable[[int], int]:
     """Given a mask for each card, the one for any hand."""
 
     @lru_cache(maxsize=1 << 16)
@@ -204,17 +205,19 @@ def _union_of(masks: dict[int, int]) -> Callable[[int], int]:
 
 
 @lru_cache(maxsize=16)
-def _masks(trump: Suit, rules: Rules) -> tuple[dict[Card, int], dict[int, int], dict[int, int]]:
-    """Each card's bit, and for each bit those that beat it and those of its rank.
+def _masks(trump: Suit, rules: Rules) -> tuple[dict[Card, int], _CardMasks, _CardMasks, _CardMasks]:
+    """Each card's bit, and for each bit those that beat it, those of its rank, and those that it beats.
 
     Cheap cards have low bits, so they are tried first, which mostly ends a search soonest.
     """
     bit = {card: 1 << n for n, card in enumerate(sorted(DECK, key=lambda card: card.suit == trump))}
+
+    def of_each_card(holds: Callable[[Card, Card], bool]) -> _CardMasks:
+        return {bit[card]: sum(bit[other] for other in DECK if holds(card, other)) for card in DECK}
+
     return (
         bit,
-        {
-            bit[card]: sum(bit[other] for other in DECK if beats(other, card, trump, rules.beats))
-            for card in DECK
-        },
-        {bit[card]: sum(bit[other] for other in DECK if other.rank == card.rank) for card in DECK},
+        of_each_card(lambda card, other: beats(other, card, trump, rules.beats)),
+        of_each_card(lambda card, other: other.rank == card.rank),
+        of_each_card(lambda card, other: beats(card, other, trump, rules.beats)),
     )
