@@ -11,6 +11,9 @@ from typing import BinaryIO
 from referee.base.errors import InputError
 from referee.base.units import format_size
 
+DRAFTS = ".*.draft"
+"""What `writing_atomically` leaves behind if it is killed."""
+
 
 def read_bytes(path: Path, limit: int) -> bytes:
     """The content of an ordinary file of at most `limit` bytes."""
@@ -46,23 +49,53 @@ def write_atomically(path: Path, data: bytes, *, private: bool = False, durable:
 
 @contextmanager
 def writing_atomically(path: Path, *, private: bool = False, durable: bool = True) -> Iterator[BinaryIO]:
-    """Write, then rename. A `durable` file is on the disk before it has its name."""
-    draft = path.with_name(f".{path.name}.draft")
+    """Write, then rename. A `durable` file is on the disk, under its name, when this ends."""
+    # Each writer has its own draft, and its name is short however long the file's is.
+    draft = path.with_name(DRAFTS.replace("*", os.urandom(8).hex()))
     mode = 0o600 if private else 0o666
     try:
-        draft.unlink(missing_ok=True)
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             yield file
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
         draft.replace(path)
+        if durable:
+            sync(path.parent)
     except BaseException as error:
         with suppress(OSError):
             draft.unlink()
         if isinstance(error, OSError) and error.filename in (None, draft, str(draft)):
             error.filename = str(path)  # a failed write names no file, and a failed open names the draft
         raise
+
+
+def make_folder(folder: Path, *, private: bool = False) -> None:
+    """With any that are missing above it. Their names are on the disk when this ends."""
+    if not folder.is_dir():
+        make_folder(folder.parent)
+        folder.mkdir(0o700 if private else 0o777, exist_ok=True)
+        sync(folder.parent)
+
+
+def sync(*paths: Path) -> None:
+    """Wait until these files, or the names in these folders, would survive a power cut."""
+    if os.name == "nt":  # Windows opens no folder, and flushes only a file that is open for writing
+        return
+    for path in paths:
+        with suppress(PermissionError):  # a folder may be written to and not read, as a drop box is
+            descriptor = os.open(path, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+
+
+def sync_tree(root: Path) -> None:
+    """Every file and folder beneath `root`, and itself. Its own name is in its parent."""
+    for folder, _, names in os.walk(root):
+        files = (Path(folder, name) for name in names)
+        sync(*(file for file in files if not file.is_symlink()), Path(folder))
 
 
 def require_inside(folder: Path, paths: Iterable[Path]) -> None:

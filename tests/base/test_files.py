@@ -4,7 +4,7 @@ import os
 import pytest
 
 from referee.base.errors import InputError
-from referee.base.files import read_bytes, read_text, write_atomically
+from referee.base.files import read_bytes, read_text, write_atomically, writing_atomically
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -42,3 +42,18 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypat
     with pytest.raises(OSError, match="No space"):
         write_atomically(tmp_path / "file", b"new")
     assert [(path.name, path.read_bytes()) for path in tmp_path.iterdir()] == [("file", b"old")]
+
+
+def test_two_writers_of_one_file_each_publish_only_their_own_whole_bytes(tmp_path):
+    with writing_atomically(tmp_path / "file") as slow:
+        slow.write(b"the first half, ")
+        slow.flush()
+        write_atomically(tmp_path / "file", b"quick")
+        assert (tmp_path / "file").read_bytes() == b"quick"
+        slow.write(b"and the second")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"the first half, and the second"]
+
+
+def test_a_file_may_have_the_longest_name_that_the_disk_allows(tmp_path):
+    write_atomically(path := tmp_path / ("n" * 255), b"whole")
+    assert path.read_bytes() == b"whole"
