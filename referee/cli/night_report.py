@@ -59,7 +59,7 @@ def print_night(night: Night, as_json: bool) -> None:
         say(f"Abandoned night {night.id}. It counts for nothing, and its record reveals its secret.")
         return
     standings = night.scoreboard.standings()
-    say(f"Night {night.id}{' (practice)' if night.plan.practice else ''}\n")
+    say(f"Night {night.id}{' (practice: it counts for nothing)' if night.plan.practice else ''}\n")
     print_standings(standings)
     if len(standings) <= _WIDEST_CROSS_TABLE:
         say()

@@ -78,7 +78,9 @@ def announce(
             if beacon.time <= present:
                 raise InputError(f"{at:%Y-%m-%d %H:%M:%S %Z} has passed. Announce a time that is to come.")
             secret = league.vault.next_secret()
-            plan = new_plan(league, settings, secret, beacon.time, committed=True, practice=False)
+            plan = new_plan(
+                league, settings, secret, beacon.time, committed=True, practice=settings.is_practice()
+            )
             plan = with_format(replace(plan, beacon=beacon))
             path, records = league.nights_folder / plan.night / ANNOUNCEMENT, Chain(league)
             league.vault.keep(secret)

@@ -50,6 +50,7 @@ def begin(league: League, settings: Settings, seed: str | None, practice: bool) 
             secret = league.vault.next_secret()
         else:
             secret = new_secret() if seed is None else secret_from_text(seed)
+        practice = practice or settings.is_practice(is_seeded=seed is not None)
         plan = new_plan(league, settings, secret, datetime.now(UTC), committed=committed, practice=practice)
         league.vault.keep(secret)
         return write_plan(league, plan)

@@ -54,7 +54,8 @@ def play_night(
     with in_charge(league) as db:
         if announcement := league.open_announcement():
             raise AnnouncedError(announcement, "no other can be played before it")
-        if settings.beacon and not practice and not league.night_without_record():
+        is_trial = practice or (seed is not None and not settings.counts)
+        if settings.beacon and not is_trial and not league.night_without_record():
             raise InputError(
                 "This league's deals come from a beacon, so a night that counts is announced first. "
                 "Run `referee announce`, or add --practice."

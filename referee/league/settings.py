@@ -42,6 +42,13 @@ class Settings:
     close_before: timedelta | None = None  # each scheduled night
     beacon: str | None = None  # the address of a drand relay and chain
     notice: timedelta = timedelta(minutes=1)  # from an announcement to its round
+    counts: bool | None = None  # None: unless the night is unfit for a season
+
+    def is_practice(self, *, is_seeded: bool = False) -> bool:
+        """A bot could guess a seed, and a gauntlet gives its challenger far more series than the others."""
+        if self.counts is None:
+            return is_seeded or self.schedule.kind is FormatKind.GAUNTLET
+        return not self.counts
 
     @property
     def zone(self) -> tzinfo | None:
@@ -76,6 +83,7 @@ _SECTIONS: dict[str, dict[str, tuple[str, _Reader]]] = {
     "season": {
         "name": ("season", _name),
         "best_nights": ("best_nights", values.optional(values.integer(1, 10_000))),
+        "counts": ("counts", values.optional(values.boolean)),
     },
     "clock": {
         "move_time": ("move_time_us", values.duration(MILLISECOND, HOUR)),

@@ -112,8 +112,8 @@ def enter(league, name, version=1):
 
 
 def play(league, *settings, players=None, **options):
-    """Returns the night's folder. Series go to 2 points, unless `settings` says otherwise."""
-    chosen = league.settings(["series.points=2", *settings])
+    """Returns the night's folder. Series go to 2 points and a seeded night counts, unless told otherwise."""
+    chosen = league.settings(["series.points=2", "counts=true", *settings])
     return play_night(league, chosen, venue=InProcess(players=players or {}), **options).folder
 
 
