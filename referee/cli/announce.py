@@ -11,7 +11,6 @@ from referee.base.errors import InputError
 from referee.base.text import counted
 from referee.cli import options
 from referee.cli.output import print_json, say, short_path, tell, warn
-from referee.cli.repairs import warn_if_copied
 
 
 def announce(
@@ -26,6 +25,7 @@ def announce(
         bool, typer.Option("--skip-stuck-uploads", help="Leave out the uploads that could not be checked.")
     ] = False,
     scheduler: options.Scheduler = None,
+    unencrypted: options.Unencrypted = False,
     no_sandbox: options.NoSandbox = False,
     accept_gaps: options.AcceptGaps = None,
     league: options.League = options.DEFAULT_LEAGUE,
@@ -45,12 +45,11 @@ def announce(
     opened = League(league)
     settings = opened.settings(overrides)
     when = None if at is None else _time(at, settings.zone)
-    warn_if_copied(opened)
     made = announcing.announce(
         opened,
         replace(settings, notice=when) if isinstance(when, timedelta) else settings,
         at=when if isinstance(when, datetime) else None,
-        venue=Venue(options.isolation_from(no_sandbox, accept_gaps), None, scheduler),
+        venue=Venue(options.isolation_from(no_sandbox, accept_gaps), None, scheduler, unencrypted),
         skip_stuck_uploads=skip_stuck,
         on_news=tell,
     )

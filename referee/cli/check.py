@@ -13,6 +13,7 @@ from referee.cli.options import (
     League,
     NoSandbox,
     Overrides,
+    Unencrypted,
     isolation_from,
     settings_or_defaults,
     warn_if_stale,
@@ -32,6 +33,7 @@ def check(
     league: League = DEFAULT_LEAGUE,
     to: remote.To = None,
     token: remote.Token = None,
+    unencrypted: Unencrypted = False,
     overrides: Overrides = None,
     no_sandbox: NoSandbox = False,
     accept_gaps: AcceptGaps = None,
@@ -48,7 +50,7 @@ def check(
     checked: StoredBot | Upload
     if to is not None:
         local = {"--set": overrides, "--no-sandbox": no_sandbox, "--accept-gap": accept_gaps}
-        checked = remote.send(to, token, bot, "check", local)
+        checked = remote.send(to, token, unencrypted, bot, "check", local)
         if (report := checked.check) is None:
             raise RefusalError(checked.problem)
     else:

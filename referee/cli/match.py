@@ -48,6 +48,7 @@ def match(
     overrides: options.Overrides = None,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
+    unencrypted: options.Unencrypted = False,
     no_sandbox: options.NoSandbox = False,
     accept_gaps: options.AcceptGaps = None,
     league: options.League = options.DEFAULT_LEAGUE,
@@ -85,7 +86,7 @@ def match(
             dependencies=settings.dependencies,
             build=settings.build,
             entered=entered,
-            venue=Venue(options.isolation_from(no_sandbox, accept_gaps), jobs, scheduler),
+            venue=Venue(options.isolation_from(no_sandbox, accept_gaps), jobs, scheduler, unencrypted),
             out=out,
             on_progress=show,
         )

@@ -9,7 +9,6 @@ from referee.base.errors import InputError
 from referee.cli import options
 from referee.cli.disputes import remind_of_disputes
 from referee.cli.output import tell
-from referee.cli.repairs import warn_if_copied
 
 if TYPE_CHECKING:
     from referee.league.folder import League
@@ -37,6 +36,7 @@ def night(
     ] = False,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
+    unencrypted: options.Unencrypted = False,
     no_sandbox: options.NoSandbox = False,
     accept_gaps: options.AcceptGaps = None,
     league: options.League = options.DEFAULT_LEAGUE,
@@ -62,9 +62,7 @@ def night(
             "Leave out --seed, --practice, --set, --dry-run and --finish-in."
         )
     opened = League(league)
-    venue = Venue(options.isolation_from(no_sandbox, accept_gaps), jobs, scheduler)
-    if seed is None and not (practice or abandon):
-        warn_if_copied(opened)
+    venue = Venue(options.isolation_from(no_sandbox, accept_gaps), jobs, scheduler, unencrypted)
     if (announcement := opened.open_announcement()) and (overrides or dry_run or finish_in):
         raise AnnouncedError(announcement, "its entrants and settings are fixed")
     if dry_run or finish_in:

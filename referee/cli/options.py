@@ -19,7 +19,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON value and not
 Seed = Annotated[
     str | None,
     typer.Option(
-        "--seed", metavar="TEXT", help="Fix the deals. A bot could guess it, so it is for practice."
+        "--seed", metavar="TEXT", help="Fix the deals. A bot could guess it, so a night with it is practice."
     ),
 ]
 Jobs = Annotated[
@@ -35,6 +35,10 @@ Jobs = Annotated[
 Scheduler = Annotated[
     str | None,
     typer.Option("--scheduler", metavar="ADDRESS", help="Play on this Dask cluster, not on this machine."),
+]
+Unencrypted = Annotated[
+    bool,
+    typer.Option("--unencrypted", help="Reach another machine without TLS, on a network that you trust."),
 ]
 Overrides = Annotated[
     list[str] | None,

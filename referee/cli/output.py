@@ -3,8 +3,10 @@
 import json
 import os
 import shlex
+import stat
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from referee.base.text import printable
@@ -23,6 +25,14 @@ def tell(text: str) -> None:
 
 def warn(text: str) -> None:
     tell(f"Warning: {text}")
+
+
+def keep_output_private() -> None:
+    """Before tokens, people or grades are printed. A file that they go to becomes its owner's alone."""
+    with suppress(OSError):  # such as a file of another user's, or on a disk without modes
+        status = os.fstat(sys.stdout.fileno())
+        if stat.S_ISREG(status.st_mode) and status.st_mode & 0o077:
+            os.fchmod(sys.stdout.fileno(), status.st_mode & 0o700)
 
 
 def print_json(fields: Mapping[str, object]) -> None:

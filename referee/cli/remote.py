@@ -9,7 +9,7 @@ import typer
 
 from referee.base.errors import InputError, RefereeError
 from referee.base.text import counted
-from referee.cli.output import tell, warn
+from referee.cli.output import tell
 from referee.cli.progress import StatusLine
 
 if TYPE_CHECKING:
@@ -25,7 +25,9 @@ Token = Annotated[
 ]
 
 
-def send(url: str, token: str | None, bot: str, purpose: str, local_flags: Mapping[str, object]) -> "Upload":
+def send(
+    url: str, token: str | None, unencrypted: bool, bot: str, purpose: str, local_flags: Mapping[str, object]
+) -> "Upload":
     from referee.bots.samples import find_bot
     from referee.league.upload import Purpose
     from referee.web.remote.connection import Connection
@@ -35,9 +37,7 @@ def send(url: str, token: str | None, bot: str, purpose: str, local_flags: Mappi
         raise InputError(f"{flag} cannot go with --to: the token names the bot, and the league checks it.")
     if url.startswith("-"):
         raise InputError("--to lacks its address, such as https://league.example.")
-    league = Connection(url, token)
-    if not league.is_private:
-        warn(f"{league.url} is not https, so others on the network can read your token.")
+    league = Connection(url, token, unencrypted=unencrypted)
     with StatusLine() as status:
         upload = send_bot(
             league, find_bot(bot), Purpose(purpose), lambda news: status.update(partial(_news, news))

@@ -7,11 +7,12 @@ from typing import Annotated
 import typer
 
 from referee.base.errors import InputError
+from referee.base.network import is_loopback
 from referee.base.text import counted, printable
 from referee.base.units import format_size, parse_size
 from referee.cli import options
 from referee.cli.output import print_json, say, short_path, warn
-from referee.cli.repairs import warn_if_copied, warn_of_damaged_replays
+from referee.cli.repairs import warn_of_damaged_replays
 
 
 def site(
@@ -44,6 +45,7 @@ def serve(
     max_upload: Annotated[str, typer.Option(metavar="SIZE", help="The largest upload.")] = "512MiB",
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
+    unencrypted: options.Unencrypted = False,
     no_sandbox: options.NoSandbox = False,
     accept_gaps: options.AcceptGaps = None,
     league: options.League = options.DEFAULT_LEAGUE,
@@ -68,15 +70,14 @@ def serve(
         say(f"Serving {short_path(league)} at {url}")
         say(f"  for the projector: {url}projector.html\n  for entrants:      {url}enter.html")
         say(f"  for disputes:      {url}organiser.html")
-        if host not in ("localhost", "::1") and not host.startswith("127."):
+        if not is_loopback(host):
             warn("other machines can connect, and tokens cross the network unencrypted. Use a TLS proxy.")
 
     opened = League(league)
     opened.require_inside()
     _log_to_terminal()
-    venue = Venue(options.isolation_from(no_sandbox, accept_gaps), jobs, scheduler)
-    if opened.settings().timetable:
-        warn_if_copied(opened)
+    venue = Venue(options.isolation_from(no_sandbox, accept_gaps), jobs, scheduler, unencrypted)
+    opened.settings()  # a mistake in them is told at once, and not on a page
     serving.serve(opened, host, port, limit, venue, announce)
 
 

@@ -39,6 +39,7 @@ def submit(
     no_check: Annotated[bool, typer.Option("--no-check", help="Enter it without running it first.")] = False,
     to: remote.To = None,
     token: remote.Token = None,
+    unencrypted: options.Unencrypted = False,
     no_sandbox: options.NoSandbox = False,
     accept_gaps: options.AcceptGaps = None,
     league: options.League = options.DEFAULT_LEAGUE,
@@ -59,7 +60,7 @@ def submit(
         }
         if len(bots) > 1:
             raise InputError("A token stands for one bot, so --to takes only one.")
-        _print_upload(remote.send(to, token, bots[0], "submit", local), bots[0], as_json)
+        _print_upload(remote.send(to, token, unencrypted, bots[0], "submit", local), bots[0], as_json)
         return
     from referee.bots.samples import find_bot
     from referee.league import submitting

@@ -4,8 +4,12 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import urlsplit
 
+from referee.base.errors import InputError
 from referee.base.extras import require_extra
+from referee.base.network import require_encrypted
+from referee.base.text import quoted
 from referee.bots.store import Store
 from referee.replay.lines import Conditions, Entrant
 from referee.runner.capacity import table_count
@@ -20,6 +24,17 @@ class Venue:
     isolation: Isolation = field(default_factory=Isolation)
     jobs: int | None = None  # the most tables at once
     scheduler: str | None = None  # a Dask scheduler's address; None means this machine
+    unencrypted: bool = False  # the scheduler may be on another machine, without TLS
+
+    def __post_init__(self) -> None:
+        if self.scheduler is None or self.unencrypted:
+            return
+        try:
+            address = urlsplit(self.scheduler if "://" in self.scheduler else f"tcp://{self.scheduler}")
+        except ValueError:
+            raise InputError(f"--scheduler {quoted(self.scheduler)}: write it as tls://HOST:PORT.") from None
+        at_stake = "others could read the bots and the deals, and run code on the cluster"
+        require_encrypted(address, at_stake, "Start the scheduler with TLS and use tls://")
 
     def require_ready(
         self,

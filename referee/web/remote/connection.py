@@ -12,11 +12,12 @@ from msgspec import Struct
 
 from referee.base.errors import HostError, InputError, RefereeError, RefusalError
 from referee.base.limits import MIB
+from referee.base.network import require_encrypted
 from referee.base.text import quoted
 from referee.league.upload import Purpose, Upload
 from referee.replay.codec import decode
 from referee.web.messages import API, Account
-from referee.web.remote.reaching import is_loopback, opener_for, web_address
+from referee.web.remote.reaching import opener_for, web_address
 
 _T = TypeVar("_T")
 _MAX_ANSWER = 4 * MIB
@@ -29,7 +30,7 @@ class _Complaint(Struct):
 
 
 class Connection:
-    def __init__(self, url: str, token: str | None) -> None:
+    def __init__(self, url: str, token: str | None, *, unencrypted: bool = False) -> None:
         address = web_address(url)
         if address is None:
             raise InputError(f"--to {quoted(url)}: write the league's whole address, with https:// in front.")
@@ -40,7 +41,8 @@ class Connection:
         self._token = token.strip().strip("\"'")
         if not re.fullmatch(r"[!-~]{1,200}", self._token):
             raise InputError("That is not a token. Copy it again: it is one word that starts with durak_.")
-        self.is_private = is_loopback(address) or address.scheme == "https"
+        if not unencrypted:
+            require_encrypted(address, "others could read your token and your bot", "Use https://")
         self._opener = opener_for(address)  # the token is for the address that its holder gave, and no other
 
     def account(self) -> Account:

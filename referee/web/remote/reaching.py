@@ -1,8 +1,9 @@
 """What every call to another machine shares: a sound address, and no redirect that we did not choose."""
 
-import ipaddress
 from urllib.parse import SplitResult, quote, urlsplit
 from urllib.request import HTTPRedirectHandler, OpenerDirector, ProxyHandler, build_opener
+
+from referee.base.network import is_loopback
 
 
 class _NoRedirects(HTTPRedirectHandler):
@@ -12,7 +13,7 @@ class _NoRedirects(HTTPRedirectHandler):
 
 def opener_for(address: SplitResult) -> OpenerDirector:
     """It raises HTTPError for a redirect."""
-    return build_opener(_NoRedirects, ProxyHandler({} if is_loopback(address) else None))
+    return build_opener(_NoRedirects, ProxyHandler({} if is_loopback(address.hostname) else None))
 
 
 def web_address(url: str) -> SplitResult | None:
@@ -26,10 +27,3 @@ def web_address(url: str) -> SplitResult | None:
     if not is_valid or "@" in parts.netloc:
         return None
     return parts._replace(path=quote(parts.path, safe="/%", errors="replace"))
-
-
-def is_loopback(address: SplitResult) -> bool:
-    try:
-        return ipaddress.ip_address(address.hostname or "").is_loopback
-    except ValueError:
-        return address.hostname == "localhost"

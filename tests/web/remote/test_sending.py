@@ -131,11 +131,6 @@ def test_a_token_must_look_like_one(token):
         Connection("https://league.example", token)
 
 
-def test_only_https_and_the_loopback_keep_a_token_private():
-    urls = ["https://league.example", "http://localhost:8000", "http://[::1]", "http://league.example"]
-    assert [Connection(url, "durak_1").is_private for url in urls] == [True, True, True, False]
-
-
 def test_serve_names_its_missing_extra():
     done = referee("serve", prelude=BARE)
     assert (done.returncode, "pip install '.[serve]'" in done.stderr) == (2, True)
