@@ -78,6 +78,13 @@ def make_folder(folder: Path, *, private: bool = False) -> None:
         sync(folder.parent)
 
 
+def make_private(path: Path) -> None:
+    """Take away the rights of all but the owner. What a link leads to is left alone."""
+    mode = path.lstat().st_mode
+    if mode & 0o077 and not stat.S_ISLNK(mode):
+        path.chmod(mode & 0o7700)
+
+
 def sync(*paths: Path) -> None:
     """Wait until these files, or the names in these folders, would survive a power cut."""
     if os.name == "nt":  # Windows opens no folder, and flushes only a file that is open for writing

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from importlib import resources
 from pathlib import Path
 
@@ -53,16 +53,18 @@ def connect(path: Path) -> Iterator[sqlite3.Connection]:
 
 def _open_to_write(path: Path) -> sqlite3.Connection:
     """With WAL wherever it works, so that readers never hold up a night."""
+    with suppress(OSError):  # it is there, or else SQLite will say what is wrong
+        path.touch(0o600, exist_ok=False)  # its journals get the same mode
     db = sqlite3.connect(path, timeout=_SECONDS_TO_WAIT, isolation_level=None)
     try:
         if allows_wal(path.parent):
             if not _version(db):
                 db.execute("PRAGMA journal_mode = WAL")
-            db.execute("PRAGMA synchronous = NORMAL")
         else:
             # Only an exclusive connection can leave WAL without shared memory.
             for setting in ("locking_mode = EXCLUSIVE", "journal_mode = DELETE", "locking_mode = NORMAL"):
                 db.execute(f"PRAGMA {setting}")
+        db.execute("PRAGMA synchronous = EXTRA")  # with either journal, a commit then survives a power cut
     except BaseException:
         db.close()
         raise

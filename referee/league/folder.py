@@ -12,7 +12,7 @@ from os import PathLike
 from pathlib import Path
 
 from referee.base.errors import HostError, InputError
-from referee.base.files import require_inside, write_atomically
+from referee.base.files import make_folder, make_private, require_inside, write_atomically
 from referee.base.text import quoted
 from referee.bots.store import Store
 from referee.league import database
@@ -28,6 +28,7 @@ from referee.replay.seal import public_key
 from referee.sandbox.isolation import ensure_hidden
 from referee.scoring.seeds import commitment_to
 
+_BOTS = "bots"
 _NIGHT_NAME = re.compile(r"[0-9]+-[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _RECEIPT_NAME = re.compile(r"[0-9]+-[0-9a-f]+\.json")
 
@@ -55,12 +56,23 @@ class League:
         self.database_file = self.folder / "league.db"
         self.private_folder = self.folder / "private"
         self.set_aside_folder = self.folder / "set-aside"  # what is left of lost files
+        self._close_to_others()
         runtimes: tuple[str, ...] = ()
         with suppress(InputError):  # a typo is reported by the commands that need the settings
             runtimes = self.settings().dependencies.runtimes
-        self.store = Store(self.folder / "bots", runtimes)
+        self.store = Store(self.folder / _BOTS, runtimes)
         self.vault = Vault(self.private_folder)
         self.locks = Locks(self.private_folder)
+
+    def _parts(self) -> list[Path]:
+        """All but the settings. Even nights/ is private: it has logs, and the decks of games in play."""
+        folders = (self.nights_folder, self.receipts_folder, self.private_folder, self.set_aside_folder)
+        return [*folders, self.folder / _BOTS, *self.folder.glob(f"{self.database_file.name}*")]
+
+    def _close_to_others(self) -> None:
+        for part in self._parts():
+            with suppress(OSError):  # it is not there yet, or not ours to change
+                make_private(part)
 
     @staticmethod
     def create(folder: str | PathLike[str]) -> League:
@@ -68,7 +80,7 @@ class League:
         settings = Path(folder, SETTINGS_FILE)
         ensure_hidden(settings.parent)
         try:
-            settings.parent.mkdir(parents=True, exist_ok=True)
+            make_folder(settings.parent)
         except (FileExistsError, NotADirectoryError):
             raise InputError(f"{folder} is a file, or lies in one. Name a folder for the league.") from None
         if not settings.exists():
@@ -99,13 +111,14 @@ class League:
         """Before any change: none of the league's own places may be a link to somewhere else."""
         if not os.access(self.folder, os.W_OK):
             raise HostError(f"{self.folder} is read-only, so the league can be read but not changed.")
-        own = (self.nights_folder, self.receipts_folder, self.private_folder, self.store.root)
-        files = (*self.folder.glob(f"{self.database_file.name}*"), *self.private_folder.glob("*/"))
-        require_inside(self.folder, (*own, *files, self.set_aside_folder, *self.numbered_folders()))
+        inner = (*self.private_folder.glob("*/"), *self.numbered_folders())
+        require_inside(self.folder, (*self._parts(), *inner))
 
     def require_writable(self) -> None:
         """Before anything is entered or played: the league can sign it, and has forgotten no entry."""
         self.require_inside()
+        for folder in (self.nights_folder, self.receipts_folder, self.store.root):
+            make_folder(folder, private=True)
         key, receipt = self.vault.key(), self.last_receipt()
         if receipt and receipt.seal.key != public_key(key):
             raise InputError(self.vault.WRONG_KEY.format(self.private_folder))

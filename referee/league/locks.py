@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from referee.base.errors import InputError
-from referee.base.files import leads_outside, require_inside
+from referee.base.files import leads_outside, make_folder, require_inside
 from referee.base.text import printable
 
 _SECONDS_OF_A_GLANCE = 0.2  # the lock is also taken just to see whether a night is running
@@ -77,7 +77,7 @@ class Locks:
         if leads_outside(self._folder.parent, self._folder) or not os.access(self._folder.parent, os.W_OK):
             yield True  # such a league is only ever read, and that needs no lock
             return
-        self._folder.mkdir(mode=0o700, exist_ok=True)
+        make_folder(self._folder, private=True)
         with locked(path, mode) as is_ours:
             yield is_ours
 

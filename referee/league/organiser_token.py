@@ -5,7 +5,7 @@ import secrets
 from pathlib import Path
 
 from referee.base.errors import InputError
-from referee.base.files import read_bytes, write_atomically
+from referee.base.files import read_bytes, sync, write_atomically
 from referee.base.limits import KIB
 from referee.league.folder import League
 from referee.league.invites import hashed
@@ -26,6 +26,7 @@ def revoke_organiser(league: League) -> None:
         _file(league).unlink()
     except FileNotFoundError:
         raise InputError("The organiser has no token.") from None
+    sync(league.private_folder)
 
 
 def is_organiser(league: League, token: str) -> bool:

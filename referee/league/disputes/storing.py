@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from referee.base.errors import InputError
-from referee.base.files import read_bytes, write_atomically
+from referee.base.files import make_folder, read_bytes, write_atomically
 from referee.base.limits import MIB
 from referee.base.text import printable
 from referee.league.folder import League
@@ -84,7 +84,7 @@ def next_number(league: League) -> int:
 
 def save_dispute(league: League, stored: StoredDispute) -> None:
     league.require_inside()
-    _folder(league).mkdir(mode=0o700, exist_ok=True)
+    make_folder(_folder(league), private=True)
     write_atomically(_folder(league) / f"{stored.number}.json", encode_line(stored), private=True)
 
 
