@@ -10,7 +10,7 @@ from referee.base.errors import InputError
 from referee.base.text import listed
 from referee.base.units import format_duration
 from referee.cli import options
-from referee.cli.output import command, print_json, print_table, say, short_path, tell
+from referee.cli.output import command, keep_output_private, print_json, print_table, say, short_path, tell
 from referee.cli.rerun import print_rerun
 
 if TYPE_CHECKING:
@@ -68,6 +68,7 @@ def disputes(
         raise InputError('An answer and its --reason go together: referee disputes 1 refuse --reason "…"')
     if rerun and (number is None or answer):
         raise InputError("--rerun goes with a dispute's number alone: referee disputes 1 --rerun")
+    keep_output_private()
     opened, isolation = League(league), options.isolation_from(no_sandbox, accept_gaps)
     if number is None:
         _list(opened, league, show_all, as_json)

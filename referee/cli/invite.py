@@ -6,7 +6,7 @@ import typer
 
 from referee.base.errors import InputError
 from referee.cli import options
-from referee.cli.output import print_json, print_table, say, tell
+from referee.cli.output import keep_output_private, print_json, print_table, say, tell
 
 if TYPE_CHECKING:
     from referee.league.folder import League
@@ -32,6 +32,7 @@ def invite(
     from referee.league.folder import League
 
     opened = League(league)
+    keep_output_private()
     if organiser:
         if name is not None:
             raise InputError("The organiser's token is for no bot. Leave out the name, or --organiser.")
@@ -59,7 +60,7 @@ def invite(
             print_json({"name": name, "token": token})
         else:
             say(token)
-            tell("It is shown only once. The entrant runs: referee submit BOT --to URL --token TOKEN")
+            tell("It is shown only once. The entrant runs `referee submit BOT --to URL`, which asks for it.")
         if earlier:
             tell(f"The earlier token of {earlier.name} no longer works. What it sent is kept.")
         elif entry:

@@ -1,5 +1,6 @@
 """The `--to URL` side of `submit` and `check`."""
 
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
@@ -21,7 +22,12 @@ To = Annotated[
 ]
 Token = Annotated[
     str | None,
-    typer.Option("--token", metavar="TOKEN", envvar="REFEREE_TOKEN", help="For --to, from the organiser."),
+    typer.Option(
+        "--token",
+        metavar="TOKEN",
+        envvar="REFEREE_TOKEN",
+        help="For --to. Rather leave it out: then it is asked for, or taken from $REFEREE_TOKEN.",
+    ),
 ]
 
 
@@ -37,6 +43,8 @@ def send(
         raise InputError(f"{flag} cannot go with --to: the token names the bot, and the league checks it.")
     if url.startswith("-"):
         raise InputError("--to lacks its address, such as https://league.example.")
+    if token is None and sys.stdin and sys.stdin.isatty():  # any user of the machine can read a command line
+        token = typer.prompt("Your token (it is not shown)", hide_input=True, err=True)
     league = Connection(url, token, unencrypted=unencrypted)
     with StatusLine() as status:
         upload = send_bot(

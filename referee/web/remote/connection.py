@@ -37,7 +37,7 @@ class Connection:
         path = re.sub(r"/[^/]*\.html$", "", address.path)  # people paste the address of the page they are on
         self.url = f"{address.scheme}://{address.netloc}{path.rstrip('/')}"
         if not token or not token.strip():
-            raise InputError("--to needs the token that the organiser gave you, in --token or REFEREE_TOKEN.")
+            raise InputError("--to needs the token that the organiser gave you. Put it in REFEREE_TOKEN.")
         self._token = token.strip().strip("\"'")
         if not re.fullmatch(r"[!-~]{1,200}", self._token):
             raise InputError("That is not a token. Copy it again: it is one word that starts with durak_.")
