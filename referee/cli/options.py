@@ -38,7 +38,7 @@ Scheduler = Annotated[
 ]
 Unencrypted = Annotated[
     bool,
-    typer.Option("--unencrypted", help="Reach another machine without TLS, on a network that you trust."),
+    typer.Option("--unencrypted", help="Let tokens, bots and deals cross a trusted network without TLS."),
 ]
 Overrides = Annotated[
     list[str] | None,

@@ -11,7 +11,7 @@ from referee.base.network import is_loopback
 from referee.base.text import counted, printable
 from referee.base.units import format_size, parse_size
 from referee.cli import options
-from referee.cli.output import print_json, say, short_path, warn
+from referee.cli.output import print_json, say, short_path
 from referee.cli.repairs import warn_of_damaged_replays
 
 
@@ -70,8 +70,8 @@ def serve(
         say(f"Serving {short_path(league)} at {url}")
         say(f"  for the projector: {url}projector.html\n  for entrants:      {url}enter.html")
         say(f"  for disputes:      {url}organiser.html")
-        if not is_loopback(host):
-            warn("other machines can connect, and tokens cross the network unencrypted. Use a TLS proxy.")
+        if not (is_loopback(host) or unencrypted):
+            say("Other machines can see the results. To take their tokens, use a TLS proxy or --unencrypted.")
 
     opened = League(league)
     opened.require_inside()

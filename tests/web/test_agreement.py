@@ -197,7 +197,7 @@ def test_a_timeout_is_the_slowest_move_and_nights_that_do_not_count_are_marked(c
     assert ("Not played: the night was abandoned" in unplayed, "yet" in unplayed) == (True, False)
 
 
-def test_each_command_that_a_page_prints_works(club, tmp_path):
+def test_each_command_that_a_page_prints_works(club, tmp_path, monkeypatch):
     """A word in capitals is for the reader to fill in, as the page says."""
     night = club.nights[2]
     pages = ["index.html", "league.html", "enter.html", "organiser.html", "game.html", addresses.night(night)]
@@ -207,8 +207,8 @@ def test_each_command_that_a_page_prints_works(club, tmp_path):
         "FILE": next(club.site.rglob("game-1.jsonl")),
         "BOT": "bot.py",
         "URL": club.server.url,
-        "TOKEN": invite(club.league, "newcomer"),
     }
+    monkeypatch.setenv("REFEREE_TOKEN", invite(club.league, "newcomer"))
     ran = []
     for address in pages:
         page = club.server.ask(address).body.decode()

@@ -3,14 +3,18 @@
 
 const API = "api/v1";
 const NO_ANSWER = "The server does not answer. Try again in a moment.";
+const NOT_ENCRYPTED =
+  "This page is not encrypted, so your token was not sent. The organiser must serve it over https, or with --unencrypted.";
+
+const reach = (path, options) => fetch(`${API}/${path}`, { redirect: "error", ...options }).catch(() => Promise.reject(new Error(NO_ANSWER)));
 
 // With a body it is a POST. Throws an error in the server's words, with the `status` if there was one.
 async function askApi(path, token, body) {
-  const response = await fetch(`${API}/${path}`, {
+  if (!isSecureContext && !(await reach("me")).headers.has("Referee-Unencrypted")) throw new Error(NOT_ENCRYPTED);
+  const response = await reach(path, {
     headers: { Authorization: `Bearer ${encodeURIComponent(token)}` },
-    redirect: "error",
     ...(body && { method: "POST", body: JSON.stringify(body) }),
-  }).catch(() => Promise.reject(new Error(NO_ANSWER)));
+  });
   if (response.ok) return response;
   const { error } = await response.json().catch(() => ({}));
   throw Object.assign(new Error(error ?? NO_ANSWER), { status: response.status });
