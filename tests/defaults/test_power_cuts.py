@@ -1,0 +1,96 @@
+"""What a command has acknowledged is on the disk.
+
+A power cut keeps of each file the content, and of each folder the names, that it had when it was last synced.
+So each command runs with its syncs noted, and all that it changed must be as it was at one of them.
+"""
+
+import json
+import os
+import re
+import stat
+
+from referee import api
+from tests.command import referee
+from tests.league.classroom.course import GRADEBOOK, bot, saved
+
+_NOTE_SYNCS = """
+import json, os, stat
+def noting(descriptor, fsync=os.fsync):
+    status = os.fstat(descriptor)
+    if stat.S_ISDIR(status.st_mode):
+        state = {{entry.name: entry.inode() for entry in os.scandir(descriptor)}}
+    else:
+        state = [status.st_size, status.st_mtime_ns]
+    fsync(descriptor)
+    with open({notes!r}, "a") as notes:
+        print(json.dumps([status.st_ino, state]), file=notes)
+os.fsync = noting
+"""
+# Locks, caches and drafts are made again, a log is no result, and SQLite syncs its own files.
+_MAY_GO = re.compile(r".*\.(lock|log|draft|partial)|\.draft-.*|cache|league\.db.*|next\.identity")
+
+
+def on_disk(folder):
+    """For each file and folder: its path, its inode, and its state as the notes give it."""
+    names = {entry.name: entry.inode() for entry in os.scandir(folder) if not _MAY_GO.fullmatch(entry.name)}
+    yield folder, folder.stat().st_ino, names
+    for path in map(folder.joinpath, names):
+        status = path.lstat()
+        if stat.S_ISDIR(status.st_mode):
+            yield from on_disk(path)
+        elif stat.S_ISREG(status.st_mode):
+            yield path, status.st_ino, [status.st_size, status.st_mtime_ns]
+
+
+def at_risk_after(*command, cwd, prelude=""):
+    """The paths that a power cut could change, once the command has ended."""
+    safe = {inode: state for _, inode, state in on_disk(cwd)}
+    (notes := cwd.parent / "syncs").write_text("")
+    done = referee(*command, cwd=cwd, prelude=_NOTE_SYNCS.format(notes=str(notes)) + prelude)
+    assert done.returncode == 0, done.stdout + done.stderr
+    for inode, state in map(json.loads, notes.read_text().splitlines()):
+        is_folder = isinstance(state, dict)
+        safe[inode] = (
+            {name: state[name] for name in state if not _MAY_GO.fullmatch(name)} if is_folder else state
+        )
+    return {
+        str(path.relative_to(cwd))
+        for path, inode, state in on_disk(cwd)
+        if state and safe.get(inode) != state
+    }
+
+
+def test_all_that_a_term_acknowledges_would_survive_a_power_cut(tmp_path):
+    (home := tmp_path / "home").mkdir()
+    download = saved(tmp_path, "all.zip", {"doejane_1041_7_bot.py": bot()})
+    term = (
+        "init",
+        "submit greedy random --no-check",
+        "invite ann",
+        "invite ann --revoke",
+        "invite --organiser",
+        "invite --organiser --revoke",
+        "night --set points=1",
+        "ruling disqualify random --reason test",
+        "rename greedy frugal",
+        f"roster {saved(tmp_path, 'class.csv', GRADEBOOK)}",
+        f"import {download} --no-check",
+        "erase random",
+        "retire-secret --reason test",
+        "backup backup.tar.gz",
+        "restore backup.tar.gz restored",
+    )
+    at_risk = [(command, path) for command in term for path in at_risk_after(*command.split(), cwd=home)]
+    assert at_risk == []
+
+
+def test_without_syncs_a_stored_bot_is_seen_to_be_at_risk(tmp_path):
+    api.League.create(tmp_path / "home/league")
+    no_syncs = "os.fsync = lambda _descriptor: None"
+    at_risk = at_risk_after("submit", "greedy", "--no-check", cwd=tmp_path / "home", prelude=no_syncs)
+    assert any(path.endswith("files/bot.py") for path in at_risk)
+
+
+def test_sqlite_syncs_each_commit(tmp_path):
+    with api.League.create(tmp_path).database() as db:
+        assert db.execute("PRAGMA synchronous").fetchone()[0] >= 2  # FULL or EXTRA
