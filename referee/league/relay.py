@@ -1,24 +1,35 @@
 """Asks a drand relay for its chain and its rounds. No round is believed without the chain's signature."""
 
+import ipaddress
+import re
+import socket
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from http.client import HTTPException
 from typing import Any, TypeVar
 from urllib.error import HTTPError, URLError
-from urllib.request import urlopen
+from urllib.parse import urlsplit
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from referee.base.errors import HostError
+from referee.base.http import http_opener
 from referee.base.limits import KIB
 from referee.base.text import printable
 from referee.replay.beacon import PUBLIC_CHAINS, Beacon, BeaconChain, Signature
 from referee.replay.codec import decode
 
+# Those that https://docs.drand.love/developer/http-api lists. All of them speak the first API.
+PUBLIC_RELAYS = (
+    *("https://api.drand.sh", "https://api2.drand.sh", "https://api3.drand.sh"),
+    *("https://drand.cloudflare.com", "https://api.drand.secureweb3.com:6875"),
+)
+
 _T = TypeVar("_T")
+_SECOND_API = re.compile(r"/v2/(beacons|chains)/[^/]+$")
 _MAX_ANSWER = 16 * KIB
 _SECONDS_OF_SILENCE = 10
 _MOST_SECONDS_BETWEEN_TRIES = 30
@@ -33,33 +44,15 @@ class _Round(Struct):
 
 
 def chain_of(relay: str) -> BeaconChain:
-    info = _ask(relay, "info", dict[str, Any])
-    try:
-        chain = msgspec.convert(info | {"scheme": info.get("schemeID", "")}, BeaconChain)
-        is_another = any(relay.endswith(known.hash) and chain != known for known in PUBLIC_CHAINS)
-        problem = "it is not the chain that its address names" if is_another else chain.problem()
-    except msgspec.ValidationError as error:
-        problem = printable(str(error)[:200])
-    if problem:
-        raise BeaconError(
-            f"The beacon at {relay} cannot be used: {problem}. Name a relay of drand's quicknet."
-        )
-    return chain
+    """Raises BeaconError."""
+    named = _public_chain_named_by(relay)
+    return _from_first(_with_others([relay], named), lambda each: _chain_at(each, named))
 
 
 def fetch_round(beacon: Beacon, *relays: str | None) -> Beacon:
     """`beacon` with its signature, from the first relay that has it. Raises BeaconError."""
-    problems = []
-    for relay in dict.fromkeys(filter(None, relays)):
-        try:
-            signed = replace(beacon, signature=_ask(relay, f"public/{beacon.round}", _Round).signature)
-        except BeaconError as error:
-            problems.append(str(error))
-            continue
-        if signed.is_signed():
-            return signed
-        problems.append(f"The beacon at {relay} gives a false signature for round {beacon.round}.")
-    raise BeaconError(" ".join(problems))
+    named = list(filter(None, relays))
+    return _from_first(_with_others(named, beacon.chain), lambda each: _round_at(each, beacon))
 
 
 def wait_for_round(beacon: Beacon, *relays: str | None, on_news: Callable[[str], None]) -> Beacon:
@@ -79,9 +72,72 @@ def wait_for_round(beacon: Beacon, *relays: str | None, on_news: Callable[[str],
         rest = min(1.5 * rest, _MOST_SECONDS_BETWEEN_TRIES)
 
 
+def _public_chain_named_by(relay: str) -> BeaconChain | None:
+    quicknet = next(iter(PUBLIC_CHAINS))
+    return quicknet if relay.lower().endswith((quicknet.hash, "/v2/beacons/quicknet")) else None
+
+
+def _with_others(named: Sequence[str], chain: BeaconChain | None) -> Iterator[str]:
+    """Whoever names a relay on their own network may not want the league to call out of it."""
+    yield from named
+    if chain and chain.is_public and all(map(_is_on_the_internet, named)):
+        yield from (f"{relay}/{chain.hash}" for relay in PUBLIC_RELAYS)
+
+
+def _is_on_the_internet(relay: str) -> bool:
+    try:
+        place = urlsplit(relay)
+        if place.netloc in (urlsplit(known).netloc for known in PUBLIC_RELAYS):
+            return True
+        found = socket.getaddrinfo(place.hostname, None)
+        return all(ipaddress.ip_address(address[0]).is_global for *_, address in found)
+    except (OSError, ValueError):
+        return False
+
+
+def _from_first(relays: Iterator[str], ask: Callable[[str], _T]) -> _T:
+    problems: dict[str, str] = {}
+    for relay in relays:
+        if relay not in problems:
+            try:
+                return ask(relay)
+            except BeaconError as error:
+                problems[relay] = str(error)
+    raise BeaconError(" ".join(problems.values()))
+
+
+def _chain_at(relay: str, named: BeaconChain | None) -> BeaconChain:
+    info = _ask(relay, "info", dict[str, Any])
+    if _SECOND_API.search(relay):
+        info["hash"] = info.get("chain_hash", "")
+    else:
+        info["scheme"] = info.get("schemeID", "")
+    try:
+        chain = msgspec.convert(info, BeaconChain)
+        problem = (
+            "it is not the chain that its address names" if named and chain != named else chain.problem()
+        )
+    except msgspec.ValidationError as error:
+        problem = printable(str(error)[:200])
+    if problem:
+        raise BeaconError(
+            f"The beacon at {relay} cannot be used: {problem}. Name a relay of drand's quicknet."
+        )
+    return chain
+
+
+def _round_at(relay: str, beacon: Beacon) -> Beacon:
+    route = "rounds" if _SECOND_API.search(relay) else "public"
+    signed = replace(beacon, signature=_ask(relay, f"{route}/{beacon.round}", _Round).signature)
+    if not signed.is_signed():
+        raise BeaconError(f"The beacon at {relay} gives a false signature for round {beacon.round}.")
+    return signed
+
+
 def _ask(relay: str, path: str, kind: type[_T]) -> _T:
     try:
-        with urlopen(f"{relay}/{path}", timeout=_SECONDS_OF_SILENCE) as answer:
+        opener = http_opener(urlsplit(relay).hostname)
+        with opener.open(f"{relay}/{path}", timeout=_SECONDS_OF_SILENCE) as answer:
             return decode(answer.read(_MAX_ANSWER), kind)
     except HTTPError as error:
         error.close()

@@ -28,6 +28,7 @@ class Relay:
             "schemeID": "bls-unchained-g1-rfc9380",
         }
         self.round = self.honest_round
+        self.asked = []
 
     def honest_round(self, number):
         is_out = self.info["genesis_time"] + number - 1 <= time.time()
@@ -40,12 +41,14 @@ def running_relay(key=1234567):
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            answer = (
-                relay.info
-                if self.path.endswith("/info")
-                else relay.round(int(self.path.split("/public/")[1]))
-            )
-            self.send_response(200 if answer else 404)
+            relay.asked.append(self.path)
+            is_v2, info = self.path.startswith("/v2/"), dict(relay.info)
+            if is_v2:
+                info["chain_hash"], info["scheme"] = info.pop("hash"), info.pop("schemeID")
+            number = self.path.partition("/rounds/" if is_v2 else "/public/")[2]
+            answer = relay.round(int(number)) if number else self.path.endswith("/info") and info
+            is_welcome = self.headers["User-Agent"].startswith("durak-referee/")
+            self.send_response(403 if not is_welcome else 200 if answer else 404)
             self.end_headers()
             self.wfile.write(json.dumps(answer).encode())
 

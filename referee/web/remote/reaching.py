@@ -1,9 +1,9 @@
 """What every call to another machine shares: a sound address, and no redirect that we did not choose."""
 
 from urllib.parse import SplitResult, quote, urlsplit
-from urllib.request import HTTPRedirectHandler, OpenerDirector, ProxyHandler, build_opener
+from urllib.request import HTTPRedirectHandler, OpenerDirector
 
-from referee.base.network import is_loopback
+from referee.base.http import http_opener
 
 
 class _NoRedirects(HTTPRedirectHandler):
@@ -13,7 +13,7 @@ class _NoRedirects(HTTPRedirectHandler):
 
 def opener_for(address: SplitResult) -> OpenerDirector:
     """It raises HTTPError for a redirect."""
-    return build_opener(_NoRedirects, ProxyHandler({} if is_loopback(address.hostname) else None))
+    return http_opener(address.hostname, _NoRedirects())
 
 
 def web_address(url: str) -> SplitResult | None:
