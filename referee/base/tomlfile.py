@@ -13,6 +13,9 @@ from referee.base.text import printable, quoted, suggestion
 
 MAX_TOML_SIZE = 64 * KIB
 
+# tomllib's memory grows with the square of a key's parts, to gigabytes within that size.
+_LONG_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:\\.|[^"\\\n])*+"|'[^'\n]*+')[ \t]*+){32}""")
+
 
 def read_toml(path: Path) -> dict[str, Any]:
     return parse_toml(read_text(path, MAX_TOML_SIZE), str(path))
@@ -20,6 +23,8 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def parse_toml(text: str, source: str) -> dict[str, Any]:
     """Parse, or name the line and the likely cause. `source` says where the text came from."""
+    if _LONG_KEY.search(text):
+        raise InputError(f"{source} has a name of more than 32 parts with dots between them. Shorten it.")
     try:
         return tomllib.loads(text)
     except RecursionError:
@@ -31,7 +36,8 @@ def parse_toml(text: str, source: str) -> dict[str, Any]:
 
 
 def _advice(line: str) -> str:
-    shown = f"The line reads: {printable(line.strip()[:100])}"
+    before, scheme, address = line.strip().partition("://")  # an address may hold a password
+    shown = f"The line reads: {printable((before + scheme + address.rpartition('@')[2])[:100])}"
     if re.search("[\u201c\u201d\u201e\u2018\u2019]", line):
         return f'Use straight quotes ("), not curly ones. {shown}'
     if "\u00a0" in line:

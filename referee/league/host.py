@@ -5,8 +5,10 @@ from pathlib import Path
 
 from referee.base.errors import HostError, InputError
 from referee.bots.building.toolchains import compiler_versions
+from referee.bots.dependencies.logins import has_login
 from referee.bots.runtime.host import installations, runtime_versions
-from referee.league.settings import Settings, settings_for
+from referee.league.settings import SETTINGS_FILE, Settings, settings_for
+from referee.league.settings_file import LOGINS_FILE
 from referee.sandbox.doctor import HostReport, examine
 from referee.sandbox.isolation import Isolation
 
@@ -17,6 +19,9 @@ def examine_host(folder: Path | None, isolation: Isolation, *, try_index: bool =
         raise InputError(f"There is no folder {folder}. Name the league's with --league.")
     settings = settings_for(folder) if folder else Settings()
     report = examine(isolation, settings.conditions.limits, folder)
+    if any(map(has_login, settings.dependencies.indexes)):
+        warning = f"{SETTINGS_FILE} holds a login, and cannot be rewritten. Move that to {LOGINS_FILE}."
+        report = dataclasses.replace(report, warnings=(*report.warnings, warning))
     if try_index or settings.dependencies.indexes:
         from referee.bots.dependencies.resolving import try_indexes
 

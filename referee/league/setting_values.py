@@ -95,10 +95,10 @@ def period(value: object) -> timedelta:
 
 
 def relay(value: object) -> str:
-    address = str(value).strip().rstrip("/").removesuffix("/info")
+    address = re.sub("/(info|(public|rounds)/latest)$", "", str(value).strip().rstrip("/"))
     if not re.fullmatch(r"https?://[!-~]{1,500}", address) or re.search("[@?#]", address):
         raise ValueError(
-            f"{quoted(address)} is not a relay's address. Write it whole, with https:// in front, "
+            f"{_shown(address)} is not a relay's address. Write it whole, with https:// in front, "
             "and with no login or query, since it is published."
         )
     return address
@@ -122,7 +122,7 @@ def addresses(value: object) -> tuple[str, ...]:
     listed = tuple(str(item).strip() for item in (value if isinstance(value, list) else str(value).split()))
     for address in listed:
         if not re.fullmatch(r"(https?|file)://\S+", address, re.IGNORECASE):
-            raise ValueError(f"{quoted(address)} is not an address. Write it whole, with https:// in front.")
+            raise ValueError(f"{_shown(address)} is not an address. Write it whole, with https:// in front.")
     return listed
 
 
@@ -138,6 +138,11 @@ def _quantity(
         return amount
 
     return read
+
+
+def _shown(address: str) -> str:
+    """Even a mistyped one may hold a password."""
+    return quoted(f"…@{address.rpartition('@')[2]}" if "@" in address else address)
 
 
 def _word(value: object) -> str:

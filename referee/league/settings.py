@@ -9,15 +9,17 @@ from typing import Any
 from referee.base.errors import InputError
 from referee.base.limits import GIB, KIB, MIB, Limits
 from referee.base.text import quoted, suggestion
-from referee.base.tomlfile import known_keys, read_toml
+from referee.base.tomlfile import known_keys
 from referee.base.units import HOUR, MILLISECOND
 from referee.bots.building import BuildLimits
 from referee.bots.dependencies import DependencyPolicy
+from referee.bots.dependencies.logins import has_login
 from referee.bots.names import valid_name
 from referee.durak import DECK, Beats, Ending, Rules
 from referee.durak.rules import MAX_PLAYERS, PRESET_KEYS, Preset
 from referee.league import setting_values as values
 from referee.league.moments import parse_moment
+from referee.league.settings_file import LOGINS_FILE, read_settings_file
 from referee.league.timetable import Timetable, valid_cron
 from referee.replay.lines import Conditions
 from referee.scoring.clock import FUEL_RATES, USUAL_FUEL_PER_SECOND, Clock, Meter
@@ -41,7 +43,7 @@ class Settings:
     timetable: Timetable | None = None
     close_before: timedelta | None = None  # each scheduled night
     beacon: str | None = None  # the address of a drand relay and chain
-    notice: timedelta = timedelta(minutes=1)  # from an announcement to its round
+    notice: timedelta = timedelta(hours=1)  # from an announcement to its round
     counts: bool | None = None  # None: unless the night is unfit for a season
 
     def is_practice(self, *, is_seeded: bool = False) -> bool:
@@ -61,6 +63,14 @@ class Settings:
             night = self.timetable.after(now or datetime.now(UTC))
             return night and (night - self.close_before).astimezone(self.zone)
         return self.entries_close
+
+    def announcement_time(self, night: datetime) -> datetime:
+        """Of a scheduled night. It fixes the entrants, so it never comes before their time is up."""
+        if self.close_before:
+            return night - self.close_before
+        if self.entries_close and self.entries_close <= night:
+            return max(night - self.notice, self.entries_close)
+        return night - self.notice
 
     def entries_are_closed(self, now: datetime | None = None) -> bool:
         now = now or datetime.now(UTC)
@@ -137,9 +147,14 @@ def settings_for(league: Path, overrides: Iterable[str] | None = None) -> Settin
     path = league / SETTINGS_FILE
     fields: dict[str, dict[str, Any]] = {section: {} for section in _SECTIONS}
     if path.exists():
-        _read_into(fields, read_toml(path), str(path))
+        _read_into(fields, read_settings_file(path), str(path))
     written, fields["rules"] = fields["rules"], {}
     for override in overrides or ():
+        if any(has_login(word.lstrip("[\"'")) for word in override.partition("=")[2].split()):
+            raise InputError(
+                "--set: every user of this machine can read a command line, so it takes no login. "
+                f"Put the address with its login in {league / LOGINS_FILE}, and give it here without."
+            )
         _read_into(fields, _as_document(override), "--set")
     rules = _rules(written, fields["rules"], path)
     if rules.sides == 2:  # both ways of scoring are the same there, and this one needs no new format
@@ -147,7 +162,7 @@ def settings_for(league: Path, overrides: Iterable[str] | None = None) -> Settin
     return Settings(
         conditions=Conditions(rules, _clock(**fields["clock"]), Limits(**fields["limits"])),
         schedule=Format(**fields["night"]),
-        dependencies=DependencyPolicy(**fields["dependencies"]),
+        dependencies=DependencyPolicy(**fields["dependencies"], logins_file=league.absolute() / LOGINS_FILE),
         build=BuildLimits(**fields["build"]),
         **fields["series"],
         **fields["season"],

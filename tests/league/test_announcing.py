@@ -330,6 +330,28 @@ def test_a_scheduled_night_announces_itself_when_entries_close(tmp_path, relay):
     assert league.open_announcement().beacon.time == night + timedelta(seconds=1)
 
 
+@pytest.mark.parametrize("close", ["30m before", "{night:%Y}-01-01 18:30"])
+def test_the_notice_shuts_out_no_entry_that_is_in_time(tmp_path, relay, close):
+    night = datetime(datetime.now(UTC).year + 1, 1, 1, 19, tzinfo=UTC)
+    settings = f'[deals]\nbeacon = "{relay.url}"\n[entries]\nclose = "{close.format(night=night)}"\n'
+    schedule = '[schedule]\ncron = "0 19 1 1 *"\ntimezone = "UTC"\n'
+    league = make_league(tmp_path, "greedy", "random", settings=settings + schedule)
+    for before, is_announced in ((timedelta(minutes=31), False), (timedelta(minutes=29), True)):
+        ScheduledNights(league, api.Venue(), clock=lambda before=before: night - before).attend()
+        assert bool(league.open_announcement()) == is_announced
+
+
+def test_nights_ten_minutes_apart_get_one_announcement_with_an_hours_notice(tmp_path, relay):
+    settings = f'[deals]\nbeacon = "{relay.url}"\n[schedule]\ncron = "*/10 * * * *"\n'
+    league, start = make_league(tmp_path, "greedy", "random", settings=settings), datetime.now(UTC)
+    for minutes in range(0, 60, 10):
+        ScheduledNights(league, api.Venue(), clock=lambda at=start + timedelta(minutes=minutes): at).attend()
+        assert (
+            api.next_night(league).at == league.open_announcement().beacon.time > start + timedelta(hours=1)
+        )
+    assert (len(league.numbered_folders()), api.next_night(league).delay) == (1, None)
+
+
 def test_a_missed_night_gives_notice_and_waits_for_its_beacon(tmp_path, relay, monkeypatch):
     schedule = '[schedule]\ncron = "0 19 1 1 *"\n'
     league = make_league(tmp_path, "greedy", "random", points=1, settings=deals_from(relay) + schedule)

@@ -1,28 +1,37 @@
 """Unpacks locked wheels into a folder that all bots with the same lock share. None of their code runs."""
 
+import os
 import shutil
-import subprocess
 import sys
 import sysconfig
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
-from referee.base.errors import RefusalError
+from referee.base.errors import HostOutOfMemoryError, RefusalError
+from referee.base.limits import GIB
 from referee.base.text import printable
+from referee.bots.building import BuildLimits
 from referee.bots.dependencies.resolving import preference
 from referee.bots.dependencies.terms import LockedWheel
 from referee.bots.drafts import draft_in, publish
 from referee.bots.record import sha256_of
-from referee.bots.runtime.host import CannotRunError
+from referee.bots.runtime.host import CannotRunError, Runtime
 from referee.bots.submission.archives import unpack_archive
 from referee.bots.submission.tree import TreeWriter
+from referee.sandbox.completion import run_to_completion
+from referee.sandbox.isolation import Isolation
+from referee.sandbox.program import SCRATCH, Program
+from referee.sandbox.sandbox import Sandbox
 
 _MAX_FILES = 200_000
-_COMPILE_SECONDS = 300
+_COMPILING = BuildLimits(memory=GIB)
+# As an option of Python's, the prefix would also hide the bytecode of the compiler itself.
+_COMPILER = "import compileall, sys; sys.pycache_prefix = sys.argv.pop(1); compileall.main()"
 
 
-def install(lock: Sequence[LockedWheel], wheels: Path, destination: Path) -> None:
+def install(
+    lock: Sequence[LockedWheel], wheels: Path, destination: Path, python: Runtime, isolation: Isolation
+) -> None:
     with draft_in(destination.parent) as draft:
         # The wheels' size was held to the organiser's limit when they were locked.
         writer = TreeWriter(draft, max_size=sys.maxsize, max_files=_MAX_FILES)
@@ -35,7 +44,7 @@ def install(lock: Sequence[LockedWheel], wheels: Path, destination: Path) -> Non
         # The writer is not finished, which leaves out links: the wheel format has none.
         for library in (*draft.glob("*.data/purelib"), *draft.glob("*.data/platlib")):
             shutil.copytree(library, draft, copy_function=shutil.move, dirs_exist_ok=True)
-        _compile(draft)
+        _compile(draft.resolve(), python, isolation)
         publish(draft, destination)
 
 
@@ -50,19 +59,23 @@ def _check(wheel: LockedWheel, path: Path) -> None:
         )
 
 
-def _compile(folder: Path) -> None:
+def _compile(folder: Path, python: Runtime, isolation: Isolation) -> None:
     """A bot cannot write bytecode, so without this it would compile numpy at each start.
 
-    `-I -S` keeps the folder off the compiler's own import path. What fails to compile here is simply
-    compiled again in the sandbox, if the bot imports it.
+    The source is a stranger's, so the compiler runs in the sandbox, and `-I -S` keeps the folder off its
+    import path. What it fails to compile, or never reaches, is left to the bot that imports it.
     """
-    options = ("-qq", "--invalidation-mode=unchecked-hash", "-x", "/tests/", "-d", "site-packages")
-    command = [sys.executable, "-I", "-S", "-m", "compileall", *options, folder.name]
-    with suppress(subprocess.TimeoutExpired):
-        subprocess.run(
-            command,
-            cwd=folder.parent,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            timeout=_COMPILE_SECONDS,
-        )
+    options = ("-qq", "--invalidation-mode=unchecked-hash", "-x", "/tests/", "-d", "site-packages", ".")
+    command = (str(python.executable), "-I", "-S", "-B", "-c", _COMPILER, SCRATCH, *options)
+    program, limits = Program(command, folder, python.readable), _COMPILING.of_processes
+    with Sandbox(isolation) as sandbox, sandbox.start(program, limits) as tree:
+        end = run_to_completion(tree, limits, _COMPILING.time_us)
+        if end.host_ran_out_of_memory and not end.stop:
+            raise HostOutOfMemoryError("The host ran out of memory for a bot's packages. Free some.")
+        mirror = tree.scratch.resolve() / folder.relative_to("/")
+        for source in list(folder.rglob("*.py")):
+            name = f"{source.stem}.{sys.implementation.cache_tag}.pyc"
+            compiled = mirror / source.parent.relative_to(folder) / name
+            if os.path.isfile(compiled) and compiled.resolve() == compiled:
+                (source.parent / "__pycache__").mkdir(exist_ok=True)
+                shutil.copyfile(compiled, source.parent / "__pycache__" / name)

@@ -1,15 +1,17 @@
 """Fetches the wheels that a bot needs, within the organiser's limit, and binds it to their hashes."""
 
 import glob
+import io
 import os
-import urllib.request
 import zipfile
 from collections.abc import Sequence
 from http.client import HTTPException
 from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import Request
 
-from referee import __version__
 from referee.base.errors import PackageIndexError, RefusalError
+from referee.base.http import http_opener
 from referee.base.limits import MIB
 from referee.base.text import printable
 from referee.base.units import format_size
@@ -19,6 +21,7 @@ from referee.bots.dependencies.terms import DependencyPolicy, LockedWheel
 from referee.bots.record import WHEELS, sha256_of
 
 _SILENCE_SECONDS = 120
+_MAX_LIST_OF_FILES = 32 * MIB
 
 
 def lock_wheels(
@@ -55,11 +58,11 @@ def _share(offer: Offer, path: Path, store: Path) -> bool:
 
 def _download(offer: Offer, path: Path, room: int, policy: DependencyPolicy) -> bool:
     """Returns False as soon as the wheel proves larger than `room`."""
-    request = urllib.request.Request(offer.url, headers={"User-Agent": f"durak-referee/{__version__}"})
+    request, opener = Request(offer.url), http_opener(urlsplit(offer.url).hostname)
     if login := authorization(offer.url, policy):
         request.add_unredirected_header("Authorization", login)
     try:
-        with urllib.request.urlopen(request, timeout=_SILENCE_SECONDS) as response, path.open("wb") as file:
+        with opener.open(request, timeout=_SILENCE_SECONDS) as response, path.open("wb") as file:
             if (promised := int(response.headers.get("Content-Length", 0))) > room:
                 return False
             while chunk := response.read(MIB):
@@ -79,10 +82,22 @@ def _download(offer: Offer, path: Path, room: int, policy: DependencyPolicy) -> 
     return True
 
 
+class _WheelFile(io.FileIO):
+    """zipfile reads a list of files whole, and then needs several times its size."""
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        if (size or 0) > _MAX_LIST_OF_FILES:
+            raise ValueError("its list of files is too large")
+        return super().read(size)
+
+
 def _unpacked_size(path: Path, offer: Offer) -> int:
     """zipfile never yields more of a member than its header says, so the headers can be believed."""
     try:
-        with zipfile.ZipFile(path) as wheel:
+        with _WheelFile(path) as file, zipfile.ZipFile(file) as wheel:
+            # A tar of any size could stand in front of a small zip, and would be what is unpacked.
+            if os.pread(file.fileno(), 4, 0) != b"PK\x03\x04":
+                raise ValueError("it does not begin as a zip")
             return max(sum(member.file_size for member in wheel.infolist()), path.stat().st_size)
     except (zipfile.BadZipFile, ValueError, NotImplementedError) as error:
         raise RefusalError(

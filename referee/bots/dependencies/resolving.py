@@ -18,14 +18,18 @@ from packaging.utils import parse_wheel_filename
 from uv import find_uv_bin
 
 from referee.base.errors import HostError, PackageIndexError, RefusalError
+from referee.base.limits import GIB, KIB
 from referee.base.text import printable, quoted
-from referee.bots.dependencies.logins import with_hosts_only, without_login
+from referee.base.units import format_size
+from referee.bots.dependencies.logins import index_variables, with_hosts_only, without_login
 from referee.bots.dependencies.terms import DependencyPolicy
 
 _TIMEOUT_SECONDS = 300
+_MEMORY = 2 * GIB  # uv reads the metadata of whichever wheels an entrant names
 # uv takes an index that refuses us for one that lacks the package, and says so only in a hint.
 _LOGIN_REFUSED = re.compile("401 Unauthorized|403 Forbidden")
 _INDEX_FAILED = re.compile("Failed to (fetch|download)|Request failed")
+_OUT_OF_MEMORY = re.compile(r"memory allocation of \d+ bytes failed|out of memory")
 # Only these are the entrant's to mend. Whatever else goes wrong is the host's.
 _UNSATISFIABLE = re.compile(
     "No solution found|Building source distributions|URL dependenc|Requirements contain conflicting"
@@ -62,14 +66,14 @@ def preference(file: str) -> int | None:
 
 def _run_uv(requirements: Sequence[str], policy: DependencyPolicy, folder: Path) -> str:
     command = [
+        *("/bin/sh", "-c", f'ulimit -c 0; ulimit -d {_MEMORY // KIB} 2>/dev/null; exec "$@"', "sh"),
         *(find_uv_bin(), "pip", "compile", "-", "--format=pylock.toml", "--no-build", "--no-config"),
         *("--no-cache", "--quiet", "--color=never", "--no-python-downloads", f"--python={sys.executable}"),
-        *(f"--index={index}" for index in policy.indexes),
     ]
-    # Trust the certificates and the mirror that the rest of the host does. uv's own variables come first.
-    environment = {"UV_SYSTEM_CERTS": "1", **os.environ}
-    if mirror := os.environ.get("PIP_INDEX_URL"):
-        environment.setdefault("UV_DEFAULT_INDEX", mirror)
+    # Trust the certificates that the rest of the host does, and give no proxy a login for the loopback.
+    environment = {"UV_SYSTEM_CERTS": "1", **os.environ, **index_variables(policy)}
+    direct = (os.environ.get("NO_PROXY") or os.environ.get("no_proxy"), "localhost,127.0.0.0/8,::1")
+    environment["NO_PROXY"] = ",".join(filter(None, direct))
     try:
         done = subprocess.run(
             [*command, "--output-file=pylock.toml"],
@@ -90,6 +94,10 @@ def _run_uv(requirements: Sequence[str], policy: DependencyPolicy, folder: Path)
 
 def _failure(said: str) -> RefusalError | HostError:
     reason = said.partition("hint:")[0].removeprefix("error:").strip()[:800]
+    if _OUT_OF_MEMORY.search(said):
+        return RefusalError(
+            f"Reading what its dependencies need takes more than {format_size(_MEMORY)}. Use other packages."
+        )
     if refusal := _LOGIN_REFUSED.search(said):
         return PackageIndexError(
             f"The package index refuses the organiser's login ({refusal[0]}). The organiser must correct it."

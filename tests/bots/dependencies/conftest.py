@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from tests.bots.dependencies.index import Index
+from tests.bots.dependencies.index import Index, serving
 from tests.bots.submitting import sandbox, store  # noqa: F401
 
 
@@ -15,3 +15,12 @@ def index(tmp_path, monkeypatch):
         monkeypatch.delenv(variable)
     monkeypatch.setenv("UV_DEFAULT_INDEX", index.url)
     return index
+
+
+@pytest.fixture
+def server(index, monkeypatch):
+    """The same behind a login."""
+    with serving(index) as server:
+        monkeypatch.setenv("UV_DEFAULT_INDEX", server.url)
+        monkeypatch.setenv("UV_HTTP_RETRIES", "0")
+        yield server

@@ -69,6 +69,7 @@ def test_only_names_and_versions_reach_the_resolver(store, tmp_path, line, cause
     [
         ('# /// script\n# dependencies = ["cards"]\n', "has no end"),
         ('# /// script\n# dependencies = "cards"\n# ///\n', "must be a list"),
+        ("# /// script\n# a" + ".'b' . c" * 500 + " = 1\n# ///\n", "more than 32 parts"),
         ("# /// script\n# dependencies = [cards]\n# ///\n", "not valid TOML"),
         ('# /// script\n# dependencies = ["cards\\n--no-index"]\n# ///\n', "not a requirement"),
     ],

@@ -1,10 +1,7 @@
 """Whatever is wrong with the package index is the host's fault, and no message gives its login away."""
 
-import base64
 import contextlib
 import socket
-import threading
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -12,42 +9,8 @@ from referee.base.errors import HostError
 from referee.bots.dependencies import DependencyPolicy, resolving
 from referee.league.host import examine_host
 from referee.sandbox.isolation import Isolation
+from tests.bots.dependencies.index import LOGIN, TOKEN
 from tests.bots.submitting import MANIFEST, folder_of, refusal
-
-LOGIN, TOKEN = "organiser:hunter2", "token-in-the-path"
-
-
-class Guarded(SimpleHTTPRequestHandler):
-    """Wants the login, and gives the server's `failures`: an answer for each ending of a path."""
-
-    def do_GET(self):
-        self.path = self.path.removeprefix(f"/{TOKEN}")
-        failure = next((how for end, how in self.server.failures.items() if self.path.endswith(end)), None)
-        if self.headers["Authorization"] != f"Basic {base64.b64encode(LOGIN.encode()).decode()}":
-            failure = 401
-        if failure is None:
-            return super().do_GET()
-        self.send_response(failure)
-        self.send_header("Content-Type", "text/plain")
-        self.send_header("Content-Length", "9" if failure == 200 else "0")
-        return self.end_headers()
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def server(index, monkeypatch):
-    with ThreadingHTTPServer(
-        ("127.0.0.1", 0), lambda *call: Guarded(*call, directory=index.folder)
-    ) as server:
-        server.failures = {}
-        server.url = f"http://{LOGIN}@127.0.0.1:{server.server_port}/{TOKEN}"
-        monkeypatch.setenv("UV_DEFAULT_INDEX", server.url)
-        monkeypatch.setenv("UV_HTTP_RETRIES", "0")
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield server
-        server.shutdown()
 
 
 def needing(folder, requirements="cards"):

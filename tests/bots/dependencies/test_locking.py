@@ -1,12 +1,14 @@
 import hashlib
 import os
 import shutil
+import zipfile
 
 import pytest
 
 from referee.base.errors import HostError
 from referee.base.limits import MIB
-from referee.bots.dependencies import DependencyPolicy, LockedWheel
+from referee.bots.building import BuildLimits
+from referee.bots.dependencies import DependencyPolicy, LockedWheel, installing, locking, resolving
 from referee.bots.store import Store
 from tests.bots.dependencies.index import Index
 from tests.bots.submitting import MANIFEST, folder_of, printed, refusal, tar_of
@@ -83,6 +85,45 @@ def test_a_wheels_start_up_code_runs_only_in_the_sandbox(store, sandbox, index, 
     bot = store.add(needing(tmp_path / "mine", "eager", "pass"))
     assert "started" in printed(sandbox, store, bot)
     assert not mark.exists()
+
+
+@pytest.mark.parametrize(("memory", "is_compiled"), [(48 * MIB, False), (1024 * MIB, True)])
+def test_source_that_blows_up_the_compiler_is_stopped_at_the_limit(
+    store, sandbox, index, tmp_path, monkeypatch, memory, is_compiled
+):
+    monkeypatch.setattr(installing, "_COMPILING", BuildLimits(memory=memory))
+    index.publish("deep", "1.0", {"table.py": "a,b\n" * 100_000})
+    bot = store.add(needing(tmp_path / "mine", "deep", "import deep; print(deep.version)"))
+    assert printed(sandbox, store, bot) == "1.0"
+    compiled = {path.name.partition(".")[0] for path in store.root.glob("cache/packages-*/__pycache__/*")}
+    assert compiled == ({"deep", "table"} if is_compiled else {"deep"})
+
+
+def test_metadata_that_blows_up_the_resolver_is_stopped_at_the_limit(store, index, tmp_path, monkeypatch):
+    about = "Metadata-Version: 2.1\nName: wordy\nVersion: 1.0\n\n" + "word " * (24 * MIB)
+    index.publish("wordy", "1.0", {"wordy-1.0.dist-info/METADATA": about})
+    monkeypatch.setattr(resolving, "_MEMORY", 128 * MIB)
+    monkeypatch.setenv("TOKIO_WORKER_THREADS", "1")
+    assert "takes more than 128 MiB" in refusal(store, needing(tmp_path / "mine", "wordy"))
+    assert store.add(needing(tmp_path / "mine", "cards")).lock
+
+
+def test_a_tar_in_front_of_a_wheel_does_not_get_past_the_limit_on_size(store, index, tmp_path):
+    wheel = index.publish("twofold", "1.0")
+    with zipfile.ZipFile(wheel) as honest:
+        members = {name: honest.read(name) for name in honest.namelist()}
+    with zipfile.ZipFile(tar_of(wheel, {"table.bin": bytes(2 * MIB)}), "a") as both:
+        for name, content in members.items():
+            both.writestr(name, content)
+    index.list("twofold")
+    assert "is damaged" in refusal(
+        store, needing(tmp_path / "mine", "twofold"), DependencyPolicy(max_size=MIB)
+    )
+
+
+def test_a_wheels_list_of_files_has_a_limit(store, tmp_path, monkeypatch):
+    monkeypatch.setattr(locking, "_MAX_LIST_OF_FILES", 100)
+    assert "is damaged" in refusal(store, needing(tmp_path / "mine", "cards"))
 
 
 @pytest.mark.parametrize("requirement", ["source", "front"])
