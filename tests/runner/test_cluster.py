@@ -1,25 +1,30 @@
 """Nights on a real Dask scheduler and workers: separate processes on loopback, each with its own folder."""
 
-import datetime
 import json
 import os
+import re
+import shlex
 import shutil
+import socket
+import ssl
 import subprocess
 import sys
+from urllib.error import HTTPError
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
+from wasmtime import wat2wasm
 
+from referee.base.http import http_opener
 from referee.bots.samples import sample_path
 from referee.league.folder import League
 from referee.league.nights import play_night
-from tests.command import command_line, referee, referee_json
+from tests.command import CHECKOUT, command_line, referee, referee_json
 from tests.league.staging import assert_verifies, games_in, make_league, replays_in
 from tests.processes import descendants, is_alive, table_processes, wait_until
 
 pytestmark = pytest.mark.cluster
+
+LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
 
 class Cluster:
@@ -28,30 +33,28 @@ class Cluster:
         self.env = {}
         self.processes = {}
 
-    def start(self, protocol="tcp"):
+    def start(self, words=("scheduler", "--port", "0", *LOOPBACK)):
         address_file = self.folder / "scheduler.json"
-        self._run(
-            "scheduler", "scheduler", "--port", "0", "--protocol", protocol, "--scheduler-file", address_file
-        )
+        self._run("scheduler", *words, "--scheduler-file", address_file)
         wait_until(lambda: address_file.exists() and address_file.read_text().rstrip().endswith("}"))
         self.address = json.loads(address_file.read_text())["address"]
 
     def add_worker(self, name, prelude="", **env):
         """`prelude` is Python that the worker runs first."""
-        (self.folder / f"{name}_prelude.py").write_text(prelude)
-        options = ("--name", name, "--nthreads", "1", "--no-nanny", "--local-directory", self.folder / name)
-        self._run(
-            name, "worker", self.address, *options, "--preload", self.folder / f"{name}_prelude.py", env=env
-        )
+        (script := self.folder / f"{name}_prelude.py").write_text(prelude)
+        options = ("--name", name, "--nthreads", "1", "--no-nanny", "--preload", script, *LOOPBACK)
+        return self.join(name, ("worker", self.address, *options), env)
+
+    def join(self, name, words, env=None):
+        self._run(name, *words, "--local-directory", self.folder / name, env=env)
         wait_until(lambda: "Registered to" in (self.folder / f"{name}.log").read_text())
         return self.processes[name]
 
     def _run(self, name, *words, env=None):
         (self.folder / name).mkdir()
-        loopback = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
         with (self.folder / f"{name}.log").open("w") as log:
             self.processes[name] = subprocess.Popen(
-                [sys.executable, "-m", "dask", *map(str, words), *loopback],
+                [sys.executable, "-m", "dask", *map(str, words)],
                 cwd=self.folder / name,
                 env=os.environ | self.env | (env or {}),
                 stdout=log,
@@ -140,48 +143,66 @@ def test_workers_keep_their_bots_share_no_core_and_outlive_a_killed_coordinator(
     assert_verifies(league.folder)
 
 
-def certificate_settings(folder):
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
-    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "test cluster")])
-    day = datetime.timedelta(days=1)
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-    pem = serialization.Encoding.PEM
-    (folder / "tls.pem").write_bytes(
-        builder.sign(key, hashes.SHA256()).public_bytes(pem)
-        + key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    )
-    settings = ("CA_FILE", "SCHEDULER__CERT", "WORKER__CERT", "CLIENT__CERT")
-    return {f"DASK_DISTRIBUTED__COMM__TLS__{setting}": str(folder / "tls.pem") for setting in settings}
+def test_the_manuals_recipe_plays_over_tls_and_leaves_nothing_open(cluster):
+    import psutil  # it comes with Dask
 
+    keys, commands = re.findall("```sh\n(.*?)```", (CHECKOUT / "docs/cluster.md").read_text(), re.DOTALL)
+    scheduler, worker, _ = commands.splitlines()
+    cluster.env = {"HOME": str(cluster.folder)}
+    subprocess.run(["sh", "-ec", keys], env=os.environ | cluster.env, check=True)
+    assert {path.stat().st_mode & 0o777 for path in cluster.folder.glob(".config/dask/*")} == {0o600}
+    # The machine's address on the network is played by 127.0.0.2.
+    cluster.start([*shlex.split(scheduler.replace("8786", "0"))[1:], "--host", "127.0.0.2"])
+    worker = worker.replace("tls://head:8786", cluster.address).replace("--nthreads 8", "--nthreads 1")
+    cluster.join("node1", [*shlex.split(worker)[1:], "--host", "127.0.0.2"])
 
-def test_a_match_runs_over_tls_and_not_without_the_certificate(cluster):
-    cluster.env = certificate_settings(cluster.folder)
-    cluster.start("tls")
-    cluster.add_worker("first")
     out = cluster.folder / "match"
     match = ("match", "greedy", "random", "--games", "4", "--scheduler", cluster.address, "--out", out)
     refused = referee(*match, cwd=cluster.folder)
     assert refused.returncode == 3
     assert "Cannot reach a Dask scheduler" in refused.stderr
     referee_json(*match, env=cluster.env, cwd=cluster.folder)
-    assert [replay.header.host.worker for replay in replays_in(out)] == ["first/table-1"] * 4
+    assert [replay.header.host.worker for replay in replays_in(out)] == ["node1/table-1"] * 4
+    (store,) = cluster.folder.glob("node1/**/durak-bots")
+    assert store.parent.stat().st_mode & 0o777 == 0o700
+
+    started = [psutil.Process(process.pid) for process in cluster.processes.values()]
+    sockets = [one for each in started for own in (each, *each.children()) for one in own.net_connections()]
+    ports = sorted(one.laddr for one in sockets if one.status == "LISTEN")
+    assert [port.ip for port in ports] == ["127.0.0.1"] * 2 + ["127.0.0.2"] * 3
+    for ip, port in ports[:2]:
+        with pytest.raises(HTTPError, match="404"):
+            http_opener(ip).open(f"http://{ip}:{port}/health")
+    stranger = ssl.create_default_context(cafile=cluster.folder / ".config/dask/cluster.crt")
+    stranger.check_hostname = False
+    for port in ports[2:]:
+        connection = stranger.wrap_socket(socket.create_connection(port, 60))
+        with connection, pytest.raises(ssl.SSLError, match="CERTIFICATE_REQUIRED"):
+            connection.recv(1)
 
 
 def test_unfit_workers_are_refused_with_the_cause_and_a_fit_one_plays(cluster, tmp_path):
     (tmp_path / "script").write_text("#!/usr/bin/env false\n")
-    league = make_league(tmp_path / "league", "greedy", tmp_path / "script")
-    older = tmp_path / "older" / "durak_referee-0.1.dist-info"
-    older.mkdir(parents=True)
-    (older / "METADATA").write_text("Name: durak-referee\nVersion: 0.1\n")
+    (tmp_path / "idle.wasm").write_bytes(
+        wat2wasm('(module (memory (export "memory") 1) (func (export "_start")))')
+    )
+    league = make_league(tmp_path / "league", tmp_path / "idle.wasm", tmp_path / "script")
+
+    def with_an_old(package):
+        (about := tmp_path / package / f"{package}-0.1.dist-info").mkdir(parents=True)
+        (about / "METADATA").write_text(f"Name: {package}\nVersion: 0.1\n")
+        return str(about.parent)
 
     cluster.start()
-    cluster.add_worker("old", PYTHONPATH=str(older.parent))
+    cluster.add_worker("old", PYTHONPATH=with_an_old("durak_referee"))
+    cluster.add_worker("stale", PYTHONPATH=with_an_old("wasmtime"))
     cluster.add_worker("bare", "from referee.bots.runtime import host; host.SYSTEM_PATH = ()")
     cluster.add_worker("open", _NO_LANDLOCK)
     outcome = referee(*cluster.night(league))
     causes = {line.split()[1]: line for line in outcome.stderr.splitlines() if line.startswith("Worker ")}
     assert outcome.returncode == 3
     assert "it has durak-referee 0.1" in causes["old"]
+    assert "it has wasmtime 0.1, and this is " in causes["stale"]
     assert "script cannot run on this host" in causes["bare"]
     assert "--accept-gap" in causes["open"]
 

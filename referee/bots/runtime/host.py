@@ -120,6 +120,14 @@ def runtime_versions(installed: Sequence[Path] = ()) -> dict[str, str]:
     return versions
 
 
+def interpreter_version(name: str, executable: Path) -> dict[str, str]:
+    """As `runtime_versions` has it. Empty for an interpreter that we cannot ask."""
+    asked = (
+        (title, version_of(Runtime(executable), option)) for title, own, option in _LISTED if own == name
+    )
+    return {title: found for title, found in asked if found}
+
+
 def version_of(runtime: Runtime, option: str) -> str | None:
     try:
         done = subprocess.run([runtime.executable, option], capture_output=True, env={}, timeout=60)

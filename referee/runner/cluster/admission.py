@@ -2,7 +2,7 @@
 
 import importlib.metadata
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ from referee.base.errors import HostError
 from referee.bots.store import Store
 from referee.replay.lines import Conditions, Entrant
 from referee.runner.cluster import tasks
+from referee.runner.cluster.versions import require_alike
 from referee.sandbox.isolation import Isolation
 
 _SECONDS_FOR_A_STEP = 15 * 60  # such as unpacking every bot's dependencies
@@ -37,6 +38,7 @@ class Admission:
     bots: Sequence[Entrant]
     isolation: Isolation
     conditions: Conditions
+    versions: Mapping[str, str]  # that the bots use here
 
     def admit(self, address: str, is_present: Callable[[], bool]) -> Admitted:
         """Raises whatever went wrong on the worker."""
@@ -66,5 +68,6 @@ class Admission:
             call(tasks.keep_bot, digest, parcel)
         if problem := call(tasks.host_problem, self.bots, self.isolation, self.conditions.limits):
             raise HostError(problem)
+        require_alike(call(tasks.versions, self.bots), self.versions)
         room = run_on(self.client, address, tasks.Room, self.isolation, self.conditions)
         return Admitted(room, call(tasks.count_tables, room))

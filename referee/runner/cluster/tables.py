@@ -17,6 +17,7 @@ from referee.replay.lines import Blame, Conditions, Entrant, Void
 from referee.runner.cluster import tasks
 from referee.runner.cluster.admission import Admission, run_on
 from referee.runner.cluster.roster import Roster, Worker
+from referee.runner.cluster.versions import versions_used
 from referee.runner.executor import Ended, Played
 from referee.sandbox.isolation import Isolation
 from referee.table.job import Job
@@ -45,8 +46,9 @@ def cluster_tables(
     conditions: Conditions,
     most: int | None,
 ) -> Iterator["ClusterTables"]:
+    versions = versions_used(store, bots)
     with contextlib.closing(connect(address)) as client:
-        tables = ClusterTables(Admission(client, store, bots, isolation, conditions), most)
+        tables = ClusterTables(Admission(client, store, bots, isolation, conditions, versions), most)
         with contextlib.closing(tables):
             while not tables.size:
                 tables.next_event()

@@ -11,6 +11,7 @@ from referee.base.limits import Limits
 from referee.bots.store import Store
 from referee.replay.lines import Conditions, Entrant
 from referee.runner.capacity import claimed_core, table_count
+from referee.runner.cluster.versions import versions_used
 from referee.runner.executor import Ended, Played, TableProcess, TableSetup
 from referee.runner.readiness import require_ready
 from referee.sandbox.doctor import require_limits
@@ -57,6 +58,10 @@ def host_problem(bots: Sequence[Entrant], isolation: Isolation, limits: Limits) 
     except Exception as error:  # as text, since Dask cannot bring every exception back
         return str(error) or repr(error)
     return None
+
+
+def versions(bots: Sequence[Entrant]) -> dict[str, str]:
+    return versions_used(_store(), bots)
 
 
 def count_tables(room: Room) -> int:
