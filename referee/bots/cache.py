@@ -5,6 +5,7 @@ Each is made when it is first needed.
 
 import hashlib
 import os
+import re
 import sys
 import sysconfig
 import time
@@ -23,6 +24,7 @@ from referee.bots.wasm.program import WASMTIME, WasmProgram, wasm_program
 from referee.sandbox.scratch import allows_programs
 
 _KEPT_UNUSED_SECONDS = 30 * 24 * 60 * 60
+_OUR_NAME = re.compile("(packages|python|wasm)-[0-9a-f]{16,}")  # the folder may be a link to a shared disk
 
 
 class Cache:
@@ -64,7 +66,7 @@ class Cache:
 
     def drop_unused(self) -> None:
         """Old versions of bots stay for good, but their environments need not."""
-        for folder in self._folder.glob("[!.]*"):
+        for folder in filter(lambda path: _OUR_NAME.fullmatch(path.name), self._folder.glob("*")):
             with suppress(FileNotFoundError):
                 if time.time() - folder.stat().st_mtime > _KEPT_UNUSED_SECONDS:
                     withdraw(folder)

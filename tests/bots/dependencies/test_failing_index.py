@@ -69,3 +69,11 @@ def test_the_doctor_tries_the_leagues_index(server, tmp_path):
     assert "login" not in warnings(server.url)
     server.failures["/"] = 401
     assert "refuses the organiser's login" in warnings(server.url)
+
+
+def test_the_doctor_tells_of_a_login_that_cannot_be_moved(server, tmp_path):
+    (tmp_path / "league.toml").write_text(f'[dependencies]\nindexes = ["{server.url}"]')
+    (tmp_path / "league.toml").chmod(0o444)
+    warnings = " ".join(examine_host(tmp_path, Isolation()).warnings)
+    assert ("holds a login" in warnings, "No bot with dependencies" in warnings) == (True, False)
+    assert gives_nothing_away(warnings)

@@ -4,6 +4,7 @@ import shutil
 import zipfile
 
 import pytest
+from wasmtime import wat2wasm
 
 from referee.base.errors import HostError
 from referee.base.limits import MIB
@@ -76,6 +77,27 @@ def test_packages_that_nobody_has_used_for_long_are_dropped(store, index, tmp_pa
     store.program(used.digest)
     store.add(needing(tmp_path / "plain", ""))
     assert [(folder / "cards.py").exists() for folder in package_folders(store)] == [True]
+
+
+def test_discarding_webassembly_drops_only_code_that_is_made_again(store, tmp_path):
+    module = wat2wasm('(module (memory (export "memory") 1) (func (export "_start")))')
+    first, second = (
+        store.add(
+            folder_of(tmp_path / name, {"bot.toml": 'run = "bot.wasm"', "bot.wasm": bytes(module), name: ""})
+        )
+        for name in "ab"
+    )
+    store.discard(first.digest)
+    assert list(store.root.glob("cache/wasm-*")) == []
+    store.program(second.digest)
+    assert len(list(store.root.glob("cache/wasm-*/compiled"))) == 1
+
+
+def test_an_old_folder_that_the_cache_did_not_make_stays(store, tmp_path):
+    for name in ("python-notes", f"python-{'0' * 16}"):
+        os.utime(folder_of(store.root / "cache" / name, {"file": ""}), (0, 0))
+    store.add(needing(tmp_path / "plain", ""))
+    assert [path.parent.name for path in store.root.glob("cache/*/file")] == ["python-notes"]
 
 
 def test_a_wheels_start_up_code_runs_only_in_the_sandbox(store, sandbox, index, tmp_path):
