@@ -1,7 +1,6 @@
 """Reads `league.toml`, and first takes out what must not stay in it: logins, and an old default."""
 
 import codecs
-import fcntl
 import json
 import os
 import re
@@ -13,7 +12,6 @@ from referee.base.errors import InputError
 from referee.base.files import leads_outside, make_folder, read_bytes, read_text, writing_atomically
 from referee.base.tomlfile import MAX_TOML_SIZE, parse_toml
 from referee.bots.dependencies.logins import has_login, keep_logins, without_login
-from referee.league.locks import locked
 
 LOGINS_FILE = Path("private", "index-logins")
 
@@ -35,6 +33,10 @@ def read_settings_file(path: Path) -> dict[str, Any]:
 
 def _rewrite(path: Path) -> None:
     """The logins are on the disk in their new home before they leave the old, so a kill loses none."""
+    import fcntl  # Windows lacks it, and may read settings all the same
+
+    from referee.league.locks import locked
+
     logins_file = path.parent / LOGINS_FILE
     make_folder(logins_file.parent, private=True)
     with locked(logins_file.with_name("settings.lock"), fcntl.LOCK_EX):
@@ -57,14 +59,15 @@ def _is_ours_to_change(path: Path) -> bool:
     """Root must not leave files in a user's league that the user cannot read."""
     league = path.parent
     return (
-        path.stat().st_uid == os.geteuid()
+        os.name == "posix"
+        and path.stat().st_uid == os.geteuid()
         and all(place.stat().st_mode & 0o200 for place in (league, path))
         and not any(leads_outside(league, place) for place in (path, league / LOGINS_FILE.parent))
     )
 
 
 def _with_new_notice(text: str) -> str:
-    return re.sub(rf"(?<![^\r\n]){re.escape(_OLD_NOTICE)}(?![^\r\n])", _NOTICE, text)
+    return re.sub(rf"(?<![^\r\n]){re.escape(_OLD_NOTICE)}(?=[ \t]*(?:[\r\n]|\Z))", _NOTICE, text)
 
 
 def _logins_in(text: str, path: Path) -> list[str]:

@@ -15,7 +15,7 @@ from tests.command import referee
 OLD = 'notice = "1min"            # from an announcement to its night, unless a time is given'
 ADDRESS = "https://me:hunter2@x.example/feed@Local/simple"
 TEXT = (
-    f"# Zoë's league\n[deals]\n{OLD}\n[Dependencies]\nIndexes = ['https://y.example','{ADDRESS}']  # ours\n"
+    f"# Zoë's league\n[deals]\n{OLD} \n[Dependencies]\nIndexes = ['https://y.example','{ADDRESS}']  # ours\n"
 )
 
 
