@@ -47,8 +47,12 @@ class Cluster:
 
     def join(self, name, words, env=None):
         self._run(name, *words, "--local-directory", self.folder / name, env=env)
-        wait_until(lambda: "Registered to" in (self.folder / f"{name}.log").read_text())
         return self.processes[name]
+
+    def wait_for_workers(self):
+        """They start side by side. A night would stop once all that have joined so far are refused."""
+        logs = [self.folder / f"{name}.log" for name in self.processes if name != "scheduler"]
+        wait_until(lambda: all("Registered to" in log.read_text() for log in logs))
 
     def _run(self, name, *words, env=None):
         (self.folder / name).mkdir()
@@ -62,6 +66,7 @@ class Cluster:
             )
 
     def night(self, league):
+        self.wait_for_workers()
         return ("night", "--seed", "s", "--scheduler", self.address, "--league", league.folder)
 
 
@@ -207,6 +212,7 @@ def test_unfit_workers_are_refused_with_the_cause_and_a_fit_one_plays(cluster, t
     assert "--accept-gap" in causes["open"]
 
     cluster.add_worker("fit")
+    cluster.wait_for_workers()
     referee_json("night", "--resume", "--scheduler", cluster.address, "--league", league.folder)
     assert [replay.header.host.worker for replay in replays_in(league.night_folder())] == ["fit/table-1"]
 
