@@ -210,7 +210,7 @@ class Store:
         return program_for(
             record.command,
             home / FILES,
-            lambda: self._cache.python(record.lock, home / WHEELS),
+            lambda: self._cache.python(record.lock, home / WHEELS, builder),
             limits,
             self._runtimes,
         )

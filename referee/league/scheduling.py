@@ -65,7 +65,7 @@ class ScheduledNights:
         if announcement:
             at = announcement.beacon.time
         elif at and settings.beacon and not is_unfinished:
-            at -= max(settings.notice, settings.close_before or settings.notice)
+            at = settings.announcement_time(at)
         is_owed = (at is not None and at <= now) or (agenda.under_way and is_unfinished)
         if not is_owed:
             # A schedule that has ended is forgotten, so that a later `until` owes no night of the holidays.
