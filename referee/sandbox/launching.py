@@ -57,7 +57,8 @@ class Launcher:
                 handed_over.enter_context(their_requests)
                 news, their_news = _open_channel(undo)
                 handed_over.enter_context(their_news)
-                socket.send_fds(self._channel.socket, [b"+"], [their_requests.fileno(), their_news.fileno()])
+                ends = [their_requests.fileno(), their_news.fileno()]
+                socket.send_fds(self._channel.socket, [os.fsencode(order.scratch)], ends)
                 self._channel.socket.recv(1)  # macOS can lose a socket that is closed while in transit
                 handed_over.close()
                 requests.send(order)

@@ -10,7 +10,8 @@ def remove_scratch(path: str) -> None:
     Unlike shutil.rmtree it copes with folders nested thousands deep, by moving each up to the top before
     emptying it, and with folders that have lost their permissions.
     """
-    if os.path.islink(path) or not os.path.isdir(path):
+    # Once it is gone, any user may take its name.
+    if os.path.islink(path) or not os.path.isdir(path) or os.lstat(path).st_uid != os.geteuid():
         return
     os.chmod(path, 0o700)
     lifted = (os.path.join(path, f"{os.urandom(8).hex()}-{count}") for count in itertools.count())

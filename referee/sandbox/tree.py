@@ -11,7 +11,7 @@ from typing import Self
 from referee.base.errors import HostError
 from referee.sandbox import family
 from referee.sandbox.channel import Channel, Command, Ending, Order, Started
-from referee.sandbox.group_signal import GroupSignal
+from referee.sandbox.group import Group
 from referee.sandbox.removal import remove_scratch
 
 __all__ = ["Ending", "ProcessTree"]
@@ -37,15 +37,10 @@ class ProcessTree:
         self._over = False
         self._closed = False
         self._last_output = b""
-        with contextlib.ExitStack() as signals:
-            self._stop, self._continue, self._kill = (
-                signals.enter_context(contextlib.closing(GroupSignal(self.pid, number, self._is_running)))
-                for number in (signal.SIGSTOP, signal.SIGCONT, signal.SIGKILL)
-            )
-            # As long as the keeper lives, the id goes to no other group. So the signals are aimed at ours.
-            if _is_readable(requests.socket, 0):
-                raise ConnectionError("its supervising process has ended")
-            self._signals = signals.pop_all()
+        self._group = Group(self.pid, news.socket)
+        if _is_readable(requests.socket, 0):  # only a keeper that still lives shows that the group is ours
+            self._group.release()
+            raise ConnectionError("its supervising process has ended")
 
     def __enter__(self) -> Self:
         return self
@@ -55,14 +50,14 @@ class ProcessTree:
 
     def pause(self) -> None:
         """Each thread stops when it next gets the core, before it runs any code of its own."""
-        self._stop.send()
+        self._group.send(signal.SIGSTOP)
 
     def resume(self) -> None:
-        self._continue.send()
+        self._group.send(signal.SIGCONT)
 
     def kill(self) -> None:
         """End every process now. The output and the scratch folder stay until `close`."""
-        self._kill.send()
+        self._group.send(signal.SIGKILL)
 
     def processes(self) -> list[int]:
         """Their ids, zombies included, parents first. Past the limit on processes the list may be cut."""
@@ -108,12 +103,14 @@ class ProcessTree:
         with self._lock:
             if self._closed:
                 return
-            with contextlib.suppress(HostError):
+            try:
                 if self.ending() is None:
                     self.kill()
                     self._ending, self._over = Ending(None, signal.SIGKILL.value), True
+            except HostError:
+                self._group.kill_unheld()
             self._closed = True
-            self._signals.close()
+            self._group.release()
             with self._requests.socket, self._news.socket:
                 try:
                     self._requests.socket.shutdown(socket.SHUT_WR)
@@ -127,9 +124,6 @@ class ProcessTree:
     def _tell_keeper(self, message: Command | bytes) -> None:
         with self._lock, contextlib.suppress(OSError):  # `ending` tells of a lost keeper
             self._requests.send(message)
-
-    def _is_running(self) -> bool:
-        return not self._over and not _is_readable(self._news.socket, 0)
 
 
 def _is_readable(source: socket.socket, wait: float) -> bool:

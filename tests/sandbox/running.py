@@ -46,6 +46,14 @@ def state_of(pid):
     return None if state in "ZX" else state
 
 
+def parent_of(pid):
+    """None once the process has been reaped."""
+    try:
+        return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])
+    except OSError:
+        return None
+
+
 def start_referee(script, *arguments, **options):
     """A process that stands for a referee, with the sandbox's names at hand."""
     preamble = (

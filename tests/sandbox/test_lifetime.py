@@ -2,8 +2,8 @@
 
 import json
 import os
+import re
 import signal
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -15,16 +15,19 @@ from referee.sandbox.removal import remove_scratch
 from referee.sandbox.sandbox import Sandbox
 from tests.processes import wait_until
 from tests.sandbox.running import (
+    BASE,
     CONFINED,
     HOSTS,
     PATIENCE,
     output_of,
+    parent_of,
     python,
     shell,
     start_referee,
     state_of,
 )
 
+KERNEL = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
 DAEMON = """
     import os, signal, time
     for number in signal.SIGHUP, signal.SIGINT, signal.SIGTERM:
@@ -55,6 +58,15 @@ REFEREE = """
     sys.stdin.read()
     os._exit(0)
 """
+
+
+def kill_together(*pids):
+    """None of them gets to act on another's death."""
+    for pid in pids:
+        os.kill(pid, signal.SIGSTOP)
+    wait_until(lambda: all(state_of(pid) == "T" for pid in pids))
+    for pid in pids:
+        os.kill(pid, signal.SIGKILL)
 
 
 def test_a_daemon_and_its_data_go_with_the_tree(any_sandbox, tmp_path):
@@ -99,8 +111,8 @@ def test_the_supervisor_cleans_up_when_a_shutdown_sends_sigterm_to_all(host, tmp
     assert not any(map(os.path.exists, scratches))
 
 
-def test_a_killed_keeper_takes_its_bot_along_and_is_the_hosts_fault(confined, tmp_path):
-    with confined.start(python(tmp_path, DAEMON), Limits()) as tree:
+def test_a_killed_keeper_takes_its_bot_along_and_is_the_hosts_fault(any_sandbox, tmp_path):
+    with any_sandbox.start(python(tmp_path, DAEMON), Limits()) as tree:
         wait_until(tree.take_output)
         processes = tree.processes()
         os.kill(tree.keeper, signal.SIGKILL)
@@ -110,19 +122,45 @@ def test_a_killed_keeper_takes_its_bot_along_and_is_the_hosts_fault(confined, tm
     assert not tree.scratch.exists()
 
 
-def test_a_stranger_that_is_given_a_dead_bots_id_gets_no_signal(unconfined, tmp_path, monkeypatch):
-    """An id cannot be chosen, so whatever is sent to the old one is passed on to the stranger."""
-    with (
-        subprocess.Popen(["cat"], stdin=subprocess.PIPE, start_new_session=True) as stranger,
-        unconfined.start(shell(tmp_path, "exec sleep 60"), Limits()) as tree,
-    ):
-        os.kill(tree.keeper, signal.SIGKILL)
-        wait_until(lambda: not state_of(tree.pid))
-        send = os.killpg
-        monkeypatch.setattr(os, "killpg", lambda _, number: send(stranger.pid, number))
-        for act in (tree.pause, tree.resume, tree.kill):
-            act()
-    assert stranger.returncode == 0
+@pytest.mark.parametrize("host", ["default", "no sandbox"])
+@pytest.mark.parametrize("victims", ["referee keepers", "referee launcher"])
+def test_any_one_of_the_supervisors_clears_up_after_the_others(host, victims, tmp_path):
+    with start_referee(REFEREE, host, tmp_path, DAEMON) as referee:
+        processes, scratches = json.loads(referee.stdout.readline())
+        launcher, *keepers = processes[:3]
+        kill_together(referee.pid, *(keepers if "keepers" in victims else [launcher]))
+    wait_until(lambda: not any(map(state_of, processes)))
+    assert not any(map(os.path.exists, scratches))
+
+
+@pytest.mark.skipif(KERNEL < (6, 9), reason="a pidfd cannot signal a group")
+def test_the_referee_clears_up_after_both_launcher_and_keeper(tmp_path):
+    with Sandbox(BASE) as sandbox, sandbox.start(python(tmp_path, DAEMON), Limits()) as tree:
+        wait_until(tree.take_output)
+        first, *rest = filter(state_of, tree.processes())
+        kill_together(parent_of(tree.keeper), tree.keeper)
+        wait_until(lambda: not state_of(first))
+        assert any(map(state_of, rest))
+    wait_until(lambda: not any(map(state_of, rest)))
+    assert not tree.scratch.exists()
+
+
+def test_the_kernel_ends_a_paused_bot_and_its_child_when_nobody_is_left_to(tmp_path):
+    script = """
+        sandbox = Sandbox(BASE)
+        tree = sandbox.start(shell(Path(sys.argv[1]), "sleep 200 & echo $!; wait"), Limits())
+        child = int(wait_until(tree.take_output))
+        tree.pause()
+        wait_until(lambda: state_of(child) == "T")
+        print(tree.scratch, tree.keeper, tree.pid, child)
+        sys.stdin.read()
+    """
+    with start_referee(script, tmp_path) as referee:
+        scratch, *ids = referee.stdout.readline().split()
+        keeper, *bot = map(int, ids)
+        kill_together(referee.pid, parent_of(keeper), keeper)
+    wait_until(lambda: not any(map(state_of, bot)))
+    os.rmdir(scratch)
 
 
 @pytest.mark.parametrize("host", CONFINED)
@@ -166,3 +204,13 @@ def test_a_scratch_folder_is_removed_however_deep_or_locked_and_links_are_not_fo
     os.close(folder)
     remove_scratch(str(scratch))
     assert sorted(tmp_path.rglob("*")) == [kept, Path(kept, "file")]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can make another user's folder")
+def test_another_users_folder_with_the_name_of_a_scratch_folder_is_kept(tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    os.chown(scratch, 12345, -1)
+    remove_scratch(str(scratch))
+    os.chown(scratch, 0, -1)
+    remove_scratch(str(scratch))
+    assert not scratch.exists()

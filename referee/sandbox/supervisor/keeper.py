@@ -13,7 +13,8 @@ from typing import NoReturn
 
 from referee.sandbox import family
 from referee.sandbox.channel import Channel, Command, Ending, Order, Started
-from referee.sandbox.linux import cgroup, gate, lifeline
+from referee.sandbox.linux import cgroup, gate
+from referee.sandbox.supervisor import deaths
 from referee.sandbox.supervisor.confinement import Confinement
 from referee.sandbox.supervisor.output import Output
 from referee.sandbox.supervisor.spawning import spawn
@@ -27,9 +28,17 @@ def run(requests: Channel, news: Channel, confinement: Confinement) -> NoReturn:
         with contextlib.suppress(OSError):
             requests.send(error)
     except BaseException:
-        sys.excepthook(*sys.exc_info())
+        _give_up()
     finally:
         os._exit(0)
+
+
+def _give_up() -> NoReturn:
+    """End as if killed. The referee may still signal the group, so reaping it is left to the launcher."""
+    try:
+        sys.excepthook(*sys.exc_info())
+    finally:
+        os._exit(1)
 
 
 def _keep(requests: Channel, news: Channel, confinement: Confinement) -> bytes:
@@ -46,8 +55,14 @@ def _keep(requests: Channel, news: Channel, confinement: Confinement) -> bytes:
         confinement.make_folders(order, cleanup)
         tree = _Tree(order, confinement, news, pipes)
         cleanup.callback(tree.end)
-        requests.send(Started(os.getpid(), tree.pid))
-        tree.watch(requests)
+        try:
+            requests.send(Started(os.getpid(), tree.pid))
+            tree.watch(requests)
+        except ConnectionError:
+            pass  # the referee has let go
+        except Exception:
+            tree.kill()
+            _give_up()
     return tree.output.take()
 
 
@@ -61,7 +76,7 @@ class _Tree:
         self._call_names = confinement.call_names
         self._ended = False
         self._reaped = False
-        self._deaths = _pipe_of_deaths()
+        self._deaths = deaths.open_pipe()
         self._stderr, stderr = os.pipe()
         stdin, stdout, self._stdout = pipes or (os.dup(0), os.dup(stderr), -1)
         self.output = Output(order.limits.output)
@@ -90,14 +105,18 @@ class _Tree:
                 elif source == self._listener or source in self.output.drain():
                     self._events.unregister(source)
 
+    def kill(self) -> None:
+        if not self._reaped:
+            deaths.kill(self.pid)
+
     def end(self) -> None:
         """Kill every process, and wait until all are gone."""
-        if not self._reaped:
-            self._kill_group()
+        self.kill()
         with contextlib.suppress(ChildProcessError):
             while True:
                 if os.waitpid(-1, os.WNOHANG)[0] == 0:
-                    self._kill_strays()
+                    for stray in family.children(os.getpid()):  # without seccomp, one can leave the group
+                        deaths.kill(stray)
                     os.wait()
 
     def _obey(self, requests: Channel) -> None:
@@ -123,7 +142,8 @@ class _Tree:
             os.kill(os.getpid(), signal.SIGCHLD)
             return
         self._ended = True
-        self._kill_group()
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.pid, signal.SIGKILL)
         starved = self._cgroup is not None and cgroup.ran_out_of_memory(self._cgroup)
         self._news.send(Ending(code, None, starved) if code >= 0 else Ending(None, -code, starved))
         self._news.socket.close()  # wakes every thread that waits for the news
@@ -140,25 +160,3 @@ class _Tree:
         if death.si_pid != self.pid:
             os.waitpid(death.si_pid, 0)
         return death.si_pid, death.si_status if death.si_code == os.CLD_EXITED else -death.si_status
-
-    def _kill_group(self) -> None:
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.pid, signal.SIGKILL)
-
-    def _kill_strays(self) -> None:
-        """Without the seccomp filter, a process can leave the group."""
-        for pid in family.children(os.getpid()):
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.kill(pid, signal.SIGKILL)
-
-
-def _pipe_of_deaths() -> int:
-    """A pipe that becomes readable when a child ends."""
-    reading, writing = os.pipe()
-    os.set_blocking(writing, False)
-    signal.set_wakeup_fd(writing, warn_on_full_buffer=False)
-    signal.signal(signal.SIGCHLD, lambda *_: None)
-    if sys.platform == "linux":
-        lifeline.adopt_orphans()
-        lifeline.sleep_through_pauses()
-    return reading

@@ -1,16 +1,24 @@
-"""The launcher: one for each table. It forks a keeper for each bot, until the referee is gone."""
+"""The launcher: one for each table. It forks a keeper for each bot, until the referee is gone.
+
+It also clears up after a keeper that is killed, whose processes it inherits.
+"""
 
 import contextlib
 import gc
 import os
+import select
 import signal
 import socket
 import sys
 
+from referee.sandbox import family
 from referee.sandbox.channel import Channel, Setup
-from referee.sandbox.supervisor import keeper
+from referee.sandbox.removal import remove_scratch
+from referee.sandbox.supervisor import deaths, keeper
 from referee.sandbox.supervisor.confinement import Confinement
 from referee.sandbox.supervisor.spawning import SPARED_SIGNALS
+
+_LONGEST_PATH = 4096
 
 
 def main() -> None:
@@ -28,7 +36,7 @@ def main() -> None:
             return
         referee.send(confinement.layers)
         gc.freeze()  # or a collection in a keeper would copy every page
-        _serve(referee.socket, confinement)
+        _Keepers(referee.socket, confinement).serve()
 
 
 def _settle_signals() -> None:
@@ -45,18 +53,59 @@ def _pin(core: int) -> None:
         raise OSError(f"core {core} is not available") from error
 
 
-def _serve(referee: socket.socket, confinement: Confinement) -> None:
-    # The kernel reaps the keepers, and wait() returns once the last has ended.
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    while descriptors := socket.recv_fds(referee, 1, 2)[1]:
+class _Keepers:
+    def __init__(self, referee: socket.socket, confinement: Confinement) -> None:
+        self._referee = referee
+        self._confinement = confinement
+        self._deaths = deaths.open_pipe()
+        self._scratches: dict[int, str] = {}  # of each keeper that lives
+        self._abandoned: list[str] = []
+
+    def serve(self) -> None:
+        """Return once the referee has let go, and nothing is left of any keeper or bot."""
+        with contextlib.suppress(ConnectionError):
+            while True:
+                if self._deaths in select.select([self._referee, self._deaths], [], [])[0]:
+                    self._bury()
+                else:
+                    self._start_keeper()
+        while self._scratches:
+            self._bury()
+        while self._kill_orphans():
+            os.wait()
+        for scratch in self._abandoned:
+            with contextlib.suppress(OSError):
+                remove_scratch(scratch)
+
+    def _start_keeper(self) -> None:
+        scratch, descriptors, _, _ = socket.recv_fds(self._referee, _LONGEST_PATH, 2)
+        if not descriptors:
+            raise ConnectionError
         requests, news = (socket.socket(fileno=descriptor) for descriptor in descriptors)
         with requests, news:
-            referee.sendall(b"+")
+            self._referee.sendall(b"+")
             try:
-                if os.fork() == 0:
-                    referee.close()
-                    keeper.run(Channel(requests), Channel(news), confinement)
+                if (pid := os.fork()) == 0:
+                    self._referee.close()
+                    keeper.run(Channel(requests), Channel(news), self._confinement)
+                self._scratches[pid] = os.fsdecode(scratch)
             except OSError as error:
                 Channel(requests).send(error)
-    with contextlib.suppress(ChildProcessError):
-        os.wait()
+
+    def _bury(self) -> None:
+        """Wait for a death. A group's leader stays a zombie, as the referee may be about to signal its id."""
+        os.read(self._deaths, 4096)
+        for pid in list(self._scratches):
+            ended, status = os.waitpid(pid, os.WNOHANG)
+            if ended:
+                scratch = self._scratches.pop(pid)
+                self._abandoned += [scratch] if status else []
+        for orphan in self._kill_orphans():
+            if os.getpgid(orphan) != orphan:
+                os.waitpid(orphan, os.WNOHANG)
+
+    def _kill_orphans(self) -> set[int]:
+        orphans = set(family.children(os.getpid())).difference(self._scratches)
+        for orphan in orphans:
+            deaths.kill(orphan)
+        return orphans

@@ -4,12 +4,11 @@ import errno
 import os
 import signal
 import socket
-import sys
 from typing import NoReturn
 
 from referee.sandbox import resource_limits
 from referee.sandbox.channel import Order
-from referee.sandbox.linux import lifeline
+from referee.sandbox.supervisor import deaths
 from referee.sandbox.supervisor.confinement import Confinement
 
 SPARED_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGPIPE)
@@ -28,8 +27,6 @@ def spawn(order: Order, confinement: Confinement, streams: tuple[int, ...]) -> t
         with theirs:
             if (pid := os.fork()) == 0:
                 _become_bot(order, confinement, streams, theirs)
-        if sys.platform == "linux":
-            lifeline.kill_with_us(pid)
         if confinement.layers.landlock and confinement.layers.lists_children:
             # Landlock's rule for /proc/self is lost if the kernel drops that folder from its cache.
             os.open(f"/proc/{pid}", os.O_PATH)
@@ -46,7 +43,9 @@ def _become_bot(
     order: Order, confinement: Confinement, streams: tuple[int, ...], keeper: socket.socket
 ) -> NoReturn:
     try:
-        os.setsid()
+        # It stays in the launcher's session, so the kernel hangs up on a paused group that loses us both.
+        os.setpgid(0, 0)
+        deaths.die_with_parent()
         for number in SPARED_SIGNALS:
             signal.signal(number, signal.SIG_DFL)
         for descriptor, stream in enumerate(streams):
