@@ -18,8 +18,12 @@ def core():
 
 
 @pytest.fixture(scope="session")
-def stage_for(core, tmp_path_factory):
-    runtime = tmp_path_factory.mktemp("runtime")
+def runtime(tmp_path_factory):
+    return tmp_path_factory.mktemp("runtime")
+
+
+@pytest.fixture(scope="session")
+def stage_for(core, runtime):
     stages = {}
 
     def stage_for(isolation):

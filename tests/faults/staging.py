@@ -24,6 +24,8 @@ from referee.table.player import Answer, Footprint
 
 UNRULY_BOT = Path(__file__).with_name("unruly_bot.py")
 AMPLE = Clock(move_time_us=20 * SECOND, bank_us=0, start_time_us=60 * SECOND)
+# Last in a script, where the transport does not matter: without gRPC the bot starts much sooner.
+LINES = "launch speak_lines"
 HOST = Host("test", (), {})
 ENTRANTS = (Entrant("first", "1" * 64), Entrant("second", "2" * 64))
 

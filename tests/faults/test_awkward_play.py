@@ -9,7 +9,7 @@ from referee.base.units import MILLISECOND
 from referee.bots.player import ProcessPlayer
 from referee.durak import Rules
 from referee.scoring.clock import NO_CLOCK
-from tests.faults.staging import Bystander, move_time, moves_of, play, was_played_out
+from tests.faults.staging import LINES, Bystander, move_time, moves_of, play, was_played_out
 from tests.processes import wait_until
 
 
@@ -22,25 +22,27 @@ def test_output_is_drained_capped_and_kept_for_each_game(stage):
 
 
 def test_a_slow_start_is_not_charged_to_the_clock(stage):
-    [game] = stage.play("launch sleep 1", "greet sleep 0.5", clock=move_time(200))
+    [game] = stage.play("launch sleep 0.4", "greet sleep 0.4", clock=move_time(200))
     assert was_played_out(game)
     assert game.replay.result.usage[0].start_us > 500 * MILLISECOND
 
 
 def test_the_bank_covers_a_slow_first_move(stage):
-    [game] = stage.play("play-1 compute 0.2", clock=move_time(50, bank=2000))
+    [game] = stage.play("play-1 compute 0.2", LINES, clock=move_time(50, bank=2000))
     assert was_played_out(game)
     assert moves_of(game)[0].charged_us >= 200 * MILLISECOND
 
 
 def test_with_no_clock_a_move_is_timed_but_never_late(stage):
-    [game] = stage.play("play-1 compute 0.05", clock=NO_CLOCK)
+    [game] = stage.play("play-1 compute 0.05", LINES, clock=NO_CLOCK)
     assert was_played_out(game)
     assert moves_of(game)[0].charged_us >= 50 * MILLISECOND
 
 
 def test_address_space_and_dozens_of_threads_cost_nothing(stage):
-    [game] = stage.play("launch reserve 2048", "launch start_threads 60", limits=Limits(memory=100 * MIB))
+    [game] = stage.play(
+        "launch reserve 2048", "launch start_threads 60", LINES, limits=Limits(memory=100 * MIB)
+    )
     assert was_played_out(game)
 
 

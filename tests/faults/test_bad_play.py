@@ -15,6 +15,7 @@ from referee.scoring.clock import Clock
 from referee.scoring.results import Reason
 from referee.scoring.series import Pairing, Series
 from tests.faults.staging import (
+    LINES,
     Bystander,
     forfeit_in,
     move_time,
@@ -49,7 +50,7 @@ def test_a_late_answer_is_never_played_and_the_bot_starts_afresh(stage):
 
 
 def test_the_bank_pays_for_slow_moves_until_it_is_empty(stage):
-    [game] = stage.play("play compute 0.15", clock=move_time(50, bank=290))
+    [game] = stage.play("play compute 0.15", LINES, clock=move_time(50, bank=290))
     assert len(moves_of(game)) == 2
     assert forfeit_in(game, Reason.TIMEOUT).overrun.allowed_us <= 140 * MILLISECOND
 

@@ -18,6 +18,7 @@ from referee.scoring.results import Reason
 from referee.table.play import record_game
 from tests.faults.staging import (
     HOST,
+    LINES,
     Bystander,
     busy_processes,
     forfeit_in,
@@ -35,7 +36,7 @@ def cpu_us_of(pid):
 
 
 def test_a_bot_does_not_run_during_its_opponents_turn(stage):
-    bot, used_us = stage.player("greet ponder"), []
+    bot, used_us = stage.player("launch ponder", LINES), []
 
     def watch_it(count):
         if count == 2:
@@ -48,7 +49,7 @@ def test_a_bot_does_not_run_during_its_opponents_turn(stage):
 
 
 def test_time_stolen_off_turn_is_charged_to_the_thief(stage):
-    bot = stage.player("greet ponder")
+    bot = stage.player("launch ponder", LINES)
 
     def undo_the_pause(count):
         if count == 2:
@@ -62,7 +63,7 @@ def test_time_stolen_off_turn_is_charged_to_the_thief(stage):
 
 def test_the_opponent_is_not_charged_for_stolen_time(stage):
     thief = stage.player("greet ponder 3")
-    victim = stage.player("play-2 compute 0.05")
+    victim = stage.player("play-2 compute 0.05", LINES)
     ask = victim.play
     victim.play = lambda *request: (thief.tree.resume(), ask(*request))[1]
     [game] = play([victim, thief])
@@ -77,25 +78,25 @@ def test_the_cpu_time_of_the_whole_tree_is_charged(stage, act):
 
 
 def test_waiting_behind_its_own_threads_buys_a_bot_no_sleep(stage):
-    [game] = stage.play("play-2 compute_in_threads 8 0.025", "play-2 sleep 0.4")
+    [game] = stage.play("play-2 compute_in_threads 8 0.025", "play-2 sleep 0.4", LINES)
     assert moves_of(game)[1].charged_us > 500 * MILLISECOND  # the threads waited for over a second in all
 
 
 @pytest.mark.parametrize("act", ["ponder 4", "fidget 20"])
 def test_a_bot_cannot_stall_for_ever_by_loading_its_own_core(stage, act):
-    [game] = stage.play(f"play-2 {act}", "play-2 sleep", clock=move_time(200))
+    [game] = stage.play(f"play-2 {act}", "play-2 sleep", LINES, clock=move_time(200))
     forfeit_in(game, Reason.TIMEOUT)
 
 
 def test_a_bot_that_hides_its_childrens_cpu_time_is_charged_wall_time(stage):
-    [game] = stage.play("launch ignore_children", "play-2 wait_behind_children 40 0.008")
+    [game] = stage.play("launch ignore_children", "play-2 wait_behind_children 40 0.008", LINES)
     move = moves_of(game)[1]
     assert move.charged_us >= move.wall_us > 320 * MILLISECOND
 
 
 def test_a_bot_that_waits_for_its_children_keeps_its_credit(stage, core):
     with busy_processes([core], 60):
-        [game] = stage.play("play-2 wait_behind_children 20 0.008")
+        [game] = stage.play("play-2 wait_behind_children 20 0.008", LINES)
     move = moves_of(game)[1]
     assert move.host_us > 0
     assert move.cpu_us > 130 * MILLISECOND

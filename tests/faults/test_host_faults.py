@@ -15,6 +15,7 @@ from referee.sandbox.isolation import Isolation
 from referee.sandbox.sandbox import Sandbox
 from referee.scoring.results import Reason
 from tests.faults.staging import (
+    LINES,
     Bystander,
     Stage,
     busy_processes,
@@ -29,7 +30,7 @@ from tests.processes import is_alive, wait_until
 
 def test_time_that_other_programs_take_is_recorded_and_not_charged(stage, core):
     with busy_processes([core] * 3, 120):
-        [game] = stage.play("play-2 compute 0.1", clock=move_time(200))
+        [game] = stage.play("play-2 compute 0.1", LINES, clock=move_time(200))
     assert was_played_out(game)
     move = moves_of(game)[1]
     assert move.wall_us > 200 * MILLISECOND > move.charged_us >= 100 * MILLISECOND
@@ -37,45 +38,47 @@ def test_time_that_other_programs_take_is_recorded_and_not_charged(stage, core):
 
 @pytest.mark.parametrize("act", ["compute", "sleep"])
 def test_a_busy_host_excuses_no_bot_that_is_too_slow(stage, core, act):
-    bot = stage.player(f"play-2 {act} 0.6")
+    bot = stage.player(f"play-2 {act} 0.6", LINES)
     with contextlib.ExitStack() as load:
         opponent = Bystander(lambda count: count == 1 and load.enter_context(busy_processes([core] * 2, 120)))
         [game] = play([bot, opponent], clock=move_time(200))
     forfeit_in(game, Reason.TIMEOUT)
 
 
-def referee_that_will_be_stopped(folder, script, pipe):
+def referee_that_will_be_stopped(folder, scripts, pipe):
     with Sandbox(Isolation()) as sandbox:
-        bot = Stage(sandbox, folder).player(*script)
-        opponent = Bystander(lambda count: count == 1 and pipe.send(bot.tree.scratch))
-        pipe.send(play([bot, opponent], clock=move_time(1000))[0])
+        stage = Stage(sandbox, folder)
+        for bot in (stage.player(*script) for script in scripts):
+            opponent = Bystander(lambda count, bot=bot: count == 1 and pipe.send(bot.tree.scratch))
+            pipe.send(play([bot, opponent], clock=move_time(1000))[0])
 
 
-@pytest.mark.parametrize("more", [(), ("play-3 wait_for_leave",)], ids=["answers-meanwhile", "answers-later"])
-def test_a_referee_that_is_stopped_and_continued_charges_nobody(tmp_path, more):
-    script = ("play-3 announce_and_compute 0.3", *more)
+def test_a_referee_that_is_stopped_and_continued_charges_nobody(runtime):
+    answers_meanwhile = ("play-3 announce_and_compute 0.3",)
+    answers_later = (*answers_meanwhile, "play-3 wait_for_leave")
+    scripts = (answers_meanwhile, answers_later)
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
-    referee = context.Process(target=referee_that_will_be_stopped, args=(tmp_path, script, theirs))
+    referee = context.Process(target=referee_that_will_be_stopped, args=(runtime, scripts, theirs))
     referee.start()
     theirs.close()
     try:
-        scratch = ours.recv()
-        wait_until((scratch / "thinking").exists)
-        os.kill(referee.pid, signal.SIGSTOP)
-        time.sleep(1.5)
-        os.kill(referee.pid, signal.SIGCONT)
-        if more:
-            time.sleep(0.1)
-            (scratch / "leave").touch()
-        game = ours.recv()
+        for script in scripts:
+            scratch = ours.recv()
+            wait_until((scratch / "thinking").exists)
+            os.kill(referee.pid, signal.SIGSTOP)
+            time.sleep(1.2)
+            os.kill(referee.pid, signal.SIGCONT)
+            if script is answers_later:
+                time.sleep(0.1)
+                (scratch / "leave").touch()
+            game = ours.recv()
+            assert was_played_out(game), script
+            move = moves_of(game)[2]
+            assert move.wall_us > 1.2 * SECOND > SECOND > move.charged_us, script
         referee.join()
     finally:
         referee.kill()
-    assert was_played_out(game)
-    move = moves_of(game)[2]
-    assert move.wall_us > 1.5 * SECOND
-    assert move.charged_us < SECOND
 
 
 @pytest.fixture
@@ -97,7 +100,7 @@ def test_the_kernel_counts_its_kills_where_the_referee_looks():
 
 
 def test_a_bot_that_the_host_kills_for_memory_voids_the_game(stage, count_a_kill):
-    bot = stage.player()
+    bot = stage.player(LINES)
 
     def run_out_of_memory(count):
         if count == 2:
@@ -127,7 +130,7 @@ def test_so_does_a_bot_that_fails_when_the_host_has_killed_its_child(stage, coun
     ids=["later", "otherwise"],
 )
 def test_a_bot_cannot_pass_its_own_death_off_as_the_hosts_doing(stage, count_a_kill, script):
-    [game] = stage.play(*script, opponent=Bystander(lambda count: count == 1 and count_a_kill()))
+    [game] = stage.play(*script, LINES, opponent=Bystander(lambda count: count == 1 and count_a_kill()))
     forfeit_in(game, Reason.CRASH)
 
 

@@ -4,31 +4,37 @@ import pytest
 
 from referee.base.limits import MIB, Limits
 from referee.scoring.results import Reason
-from tests.faults.staging import forfeit_in, was_played_out
+from tests.faults.staging import LINES, forfeit_in, was_played_out
 
 TIGHT = Limits(memory=80 * MIB, processes=40, scratch=4 * MIB)
 
 
-def excess_after(stage, act, reason, moment="play-2"):
-    [game] = stage.play(f"{moment} {act}", f"{moment} sleep", limits=TIGHT)
+def excess_after(stage, act, reason, moment="play-2", transport=(LINES,)):
+    [game] = stage.play(f"{moment} {act}", f"{moment} sleep", *transport, limits=TIGHT)
     excess = forfeit_in(game, reason).excess
     assert excess.used > getattr(TIGHT, excess.limit)
     return excess
 
 
-@pytest.mark.parametrize("act", ["allocate 100", "allocate_shared 100", "allocate_in_children 4 25"])
+@pytest.mark.parametrize("act", ["allocate 100", "allocate_shared 100"])
 def test_a_bot_that_passes_its_memory_limit_forfeits(stage, act):
     assert excess_after(stage, act, Reason.MEMORY).limit == "memory"
 
 
+def test_the_children_of_a_grpc_servers_thread_count_too(stage):
+    assert excess_after(stage, "allocate_in_children 4 25", Reason.MEMORY, transport=()).limit == "memory"
+
+
 def test_the_same_bot_plays_on_under_a_higher_limit_and_its_peak_is_recorded(stage):
-    [game] = stage.play("play-2 allocate 100")
+    [game] = stage.play("play-2 allocate 100", LINES)
     assert was_played_out(game)
     assert 100 * MIB < game.replay.result.usage[0].peak_memory < 160 * MIB
 
 
 def test_pages_that_forks_share_count_once(stage):
-    [game] = stage.play("launch allocate 30", "launch start_children 6", "play-2 sleep 0.2", limits=TIGHT)
+    [game] = stage.play(
+        "launch allocate 30", "launch start_children 6", "play-2 sleep 0.2", LINES, limits=TIGHT
+    )
     assert was_played_out(game)
     assert game.replay.result.usage[0].peak_memory > 30 * MIB
 
@@ -36,7 +42,7 @@ def test_pages_that_forks_share_count_once(stage):
 @pytest.mark.parametrize("act", ["start_threads 50", "start_children 50"])
 def test_a_bot_that_starts_too_many_threads_or_processes_forfeits(stage, act):
     limits = Limits(processes=40)
-    [game] = stage.play(f"play-2 {act}", "play-2 sleep", limits=limits)
+    [game] = stage.play(f"play-2 {act}", "play-2 sleep", LINES, limits=limits)
     assert forfeit_in(game, Reason.OVER_LIMIT).excess.limit == "processes"
 
 

@@ -12,19 +12,16 @@ import mmap
 import os
 import signal
 import socket
-import subprocess
 import sys
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
-
-from referee.protocol import bot_pb2 as pb
 
 MIB = 1024 * 1024
 LIFETIME = 60  # seconds, for whatever would otherwise go on for ever
 SECRET = "words that belong in the private log"
 SOCKET = os.environ.get("DURAK_SOCKET", "")
 
+pb = None  # imported by main, since a bot that speaks lines starts sooner without it
 call = threading.local()  # the request and the context of the call in hand
 kept = []
 server_options = []
@@ -67,12 +64,15 @@ def time_itself(act, seconds):
     globals()[act](seconds)
     own = clock() - began + cpu_before - getattr(call, "cpu_after", cpu_before)
     call.cpu_after = time.process_time()
-    return pb.PlayResponse(move=call.request.legal_moves[0], note=f"{own * 1e6:.0f}").SerializeToString()
+    call.note = f"{own * 1e6:.0f}"
 
 
 def compute_in_threads(count, seconds_each):
-    with ThreadPoolExecutor(int(count)) as pool:
-        list(pool.map(compute, [seconds_each] * int(count)))
+    threads = [threading.Thread(target=compute, args=(seconds_each,)) for _ in range(int(count))]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
 
 
 def compute_in_child(seconds):
@@ -136,7 +136,7 @@ def freeze():
 
 
 def reply(move):
-    return pb.PlayResponse(move=move).SerializeToString()
+    return pb.PlayResponse(move=move, note=call.note).SerializeToString()
 
 
 def play_card_it_lacks():
@@ -226,6 +226,8 @@ def fork_and_wait(count):
 
 
 def run_a_program():
+    import subprocess
+
     subprocess.run(["sh", "-c", "echo from a child"], check=True)
 
 
@@ -315,9 +317,9 @@ def speak_lines():
     script = [argument.split() for argument in sys.argv[1:]]
     print("durak ready", flush=True)
     for turn, line in enumerate(sys.stdin, 1):
-        call.request = pb.PlayRequest(legal_moves=[pb.Move()])
-        note = pb.PlayResponse.FromString(perform(script, "play", f"play-{turn}") or b"").note
-        os.write(1, f"{json.loads(line)['legal_moves'][0]} # {note}\n".encode())
+        call.note = ""
+        perform(script, "play", f"play-{turn}")
+        os.write(1, f"{json.loads(line)['legal_moves'][0]} # {call.note}\n".encode())
     sys.exit()
 
 
@@ -327,15 +329,21 @@ def perform(script, *moments):
 
 
 def main():
+    global pb
     script = [argument.split() for argument in sys.argv[1:]]
     perform(script, "launch")
 
+    from concurrent.futures import ThreadPoolExecutor
+
     import grpc
+
+    from referee.protocol import bot_pb2 as pb
 
     turns = itertools.count(1)
 
     def play(data, context):
         call.data, call.request, call.context = data, pb.PlayRequest.FromString(data), context
+        call.note = ""
         instead = perform(script, "play", f"play-{next(turns)}")
         return reply(call.request.legal_moves[0]) if instead is None else instead
 

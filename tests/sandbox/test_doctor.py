@@ -1,6 +1,5 @@
 import json
 import subprocess
-import sys
 
 import pytest
 from typer.testing import CliRunner
@@ -9,17 +8,22 @@ from referee.base.errors import HostError, InputError
 from referee.base.limits import Limits
 from referee.cli import options
 from referee.cli.main import build_app
-from referee.league.host import examine_host
+from referee.league import host
 from referee.sandbox import launching
 from referee.sandbox.doctor import Outcome, examine, require_limits, require_protection
 from referee.sandbox.isolation import Isolation
+from tests.command import command_line, referee
 from tests.league.staging import make_league
 from tests.sandbox.running import PATIENCE, start_referee
 
+WITHOUT_LANGUAGES = "from referee.league import host; host.languages_of_host = lambda _: ({}, {})"
 
-def run_doctor(*flags):
-    command = [sys.executable, "-c", "from referee.cli.main import main; main()", "doctor", *flags]
-    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+@pytest.fixture
+def doctor(monkeypatch):
+    """The command, less its slowest part: asking every compiler and runtime for its version."""
+    monkeypatch.setattr(host, "languages_of_host", lambda _: ({}, {}))
+    return lambda *flags: CliRunner().invoke(build_app(), ["doctor", *flags])
 
 
 @pytest.fixture
@@ -31,14 +35,14 @@ def without_landlock(monkeypatch):
 
 
 def test_the_doctor_finds_that_every_promise_holds():
-    result = run_doctor()
+    result = referee("doctor")
     assert (result.returncode, result.stderr) == (0, "")
     assert "\nIn force: landlock-" in result.stdout
     assert result.stdout.endswith("Every promise holds here.\n")
 
 
-def test_json_lists_each_attempt():
-    report = json.loads(run_doctor("--json").stdout)
+def test_json_lists_each_attempt(doctor):
+    report = json.loads(doctor("--json").stdout)
     assert (report["format"], report["ready"], report["gaps"]) == (1, True, [])
     findings = {finding["name"]: finding for finding in report["findings"]}
     assert findings["connecting"]["attempts"]["connect over TCP"] == "stopped"
@@ -47,38 +51,36 @@ def test_json_lists_each_attempt():
 
 
 def test_a_misspelt_gap_is_a_wrong_call():
-    result = run_doctor("--accept-gap", "file")
+    result = referee("doctor", "--accept-gap", "file")
     assert (result.returncode, result.stdout) == (2, "")
     assert 'Did you mean "files"?' in result.stderr
 
 
 @pytest.mark.usefixtures("without_landlock")
-def test_a_gap_is_shown_with_what_got_through_and_how_to_close_it():
-    result = CliRunner().invoke(build_app(), ["doctor"])
+def test_a_gap_is_shown_with_what_got_through_and_how_to_close_it(doctor):
+    result = doctor()
     assert result.exit_code == 1
     for words in ("FAILS", "it could read a private file", "Use Linux 5.13", "--accept-gap files"):
         assert words in result.output
 
 
 @pytest.mark.usefixtures("without_landlock")
-def test_an_accepted_gap_is_still_shown():
-    result = CliRunner().invoke(build_app(), ["doctor", "--accept-gap", "files"])
+def test_an_accepted_gap_is_still_shown_and_the_other_promises_hold(doctor, monkeypatch):
+    reports = []
+    monkeypatch.setattr(host, "examine", lambda *words: reports.append(examine(*words)) or reports[0])
+    result = doctor("--accept-gap", "files")
     assert result.exit_code == 0
     assert "it could read a private file" in result.output
     assert "FAILS" not in result.output
-
-
-def test_without_landlock_the_other_promises_still_hold():
-    isolation = Isolation(landlock_cap=0, accepted_gaps=frozenset({"files"}))
-    require_protection(isolation)
-    findings = {finding.name: finding for finding in examine(isolation).findings}
+    require_protection(Isolation(landlock_cap=0, accepted_gaps=frozenset({"files"})))
+    findings = {finding.name: finding for finding in reports[0].findings}
     assert findings["reading"].attempts["read a private file"] is Outcome.WORKED
     assert all(findings[name].holds for name in ("connecting", "signalling", "straying", "escalating"))
 
 
 def under(ulimit, *words):
     """Runs a command of the referee's under a shell's limit."""
-    command = [sys.executable, "-c", "from referee.cli.main import main; main()", *map(str, words)]
+    command = command_line(*words, prelude=WITHOUT_LANGUAGES)
     shell = ["bash", "-c", f'ulimit {ulimit} && exec "$@"', "-"]
     return subprocess.run([*shell, *command], capture_output=True, text=True, check=False)
 
@@ -114,8 +116,8 @@ def test_a_bot_inherits_no_soft_limit_that_is_below_its_needs(tmp_path):
         with Sandbox(BASE) as sandbox:
             print(output_of(sandbox, shell(Path(sys.argv[1]), "ulimit -t; ulimit -v")))
     """
-    with start_referee(script, tmp_path) as referee:
-        assert referee.communicate(timeout=PATIENCE)[0].split() == ["unlimited", str(65 << 20)]
+    with start_referee(script, tmp_path) as process:
+        assert process.communicate(timeout=PATIENCE)[0].split() == ["unlimited", str(65 << 20)]
 
 
 def test_a_disk_with_less_room_than_a_bot_may_fill_is_a_problem():
@@ -124,7 +126,7 @@ def test_a_disk_with_less_room_than_a_bot_may_fill_is_a_problem():
         require_limits(Limits(scratch=1 << 60))
 
 
-def test_the_rules_are_tried_in_the_leagues_own_folder(tmp_path, monkeypatch):
+def test_the_rules_are_tried_in_the_leagues_own_folder(doctor, tmp_path, monkeypatch):
     """A file system on which no rule matches is imitated by dropping the rules for one folder."""
     dropping = (
         "; from referee.sandbox.linux import landlock; grant = landlock._grant"
@@ -132,7 +134,7 @@ def test_the_rules_are_tried_in_the_leagues_own_folder(tmp_path, monkeypatch):
     )
     monkeypatch.setattr(launching, "_LAUNCH", launching._LAUNCH.replace("; main()", dropping))
     (drive := tmp_path / "drive-c").mkdir()
-    result = CliRunner().invoke(build_app(), ["doctor", "--league", str(drive)])
+    result = doctor("--league", str(drive))
     assert result.exit_code == 1
     assert f"do not apply to the file system of {drive}" in result.output
     with pytest.raises(HostError, match="Move it to a Linux file system"):
@@ -142,4 +144,4 @@ def test_the_rules_are_tried_in_the_leagues_own_folder(tmp_path, monkeypatch):
 
 def test_a_misspelt_league_is_a_wrong_call(tmp_path):
     with pytest.raises(InputError, match="There is no folder"):
-        examine_host(tmp_path / "leage", Isolation())
+        host.examine_host(tmp_path / "leage", Isolation())

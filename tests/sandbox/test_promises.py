@@ -143,6 +143,26 @@ def test_a_bot_inherits_no_environment_descriptor_or_signal_setting(host, tmp_pa
     assert (blocked, ignored & ~LIBC_SIGNALS) == (0, 0)
 
 
+@pytest.mark.parametrize("umask", [0, 0o077])
+def test_other_users_see_nothing_of_a_bot_under_any_umask(umask, tmp_path):
+    """Its socket lies in its scratch folder. The command lines of all processes are public."""
+    script = """
+        (own := Path(sys.argv[1], "bots", "own")).mkdir(0o700)
+        (own / "data").write_text("weights")
+        program = Program(("/bin/sh", "-c", "cp data $HOME; echo; exec sleep 60"), own, env={"A": "secret"})
+        with Sandbox(BASE) as sandbox, sandbox.start(program, Limits()) as tree:
+            wait_until(tree.take_output)
+            print(*(oct(path.stat().st_mode & 0o077) for path in (tree.scratch, tree.scratch / "data")))
+            for pid in parent_of(tree.keeper), tree.keeper, tree.pid:
+                print(Path(f"/proc/{pid}/cmdline").read_bytes())
+    """
+    (tmp_path / "bots").mkdir(0o700)
+    with start_referee(script, tmp_path, umask=umask) as referee:
+        modes, *commands = referee.communicate(timeout=PATIENCE)[0].splitlines()
+    assert modes == "0o0 0o0"
+    assert ["secret" in command for command in commands] == [False] * 3
+
+
 @pytest.mark.parametrize("host", CONFINED)
 def test_a_bot_and_its_children_get_one_core(host, unconfined, tmp_path):
     cores = os.sched_getaffinity(0)
