@@ -65,7 +65,7 @@ class _Keepers:
         """Return once the referee has let go, and nothing is left of any keeper or bot."""
         with contextlib.suppress(ConnectionError):
             while True:
-                if self._deaths in select.select([self._referee, self._deaths], [], [])[0]:
+                if self._deaths in select.select([self._referee.fileno(), self._deaths], [], [])[0]:
                     self._bury()
                 else:
                     self._start_keeper()
