@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import unicodedata
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -26,7 +27,11 @@ from referee.league.classroom.details import (
 
 MAX_PEOPLE = 5_000
 _MAX_SIZE = 16 * MIB
-_MAX_CELL = 300
+_MAX_LINES = 2_000_000  # a spreadsheet may save all of its million empty rows
+_MAX_ROWS = 2 * MAX_PEOPLE  # with anything in them
+_MAX_COLUMNS = 5_000
+_MAX_KEPT_COLUMNS, _MAX_KEPT_TEXT, _MAX_CELL = 30, 1_500_000, 300
+_MAX_HEADING = 50  # no known one is longer
 _MOST_TITLE_ROWS = 20
 _NAMES = {Column.NAME, Column.FIRST_NAME, Column.LAST_NAME}
 _NOT_PEOPLE = ("pointspossible", "studenttest", "teststudent")  # rows of Canvas's gradebook
@@ -44,32 +49,63 @@ def read_class_list(path: Path) -> list[Row]:
     """Only the columns that say who a person is. Marks and remarks are passed over."""
     if read_bytes(path, _MAX_SIZE).startswith(_WORKBOOKS):
         raise InputError(f'{path} is a workbook or an archive. Save the class list as "CSV UTF-8".')
-    text = unicodedata.normalize("NFC", read_text(path, _MAX_SIZE))
+    text = read_text(path, _MAX_SIZE)
+    if text.count("\n") > _MAX_LINES:
+        raise InputError(f"{path} has more than {_MAX_LINES:,} lines. Remove the empty ones.")
     delimiter, headings_at = _find_headings(path, text)
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-    rows = []
     try:
-        headings = list(map(_cell, next(islice(reader, headings_at, None))))
-        for cells in reader:
-            if row := _row(reader.line_num, headings, list(map(_cell, cells))):
-                rows.append(row)
+        headings = next(islice(reader, headings_at, None))
+        lines = ((reader.line_num, cells) for cells in filter(any, reader))
+        rows = list(islice(_rows(headings, lines), MAX_PEOPLE + 1))
     except csv.Error as error:
         raise InputError(f"{path}, line {reader.line_num}: {error}. Look for a stray quote.") from error
     except InputError as error:
         raise InputError(f"{path}, line {reader.line_num}: {error}") from error
     if not 0 < len(rows) <= MAX_PEOPLE:
-        raise InputError(f"{path} lists {len(rows):,} people. A class list has 1 to {MAX_PEOPLE:,}.")
+        count = f"more than {MAX_PEOPLE:,}" if rows else 0
+        raise InputError(f"{path} lists {count} people. A class list has 1 to {MAX_PEOPLE:,}.")
     return rows
+
+
+def _rows(headings: list[str], lines: Iterable[tuple[int, list[str]]]) -> Iterator[Row]:
+    """Each limit is tried before the work that it bounds, so any file is refused quickly."""
+    kept, text_kept = _known_headings(headings), 0
+    if len(headings) > _MAX_COLUMNS or len(kept) > _MAX_KEPT_COLUMNS:
+        raise InputError(
+            f"a class list has at most {_MAX_COLUMNS:,} columns, of which {_MAX_KEPT_COLUMNS} say who a "
+            "person is. Remove some."
+        )
+    for number, (line, cells) in enumerate(lines, 1):
+        if "".join(cells[len(headings) :]).strip():
+            raise InputError("it has more cells than there are headings. Put a name with a comma in quotes.")
+        typed = [_cell(cells[place]) if place < len(cells) else "" for place in kept]
+        if number > _MAX_ROWS or (text_kept := text_kept + sum(map(len, typed))) > _MAX_KEPT_TEXT:
+            raise InputError(
+                f"a class list has at most {_MAX_ROWS:,} rows that are not empty, and {_MAX_KEPT_TEXT:,} "
+                "characters that say who people are. Remove what is no person."
+            )
+        # Where two lists were joined, the headings come again.
+        if typed != list(kept.values()) and (row := _row(line, zip(kept.values(), typed, strict=True))):
+            yield row
+
+
+def _known_headings(cells: list[str]) -> dict[int, str]:
+    """By their places in the row."""
+    short = (
+        (place, cell) for place, cell in enumerate(cells[:_MAX_COLUMNS]) if len(cell.strip()) <= _MAX_HEADING
+    )
+    return {place: _cell(cell) for place, cell in short if column_of(cell)}
 
 
 def _find_headings(path: Path, text: str) -> tuple[str, int]:
     """The delimiter and the row that give the most known headings, with one for names among them."""
     found = {}
     for delimiter in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        reader = csv.reader(io.StringIO(text[:MIB]), delimiter=delimiter, skipinitialspace=True)
         try:
             for number, cells in enumerate(islice(reader, _MOST_TITLE_ROWS)):
-                if (columns := set(map(column_of, cells)) - {None}) & _NAMES:
+                if (columns := set(map(column_of, _known_headings(cells).values()))) & _NAMES:
                     found[delimiter, number] = len(columns)
         except csv.Error:
             continue
@@ -84,23 +120,18 @@ def _find_headings(path: Path, text: str) -> tuple[str, int]:
 
 def _cell(text: str) -> str:
     """Canvas keeps a name from being a formula by writing ="…" around it, and we by a ' before it."""
-    text = " ".join(text.split())
+    if len(text := " ".join(text.split())) > _MAX_CELL:
+        raise InputError(f"{quoted(text)} is longer than {_MAX_CELL} characters. Shorten it.")
+    text = unicodedata.normalize("NFC", text)
     return re.sub(r"""^="(.*)"$|^'(?=[-=+@])""", r"\1", text)
 
 
-def _row(line: int, headings: list[str], cells: list[str]) -> Row | None:
-    if cells == headings:  # as where two lists were joined
-        return None
-    if any(cells[len(headings) :]):
-        raise InputError("it has more cells than there are headings. Put a name with a comma in quotes.")
+def _row(line: int, cells: Iterable[tuple[str, str]]) -> Row | None:
     details: dict[str, str] = {}
-    for heading, typed in zip(headings, cells + [""] * len(headings), strict=False):
-        if column_of(heading):
-            if len(typed) > _MAX_CELL:
-                raise InputError(f"{quoted(typed)} is longer than {_MAX_CELL} characters. Shorten it.")
-            # A program that takes a column for numbers may write 1041.0.
-            cell = re.sub(r"^(\d+)[.,]0$", r"\1", typed) if column_of(heading) in KEYS else typed
-            details[heading] = details.get(heading) or cell
+    for heading, typed in cells:
+        # A program that takes a column for numbers may write 1041.0.
+        cell = re.sub(r"^(\d+)[.,]0$", r"\1", typed) if column_of(heading) in KEYS else typed
+        details[heading] = details.get(heading) or cell
     name = real_name(details)
     if not name and keys_of(details):
         raise InputError("this person has no name. Fill it in, or remove the row.")

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from enum import Enum, auto
+from functools import lru_cache
 
 Details = Mapping[str, str]
 """By the heading of each column, as the list spelled it."""
@@ -43,6 +44,7 @@ KEYS = (
     *(Column.NUMBER, Column.LOGIN, Column.INTEGRATION_ID),
 )
 """No two people have the same value in one of these."""
+_MOST_WORDS = 10  # before the family name
 _UNKNOWN = ("n/a", "#n/a", "#ref!", "#value!", "none", "null", "tbd", "unknown")  # as good as an empty cell
 
 
@@ -54,6 +56,7 @@ def letters(text: str) -> str:
 _COLUMNS = {letters(heading): column for column, text in _HEADINGS.items() for heading in text.split(",")}
 
 
+@lru_cache(maxsize=1024)
 def column_of(heading: str) -> Column | None:
     return _COLUMNS.get(letters(heading))
 
@@ -77,7 +80,7 @@ def name_words(name: str) -> list[str]:
 def spellings(name: str) -> set[str]:
     """`Jane Doe` and `Doe, Jane` share one, wherever the family name begins."""
     words = name_words(name)
-    return {"".join(words[start:] + words[:start]) for start in range(len(words))} or {name}
+    return {"".join(words[start:] + words[:start]) for start in range(len(words[:_MOST_WORDS]))} or {name}
 
 
 def keys_of(details: Details) -> dict[Column, str]:
