@@ -14,8 +14,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from msgspec import structs
+
 from referee.base.errors import HostError, InputError, RefusalError
-from referee.base.limits import GIB, Limits
+from referee.base.limits import GIB, KIB, Limits
 from referee.base.text import printable, quoted
 from referee.base.units import HOUR
 from referee.bots.building import Builder, BuildError, BuildLimits
@@ -43,6 +45,7 @@ from referee.sandbox.isolation import Isolation
 from referee.sandbox.program import Program
 
 _DIGEST = re.compile("[0-9a-f]{64}")
+_BLOCK = 4 * KIB
 # For a stored module, which has compiled within its league's limits once, perhaps on a faster host.
 _COMPILING_AGAIN = BuildLimits(time_us=HOUR, memory=8 * GIB)
 
@@ -76,11 +79,17 @@ class Store:
         self._cache = Cache(self.root / "cache")
 
     def add(
-        self, submission: Path, policy: DependencyPolicy | None = None, builder: Builder | None = None
+        self,
+        submission: Path,
+        policy: DependencyPolicy | None = None,
+        builder: Builder | None = None,
+        *,
+        nameless: bool = False,
     ) -> StoredBot:
         """Store a file, folder or archive. Raises RefusalError, with the cause, if it cannot be a bot.
 
-        Source is built, unless the store has a bot that was built from the same.
+        Source is built, unless the store has a bot that was built from the same. A `nameless` bot's record
+        does not keep the name that it asks for, which may be its author's.
         """
         if not os.path.exists(submission):
             raise InputError(f"There is no file or folder {quoted(str(submission), 200)}. Check the path.")
@@ -98,7 +107,7 @@ class Store:
             except (InputError, RefusalError, CannotRunError) as error:
                 raise _refusal(submission, error, (draft / FILES, unpacked, submission)) from error
             digest = digest_of(record, draft / FILES)
-            write_record(record, draft)
+            write_record(structs.replace(record, name="bot") if nameless else record, draft)
             if self.has(digest) and not (self.is_intact(digest) and self._has_its_source(digest)):
                 withdraw(self._home(digest))
             publish(draft, self._home(digest))
@@ -136,6 +145,13 @@ class Store:
             withdraw(self._home(digest))
             if (lock := locks.pop(digest, None)) and lock not in locks.values():
                 self._cache.drop(lock)
+
+    def size_of(self, digest: str) -> int:
+        """With its source and wheels. Even an empty file or folder counts for a block."""
+        return sum(max(path.lstat().st_size, _BLOCK) for path in self._home(digest).rglob("*"))
+
+    def digests(self) -> list[str]:
+        return [home.name for home in self.root.glob("*") if _DIGEST.fullmatch(home.name)]
 
     def program(
         self, digest: str, limits: Limits | None = None, isolation: Isolation | None = None

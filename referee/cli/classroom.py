@@ -9,7 +9,7 @@ import typer
 from referee.base.errors import HostError, InputError, RefusalError
 from referee.base.text import counted, listed, quoted
 from referee.cli import options
-from referee.cli.output import print_json, print_table, say, tell, warn
+from referee.cli.output import keep_output_private, print_json, print_table, say, tell, warn
 from referee.cli.progress import StatusLine
 from referee.cli.spreadsheet import print_rows
 
@@ -37,6 +37,7 @@ def roster(
 
     if as_json and as_csv:
         raise InputError("Choose one of --json and --csv.")
+    keep_output_private()
     members = enrol(League(league), class_list) if class_list else list_roster(League(league))
     if as_json:
         print_json({"people": members})
@@ -75,6 +76,7 @@ def import_(
     from referee.league.classroom.sources import find_copies
     from referee.league.folder import League
 
+    keep_output_private()
     opened, isolation = League(league), options.isolation_from(no_sandbox, accept_gaps)
     with StatusLine() as status:
         report = import_download(
@@ -86,10 +88,7 @@ def import_(
             on_progress=lambda done, total: status.update(lambda: f"{done} of {total} done"),
         )
     if report.names_are_public:
-        warn(
-            "there is no roster, so bots are named after people, and those names will be public. Before the "
-            'first night, change them with `referee rename`, or with a class list that has a column "bot".'
-        )
+        warn("an earlier release named bots after people. `referee rename` gives them other public names.")
     copies = find_copies(opened)
     if as_json:
         print_json({**vars(report), **vars(copies)})
@@ -116,6 +115,7 @@ def sources(
     from referee.league.classroom.sources import export_sources, find_copies
     from referee.league.folder import League
 
+    keep_output_private()
     exported, copies = export_sources(League(league), out), find_copies(League(league))
     if lost := [each.bot for each in exported if each.lost]:
         warn(f"the league's copy of {listed(lost)} is lost. Submit or import it again.")

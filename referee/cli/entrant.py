@@ -1,12 +1,17 @@
 """`referee rename` and `erase`."""
 
-from typing import Annotated
+import sys
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from referee.base.errors import InputError
 from referee.base.text import counted, listed, quoted
 from referee.cli import options
-from referee.cli.output import print_json, say
+from referee.cli.output import keep_output_private, print_json, say, tell
+
+if TYPE_CHECKING:
+    from referee.league.erasing import Erasure
 
 
 def rename(
@@ -38,6 +43,7 @@ def erase(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only say what would go, and what stay.")
     ] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="At a terminal, do not ask first.")] = False,
     league: options.League = options.DEFAULT_LEAGUE,
     as_json: options.Json = False,
 ) -> None:
@@ -48,19 +54,18 @@ def erase(
     from referee.league import erasing
     from referee.league.folder import League
 
-    gone = erasing.erase(League(league), who, dry_run=dry_run)
+    keep_output_private()
+    opened = League(league)
+    if not (yes or dry_run) and sys.stdin and sys.stdin.isatty():
+        tell(_described("Would erase", erasing.erase(opened, who, dry_run=True)))
+        if not typer.confirm("This cannot be undone. Erase?", err=True):
+            tell("Nothing was erased.")
+            raise typer.Exit(InputError.exit_status)
+    gone = erasing.erase(opened, who, dry_run=dry_run)
     if as_json:
         print_json({**vars(gone), "erased": not dry_run})
         return
-    counts = {"version": gone.versions, "upload": gone.uploads, "log": gone.logs, "receipt": gone.receipts}
-    parts = [
-        *(["the row in the roster"] if gone.name else []),
-        "any token",
-        *map(counted, counts.values(), counts),
-        *([f"the text of {counted(gone.disputes, 'dispute')}"] if gone.disputes else []),
-    ]
-    person = f" ({gone.name})" if gone.name else ""
-    say(f"{'Would erase' if dry_run else 'Erased'} {gone.bot}{person}: {listed(parts)}.")
+    say(_described("Would erase" if dry_run else "Erased", gone))
     say("Erasure cannot reach:")
     if gone.nights:
         names = listed([quoted(name) for name in gone.public_names])
@@ -72,3 +77,15 @@ def erase(
         say(f"  {counted(gone.shared_versions, 'version')} that another entrant has handed in too.")
     say("  Backups, a cluster's workers, the server's log, and any site, export or sources already written.")
     say("  Your class list and downloads. Take the person off the list, or `referee roster` adds them again.")
+
+
+def _described(verb: str, gone: "Erasure") -> str:
+    counts = {"version": gone.versions, "upload": gone.uploads, "log": gone.logs, "receipt": gone.receipts}
+    parts = [
+        *(["the row in the roster"] if gone.name else []),
+        "any token",
+        *map(counted, counts.values(), counts),
+        *([f"the text of {counted(gone.disputes, 'dispute')}"] if gone.disputes else []),
+    ]
+    person = f" ({gone.name})" if gone.name else ""
+    return f"{verb} {gone.bot}{person}: {listed(parts)}."

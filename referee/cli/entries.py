@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from referee.cli import options
-from referee.cli.output import print_json, print_table, say, warn
+from referee.cli.output import print_json, print_table, say
 
 if TYPE_CHECKING:
     from referee.league.entries import Entry
-    from referee.league.folder import League
     from referee.league.waiting import WaitingUpload
 
 
@@ -55,24 +54,11 @@ def withdraw(
     from referee.league import entries
     from referee.league.folder import League
 
-    entry = entries.withdraw(opened := League(league), name)
+    entry = entries.withdraw(League(league), name)
     if as_json:
         print_json(_as_json(entry))
     else:
         say(f"Withdrew {entry.current.name}. Submit it again to bring it back.")
-    warn_of_waiting(opened, [entry.current.name])
-
-
-def warn_of_waiting(league: "League", names: list[str]) -> None:
-    """An upload that was acknowledged is still entered, over whatever the organiser does meanwhile."""
-    from referee.bots.names import name_key
-    from referee.league.waiting import waiting_uploads
-
-    waiting = {name_key(upload.name) for upload in waiting_uploads(league)}
-    for name in names:
-        if name_key(name) in waiting:
-            revoke = options.command_in(league.folder, "invite", name, "--revoke")
-            warn(f"an upload for {name} waits, and will undo this if it passes. To refuse it: {revoke}")
 
 
 def print_waiting(uploads: "list[WaitingUpload]") -> None:

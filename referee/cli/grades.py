@@ -7,7 +7,7 @@ import typer
 from referee.base.errors import InputError
 from referee.base.text import counted
 from referee.cli import options
-from referee.cli.output import print_json, print_table, say, warn
+from referee.cli.output import keep_output_private, print_json, print_table, say, warn
 from referee.cli.spreadsheet import print_rows
 
 if TYPE_CHECKING:
@@ -36,6 +36,7 @@ def grades(
 
     if as_json and as_csv:
         raise InputError("Choose one of --json and --csv.")
+    keep_output_private()
     found = grading.grades(League(league), night, season)
     if as_json:
         print_json(vars(found))

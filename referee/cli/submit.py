@@ -10,7 +10,6 @@ from referee.base.errors import InputError, RefusalError
 from referee.base.text import counted, quoted
 from referee.cli import options, remote
 from referee.cli.check import print_report
-from referee.cli.entries import warn_of_waiting
 from referee.cli.output import print_json, say, short_path, tell, warn
 from referee.cli.progress import StatusLine
 
@@ -92,9 +91,7 @@ def submit(
             tell(f"Stopped before the end. Still to submit: {', '.join(map(short_path, left))}")
     if not as_json:
         _warn_of_twins(opened, submissions)
-        _warn_of_tokens(opened, submissions)
     remote.tell_if_announced(announced.name if (announced := opened.announced_folder()) else None)
-    warn_of_waiting(opened, [each.name for each in submissions if each.name and not each.problem])
     if any(submission.problem for submission in submissions):
         raise typer.Exit(RefusalError.exit_status)
 
@@ -145,7 +142,7 @@ def _print_submission(submission: "Submission") -> None:
         bot += " as a house bot" if submission.house else ""
         say(f"{label}{bot}, version {str(submission.digest)[:12]}. Receipt: {submission.receipt}")
         if submission.name in ("bot", "Bot", "main", "Main") and submission.outcome == "entered":
-            say("  It is named after its file. For a better name, withdraw it and submit it with --name.")
+            say("  It is named after its file. `referee rename` gives it a better name.")
     for change in submission.mended:
         say(f"  {change}")
 
@@ -158,11 +155,3 @@ def _warn_of_twins(league: "League", submissions: "list[Submission]") -> None:
     for digest in dict.fromkeys(submission.digest for submission in submissions if not submission.problem):
         if len(names := [quoted(bot.name) for bot in playing if bot.digest == digest]) > 1:
             warn(f"{', '.join(names)} are the same program. If only one is to play, use `referee withdraw`.")
-
-
-def _warn_of_tokens(league: "League", submissions: "list[Submission]") -> None:
-    from referee.league.invites import find_invite
-
-    for submission in submissions:
-        if submission.outcome == "entered" and (invite := find_invite(league, str(submission.name))):
-            warn(f"whoever was invited as {quoted(invite.name)} can replace this bot, and read its output.")

@@ -1,12 +1,14 @@
 """Who has entered, with which version. Old versions stay, because replays name them."""
 
 import sqlite3
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec import convert
 
 from referee.base.errors import InputError
+from referee.base.files import make_folder
 from referee.base.text import quoted, suggestion
 from referee.bots.names import name_key
 from referee.league.chain import write_record
@@ -65,28 +67,42 @@ def require_entry(league: League, name: str) -> Entry:
     raise InputError(f"{league.folder} has no bot called {quoted(name)}. {advice}")
 
 
-def enter(league: League, bot: Entrant, source: str, *, anew: bool = False) -> Path:
+def enter(league: League, bot: Entrant, source: str) -> Path:
     """Make `bot` the entry under its name, and return its receipt. The caller holds the entries lock."""
+    return enter_all(league, [(bot, source)])[0]
+
+
+def enter_all(league: League, bots: Iterable[tuple[Entrant, str]], *, anew: bool = False) -> list[Path]:
+    """Each comes with its source. With `anew`, one that is the entry already gets a new version too."""
     league.require_writable()
     commitment = league.next_commitment()
+    receipts = {}
     with league.database() as db, transaction(db):
-        entry = _entry(db, name_key(bot.name))
-        if entry and entry.entrant == bot and not anew:
-            version = entry.current.id
-        else:
-            version = db.execute("SELECT coalesce(max(id), 0) + 1 FROM versions").fetchone()[0]
-        _add_version(db, Version(version, bot.name, bot.digest, source, now(), bot.source_digest, bot.house))
-    path = league.receipts_folder / f"{version:04}-{commitment[:8]}.json"
-    if not path.exists():
-        write_record(league, path, Receipt(bot=bot, commitment=commitment, written=now()))
-    return path
+        for bot, source in bots:
+            entry = _entry(db, name_key(bot.name))
+            if entry and entry.entrant == bot and not anew:
+                version = entry.current.id
+            else:
+                version = db.execute("SELECT coalesce(max(id), 0) + 1 FROM versions").fetchone()[0]
+            _add_version(
+                db, Version(version, bot.name, bot.digest, source, now(), bot.source_digest, bot.house)
+            )
+            receipts[league.receipts_folder / f"{version:04}-{commitment[:8]}.json"] = bot
+    make_folder(league.receipts_folder, private=True)
+    for path, bot in receipts.items():
+        if not path.exists():
+            write_record(league, path, Receipt(bot=bot, commitment=commitment, written=now()))
+    return list(receipts)
 
 
 def withdraw(league: League, name: str) -> Entry:
     """Leave a bot out of later nights. Its results stay, and submitting it again brings it back."""
+    from referee.league.inbox import Inbox  # which needs the entries itself, by way of the tokens
+
     with league.locks.entries(), league.database() as db:
-        key = name_key(FormerNames(league).current(name))
-        db.execute("UPDATE entries SET withdrawn = 1 WHERE name_key = ?", (key,))
+        name = require_entry(league, name).current.name
+        db.execute("UPDATE entries SET withdrawn = 1 WHERE name_key = ?", (name_key(name),))
+        Inbox(league).supersede_entries(name, "withdrew your bot")
     return require_entry(league, name)
 
 

@@ -1,12 +1,17 @@
 """Deletes all that the league holds of one person, but for what is signed into its nights."""
 
-from contextlib import suppress
+import fcntl
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from referee.base.errors import InputError
+from referee.base.files import DRAFTS, sync
 from referee.base.text import listed, quoted
+from referee.bots.drafts import remove_abandoned
 from referee.bots.names import name_key
+from referee.bots.record import FILES, source_digest_of
 from referee.league.announcing import AnnouncedError
 from referee.league.classroom.details import keys_of, spellings
 from referee.league.classroom.roster import changing_roster, read_roster
@@ -21,10 +26,12 @@ from referee.league.invites import find_invite, forget_tokens
 from referee.league.night import UNFINISHED, Night
 from referee.league.renaming import name_in_league
 from referee.league.results.nights import appearances
+from referee.league.submitting import storing
 from referee.replay.layout import log_path
 from referee.replay.reading import read_replay
 from referee.replay.record_files import read_record
 from referee.replay.records import Receipt
+from referee.runner.contestants import kept_store
 
 
 @dataclass(frozen=True)
@@ -43,7 +50,12 @@ class Erasure:
 
 def erase(league: League, who: str, *, dry_run: bool = False) -> Erasure:
     """`who` is a bot's name, or a name, address or number on the roster. If it is cut off, run it again."""
-    with in_charge(league) as db, changing_roster(league) as people, league.locks.entries():
+    with (
+        in_charge(league) as db,
+        _store_at_rest(league),
+        changing_roster(league) as people,
+        league.locks.entries(),
+    ):
         bot, former = _bot_of(league, who), FormerNames(league)
         names = former.all_of(bot)
         played = [row for row in appearances(db) if row["bot"] in names]
@@ -85,8 +97,13 @@ def erase(league: League, who: str, *, dry_run: bool = False) -> Erasure:
         inbox.erase(bot)
         league.locks.announce("")  # the last check left its upload's name there
         erase_disputes(league, bot)
-        for path in (*logs, *receipts):
-            path.unlink()
+        # What a killed command left may be anybody's, and nothing reads it.
+        drafts = [*league.private_folder.rglob(DRAFTS), *league.receipts_folder.glob(DRAFTS)]
+        for path in (*logs, *receipts, *drafts):
+            path.unlink(missing_ok=True)
+        remove_abandoned(league.store.root, seconds=0)
+        sync(*{path.parent for path in (*logs, *receipts, *drafts)})
+        _discard_from_matches(league, digests - others)
         for digest in digests - others:
             league.store.discard(digest)
         people[:] = [person for person in people if name_key(person.bot) != name_key(bot)]
@@ -99,6 +116,23 @@ def erase(league: League, who: str, *, dry_run: bool = False) -> Erasure:
         db.execute("VACUUM")
         db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     return erasure
+
+
+@contextmanager
+def _store_at_rest(league: League) -> Iterator[None]:
+    with storing(league, fcntl.LOCK_EX | fcntl.LOCK_NB) as is_ours:
+        if not is_ours:
+            raise InputError(f"A `submit` or `import` is running in {league.folder}. Wait for it to end.")
+        yield
+
+
+def _discard_from_matches(league: League, digests: set[str]) -> None:
+    """A match keeps a copy of each bot, and one more for each set of arguments, under another digest."""
+    contents = {source_digest_of(league.store.root / digest / FILES) for digest in digests}
+    with kept_store() as cache:
+        for digest in cache.digests():
+            if digest in digests or source_digest_of(cache.root / digest / FILES) in contents:
+                cache.discard(digest)
 
 
 def _bot_of(league: League, who: str) -> str:

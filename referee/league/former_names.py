@@ -1,16 +1,16 @@
 """Names that signed nights may hold, and that no entrant has any more. Nobody else is ever given one."""
 
-import os
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
 
 from referee.base.errors import InputError
-from referee.base.files import read_bytes, write_atomically
-from referee.base.limits import MIB
 from referee.bots.names import name_key
 from referee.league.folder import League
-from referee.replay.codec import decode, encode_line
+from referee.league.spared import read_spared, write_spared
+
+_FILE = "former-names.json"
 
 
 class _Stored(Struct, frozen=True):
@@ -23,12 +23,8 @@ class FormerNames:
     """The caller holds the entries lock for whatever writes."""
 
     def __init__(self, league: League) -> None:
-        self._path = path = league.private_folder / "former-names.json"
-        try:
-            # Whoever may not enter the private folder can still read the results.
-            self._take(decode(read_bytes(path, 16 * MIB), _Stored) if os.path.exists(path) else _Stored())
-        except ValueError as error:
-            raise InputError(f"{path} is damaged ({error}). Put it back from a backup.") from error
+        self._league = league
+        self._take(read_spared(league, _FILE, _Stored) or _Stored())
 
     @property
     def reserved(self) -> list[str]:
@@ -42,8 +38,7 @@ class FormerNames:
     def all_of(self, name: str) -> list[str]:
         """Every name of this entrant, today's first."""
         current = self.current(name)
-        former = (old for old, new in self._stored.renamed.items() if name_key(new) == name_key(current))
-        return list(dict.fromkeys((current, *former)))
+        return list(dict.fromkeys((current, *self._former.get(name_key(current), ()))))
 
     def among(self, names: Iterable[str], name: str) -> str:
         """This entrant as one night's `names` have it, or else `name`."""
@@ -54,10 +49,12 @@ class FormerNames:
         return name_key(self.current(name)) == name_key(self.current(other))
 
     def is_erased(self, name: str) -> bool:
-        return name_key(self.current(name)) in map(name_key, self._stored.erased)
+        return name_key(self.current(name)) in self._erased
 
-    def add_rename(self, old: str, new: str) -> None:
-        renamed = self._stored.renamed | dict.fromkeys(self.all_of(old), new)
+    def add_renames(self, new_names: Mapping[str, str]) -> None:
+        renamed = self._stored.renamed | {
+            each: new for old, new in new_names.items() for each in self.all_of(old)
+        }
         self._save(_Stored(1, renamed, self._stored.erased))
 
     def add_erasure(self, name: str, published: Sequence[str]) -> None:
@@ -68,12 +65,17 @@ class FormerNames:
         self._save(_Stored(1, renamed, tuple(sorted(erased))))
 
     def _save(self, stored: _Stored) -> None:
-        write_atomically(self._path, encode_line(stored), private=True)
+        write_spared(self._league, _FILE, stored)
         self._take(stored)
 
     def _take(self, stored: _Stored) -> None:
         if stored.format != 1:
-            raise InputError(f"{self._path} was written by a newer durak-referee. Upgrade this one.")
+            path = self._league.private_folder / _FILE
+            raise InputError(f"{path} was written by a newer durak-referee. Upgrade this one.")
         self._stored = stored
         self._current: dict[str, str] = {}
         self._by_key = {name_key(old): new for old, new in stored.renamed.items()}
+        self._erased = set(map(name_key, stored.erased))
+        self._former = defaultdict[str, list[str]](list)
+        for old, new in stored.renamed.items():
+            self._former[name_key(new)].append(old)

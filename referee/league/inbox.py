@@ -3,8 +3,9 @@
 private/uploads/ID/upload.json     the record, written once the whole file is there
 private/uploads/ID/bot/FILENAME    the file, until there is a verdict on it
 private/uploads/ID/check.lock      held while it is checked
+private/uploads/ID/superseded      why it is not to be entered after all
 
-Only the server adds uploads. Only whoever may run bots changes one: a night, or the server between nights.
+Only the server adds uploads. Only whoever may run bots checks one: a night, or the server between nights.
 """
 
 import fcntl
@@ -23,7 +24,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from referee.base.errors import InputError
-from referee.base.files import write_atomically
+from referee.base.files import make_folder, sync, write_atomically
 from referee.bots.names import name_key
 from referee.league.folder import League
 from referee.league.former_names import FormerNames
@@ -36,7 +37,7 @@ from referee.replay.writing import now
 REPORTS_KEPT = 10  # for each entrant
 MOST_CRASHES = 3  # after which the server leaves an upload alone, in case it is the cause
 
-_RECORD, _CHECK_LOCK = "upload.json", "check.lock"
+_RECORD, _CHECK_LOCK, _SUPERSEDED = "upload.json", "check.lock", "superseded"
 _ID = re.compile("[0-9a-f]{24}")
 
 _log = logging.getLogger(__name__)
@@ -64,7 +65,7 @@ class Inbox:
     @contextmanager
     def opened(self) -> Iterator[None]:
         """Keep out a second server, and clear away what the last one never received whole."""
-        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_folder(self._folder, private=True)
         with locked(self._folder / "server.lock", fcntl.LOCK_EX | fcntl.LOCK_NB) as is_ours:
             if not is_ours:
                 raise InputError("Another `referee serve` is serving this league. Stop it first.")
@@ -91,9 +92,9 @@ class Inbox:
     def accept(self, upload: Upload, invite: Invite) -> None:
         """Put an upload in the queue, where not even a power cut loses it."""
         file = self.file_of(upload)
-        _flush(file, file.parent)
+        sync(file, file.parent)
         self._save(StoredUpload(upload, invite, format=2))
-        _flush(self._folder / upload.id, self._folder)
+        sync(self._folder)
 
     def file_of(self, upload: Upload) -> Path:
         return self._folder / upload.id / "bot" / upload.filename
@@ -152,10 +153,40 @@ class Inbox:
             self._drop_file(verdict)
             self._drop_old_reports(verdict.name)
 
+    def supersede(self, upload: Upload, reason: str) -> None:
+        """If it is being checked, its checker finds the reason before it can enter it."""
+        write_atomically(self._folder / upload.id / _SUPERSEDED, reason.encode())
+        with locked(self._folder / upload.id / _CHECK_LOCK, fcntl.LOCK_EX | fcntl.LOCK_NB) as is_free:
+            if is_free and (stored := self._read(upload.id)) and stored.upload.stage is not Stage.DONE:
+                self.finish(stored, replace(stored.upload, outcome="unchecked", problem=reason))
+
+    def supersede_entries(self, name: str, act: str) -> int:
+        """Those of this name that have no verdict. Returns how many. The caller holds the entries lock."""
+        former = FormerNames(self._league)
+        # Each bot of an import asks, so the reports on earlier uploads are not read.
+        undecided = (self._read(each) for each in self._ids() if os.path.isdir(f"{self._folder}/{each}/bot"))
+        own = [
+            upload
+            for upload in (stored.upload for stored in undecided if stored)
+            if upload.purpose is Purpose.SUBMIT
+            and upload.stage is not Stage.DONE
+            and former.are_one(upload.name, name)
+        ]
+        for upload in own:
+            self.supersede(upload, f"The organiser {act} after this arrived. To enter it, send it again.")
+        return len(own)
+
+    def why_superseded(self, upload: Upload) -> str | None:
+        try:
+            return (self._folder / upload.id / _SUPERSEDED).read_text("utf-8")
+        except FileNotFoundError:
+            return None
+
     def erase(self, name: str) -> None:
         """All that this entrant has sent, and the reports on it."""
         for upload in self.uploads_of(name):
             shutil.rmtree(self._folder / upload.id)
+            sync(self._folder)
 
     def _ids(self) -> list[str]:
         """Whatever else lies in the folder is not ours to touch."""
@@ -206,12 +237,3 @@ def interrupted(stored: StoredUpload) -> StoredUpload:
     if stored.crashes < MOST_CRASHES:
         return delayed(stored, "Its check was interrupted, and will be done again.")
     return delayed(stored, f"The referee died in {stored.crashes} checks of it. The next night tries again.")
-
-
-def _flush(*paths: Path) -> None:
-    for path in paths:
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

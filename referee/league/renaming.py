@@ -1,6 +1,8 @@
 """Gives an entrant another name. Nights that are signed keep the old one, and count towards the new."""
 
 import sqlite3
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from referee.base.errors import InputError
@@ -9,7 +11,7 @@ from referee.bots.names import name_key, valid_name
 from referee.league.classroom.public_names import PublicNames
 from referee.league.classroom.roster import read_roster
 from referee.league.database import transaction
-from referee.league.entries import enter, find_entry, require_entry
+from referee.league.entries import enter_all, find_entry, list_entries, require_entry
 from referee.league.folder import League
 from referee.league.former_names import FormerNames
 from referee.league.invites import find_invite
@@ -25,7 +27,7 @@ class Renamed:
 
 def rename(league: League, name: str, new_name: str) -> Renamed:
     """Of a bot that has entered, is invited or is on the roster."""
-    return change_name(league, name_in_league(league, name), new_name)
+    return change_names(league, {name_in_league(league, name): valid_name(new_name)})[0]
 
 
 def name_in_league(league: League, name: str) -> str:
@@ -39,28 +41,34 @@ def name_in_league(league: League, name: str) -> str:
     return on_roster[0] if on_roster else require_entry(league, name).current.name
 
 
-def change_name(league: League, old: str, new: str) -> Renamed:
-    new = valid_name(new)
+def change_names(league: League, new_names: Mapping[str, str]) -> list[Renamed]:
+    """All or none. Today's names are the keys, and no two of the new ones are alike."""
     league.require_writable()
     with league.locks.entries(), league.database() as db:
-        former, receipt = FormerNames(league), None
-        is_own = name_key(former.current(new)) == name_key(old)
-        names = PublicNames(league, (each.bot for each in read_roster(league)))
-        if not is_own and (names.is_taken(new) or _shared_a_night(db, former.all_of(old), new)):
-            raise InputError(f"The name {quoted(new)} is, or has been, another entrant's. Choose another.")
-        former.add_rename(old, new)
+        former = FormerNames(league)
+        _require_free(league, db, former, new_names)
+        former.add_renames(new_names)
         apply_renames(db, former)
         db.execute("UPDATE nights SET revision = revision + 1")  # so that a server draws its pages again
-        if (entry := find_entry(league, new)) and not entry.withdrawn and new != old:
-            receipt = str(enter(league, entry.entrant, entry.current.source, anew=True))
-    return Renamed(old, new, receipt)
+        changed = {new for old, new in new_names.items() if new != old}
+        playing = [one for one in list_entries(league) if one.current.name in changed and not one.withdrawn]
+        paths = enter_all(league, ((one.entrant, one.current.source) for one in playing), anew=True)
+    receipts = {entry.current.name: str(path) for entry, path in zip(playing, paths, strict=True)}
+    return [Renamed(old, new, receipts.get(new)) for old, new in new_names.items()]
 
 
-def _shared_a_night(db: sqlite3.Connection, names: list[str], other: str) -> bool:
+def _require_free(
+    league: League, db: sqlite3.Connection, former: FormerNames, new_names: Mapping[str, str]
+) -> None:
     """A restored league's nights may hold a name that it never entered. Only its bearer may take it again."""
-    played = appearances(db)
-    own_nights = {night for night, bot in played if bot in names}
-    return any(night in own_nights and name_key(bot) == name_key(other) for night, bot in played)
+    names = PublicNames(league, (each.bot for each in read_roster(league)))
+    nights = defaultdict[str, set[str]](set)
+    for night, bot in appearances(db):
+        nights[name_key(former.current(bot))].add(night)
+    for old, new in new_names.items():
+        have_met = nights[name_key(old)] & nights[name_key(new)]
+        if not former.are_one(old, new) and (names.is_taken(new) or have_met):
+            raise InputError(f"The name {quoted(new)} is, or has been, another entrant's. Choose another.")
 
 
 def apply_renames(db: sqlite3.Connection, former: FormerNames) -> None:

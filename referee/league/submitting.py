@@ -1,30 +1,39 @@
 """From a path to an entry: store, check, enter."""
 
+import fcntl
 import os
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
 
-from referee.base.errors import RefusalError
+from referee.base.errors import RefereeError, RefusalError
+from referee.base.limits import GIB
 from referee.base.text import quoted
+from referee.base.units import format_size
 from referee.bots.building import Builder
 from referee.bots.names import name_key, valid_name
 from referee.bots.samples import find_bot, sample_names, sample_path
 from referee.bots.store import StoredBot
 from referee.league.checkers import Checker
+from referee.league.classroom.download import sender_of
 from referee.league.classroom.roster import read_roster
 from referee.league.entries import Entry, enter, find_entry
 from referee.league.folder import League
 from referee.league.former_names import FormerNames
+from referee.league.inbox import Inbox
+from referee.league.invites import find_invite
+from referee.league.locks import locked
 from referee.replay.lines import Entrant
 from referee.runner.check import check_path
 from referee.runner.check_report import CheckReport
 from referee.runner.readiness import require_meterable
 from referee.sandbox.isolation import Isolation
 
-SAMPLES = "the samples"  # as a source
+SAMPLES, UPLOAD = "the samples", "upload"  # as sources
+MAX_VERSIONS, MAX_STORED = 2_000, 20 * GIB  # up to which an entrant may upload
 
 
 class Outcome(StrEnum):
@@ -75,9 +84,14 @@ def submit(
     isolation = isolation or Isolation()
     checker = checker or Checker(league, isolation)
     try:
-        stored = league.store.add(
-            path, settings.dependencies, Builder(settings.build, isolation, league.folder)
-        )
+        if name is None and sender_of(os.path.abspath(path)):
+            raise RefusalError(
+                f"{path}: It is named as Canvas or Moodle names a person's work, and a bot's name is public. "
+                "Enter the whole download with `referee import`, or give this bot a name with --name."
+            )
+        with storing(league):
+            builder = Builder(settings.build, isolation, league.folder)
+            stored = league.store.add(path, settings.dependencies, builder, nameless=name is not None)
     except RefusalError as error:
         return Submission(source, Outcome.REFUSED, given_name, problem=str(error))
     may_replace = replace or name is not None
@@ -85,6 +99,8 @@ def submit(
     try:
         bot, entry = _place(league, stored, given_name, source, may_replace, house)
         admit(bot.name)
+        if source == UPLOAD and entry and entry.entrant != bot:
+            _require_room(league, bot, entry)
         require_meterable(league.store, [bot], settings.conditions.clock)
         if check and not (entry and entry.entrant == bot and not entry.withdrawn):
             report = checker.check(bot, settings.conditions)
@@ -94,7 +110,11 @@ def submit(
             # Again, because another command may have taken the name during the check.
             bot, entry = _place(league, stored, given_name, source, may_replace, house)
             admit(bot.name)
-            receipt = enter(league, bot, source)
+            receipt, notes = enter(league, bot, source), stored.mended
+            if source != UPLOAD and Inbox(league).supersede_entries(
+                bot.name, "entered a version of your bot"
+            ):
+                notes += ("It takes the place of an upload that was waiting.",)
     except RefusalError as error:
         checker.drop(stored.digest)
         return Submission(
@@ -106,17 +126,26 @@ def submit(
             stored.mended,
             report,
         )
+    except BaseException:
+        with suppress(RefereeError, OSError):  # the first failure is the one to tell
+            checker.drop(stored.digest)
+        raise
     return Submission(
         source,
         _outcome(bot, entry),
         bot.name,
         bot.digest,
         None,
-        stored.mended,
+        notes,
         report,
         str(receipt),
         bot.house,
     )
+
+
+def storing(league: League, mode: int = fcntl.LOCK_SH) -> AbstractContextManager[bool]:
+    """Shared by all who have a draft in the store. Whoever has it alone knows that any draft is abandoned."""
+    return locked(league.private_folder / "storing.lock", mode)
 
 
 def submit_each(
@@ -172,9 +201,12 @@ def _place(
     """The bot under the name that it will have, and the entry that it will replace."""
     if not league.store.has(stored.digest):
         raise RefusalError("Another command has just refused the same content. Submit it again to see why.")
-    if house:
-        _require_nobodys(league, name or stored.name)
     entry = find_entry(league, name or stored.name)
+    if house and not (entry and entry.current.house):
+        _require_nobodys(league, name or stored.name, "Give the house bot another with --name.")
+    elif not (entry or may_replace):
+        advice = "If this is their bot, add --replace. Otherwise give it another name with --name."
+        _require_nobodys(league, stored.name, advice)
     if entry is None:
         former = FormerNames(league)
         if former.is_erased(name := former.current(name or stored.name)):
@@ -197,13 +229,22 @@ def _place(
     return Entrant(entry.current.name, stored.digest, stored.source_digest, is_house), entry
 
 
-def _require_nobodys(league: League, name: str) -> None:
-    """That person's next hand-in would replace the yardstick for everyone."""
+def _require_nobodys(league: League, name: str, advice: str) -> None:
+    """Whoever has the name could replace the bot and read its output, and would be graded on it."""
     key = name_key(FormerNames(league).current(name))
     if any(name_key(person.bot) == key for person in read_roster(league)):
+        raise RefusalError(f"The name {quoted(name)} belongs to a person on the roster. {advice}")
+    if find_invite(league, name):
+        raise RefusalError(f"The name {quoted(name)} belongs to someone who is invited. {advice}")
+
+
+def _require_room(league: League, bot: Entrant, entry: Entry) -> None:
+    """What has been entered stays for good, so an entrant must not be able to fill the disk with it."""
+    digests = {bot.digest, *(version.digest for version in entry.versions)}
+    if len(entry.versions) >= MAX_VERSIONS or sum(map(league.store.size_of, digests)) > MAX_STORED:
         raise RefusalError(
-            f"The name {quoted(name)} belongs to a person on the roster. "
-            "Give the house bot another with --name."
+            f"An entrant may upload {MAX_VERSIONS:,} versions and {format_size(MAX_STORED)} in all, and this "
+            "would be more. Your entry stays. Ask the organiser to enter this one with `referee submit`."
         )
 
 

@@ -13,13 +13,15 @@ from referee.bots.building import MissingCompilerError
 from referee.league.folder import League
 from referee.league.inbox import Inbox, StoredUpload, delayed, interrupted
 from referee.league.invites import TokenEnd, end_of, find_invite
-from referee.league.submitting import Outcome, Submission, submit, try_out
+from referee.league.submitting import UPLOAD, Outcome, Submission, submit, try_out
 from referee.league.upload import Purpose, Stage, Upload
 from referee.sandbox.isolation import Isolation
 
-_SOURCE = "upload"
-
 _log = logging.getLogger(__name__)
+
+
+class _SupersededError(Exception):
+    """No fault of the bot, and so no refusal."""
 
 
 def is_revoked(league: League, stored: StoredUpload) -> bool:
@@ -39,7 +41,7 @@ def check_upload(
     try:
         with inbox.checking(stored):
             try:
-                done = _submission(league, stored, inbox.file_of(stored.upload), isolation)
+                done = _submission(league, inbox, stored, isolation)
                 # The signal that stops the referee may have reached the bot or the installer too.
                 if done.problem and is_stopping():
                     inbox.put_back(interrupted(stored))
@@ -57,21 +59,25 @@ def check_upload(
     return inbox.find(stored.upload.id) or stored
 
 
-def _submission(league: League, stored: StoredUpload, path: Path, isolation: Isolation) -> Submission:
-    def require_token(_name: str) -> None:
+def _submission(league: League, inbox: Inbox, stored: StoredUpload, isolation: Isolation) -> Submission:
+    def admit(_name: str) -> None:
         if is_revoked(league, stored):
             raise RefusalError("The token that sent it has been revoked.")
+        if reason := inbox.why_superseded(stored.upload):
+            raise _SupersededError(reason)
 
-    name = stored.upload.name
+    name, path = stored.upload.name, inbox.file_of(stored.upload)
     try:
-        require_token(name)
+        admit(name)
         if not os.path.lexists(path):
-            return Submission(_SOURCE, Outcome.UNCHECKED, problem="The league lost its file. Send it again.")
+            return Submission(UPLOAD, Outcome.UNCHECKED, problem="The league lost its file. Send it again.")
         if stored.upload.purpose is Purpose.CHECK:
             return try_out(league, path, isolation)
-        return submit(league, path, name=name, isolation=isolation, source=_SOURCE, admit=require_token)
+        return submit(league, path, name=name, isolation=isolation, source=UPLOAD, admit=admit)
     except RefusalError as error:
-        return Submission(_SOURCE, Outcome.REFUSED, problem=str(error))
+        return Submission(UPLOAD, Outcome.REFUSED, problem=str(error))
+    except _SupersededError as error:
+        return Submission(UPLOAD, Outcome.UNCHECKED, problem=str(error))
 
 
 def _record(league: League, inbox: Inbox, stored: StoredUpload, done: Submission) -> None:
@@ -95,10 +101,8 @@ def _record(league: League, inbox: Inbox, stored: StoredUpload, done: Submission
 def _supersede_older(inbox: Inbox, passed: Upload) -> None:
     """An upload that was delayed must not take the place of a later one."""
     for older in inbox.uploads_of(passed.name):
-        is_behind = older.id < passed.id and older.purpose is passed.purpose and older.stage is not Stage.DONE
-        if is_behind and (stored := inbox.find(older.id)):
-            problem = "A later upload of yours passed its check, and took its place."
-            inbox.finish(stored, replace(stored.upload, outcome=Outcome.UNCHECKED, problem=problem))
+        if older.id < passed.id and older.purpose is passed.purpose and older.stage is not Stage.DONE:
+            inbox.supersede(older, "A later upload of yours passed its check, and took its place.")
 
 
 def public_cause(league: League, error: BaseException) -> str:

@@ -34,13 +34,13 @@ class WaitingUpload:
 
 def waiting_uploads(league: League) -> list[WaitingUpload]:
     """The uploads that will be entered if they pass their check, oldest first, under today's names."""
-    current = FormerNames(league).current
+    current, inbox = FormerNames(league).current, Inbox(league)
     return [
         WaitingUpload(
             current(each.name), each.filename, each.received, each.stage, stored.cause or each.delay
         )
-        for stored in _to_enter(Inbox(league))
-        if not is_revoked(league, stored)
+        for stored in _to_enter(inbox)
+        if not (is_revoked(league, stored) or inbox.why_superseded(stored.upload))
         for each in [stored.upload]
     ]
 
@@ -52,6 +52,7 @@ def enter_uploads(
 
     Returns what is stuck, or raises HostError without `skip_stuck`. The caller holds the night lock.
     """
+    FormerNames(league)  # raises if they are lost, with which no night may begin
     inbox, seen = Inbox(league), set[str]()
     due = _to_enter(inbox)
     while True:

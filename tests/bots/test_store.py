@@ -60,7 +60,7 @@ def test_a_missing_path_and_a_false_digest_are_bad_input(store, tmp_path):
 
 def test_a_store_that_cannot_be_written_is_the_hosts_fault(tmp_path):
     blocked = Store(file_of(tmp_path / "file", "") / "bots")
-    with pytest.raises(HostError, match="Not a directory"):
+    with pytest.raises(HostError, match="Cannot use the store"):
         blocked.add(folder_of(tmp_path / "mine", TINY))
 
 

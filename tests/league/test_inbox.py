@@ -9,7 +9,7 @@ from referee.base.errors import HostError, PackageIndexError
 from referee.bots.store import Store
 from referee.league import checkers, submitting, upload_checks
 from referee.league import inbox as inbox_module
-from referee.league.entries import find_entry
+from referee.league.entries import find_entry, withdraw
 from referee.league.inbox import MOST_CRASHES, REPORTS_KEPT, Inbox
 from referee.league.invites import invite, revoke
 from referee.league.nights import play_night
@@ -165,10 +165,65 @@ def test_a_new_invitation_keeps_an_upload_and_revoking_takes_all_of_that_name(le
     assert (outcomes(league, "KEPT"), outcomes(league, "banned")) == (["entered"], ["refused"])
 
 
-def test_the_organiser_is_told_of_an_upload_that_will_undo_their_change(league):
+@pytest.mark.parametrize("during_its_check", [False, True])
+@pytest.mark.parametrize(
+    ("words", "told"), [(["withdraw"], "withdrew your bot"), (["submit", "--no-check"], "entered a version")]
+)
+def test_the_organisers_later_act_stands_against_an_upload(
+    tmp_path, monkeypatch, words, told, during_its_check
+):
+    league, after = make_league(tmp_path / "league", "greedy"), []
+
+    def act():
+        assert referee(*words, "greedy", cwd=tmp_path).stderr == ""
+        after.append(find_entry(league, "greedy"))
+        assert waiting_uploads(league) == []
+
     send(league, "Greedy", GOOD)
-    for words in (("submit", "greedy", "--no-check"), ("withdraw", "greedy")):
-        assert "invite greedy --revoke" in referee(*words, "--league", league.folder).stderr
+    check_bot = checkers.check_bot
+    monkeypatch.setattr(checkers, "check_bot", lambda *given: act() or check_bot(*given))
+    if not during_its_check:
+        act()
+    serve_all(league)
+    (upload,) = Inbox(league).uploads_of("greedy")
+    assert (upload.outcome, told in upload.problem) == ("unchecked", True)
+    assert [find_entry(league, "greedy")] == after
+    assert league.store.digests() == [after[0].current.digest]
+
+
+def test_an_upload_that_comes_later_or_from_another_is_not_superseded(tmp_path, unchecked):
+    league = make_league(tmp_path / "league", "greedy")
+    send(league, "ada", GOOD)
+    withdraw(league, "greedy")
+    for mark in "12":
+        send(league, "greedy", f"{GOOD}# {mark}")
+    serve_all(league)
+    assert (outcomes(league, "ada"), outcomes(league, "greedy")) == (["entered"], ["entered", "updated"])
+
+
+@pytest.mark.parametrize(("limit", "value"), [("MAX_VERSIONS", 2), ("MAX_STORED", 30_000)])
+def test_past_an_entrants_limit_an_upload_is_refused_and_nothing_goes(
+    league, unchecked, monkeypatch, limit, value
+):
+    monkeypatch.setattr(submitting, limit, value)
+    for name, mark in (("ada", 1), ("ada", 2), ("ada", 3), ("ada", 2), ("boris", 4)):
+        send(league, name, f"{GOOD}# {mark}")
+    serve_all(league)
+    assert outcomes(league, "ada") == ["entered", "updated", "refused", "unchanged"]
+    assert "Ask the organiser" in Inbox(league).uploads_of("ada")[1].problem
+    assert (outcomes(league, "boris"), len(league.store.digests())) == (["entered"], 3)
+    assert submitting.submit(league, "greedy", name="ada", check=False).outcome == "updated"
+
+
+def test_an_upload_that_is_not_entered_leaves_no_bot_in_the_store(league, monkeypatch):
+    send(league, "ada", GOOD, Purpose.CHECK)
+    send(league, "ada", "def (")
+    serve_all(league)
+    send(league, "ada", GOOD)
+    monkeypatch.setattr(checkers, "check_bot", failing(HostError("down")))
+    serve_all(league)
+    assert outcomes(league, "ada") == ["passed", "refused", None]
+    assert [path.name for path in league.store.root.iterdir()] == ["cache"]
 
 
 def test_an_upload_that_outlives_the_database_can_still_be_revoked(league):

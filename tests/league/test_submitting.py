@@ -8,6 +8,7 @@ import pytest
 
 from referee.base.errors import InputError
 from referee.league.entries import find_entry, list_entries, withdraw
+from referee.league.invites import invite
 from referee.league.submitting import SAMPLES, Outcome, submit, submit_each
 from referee.replay.record_files import read_record
 from referee.replay.records import Receipt
@@ -74,6 +75,26 @@ def test_a_namesake_from_another_place_replaces_a_bot_only_on_purpose(league, my
     assert find_entry(league, "mybot").current.digest == first.digest
     replaced = submit(league, namesake, check=False, **deliberately)
     assert (replaced.outcome, replaced.name) == (Outcome.UPDATED, "mybot")
+
+
+@pytest.mark.parametrize("deliberately", [{"replace": True}, {"name": "mybot"}])
+def test_a_bot_falls_to_someone_who_is_invited_only_on_purpose(league, mybot, deliberately):
+    invite(league, "MyBot")
+    assert "someone who is invited" in submit(league, mybot, check=False).problem
+    assert "someone who is invited" in submit(league, mybot, house=True, check=False, **deliberately).problem
+    assert submit(league, mybot, check=False, **deliberately).outcome is Outcome.ENTERED
+    edit(mybot)
+    assert submit(league, mybot, check=False).outcome is Outcome.UPDATED
+
+
+@pytest.mark.parametrize("emptied", ["*", "bot.json", "bot.py"])
+def test_a_copy_that_a_power_cut_emptied_is_mended_by_submitting_it_again(league, mybot, emptied):
+    first = submit(league, mybot, check=False)
+    for path in filter(Path.is_file, (league.store.root / first.digest).rglob(emptied)):
+        path.write_bytes(b"")
+    assert not league.store.is_intact(first.digest)
+    assert submit(league, mybot).receipt == first.receipt
+    assert league.store.is_intact(first.digest)
 
 
 def test_a_receipt_is_signed_and_names_the_next_nights_commitment(league, mybot):

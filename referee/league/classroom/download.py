@@ -8,7 +8,7 @@ import os
 import re
 import unicodedata
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -47,6 +47,17 @@ class HandIn:
     key: tuple[Column, str]
     late: bool
     files: list[HandedFile] = field(default_factory=list)  # none, if it was text typed into a page
+
+    @property
+    def file_number(self) -> int:
+        """0 in Moodle, which numbers no files."""
+        return max((file.order for file in self.files), default=0)
+
+
+def sender_of(path: str) -> tuple[Column, str] | None:
+    """The person's number, if this file or its folder is named as in a download."""
+    found = _owner(Path(path).parts[-2:], lambda parts, writer: None)
+    return found[0].key if found else None
 
 
 @contextmanager
@@ -101,7 +112,7 @@ def _sort(download: Path, files: Iterator[tuple[str, Write]]) -> tuple[list[Hand
     return sorted(hand_ins.values(), key=lambda each: (each.name.casefold(), each.key[1])), strays
 
 
-def _owner(steps: list[str], write: Write) -> tuple[HandIn, list[HandedFile]] | None:
+def _owner(steps: Sequence[str], write: Write) -> tuple[HandIn, list[HandedFile]] | None:
     """The first step that names someone decides, so a download may have been packed again in a folder."""
     for depth, step in enumerate(steps[:10], 1):
         if len(step) > 1000:

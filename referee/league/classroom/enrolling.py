@@ -13,12 +13,20 @@ from referee.bots.names import name_key
 from referee.league.classroom.class_list import Row, read_class_list
 from referee.league.classroom.details import Column, Details, column_of, keys_of, real_name, spellings
 from referee.league.classroom.public_names import PublicNames
-from referee.league.classroom.roster import Person, admit_tokens, changing_roster, read_roster
-from referee.league.entries import find_entry
+from referee.league.classroom.roster import (
+    Person,
+    admit_tokens,
+    changing_roster,
+    read_roster,
+    require_roster_kept,
+)
+from referee.league.entries import list_entries
 from referee.league.folder import League
 from referee.league.former_names import FormerNames
-from referee.league.invites import TokenEnd, end_of, hashed, list_invites, new_token
-from referee.league.renaming import change_name
+from referee.league.invites import TokenEnd, hashed, list_invites, new_token, token_ends
+from referee.league.renaming import change_names
+
+_MOST_NAMESAKES = 20  # each is compared with each
 
 
 class Change(StrEnum):
@@ -45,6 +53,8 @@ def enrol(league: League, class_list: str | PathLike[str]) -> list[Member]:
     """Add or update people, each with a public name and a token. A list with a mistake changes nothing."""
     path = Path(class_list)
     rows = read_class_list(path)
+    if not any(row.bot for row in rows):
+        require_roster_kept(league)
     with changing_roster(league) as people:
         try:
             rows = _without_repeats(rows)
@@ -53,11 +63,12 @@ def enrol(league: League, class_list: str | PathLike[str]) -> list[Member]:
             _require_free_names(league, rows, known, people, names)
         except InputError as error:
             raise InputError(f"{path}, {error}") from error
+        renamed = _rename(league, rows, known)
         changes = {person.bot: Change.KEPT for person in people}
         names = PublicNames(league, [*changes, *(row.bot for row in rows if row.bot)])
         for row in rows:
             if person := known.get(row.line):
-                change = _update(league, person, row)
+                change = Change.UPDATED if _update(person, row) or person.bot in renamed else Change.UNCHANGED
             else:
                 person, change = Person(bot=row.bot or names.made_up(), details={**row.details}), Change.ADDED
                 people.append(person)
@@ -128,11 +139,16 @@ def _recognise(rows: Sequence[Row], people: Sequence[Person]) -> dict[int, Perso
         for spelling in spellings(person.name) if person.bot not in lines else ():
             namesakes[spelling].append(person)
     for row in (row for row in rows if row.line not in known):
+        alike = [namesakes[spelling] for spelling in spellings(real_name(row.details))]
+        if any(len(group) > _MOST_NAMESAKES for group in alike):
+            raise InputError(
+                f"line {row.line}: more than {_MOST_NAMESAKES} people who are not in this list are called "
+                f"{quoted(real_name(row.details))}. Add the number or address that the roster has."
+            )
         found = {
-            person.bot: person
-            for spelling in spellings(real_name(row.details))
-            for person in namesakes[spelling]
-            if _differences(row, person) <= may_change or row.bot == person.bot
+            bot: person
+            for bot, person in {person.bot: person for group in alike for person in group}.items()
+            if _differences(row, person) <= may_change or row.bot == bot
         }
         for person in [found[row.bot]] if row.bot and row.bot in found else found.values():
             if row.line in known or lines.setdefault(person.bot, row.line) != row.line:
@@ -169,6 +185,7 @@ def _require_free_names(
 ) -> None:
     """A new person may take over a bot that has entered and is nobody's yet, but for a house bot."""
     owned, former = {name_key(person.bot) for person in people}, FormerNames(league)
+    house = {name_key(entry.current.name) for entry in list_entries(league) if entry.current.house}
     for row in rows:
         if row.bot is None:
             continue
@@ -180,7 +197,7 @@ def _require_free_names(
                 f"line {row.line}: {quoted(row.bot)} has been erased. "
                 "Take that person off the list, or choose another public name."
             )
-        if (entry := find_entry(league, row.bot)) and entry.current.house:
+        if key in house:
             raise InputError(
                 f"line {row.line}: {quoted(row.bot)} is a house bot. Choose another public name."
             )
@@ -189,9 +206,27 @@ def _require_free_names(
         owned.add(key)
 
 
-def _update(league: League, person: Person, row: Row) -> Change:
-    """An empty cell changes nothing, and nor does a public name that the person has since given up."""
-    before = (person.bot, dict(person.details), person.listed)
+def _rename(league: League, rows: Iterable[Row], known: dict[int, Person]) -> set[str]:
+    """Returns the new names. One that the person has since given up changes nothing."""
+    former = FormerNames(league)
+    new_names = {
+        known[row.line].bot: row.bot
+        for row in rows
+        if row.bot and row.line in known and not former.are_one(row.bot, known[row.line].bot)
+    }
+    if new_names:
+        change_names(league, new_names)
+    for person in known.values():
+        person.bot = new_names.get(person.bot, person.bot)
+    return set(new_names.values())
+
+
+def _update(person: Person, row: Row) -> bool:
+    """Whether anything changed. An empty cell changes nothing."""
+    before = (dict(person.details), person.listed)
+    if not person.listed:  # a gradebook wants its own columns first, and a file's name spells a name badly
+        numbers = {key: cell for key, cell in person.details.items() if column_of(key) is not Column.NAME}
+        person.details = dict.fromkeys(row.details, "") | numbers
     for heading, value in row.details.items():
         if value or heading not in person.details:
             person.details[heading] = value
@@ -201,14 +236,12 @@ def _update(league: League, person: Person, row: Row) -> Change:
         if column_of(heading) in given and column_of(heading) is not Column.SECTION:
             person.details[heading] = given[column_of(heading)]
     person.listed = True
-    if row.bot and name_key(FormerNames(league).current(row.bot)) != name_key(person.bot):
-        person.bot = change_name(league, person.bot, row.bot).name
-    return Change.UNCHANGED if before == (person.bot, person.details, person.listed) else Change.UPDATED
+    return before != (person.details, person.listed)
 
 
 def _draw_tokens(league: League, people: Iterable[Person]) -> None:
-    invited = {name_key(invite.name) for invite in list_invites(league)}
+    invited, ends = {name_key(invite.name) for invite in list_invites(league)}, token_ends(league)
     for person in people:
-        has_none = not person.token or end_of(league, hashed(person.token)) is TokenEnd.REPLACED
+        has_none = not person.token or ends.get(hashed(person.token)) is TokenEnd.REPLACED
         if person.listed and has_none and name_key(person.bot) not in invited:
             person.token = new_token()

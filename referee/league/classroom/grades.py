@@ -15,8 +15,11 @@ from referee.league.damage import sound_chain
 from referee.league.entries import Entry, list_entries
 from referee.league.folder import League
 from referee.league.former_names import FormerNames
+from referee.league.inbox import Inbox
 from referee.league.results.nights import snapshot
 from referee.league.results.standings import night_table, season_table
+from referee.league.submitting import Outcome
+from referee.league.upload import Purpose, Upload
 from referee.replay.history import rulings_in
 from referee.replay.records import Status
 from referee.scoring.formats.house import HOUSE_STAGE
@@ -27,6 +30,7 @@ class Progress(StrEnum):
     PLAYED = "played"
     WITHDRAWN = "withdrawn"
     NOT_PLAYED = "entered, not played"
+    UNCHECKED = "handed in, not checked"
     REFUSED = "refused"
     NOTHING = "nothing handed in"
 
@@ -70,15 +74,19 @@ def grades(league: League, night: str | PathLike[str] | None = None, season: str
     entries = {name_key(entry.current.name): entry for entry in list_entries(league)}
     playing = {each.current.name for each in entries.values() if each.current.house and not each.withdrawn}
     house = sorted(playing.union(*scores.values()), key=name_key)
-    people = read_roster(league) or [
-        Person(bot=entry.current.name, details={}) for entry in entries.values() if not entry.current.house
-    ]
+    people = read_roster(league)
+    if not any(person.listed for person in people):  # no class list says who takes part
+        owned = {name_key(person.bot) for person in people}
+        nobodys = (entry.current for key, entry in entries.items() if key not in owned)
+        people += [Person(bot=bot.name, details={}) for bot in nobodys if not bot.house]
+    sent = (stored.upload for stored in Inbox(league).all() if stored.upload.purpose is Purpose.SUBMIT)
+    last_uploads = {name_key(former.current(upload.name)): upload for upload in sent}
     rows = [
         Grade(
             name=person.name or None,
             bot=person.bot,
             details=person.details,
-            status=_progress(person, entries.get(key), has_played=key in ranks),
+            status=_progress(person, entries.get(key), last_uploads.get(key), has_played=key in ranks),
             late=person.late,
             rank=ranks.get(key),
             forfeits=forfeits[key] if key in ranks else None,
@@ -135,9 +143,11 @@ def _result(scores: list[float]) -> HouseResult:
     return HouseResult(games, won, won / games, *share_interval(won, games))
 
 
-def _progress(person: Person, entry: Entry | None, *, has_played: bool) -> Progress:
+def _progress(person: Person, entry: Entry | None, upload: Upload | None, *, has_played: bool) -> Progress:
     if entry and entry.withdrawn:
         return Progress.WITHDRAWN
     if has_played or entry:
         return Progress.PLAYED if has_played else Progress.NOT_PLAYED
-    return Progress.REFUSED if person.refusal else Progress.NOTHING
+    if person.unchecked or (upload and upload.outcome != Outcome.REFUSED):
+        return Progress.UNCHECKED
+    return Progress.REFUSED if person.refusal or upload else Progress.NOTHING

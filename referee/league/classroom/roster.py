@@ -9,14 +9,16 @@ from msgspec import Struct
 from referee.base.errors import InputError
 from referee.base.files import read_bytes, write_atomically
 from referee.base.limits import MIB
-from referee.bots.names import name_key
 from referee.league.classroom.details import real_name
+from referee.league.entries import list_entries
 from referee.league.folder import League
 from referee.league.former_names import FormerNames
-from referee.league.invites import end_of, give_token, hashed, list_invites
+from referee.league.invites import Invite, hashed, readmit
 from referee.league.locks import locked
 from referee.replay.codec import decode, encode_line
+from referee.replay.writing import now
 
+IMPORT = "import"  # as a version's source. A file's own name would tell who sent it
 _FILE = "roster.json"
 
 
@@ -27,7 +29,10 @@ class Person(Struct, kw_only=True):
     token: str | None = None
     # From the downloads:
     imported: str | None = None  # a digest of the last files that were entered
+    earlier: list[str] = []  # and of those before them
+    file_number: int = 0  # the highest of Canvas's among them
     refusal: str | None = None  # of the last that were tried
+    unchecked: bool = False  # those met a fault of the host
     late: bool = False
 
     @property
@@ -61,17 +66,27 @@ def changing_roster(league: League) -> Iterator[list[Person]]:
     league.require_writable()
     with locked(league.private_folder / "roster.lock", fcntl.LOCK_EX):
         yield (people := read_roster(league))
-        if people or has_roster_file(league):
+        if people or _has_file(league):
             write_atomically(league.private_folder / _FILE, encode_line(_Roster(1, people)), private=True)
 
 
-def has_roster_file(league: League) -> bool:
+def require_roster_kept(league: League) -> None:
+    """Without it everyone would get a second public name, with no results."""
+    sources = (version.source for entry in list_entries(league) for version in entry.versions)
+    if not _has_file(league) and IMPORT in sources:
+        raise InputError(
+            f"The roster in {league.private_folder} is missing, so nothing says whose the bots are. Put it "
+            'back from a backup, or run `referee roster` on a list with the public names in a column "bot".'
+        )
+
+
+def _has_file(league: League) -> bool:
     return (league.private_folder / _FILE).exists()
 
 
 def admit_tokens(league: League) -> None:
     """Make the roster's tokens work where the database lacks them: they are new, or it is."""
-    invited = {name_key(invite.name) for invite in list_invites(league)}
-    for person in read_roster(league):
-        if person.token and name_key(person.bot) not in invited and not end_of(league, hashed(person.token)):
-            give_token(league, person.bot, person.token)
+    with league.locks.entries():
+        readmit(
+            league, *(Invite(one.bot, hashed(one.token), now()) for one in read_roster(league) if one.token)
+        )

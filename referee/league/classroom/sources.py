@@ -10,6 +10,7 @@ from os import PathLike
 from pathlib import Path
 
 from referee.base.errors import HostError, InputError
+from referee.base.files import write_atomically
 from referee.base.limits import MIB
 from referee.bots.names import name_key
 from referee.bots.record import sha256_of, stored_files
@@ -53,17 +54,21 @@ def export_sources(league: League, out: str | PathLike[str]) -> list[ExportedSou
             f"{root} is there already. Name a new folder, so that nobody's old files stay in it."
         )
     root.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with suppress(PermissionError):  # in another's folder, those that are made here are private still
+        root.chmod(0o700)
     names = {name_key(person.bot): person.name for person in read_roster(league)}
     exported, folders = [], set[str]()
     for bot, source in _sources(league).items():
         code = [(name, path) for name, path in _own_files(source) if _is_code(path)]
         person = names.get(name_key(bot))
         folder, files = root / _free_name(bot, "", folders), set[str]()
+        if code:
+            folder.mkdir(mode=0o700)
         for _, path in sorted(code, key=lambda file: file[0].count("/")):
-            folder.mkdir(exist_ok=True)
             # JPlag cannot parse Python whose last line has no end.
             text = path.read_bytes().removesuffix(b"\n") + b"\n"
-            (folder / _free_name(path.stem, path.suffix.lower(), files)).write_bytes(text)
+            copy = folder / _free_name(path.stem, path.suffix.lower(), files)
+            write_atomically(copy, text, private=True, durable=False)
         exported.append(ExportedSource(bot, person, folder.name if code else None, len(code), not source))
     return exported
 

@@ -1,5 +1,9 @@
+import json
+import os
 import re
 import shutil
+import stat
+import subprocess
 import zipfile
 
 import pytest
@@ -11,11 +15,15 @@ from referee.league.classroom.grades import grades
 from referee.league.classroom.importing import import_download
 from referee.league.classroom.sources import export_sources, find_copies
 from referee.league.entries import find_entry, list_entries, withdraw
+from referee.league.inbox import Inbox
+from referee.league.renaming import rename
 from referee.league.submitting import submit
+from referee.league.upload_checks import check_upload
 from referee.runner.executor import TableProcess
-from tests.command import referee
+from referee.sandbox.isolation import Isolation
+from tests.command import command_line, referee
 from tests.league.classroom.course import GRADEBOOK, WORKSHEET, bot, saved, zipped
-from tests.league.staging import make_league
+from tests.league.staging import make_league, send
 
 STARTER = (sample_path("python").parent / "lines/python/bot.py").read_text()
 
@@ -69,12 +77,13 @@ def test_a_canvas_download_is_checked_and_one_bad_bot_stops_no_other(league, tak
     assert [entry.current.name for entry in list_entries(league)] == [jane.bot]
 
 
-def test_a_table_that_dies_refuses_nobody_and_the_next_import_tries_again(take, monkeypatch):
+def test_a_table_that_dies_refuses_nobody_and_the_next_import_tries_again(league, take, monkeypatch):
     files = {"doejane_1041_1_bot.py": bot()}
     with monkeypatch.context() as patch:
         patch.setattr(TableProcess, "_send", lambda table, _: table._running.process.terminate())
         (line,) = take(files, check=True).people
     assert (line.outcome, line.problem) == ("unchecked", "The process of table-1 was killed by signal 15.")
+    assert grades(league).people[0].status == "handed in, not checked"
     assert outcomes(take(files)) == ["entered"]
 
 
@@ -136,7 +145,7 @@ def test_a_hand_made_list_is_matched_by_name_but_namesakes_are_never_guessed(tak
 
 def test_a_second_import_changes_only_what_changed(league, take, tmp_path):
     files = {f"{name}_{number}_1_bot.py": bot(name) for number, name in enumerate("abcd")}
-    take(files)
+    take(files, "name,bot\na,a\nb,b\nc,c\nd,d\n")
     withdraw(league, "b")
     later = submit(league, saved(tmp_path, "bot.py", bot("later")), name="c", check=False)
     files["a_0_2_bot-1.py"] = files.pop("a_0_1_bot.py")
@@ -147,14 +156,134 @@ def test_a_second_import_changes_only_what_changed(league, take, tmp_path):
     assert len(league.receipt_files()) == 6
 
 
-def test_without_a_roster_bots_have_peoples_names_and_the_command_says_so(league, tmp_path):
-    files = {f"Jane Doe_{number}_assignsubmission_file/bot.py": bot() for number in (1, 2)}
+def canvas(number, mark):
+    return {f"doejane_1041_{number}_bot.py": bot(mark)}
+
+
+def moodle(_number, mark):
+    return {"Jane Doe_2051_assignsubmission_file/bot.py": bot(mark).replace("\n", "\r\n")}
+
+
+@pytest.mark.parametrize("download", [canvas, moodle])
+def test_an_older_download_neither_reverts_a_bot_nor_undoes_a_withdrawal(league, take, download):
+    take(download(1, "first"))
+    (second,) = take(download(2, "second")).people
+    withdraw(league, second.bot)
+    before = list_entries(league)
+    (line,) = take(download(1, "first")).people
+    assert (line.outcome, "A later hand-in" in line.mended[0]) == ("unchanged", True)
+    assert list_entries(league) == before
+    assert outcomes(take(download(3, "third"))) == ["entered"]
+
+
+def test_canvas_numbers_tell_an_old_download_from_a_return_to_an_old_bot(league, take):
+    (first,) = take(canvas(5, "first")).people
+    assert outcomes(take({"doejane_LATE_1041_4_bot.py": bot("never imported")})) == ["unchanged"]
+    assert not grades(league).people[0].late
+    take(canvas(6, "second"))
+    (line,) = take(canvas(7, "first")).people
+    assert (line.outcome, line.digest) == ("updated", first.digest)
+
+
+def test_an_import_mends_a_damaged_copy_but_never_in_place_of_a_later_version(league, take, tmp_path):
+    (line,) = take(canvas(1, "first")).people
+    (league.store.get(line.digest).folder / "bot.py").write_text("")
+    take(canvas(1, "first"))
+    assert league.store.is_intact(line.digest)
+    later = submit(league, saved(tmp_path, "bot.py", bot("later")), name=line.bot, check=False)
+    shutil.rmtree(league.store.root / later.digest)
+    take(canvas(1, "first"))
+    assert find_entry(league, line.bot).current.digest == later.digest
+
+
+def test_new_files_supersede_an_upload_that_waits_and_the_same_files_do_not(league, take):
+    (line,) = take(canvas(1, "first")).people
+    send(league, line.bot, bot("upload"))
+    take(canvas(1, "first"))
+    assert Inbox(league).queue()
+    assert "an upload that was waiting" in take(canvas(2, "second")).people[0].mended[-1]
+    assert Inbox(league).queue() == []
+
+
+def test_without_a_class_list_names_are_made_up_and_the_people_are_known_again(league, take, tmp_path):
+    files = {f"Jane Doe_{number}_assignsubmission_file/bot.py": bot() for number in (2051, 2052)}
     with zipfile.ZipFile(saved(tmp_path, "all.zip", {**files, "poepat_3_link.html": ""})) as archive:
         archive.extractall(tmp_path / "unpacked")
     done = referee("import", tmp_path / "unpacked", "--no-check", "--league", league.folder)
-    assert (done.returncode, "names will be public" in done.stderr) == (1, True)
-    assert "3 submissions: 2 entered, 1 refused.\nIdentical: Jane Doe and Jane Doe (2)" in done.stdout
-    assert outcomes(import_download(league, tmp_path / "all.zip", check=False))[:2] == 2 * ["unchanged"]
+    assert (done.returncode, "Warning" in done.stderr) == (1, False)
+    assert "3 submissions: 2 entered, 1 refused.\nIdentical" in done.stdout
+    assert (tmp_path / "unpacked/poepat_3_link.html").exists()
+    submit(league, "greedy", check=False)
+    rows = grades(league).people
+    assert [row.name for row in rows] == ["Jane Doe", "Jane Doe", "poepat", None]
+    assert all(re.fullmatch(r"[a-z]+-[a-z]+-\d\d", row.bot) for row in rows[:3])
+    assert outcomes(take(files)) == 2 * ["unchanged"]
+    next_assignment = {name.replace("_20", "_30"): text for name, text in files.items()}
+    assert all("More than one person" in line.problem for line in take(next_assignment).people)
+    jane, namesake, *_ = enrol(league, saved(tmp_path, "class.csv", WORKSHEET))
+    assert [jane.bot, namesake.bot] == [row.bot for row in rows[:2]]
+    assert list(jane.details) == ["Identifier", "Full name", "Email address"]
+
+
+def test_those_whom_an_earlier_release_imported_under_their_names_enter_no_second_time(
+    league, take, tmp_path
+):
+    for mark in ("first", "second"):
+        submit(league, saved(tmp_path, "bot.py", bot(mark)), name="doejane", source="import", check=False)
+    jane = {"bot": "doejane", "details": {"Name": "doejane", "Canvas ID": "1041"}, "listed": False}
+    saved(league.private_folder, "roster.json", json.dumps({"format": 1, "people": [jane]}))
+    rick = saved(tmp_path, "roerick_7_8_bot.py", bot("rick"))
+    submit(league, rick, name=rick.stem, check=False)
+    report = take({**canvas(1, "first"), rick.name: bot("rick")})
+    assert [(line.bot, line.outcome) for line in report.people] == [
+        *(("doejane", "unchanged"), (rick.stem, "unchanged"))
+    ]
+    assert (report.names_are_public, len(list_entries(league))) == (True, 2)
+    rename(league, "doejane", "ace")
+    rename(league, rick.stem, "king")
+    assert not take(canvas(3, "third")).names_are_public
+
+
+@pytest.mark.parametrize("name", ["doejane_1041_77001_bot.py", "Jane Doe_2051_assignsubmission_file/Doe.py"])
+def test_submit_takes_a_file_of_a_download_only_under_another_name(league, tmp_path, name):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    words = ("submit", saved(tmp_path, name, bot()), "--no-check", "--league", league.folder)
+    done = referee(*words)
+    assert (done.returncode, "`referee import`" in done.stdout, list_entries(league)) == (1, True, [])
+    assert referee(*words, "--name", "ace").returncode == 0
+    assert not any("doe" in path.read_text().lower() for path in league.folder.rglob("*.json"))
+
+
+def test_a_bot_that_was_uploaded_and_not_entered_is_not_graded_as_nothing(league, tmp_path):
+    jane, _ = enrol(league, saved(tmp_path, "class.csv", "name\nJane\nRick\n"))
+    inbox, upload = Inbox(league), send(league, jane.bot, "")
+    assert [row.status for row in grades(league).people] == ["handed in, not checked", "nothing handed in"]
+    check_upload(league, inbox, inbox.find(upload.id), Isolation())
+    assert grades(league).people[0].status == "refused"
+
+
+@pytest.mark.parametrize("command", ["roster", "import", "grades", "sources", "erase"])
+def test_a_file_that_people_are_printed_to_is_its_owners_alone(league, take, tmp_path, command):
+    take(canvas(1, "first"))
+    words = {"import": ["submissions.zip", "--no-check"], "sources": ["out"], "erase": ["doejane"]}
+    with (printed := tmp_path / "printed").open("w") as file:
+        os.fchmod(file.fileno(), 0o644)
+        line = command_line(command, *words.get(command, ()))
+        subprocess.run(line, cwd=tmp_path, stdin=subprocess.DEVNULL, stdout=file, check=True)
+    assert ("doejane" in printed.read_text(), stat.S_IMODE(printed.stat().st_mode)) == (True, 0o600)
+
+
+def test_sources_are_private_in_a_folder_that_was_there_and_never_join_a_users_files(league, take, tmp_path):
+    take(canvas(1, "first"))
+    (out := tmp_path / "out").mkdir()
+    out.chmod(0o755)
+    mine = saved(out, ".mine", "mine")
+    with pytest.raises(InputError, match="there already"):
+        export_sources(league, out)
+    assert list(out.iterdir()) == [mine]
+    mine.unlink()
+    export_sources(league, out)
+    assert [stat.S_IMODE(path.stat().st_mode) for path in (out, *out.rglob("*"))] == [0o700, 0o700, 0o600]
 
 
 @pytest.mark.parametrize(
@@ -209,10 +338,12 @@ def test_a_late_hand_in_that_is_refused_does_not_make_the_punctual_bot_late(leag
     assert [grade.late for grade in grades(league).people] == [False, True, True]
 
 
-def test_a_lost_roster_does_not_enter_everyone_again_under_their_real_names(league, take):
+def test_a_lost_roster_does_not_enter_everyone_again_under_other_names(league, take):
     files, roster = {"janedoe_1_1_bot.py": bot()}, "name,bot\nJane Doe,ace\n"
     take(files, roster)
     (league.private_folder / "roster.json").unlink()
     with pytest.raises(InputError, match=r"roster .* is missing"):
         take(files)
+    with pytest.raises(InputError, match=r"roster .* is missing"):
+        take(files, "name\nJane Doe\n")
     assert outcomes(take(files, roster)) == ["unchanged"]

@@ -1,11 +1,14 @@
 import csv
 import io
+import shutil
 import stat
 
 import pytest
 
 from referee.base.errors import InputError
+from referee.league import former_names
 from referee.league.classroom.enrolling import enrol, list_roster
+from referee.league.entries import list_entries
 from referee.league.invites import holder_of, invite, revoke
 from referee.league.repairs import rebuild
 from referee.league.submitting import submit
@@ -68,6 +71,52 @@ def test_a_list_with_a_mistake_is_refused_whole(league, take, text, complaint):
     with pytest.raises(InputError, match=complaint):
         take(text)
     assert list_roster(league) == []
+
+
+@pytest.mark.parametrize(
+    ("head", "piece", "times", "complaint"),
+    [
+        ("name\n", "Jane\n", 100_000, "more than 5,000 people"),
+        ("name\n", "\n", 2_000_000, "more than 2,000,000 lines"),
+        ("name\n", "-\n", 100_000, "line 10002: .* 10,000 rows"),
+        ("name\n", "x" * 300 + "\n", 5_001, "line 5002: .* 1,500,000 characters"),
+        ("name", ",x", 100_000, "line 1: .* 5,000 columns"),
+        ("name", ",name", 30, "line 1: .* of which 30"),
+        ("name\na", "\u0301\u0316", 60_000, "line 2: .* longer than 300"),
+    ],
+    ids=lambda value: ascii(value)[:20],
+)
+def test_a_huge_list_is_refused_at_the_first_limit_that_it_passes(take, head, piece, times, complaint):
+    with pytest.raises(InputError, match=complaint):
+        take(head + piece * times)
+
+
+def test_a_list_renames_everyone_at_one_stroke(league, take, monkeypatch):
+    before = take("name,bot\nJane,a\nRick,b\nPat,c\n")
+    for name in "ab":
+        submit(league, "greedy", name=name, check=False)
+    writes, write = [], former_names.write_spared
+    monkeypatch.setattr(former_names, "write_spared", lambda *given: writes.append(write(*given)))
+    after = take("name,bot\nJane,x\nRick,y\nPat,z\n")
+    assert [(each.bot, each.change) for each in after] == [(name, "updated") for name in "xyz"]
+    assert [holder_of(league, each.token).name for each in before] == list("xyz")
+    assert [entry.current.name for entry in list_entries(league)] == list("xy")
+    assert (len(writes), len(league.receipt_files())) == (1, 4)
+
+
+def test_a_revoked_token_stays_dead_whichever_file_is_lost_or_put_back(league, take, tmp_path):
+    (jane,) = take("name\nJane\n")
+    shutil.copy(league.database_file, tmp_path / "older.db")
+    revoke(league, jane.bot)
+    shutil.copy(tmp_path / "older.db", league.database_file)
+    assert (holder_of(league, jane.token), list_roster(league)[0].token) == (None, None)
+    (league.private_folder / "old-tokens.json").unlink()
+    for act in (lambda: holder_of(league, jane.token), lambda: take("name\nJane\n"), lambda: rebuild(league)):
+        with pytest.raises(InputError, match=r"old-tokens\.json is missing"):
+            act()
+    shutil.copy(league.private_folder / "old-tokens.json.spare", league.private_folder / "old-tokens.json")
+    assert holder_of(league, jane.token) is None
+    assert holder_of(league, invite(league, jane.bot)).name == jane.bot
 
 
 def test_a_second_list_updates_and_loses_nothing(take):

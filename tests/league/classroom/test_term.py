@@ -2,13 +2,17 @@
 
 import csv
 import io
+import os
+import pty
 import shutil
+import subprocess
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 
 from referee import api
+from referee.bots.building import Builder
 from referee.league.beginning import begin
 from referee.league.inbox import Inbox
 from referee.league.invites import holder_of, invite
@@ -16,9 +20,11 @@ from referee.league.planning import forecast
 from referee.league.repairs import rebuild, record_loss
 from referee.league.results.report import bot_report
 from referee.league.scheduling import ScheduledNights
+from referee.league.submitting import storing
+from referee.runner.contestants import contestant, kept_store
 from referee.web.server.logs import find_log, list_logs
 from referee.web.site.writing import write_site
-from tests.command import referee, referee_json
+from tests.command import command_line, referee, referee_json
 from tests.league.classroom.course import GRADEBOOK, bot, saved
 from tests.league.staging import assert_verifies, make_league, send
 
@@ -65,7 +71,8 @@ def league(term, tmp_path):
 
 
 def files_with(folder, *words):
-    files = (path for path in folder.rglob("*") if path.is_file())
+    """The store's cache has links to the interpreter, which holds many a word by chance."""
+    files = (path for path in folder.rglob("*") if path.is_file() and not path.is_symlink())
     return {path.name for path in files for word in words if word.encode() in bytes(path) + path.read_bytes()}
 
 
@@ -254,11 +261,67 @@ def test_an_erasure_forgets_a_name_that_no_night_has(league):
 def test_a_person_who_never_played_leaves_nothing_at_all(tmp_path):
     league = make_league(tmp_path / "league")
     api.import_download(league, saved(tmp_path, "all.zip", DOWNLOAD), check=False)
-    invite(league, "doejane")
-    api.rename(league, "doejane", "Jane")
-    for name in ("Jane", "doejane (2)"):
+    jane, namesake, _ = api.list_roster(league)
+    invite(league, jane.bot)
+    api.rename(league, jane.bot, "Jane")
+    for name in ("Jane", namesake.bot):
         api.erase(league, name)
     assert files_with(league.folder, "doejane", "Jane") == set()
+
+
+@pytest.mark.parametrize(
+    ("flags", "typed", "status"), [([], b"\n", 2), ([], b"y\n", 0), (["--yes"], b"n\n", 0)]
+)
+def test_at_a_terminal_an_erasure_asks_first(league, flags, typed, status):
+    ours, theirs = pty.openpty()
+    os.write(ours, typed)
+    line = command_line("erase", "0070001", *flags, "--league", league.folder)
+    done = subprocess.run(line, stdin=theirs, capture_output=True, text=True, check=False)
+    os.close(ours)
+    os.close(theirs)
+    assert (done.returncode, "(Doe, Jane): the row in the roster" in done.stderr) == (status, not flags)
+    assert bool(files_with(league.folder, "0070001")) == bool(status)
+
+
+def test_an_erasure_takes_what_killed_commands_and_matches_have_left(league):
+    jane, other, *_ = api.list_roster(league)
+    with kept_store() as cache:
+        for text in (jane.bot, f"{jane.bot} --deep", other.bot):
+            contestant(text, cache, api.entered_bots(league), None, Builder())
+    (draft := league.store.root / ".draft-killed").mkdir()
+    saved(draft, "bot.py", bot("first"))
+    saved(league.private_folder, ".0123.draft", "0070001")
+    with storing(league), pytest.raises(api.InputError, match="`import` is running"):
+        api.erase(league, jane.bot)
+    assert files_with(cache.root, "# first")
+    api.erase(league, jane.bot)
+    assert files_with(league.folder, "# first", "0070001") | files_with(cache.root, "# first") == set()
+    assert files_with(cache.root, "# forfeits")
+
+
+def test_an_erasure_leaves_a_version_that_another_entrant_has_too(league, tmp_path):
+    jane, *_ = api.list_roster(league)
+    twin = api.submit(league, saved(tmp_path, "twin.py", bot("first")), check=False)
+    assert api.erase(league, jane.bot).shared_versions == 1
+    assert (league.store.is_intact(twin.digest), Path(twin.receipt).exists()) == (True, True)
+
+
+@pytest.mark.parametrize("by_an_earlier_release", [False, True])
+def test_nothing_is_graded_entered_or_published_without_the_former_names(
+    league, tmp_path, by_an_earlier_release
+):
+    api.rename(league, api.list_roster(league)[0].bot, "ace")
+    names, spare = (league.private_folder / f"former-names.json{end}" for end in ("", ".spare"))
+    if by_an_earlier_release:
+        spare.unlink()
+    before = api.grades(league)
+    names.unlink()
+    for words in (["grades"], ["submit", "greedy"], ["night"], ["site", tmp_path / "site"], ["rebuild"]):
+        done = referee(*words, "--league", league.folder)
+        assert (done.returncode, f"{names} is missing" in done.stderr) == (2, True), words
+    assert not list(tmp_path.glob("site/*.html"))
+    shutil.copy(spare, names)
+    assert api.grades(league) == before
 
 
 def test_a_stored_class_opens(tmp_path):
