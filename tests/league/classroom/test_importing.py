@@ -136,6 +136,16 @@ def test_a_number_that_the_bot_uses_stays_in_a_files_name(league, take):
     assert (set(kept), kept["bot.py"]) == ({"bot.py", "net-2.json", "bot.toml"}, bot("net-2.json"))
 
 
+def test_an_import_tidies_a_copy_and_leaves_the_download_as_it_was(league, tmp_path):
+    files = {"a_1_1_bot.py": "old", "a_1_2_bot-1.py": bot(), "a_1_3_report.pdf": "%PDF", "a_1_4_net.txt": "1"}
+    (folder := tmp_path / "download").mkdir()
+    for name, text in files.items():
+        saved(folder, name, text)
+    (line,) = import_download(league, folder, check=False).people
+    assert set(stored(league, line)) == {"bot.py", "net.txt", "bot.toml"}
+    assert {path.name: path.read_text() for path in folder.iterdir()} == files
+
+
 def test_a_hand_made_list_is_matched_by_name_but_namesakes_are_never_guessed(take):
     roster = "name,email\nJane Doe,a@x.example\nJane Doe,b@x.example\nRick van O'Roe,c@x.example\n"
     jane, rick = take({"doejane_1_1_bot.py": bot(), "vanoroerick_2_2_bot.py": bot()}, roster).people
@@ -212,7 +222,6 @@ def test_without_a_class_list_names_are_made_up_and_the_people_are_known_again(l
     done = referee("import", tmp_path / "unpacked", "--no-check", "--league", league.folder)
     assert (done.returncode, "Warning" in done.stderr) == (1, False)
     assert "3 submissions: 2 entered, 1 refused.\nIdentical" in done.stdout
-    assert (tmp_path / "unpacked/poepat_3_link.html").exists()
     submit(league, "greedy", check=False)
     rows = grades(league).people
     assert [row.name for row in rows] == ["Jane Doe", "Jane Doe", "poepat", None]

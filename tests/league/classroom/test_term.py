@@ -71,8 +71,8 @@ def league(term, tmp_path):
 
 
 def files_with(folder, *words):
-    """The store's cache has links to the interpreter, which holds many a word by chance."""
-    files = (path for path in folder.rglob("*") if path.is_file() and not path.is_symlink())
+    """A Python environment has links to the interpreter, or copies of packages, with any word by chance."""
+    files = (path for path in folder.rglob("*") if path.is_file() and "/cache/python-" not in str(path))
     return {path.name for path in files for word in words if word.encode() in bytes(path) + path.read_bytes()}
 
 
