@@ -4,7 +4,6 @@ from contextlib import ExitStack
 from queue import SimpleQueue
 
 from referee.base.errors import HostError
-from referee.base.files import make_folder
 from referee.league.folder import League
 from referee.replay.lines import Conditions, Entrant
 from referee.runner.capacity import claimed_core, shared_core, table_count
@@ -49,7 +48,6 @@ class CheckerAtTables(Checker):
     def require_ready(self) -> None:
         """Try the sandbox, once for all the checks."""
         self._league.require_writable()
-        make_folder(self._league.store.root, private=True)
         require_ready(self._league.store, [], self._isolation, self._league.folder)
 
     def check(self, bot: Entrant, conditions: Conditions) -> CheckReport:

@@ -8,7 +8,6 @@ from pathlib import Path
 from msgspec import convert
 
 from referee.base.errors import InputError
-from referee.base.files import make_folder
 from referee.base.text import quoted, suggestion
 from referee.bots.names import name_key
 from referee.league.chain import write_record
@@ -88,7 +87,6 @@ def enter_all(league: League, bots: Iterable[tuple[Entrant, str]], *, anew: bool
                 db, Version(version, bot.name, bot.digest, source, now(), bot.source_digest, bot.house)
             )
             receipts[league.receipts_folder / f"{version:04}-{commitment[:8]}.json"] = bot
-    make_folder(league.receipts_folder, private=True)
     for path, bot in receipts.items():
         if not path.exists():
             write_record(league, path, Receipt(bot=bot, commitment=commitment, written=now()))
