@@ -18,7 +18,8 @@ def backup(
 ) -> None:
     """Copy the whole league into one file, even while it runs.
 
-    The file holds the signing key, the next secret and every bot, so only you may read it.
+    The file holds the signing key, the next secret and every bot, so only you may read it. It replaces
+    an earlier backup only if the league has lost nothing that is in that one.
     """
     from referee.league import backup as backups
     from referee.league.folder import League
@@ -38,15 +39,15 @@ def restore(
         Path | None, typer.Argument(metavar="[FOLDER]", help="New or empty. Default: the league's folder.")
     ] = None,
     site: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The published site, to take later nights from.")
+        Path | None, typer.Option(metavar="DIR", help="The published site, to take later records from.")
     ] = None,
     league: options.League = options.DEFAULT_LEAGUE,
     as_json: options.Json = False,
 ) -> None:
     """Bring a league back from a backup.
 
-    Its next secret may have been published since then, so a signed notice retires it. Exit 1 if the league
-    was damaged when it was backed up.
+    Its next secret may have been published since then, so a signed notice retires it. Exit 1 if a record,
+    replay, bot, receipt or private file of the restored league is damaged or missing.
     """
     from referee.league import restoring
 
@@ -59,13 +60,16 @@ def restore(
         if site:
             say(f"{counted(done.from_site, 'later file')} came from the site.")
         else:
-            say("If later nights were published, restore again with --site, or their places are given away.")
+            say("If the league has a site, restore again with --site: it may have later nights and rulings.")
+        if done.set_aside:
+            say(f"Moved to set-aside/, since the site has otherwise: {listed(done.set_aside)}.")
         say("Repeat any entry, rename, withdrawal or erasure that came after the backup.")
         if done.not_entered:
             say(f"In its later nights, but not among its entrants: {listed(list(done.not_entered))}.")
         if done.commitment:
             say(f"Its secret is retired. The next night's commitment is {done.commitment}")
-            say("Publish it before that night, with `referee site` or by telling the entrants.")
+            how = f", with `{options.command_in(done.league, 'site', site)}`" if site else ""
+            say(f"Publish it before that night{how}.")
         elif done.unfinished:
             resume = options.command_in(done.league, "night", "--resume")
             say(f"Night {done.unfinished} is unfinished: `{resume}`. The next secret is retired after it.")

@@ -1,16 +1,13 @@
 """`referee record-loss` and `referee retire-secret`."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from referee.base.text import counted
 from referee.cli import options
 from referee.cli.output import print_json, say, warn
-
-if TYPE_CHECKING:
-    from referee.league.folder import League
 
 Reason = Annotated[str, typer.Option("--reason", metavar="TEXT", help="Why. It is signed and published.")]
 
@@ -58,7 +55,7 @@ def retire_secret(
 ) -> None:
     """Replace the secret of the next night, and say so openly.
 
-    Do this if the secret may be known, as when the league was put back from a copy. A signed notice joins the
+    Do this if the secret may be known, as when others have seen its file. A signed notice joins the
     league's records, and the entrants' receipts stay good.
     """
     from referee.league import repairs
@@ -78,13 +75,4 @@ def warn_of_damaged_replays(problems: Sequence[str]) -> None:
         warn(
             f"{counted(len(problems), 'replay')} cannot be used. No result changes.{listed}\n"
             "Put each back from a backup, an export or the published site, or run `referee record-loss`."
-        )
-
-
-def warn_if_copied(league: "League") -> None:
-    if league.vault.is_a_copy() and not league.vault.exposure():
-        warn(
-            "this league's secret has been copied, put back or touched since it was drawn. If another copy "
-            "has published a night since then, the deals are known: run `referee retire-secret`, "
-            "after `referee night --abandon` if a night has begun."
         )

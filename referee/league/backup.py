@@ -5,7 +5,6 @@ digest of all the others.
 """
 
 import gzip
-import hashlib
 import io
 import os
 import shutil
@@ -13,32 +12,25 @@ import sqlite3
 import tarfile
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from os import PathLike
 from pathlib import Path
 from typing import IO
 
-from msgspec import Struct
-
 from referee.base.errors import InputError
-from referee.league.classroom.roster import read_roster
-from referee.league.damage import sound_chain
+from referee.base.files import DRAFTS, writing_atomically
+from referee.base.folder_lock import alone_in
+from referee.league.backup_reading import CACHE, DIGEST, LABEL, Label, MembersDigest, unpack_backup
 from referee.league.folder import League
 from referee.league.settings import SETTINGS_FILE
+from referee.league.shortfall import shortfall
 from referee.replay.codec import encode_line
 from referee.replay.layout import PLAN
 from referee.replay.writing import now
 from referee.sandbox.isolation import ensure_hidden
-
-LABEL, DIGEST = "backup.json", "backup.sha256"
-CACHE = "cache"  # in the store of bots
-
-
-class Label(Struct, frozen=True):
-    format: int
-    written: str
 
 
 @dataclass(frozen=True)
@@ -50,45 +42,30 @@ class Backup:
     size: int
 
 
-class MembersDigest:
-    """Of each member's name, mode, link and content, in order."""
-
-    def __init__(self) -> None:
-        self._hash = hashlib.sha256()
-        self._content: IO[bytes] = io.BytesIO()
-
-    def begin(self, member: tarfile.TarInfo, content: IO[bytes] | None) -> None:
-        """The member's content counts as it is `read` from here."""
-        self._hash.update(os.fsencode(f"{member.name}\0{member.mode}\0{member.linkname}\0{member.size}\0"))
-        self._content = content or io.BytesIO()
-
-    def read(self, size: int = -1, /) -> bytes:
-        self._hash.update(data := self._content.read(size))
-        return data
-
-    def line(self) -> bytes:
-        return f"{self._hash.hexdigest()}\n".encode()
-
-
 def backup(league: League, file: str | PathLike[str]) -> Backup:
-    """Write `file`, which only its owner may read. It replaces an earlier backup, and nothing else."""
-    path, label = Path(file), Label(1, now())
+    """Write `file`, which only its owner may read. It replaces only a backup that holds no more."""
+    path = Path(file)
     _require_fit(league, path)
     league.vault.key()
-    with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
-        copies, draft = Path(folder, "league"), Path(folder, "draft")
+    with (
+        alone_in(path.parent),
+        tempfile.TemporaryDirectory(prefix=f".{path.name[:50]}.", dir=path.parent) as scratch,
+    ):
+        if os.path.lexists(path) and not _may_be_replaced(path):
+            raise InputError(f"{path} is there already, and is not a backup. Name another file.")
+        label, copies = Label(1, now()), Path(scratch, "league")
         copies.mkdir()
         with league.locks.entries(), league.locks.saving():
-            if path.exists() and path.stat().st_size:
-                _require_sound(league, path)
             _copy_what_changes(league, copies)
             lasting = list(_lasting_files(league))
             nights = len(league.night_folders())
         files = [(copies, name) for name in _files_in(copies, ".")]
         files += [(league.folder, name) for name in lasting]
-        _write(draft, label, files)
-        draft.replace(path)
-    return Backup(path, label.written, nights, len(files), path.stat().st_size)
+        with writing_atomically(path, private=True) as stream:
+            digests = _write(stream, label, files)
+            if path.exists() and path.stat().st_size:
+                _require_no_less(league, League(copies), digests, path, Path(scratch, "earlier"))
+        return Backup(path, label.written, nights, len(files), path.stat().st_size)
 
 
 def _require_fit(league: League, path: Path) -> None:
@@ -97,22 +74,37 @@ def _require_fit(league: League, path: Path) -> None:
         raise InputError(f"There is no folder {path.parent} to write {path.name} in.")
     if path.resolve().is_relative_to(league.folder.resolve()):
         raise InputError(f"{path} would be lost with the league that it lies in. Name a file elsewhere.")
-    if os.path.lexists(path) and not _may_be_replaced(path):
-        raise InputError(f"{path} is there already, and is not a backup. Name another file.")
 
 
-def _require_sound(league: League, earlier: Path) -> None:
-    """The earlier backup may hold the only good copy of what is damaged."""
+def _require_no_less(
+    league: League, copied: League, digests: Mapping[str, bytes], earlier: Path, folder: Path
+) -> None:
+    """The `earlier` backup may hold the only good copy of something. `digests` are of the new one's files."""
+    old_digests: dict[str, bytes] = {}
+
+    def is_needed(name: str, digest: bytes) -> bool:
+        old_digests[name] = digest
+        return digests.get(name) != digest or "/" not in name or name.startswith("private/")
+
+    folder.mkdir()
+    advice = "To back up the league as it is, name a new file."
     try:
-        with league.database() as db:
-            sound_chain(league, db)
-        league.vault.next_secret()
-        read_roster(league)
+        unpack_backup(earlier, folder, is_needed)
+        before = League(folder)
+        key = before.vault.fingerprint()
     except InputError as error:
         raise InputError(
-            f"{error}\n{earlier} may hold what is lost, so it is not replaced. "
-            "To back up the league as it is, name a new file."
+            f"{error}\nWhat {earlier} holds is not known, so it is not replaced. {advice}"
         ) from error
+    if key != league.vault.fingerprint():
+        raise InputError(f"{earlier} is the backup of another league, whose key is {key}. Name another file.")
+    if problems := shortfall(league, copied, digests, before, old_digests):
+        more = [f"and {len(problems) - 10:,} more."] if len(problems) > 10 else []
+        heading = f"{earlier} may hold what the league has lost, so it is not replaced."
+        raise InputError(
+            "\n  ".join([heading, *problems[:10], *more])
+            + f"\nPut that back from the backup, which `referee restore` unpacks into a new folder. {advice}"
+        )
 
 
 def _may_be_replaced(path: Path) -> bool:
@@ -158,7 +150,7 @@ def _files_in(root: Path, folder: str) -> Iterator[str]:
         links = [name for name in folders if is_bot and os.path.islink(f"{above}/{name}")]
         within = os.path.relpath(above, root)
         for name in sorted(files + links):
-            if is_bot or not (name.startswith(".") and name.endswith(".draft")):
+            if is_bot or not fnmatch(name, DRAFTS):
                 yield os.path.normpath(f"{within}/{name}")
 
 
@@ -167,20 +159,20 @@ def _unless_gone(error: OSError) -> None:
         raise error
 
 
-def _write(path: Path, label: Label, files: list[tuple[Path, str]]) -> None:
-    digest = MembersDigest()
-    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        with tarfile.open("", "w:gz", file, compresslevel=3) as tar:
-            _add_text(tar, digest, LABEL, encode_line(label))
-            for root, name in files:
-                try:
-                    _add_file(tar, digest, root / name, name)
-                except FileNotFoundError:
-                    if not name.startswith("bots/"):  # a bot that is refused is taken out of the store
-                        raise InputError(f"{root / name} went during the backup. Run it again.") from None
-            _add_text(tar, digest, DIGEST, digest.line())
-        file.flush()
-        os.fsync(file.fileno())
+def _write(stream: IO[bytes], label: Label, files: list[tuple[Path, str]]) -> dict[str, bytes]:
+    """Returns the digest of each file."""
+    digest, digests = MembersDigest(), {}
+    with tarfile.open("", "w:gz", stream, compresslevel=3) as tar:
+        _add_text(tar, digest, LABEL, encode_line(label))
+        for root, name in files:
+            try:
+                _add_file(tar, digest, root / name, name)
+                digests[name] = digest.of_member()
+            except FileNotFoundError:
+                if not name.startswith("bots/"):  # a bot that is refused is taken out of the store
+                    raise InputError(f"{root / name} went during the backup. Run it again.") from None
+        _add_text(tar, digest, DIGEST, digest.line())
+    return digests
 
 
 def _add_text(tar: tarfile.TarFile, digest: MembersDigest, name: str, text: bytes) -> None:

@@ -2,18 +2,26 @@
 
 import errno
 import gzip
+import hashlib
+import io
 import os
 import shutil
 import tarfile
 import zlib
+from collections.abc import Callable
 from pathlib import Path
+from typing import IO
+
+from msgspec import Struct
 
 from referee.base.errors import InputError
 from referee.base.limits import KIB, MIB
 from referee.base.text import printable, quoted
-from referee.league.backup import CACHE, DIGEST, LABEL, Label, MembersDigest
 from referee.league.settings import SETTINGS_FILE
 from referee.replay.codec import decode
+
+LABEL, DIGEST = "backup.json", "backup.sha256"
+CACHE = "cache"  # in the store of bots
 
 _FILES = (SETTINGS_FILE, "league.db")
 _FOLDERS = ("bots", "nights", "private", "receipts", "set-aside")
@@ -24,6 +32,37 @@ _DAMAGE = (tarfile.TarError, zlib.error, gzip.BadGzipFile, EOFError, ValueError,
 _BAD_NAMES = (errno.EEXIST, errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG, errno.ELOOP)
 
 
+class Label(Struct, frozen=True):
+    format: int
+    written: str
+
+
+class MembersDigest:
+    """Of each member's name, mode, link and content, in order."""
+
+    def __init__(self) -> None:
+        self._hash = self._member_hash = hashlib.sha256()
+        self._content: IO[bytes] = io.BytesIO()
+
+    def begin(self, member: tarfile.TarInfo, content: IO[bytes] | None) -> None:
+        """The member's content counts as it is `read` from here."""
+        self._hash.update(os.fsencode(f"{member.name}\0{member.mode}\0{member.linkname}\0{member.size}\0"))
+        self._member_hash = hashlib.sha256(os.fsencode(member.linkname))
+        self._content = content or io.BytesIO()
+
+    def read(self, size: int = -1, /) -> bytes:
+        self._hash.update(data := self._content.read(size))
+        self._member_hash.update(data)
+        return data
+
+    def of_member(self) -> bytes:
+        """Of the last one's link and content alone."""
+        return self._member_hash.digest()
+
+    def line(self) -> bytes:
+        return f"{self._hash.hexdigest()}\n".encode()
+
+
 class _Stream(gzip.GzipFile):
     def read(self, size: int | None = -1) -> bytes:
         """tarfile reads a header whole, whatever size it claims."""
@@ -32,13 +71,16 @@ class _Stream(gzip.GzipFile):
         return super().read(size)
 
 
-def unpack_backup(file: Path, folder: Path) -> Label:
-    """Into an empty folder, and nowhere else. Raises InputError unless the backup is whole."""
+def unpack_backup(file: Path, folder: Path, keeps: Callable[[str, bytes], bool] | None = None) -> Label:
+    """Into an empty folder, and nowhere else. Raises InputError unless the backup is whole.
+
+    With `keeps`, which is given each file's name and digest, only those files stay, and no link is made.
+    """
     if not file.is_file():
         raise InputError(f"There is no file {file}. Name one that `referee backup` wrote.")
     try:
         with _Stream(file) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
-            label = _unpack(tar, folder.resolve())
+            label = _unpack(tar, folder.resolve(), keeps)
             if stream.read(_LARGEST_READ).strip(b"\0") or stream.read(1):  # which tests gzip's checksum
                 raise ValueError("more follows its end")
     except (*_DAMAGE, OSError) as error:
@@ -49,7 +91,7 @@ def unpack_backup(file: Path, folder: Path) -> Label:
     return label
 
 
-def _unpack(tar: tarfile.TarFile, folder: Path) -> Label:
+def _unpack(tar: tarfile.TarFile, folder: Path, keeps: Callable[[str, bytes], bool] | None) -> Label:
     digest, links = MembersDigest(), list[tuple[Path, str]]()
     label = decode(_text_of(tar, tar.next(), LABEL, digest), Label)
     if label.format != 1:
@@ -65,15 +107,16 @@ def _unpack(tar: tarfile.TarFile, folder: Path) -> Label:
         digest.begin(member, None if member.issym() else tar.extractfile(member))
         with path.open("xb") as copy:
             shutil.copyfileobj(digest, copy)
-        path.chmod(0o600 if member.name.startswith("private/") else member.mode & 0o755 | 0o400)
-        if member.issym():
+        path.chmod(member.mode & 0o700 | 0o400 if member.name.startswith("bots/") else 0o600)
+        if keeps and not keeps(member.name, digest.of_member()):
+            path.unlink()
+        if member.issym() and not keeps:
             links.append((path, member.linkname))
     if _text_of(tar, member, DIGEST, MembersDigest()) != digest.line():
         raise ValueError("its files are not the ones that were written")
     if not all((folder / name).is_file() for name in (*_FILES, "private/signing-key.pem")):
         raise ValueError("it lacks the settings, the database or the key")
     _make_links(links, folder)
-    (folder / "private").chmod(0o700)
     return label
 
 

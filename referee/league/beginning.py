@@ -35,7 +35,11 @@ def prepare(
     """Enter the uploads that wait, and raise unless a night can be played. Returns those that are stuck."""
     if unfinished := league.night_without_record():
         raise UnfinishedNightError(unfinished.name)
-    retire_exposed_secret(league)
+    with league.locks.entries():
+        if league.vault.may_be_a_copy() and not league.vault.exposure():
+            league.vault.mark_exposed("The league may have been copied since its secret was drawn.")
+    if retirement := retire_exposed_secret(league):
+        on_news(f"{retirement.reason} A signed notice retires that secret. Receipts stay good.")
     require_unused_secret(league)
     stuck = enter_uploads(league, venue.isolation, skip_stuck, on_news)
     venue.require_ready(league.store, seeded_entrants(league, settings), league.folder, settings.conditions)

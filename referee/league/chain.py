@@ -13,7 +13,7 @@ from typing import NamedTuple, TypedDict, TypeVar
 from msgspec import Struct
 
 from referee.base.errors import InputError
-from referee.base.files import write_atomically
+from referee.base.files import make_folder, write_atomically
 from referee.league.folder import League
 from referee.replay.codec import decode, encode_line
 from referee.replay.findings import Finding, FindingError, Kind
@@ -23,6 +23,8 @@ from referee.replay.record_files import Sealed, load_as, sealed_record
 from referee.replay.records import Link, LossRecord, NightRecord, Notice, Record, RetirementRecord
 from referee.replay.seal import Seal
 from referee.replay.writing import now
+
+_MEMORY = "chain.memory"
 
 _R = TypeVar("_R", bound=Record)
 _L = TypeVar("_L", bound=Link | Notice)
@@ -65,9 +67,14 @@ class _Memory(Struct):
 def write_record(league: League, path: Path, record: _R) -> Sealed[_R]:
     data, seal = sealed_record(record, league.vault.key())
     with league.locks.saving():
-        path.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(path.parent, private=True)
         write_atomically(path, data)
     return Sealed(record, seal)
+
+
+def forget_records(league: League) -> None:
+    """After some have left the chain on purpose. The rest are found again."""
+    (league.private_folder / _MEMORY).unlink(missing_ok=True)
 
 
 class Chain:
@@ -75,7 +82,7 @@ class Chain:
 
     def __init__(self, league: League, *, read_all: bool = False) -> None:
         self._league, self._root = league, league.nights_folder
-        self._file = league.private_folder / "chain.memory"
+        self._file = league.private_folder / _MEMORY
         try:
             self._memory = decode(self._file.read_bytes(), _Memory)
         except (OSError, ValueError):

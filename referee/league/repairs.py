@@ -3,13 +3,13 @@
 import os
 import sqlite3
 from dataclasses import dataclass
-from pathlib import Path
 
 from referee.base.errors import InputError
 from referee.league import database
 from referee.league.announcing import AnnouncedError
 from referee.league.chain import Chain
 from referee.league.classroom.roster import admit_tokens
+from referee.league.copies import set_aside
 from referee.league.damage import Loss, find_losses, in_charge, require_key, sound_chain
 from referee.league.entries import restore_entries
 from referee.league.folder import League
@@ -112,17 +112,11 @@ def _give_up(league: League, db: sqlite3.Connection, chain: Chain, loss: Loss, r
     paths = [folder / name for name in names if name]
     if {NIGHT_RECORD, PLAN}.intersection(names):
         paths = sorted(set(folder.iterdir()) - set(notice_files(folder)) | set(paths))
-    for path in filter(os.path.lexists, paths):
-        _move(path, league.set_aside_folder / str(record.sequence) / path.relative_to(league.nights_folder))
+    set_aside(filter(os.path.lexists, paths), league.nights_folder, record.sequence)
     if Night.lies_in(folder):
         load_and_index(db, folder)
     else:
         db.execute("DELETE FROM nights WHERE id = ?", (folder.name,))
-
-
-def _move(path: Path, place: Path) -> None:
-    place.parent.mkdir(parents=True, exist_ok=True)
-    path.rename(place)
 
 
 def _check_reason(reason: str) -> None:

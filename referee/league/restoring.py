@@ -1,7 +1,8 @@
 """Brings a league back from a backup, so that it can play on without using a secret that may be known."""
 
-import shutil
+import os
 import tempfile
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -11,18 +12,29 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from referee.base.errors import InputError
+from referee.base.files import make_folder, read_bytes, sync, sync_tree, write_atomically
+from referee.base.folder_lock import alone_in
 from referee.league.agenda import read_agenda, save_agenda
 from referee.league.backup_reading import unpack_backup
+from referee.league.chain import forget_records
+from referee.league.copies import Chained, Losses, record_names, replay_seal, set_aside, sound_record
 from referee.league.damage import in_charge
 from referee.league.entries import find_entry
-from referee.league.folder import League
+from referee.league.folder import League, night_number
 from referee.league.former_names import FormerNames
+from referee.league.night import Night
 from referee.league.recording import retire_exposed_secret
 from referee.league.results.nights import names_played
 from referee.league.settings import SETTINGS_FILE
-from referee.replay.layout import NIGHT_RECORD, NIGHTS, notice_files, record_files
+from referee.league.shortfall import damage_in
+from referee.replay.history import DamageError, damaged_replays, read_records, read_sound
+from referee.replay.layout import ANNOUNCEMENT, NIGHT_RECORD, NIGHTS, PLAN
+from referee.replay.record_files import MAX_RECORD_SIZE
+from referee.replay.records import NightRecord, Plan
 from referee.replay.verify.paths import verify
 from referee.sandbox.isolation import ensure_hidden
+
+_FORK = "fork"  # in set-aside/
 
 
 @dataclass(frozen=True)
@@ -35,6 +47,7 @@ class Restored:
     commitment: str | None  # of the new secret, if the old one could be retired at once
     damage: str | None  # that the league had when it was backed up
     not_entered: tuple[str, ...] = ()  # names in the site's nights: entered, or renamed, after the backup
+    set_aside: tuple[str, ...] = ()  # records and nights of the backup, where the site has others
 
 
 def restore(
@@ -43,34 +56,38 @@ def restore(
     """Into a new or empty folder. `site` is the published site, from which later nights are taken."""
     folder = Path(folder)
     ensure_hidden(folder)
-    is_new = not folder.exists()
-    if not is_new and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} is in use. Name a new or empty folder, or move that one away first.")
-    folder.mkdir(parents=True, exist_ok=True)
+    is_new = not os.path.lexists(folder)
+    in_use = InputError(f"{folder} is in use. Name a new or empty folder, or move that one away first.")
+    if not (is_new or folder.is_dir()):
+        raise in_use
+    make_folder(folder, private=True)
     try:
-        with tempfile.TemporaryDirectory(prefix=".restoring-", dir=folder) as draft:
-            label, league = unpack_backup(Path(file), Path(draft)), League(draft)
-            from_site = _take_later_nights(league, Path(site)) if site else 0
-            league.vault.mark_exposed(f"The league was restored from a backup of {label.written[:10]}.")
-            if agenda := read_agenda(league):  # the original may have played the nights since then
-                save_agenda(league, replace(agenda, since=datetime.now(UTC), delay=None, cause=None))
-            # Only its settings make a folder a league.
-            for part in sorted(Path(draft).iterdir(), key=lambda part: part.name == SETTINGS_FILE):
-                part.rename(folder / part.name)
+        with alone_in(folder):
+            if any(folder.iterdir()):
+                raise in_use
+            with tempfile.TemporaryDirectory(prefix=".restoring-", dir=folder) as draft:
+                label, league = unpack_backup(Path(file), Path(draft)), League(draft)
+                displaced, from_site = _take_in(league, Path(site)) if site else ([], 0)
+                league.vault.mark_exposed(f"The league was restored from a backup of {label.written[:10]}.")
+                if agenda := read_agenda(league):  # the original may have played the nights since then
+                    save_agenda(league, replace(agenda, since=datetime.now(UTC), delay=None, cause=None))
+                _move_in(Path(draft), folder)
     except BaseException:
         if is_new:
             with suppress(OSError):
                 folder.rmdir()
         raise
-    league, retirement, damage = League(folder), None, None
+    league, retirement = League(folder), None
     played: list[str] = []
+    problems: list[str] = []
     try:
         with in_charge(league) as db:
             retirement = retire_exposed_secret(league)
             former = FormerNames(league)
             played = [name for name in names_played(db) if not former.is_erased(name)]
     except InputError as error:
-        damage = str(error)
+        problems.append(str(error))
+    problems = damage_in(league) or problems
     unfinished = league.night_without_record() or league.announced_folder()
     return Restored(
         league=folder,
@@ -79,32 +96,134 @@ def restore(
         from_site=from_site,
         unfinished=unfinished.name if unfinished else None,
         commitment=retirement.next_commitment if retirement else None,
-        damage=damage,
+        damage=str(DamageError(problems)) if problems else None,
         not_entered=tuple(name for name in played if not find_entry(league, name)),
+        set_aside=tuple(displaced),
     )
 
 
-def _take_later_nights(league: League, site: Path) -> int:
-    """Without them the league would give their places in its chain to other records."""
-    nights = site / NIGHTS
-    if not nights.is_dir():
-        raise InputError(f"{site} holds no nights. Name the folder that `referee site` wrote.")
-    folders = [folder for folder in nights.glob("*/") if not folder.is_symlink()]
-    ended = [folder for folder in folders if (folder / NIGHT_RECORD).exists()]
-    # A night that is announced, or was given up as lost, has notices and no record.
-    published = [
-        path for folder in (nights, *folders) if folder not in ended for path in notice_files(folder)
+def _move_in(draft: Path, folder: Path) -> None:
+    for above, _, _ in os.walk(draft):
+        os.chmod(above, 0o700)
+    sync_tree(draft)
+    for part in list(draft.iterdir()):
+        if part.name != SETTINGS_FILE:
+            part.rename(folder / part.name)
+    sync(folder)
+    (draft / SETTINGS_FILE).rename(folder / SETTINGS_FILE)  # only its settings make a folder a league
+    sync(folder)
+
+
+def _take_in(league: League, site: Path) -> tuple[list[str], int]:
+    """What is published stands. Returns what had to give way to it, and how many files were taken."""
+    nights, own = site / NIGHTS, league.nights_folder
+    published = _published_records(nights, league.vault.fingerprint())
+    displaced = _displaced(league, nights, published)
+    if displaced:
+        set_aside([own / name for name in displaced], own, _FORK)
+        forget_records(league)
+    losses = Losses(own)
+    taken = [
+        name
+        for name, sealed in published.items()
+        if not ((own / name).exists() or losses.cover(name, sealed))
     ]
-    report = verify([*ended, *published], key=league.vault.fingerprint())
-    if not report.ok:
-        raise InputError(f"{site} does not verify as this league's site: {report.problems[0]}")
-    for night in ended:
-        published += [*record_files(night), *notice_files(night), *night.glob("*/game-*.jsonl")]
-    copies = {path: league.folder / path.relative_to(site) for path in published}
-    lacking = {path: copy for path, copy in copies.items() if not copy.exists()}
-    for path, copy in lacking.items():
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(path, copy)
+    for name in taken:
+        _copy(nights / name, own / name)
+    for folder in league.night_folders():
+        with suppress(InputError):  # it is damaged, and that is told of in the end
+            taken += _take_replays(folder, nights / folder.name)
+    with league.database() as db:  # these are indexed afresh
+        db.executemany("DELETE FROM nights WHERE id = ?", {(_night_of(name),) for name in displaced + taken})
     if (announced := league.open_announcement()) and league.vault.is_next(announced.plan.commitment):
         league.vault.keep(league.vault.next_secret())
-    return len(lacking)
+    return displaced, len(taken)
+
+
+def _published_records(nights: Path, key: str) -> dict[str, Chained]:
+    if not nights.is_dir():
+        raise InputError(f"{nights.parent} holds no nights. Name the folder that `referee site` wrote.")
+    names = record_names(nights)
+    ended = [nights / _night_of(name) for name in names if name.endswith(f"/{NIGHT_RECORD}")]
+    # A night that is announced, or was given up as lost, has notices and no record.
+    report = verify(
+        [*ended, *(path for name in names if (path := nights / name).parent not in ended)], key=key
+    )
+    for problem in report.problems:
+        if Path(problem.path).suffix != ".jsonl":  # a bad replay is not taken, and holds up nothing else
+            raise InputError(f"{nights.parent} does not verify as this league's site: {problem}")
+    return {name: one for name in names if (one := sound_record(nights / name)) and one.seal.signer == key}
+
+
+def _displaced(league: League, nights: Path, published: Mapping[str, Chained]) -> list[str]:
+    """The league's records and nights from where its chain parts from the site's, and its damaged records."""
+    root = league.nights_folder
+    own = {name: sound_record(root / name) for name in record_names(root)}
+    own_losses, losses = Losses(root), Losses(nights)
+    news = {
+        name: one
+        for name, one in published.items()
+        if one != own.get(name) and not own_losses.cover(name, one)
+    }
+    apart = {name: one for name, one in own.items() if one and one != published.get(name)}
+    lost = {name for name, one in apart.items() if losses.cover(name, one)}
+    first = min((one.record.sequence for one in news.values()), default=None)
+    taken = {one.record.sequence for one in news.values()}
+    is_fork = any(one.record.sequence in taken for name, one in apart.items() if name not in lost)
+    forked = {name for name, one in apart.items() if is_fork and first and one.record.sequence >= first}
+    gone = lost | forked | {name for name in news if name in own}
+    whole = {_night_of(name) for name in lost | forked if name.endswith((NIGHT_RECORD, ANNOUNCEMENT))}
+    if (folder := league.night_without_record()) and not _goes_on(folder, news, is_fork):
+        whole.add(folder.name)
+    return sorted(whole | {name for name in gone if _night_of(name) not in whole})
+
+
+def _goes_on(unfinished: Path, news: Mapping[str, Chained], is_fork: bool) -> bool:
+    """Whether the site has this night's end, or else nothing that was signed in its place."""
+    end = news.get(f"{unfinished.name}/{NIGHT_RECORD}")
+    if end and isinstance(end.record, NightRecord):
+        with suppress(InputError):
+            return read_sound(unfinished / PLAN, Plan).record.commitment == end.record.plan.commitment
+        return False
+    number = night_number(unfinished.name)
+    return not is_fork and all("/" in name and night_number(name) < number for name in news)
+
+
+def _take_replays(folder: Path, published: Path) -> Iterator[str]:
+    """Those that the night's records list, and those that follow from them while it is unfinished."""
+    records = read_records(folder) if (folder / NIGHT_RECORD).exists() else {}
+    night = Night.from_records(folder, records)
+    if records:
+        (folder / PLAN).unlink(missing_ok=True)
+    for name, _ in list(damaged_replays(folder, night.listed)):
+        if (seal := replay_seal(published / name)) and seal.sha256 == night.listed[name].sha256:
+            _set_games_aside([folder / name], folder.parent)
+            _copy(published / name, folder / name)
+            yield f"{folder.name}/{name}"
+    later = {folder / path.relative_to(published): path for path in published.glob("*/game-*.jsonl")}
+    later = {copy: path for copy, path in later.items() if night.awaits_record and not copy.exists()}
+    for copy, path in later.items():
+        _copy(path, copy)
+    unusable = Night.from_records(folder, records).unusable_replays().keys()
+    for copy in unusable & later.keys():
+        copy.unlink()
+    yield from (copy.relative_to(folder.parent).as_posix() for copy in later.keys() - unusable)
+    if not night.awaits_record:
+        _set_games_aside(list(unusable), folder.parent)
+
+
+def _set_games_aside(replays: list[Path], nights: Path) -> None:
+    """The logs of a replay that is merely damaged fit the good copy, so they stay."""
+    logs = [
+        log for path in replays if replay_seal(path) for log in path.parent.glob(f"{path.stem}.seat-*.log")
+    ]
+    set_aside([*filter(Path.exists, replays), *logs], nights, _FORK)
+
+
+def _copy(path: Path, copy: Path) -> None:
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(copy, read_bytes(path, MAX_RECORD_SIZE), private=True, durable=False)
+
+
+def _night_of(name: str) -> str:
+    return name.partition("/")[0]

@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from referee.base.errors import InputError
-from referee.base.files import read_bytes, read_text, write_atomically
+from referee.base.files import read_bytes, read_text, sync, write_atomically
 from referee.base.limits import KIB
 from referee.replay.seal import fingerprint, public_key
 from referee.scoring.seeds import commitment_to
@@ -84,16 +84,17 @@ class Vault:
         """Returns the commitment of the secret that is given up, unless that was missing or damaged."""
         before = None
         with suppress(InputError):
-            before = commitment_to(self._read(self._next_file))
+            self.keep(secret := self.next_secret())  # another copy of the league may have announced it
+            before = commitment_to(secret)
         self._draw_next()
         return before
 
-    def is_a_copy(self) -> bool:
-        """Whether the next secret has been copied or put back since it was drawn, as far as that shows."""
+    def may_be_a_copy(self) -> bool:
+        """Whether there is a next secret that is not provably the very file that was drawn here."""
         try:
-            return self._identity_file.read_bytes() != self._identity()
+            return self.has_next() and self._identity_file.read_bytes() != self._identity()
         except OSError:
-            return False
+            return True
 
     def mark_exposed(self, reason: str) -> None:
         """The next secret may be known, so it is to be retired before any night uses it."""
@@ -104,6 +105,7 @@ class Vault:
 
     def end_exposure(self) -> None:
         self._exposure_file.unlink(missing_ok=True)
+        sync(self._folder)
 
     def holds(self, commitment: str) -> bool:
         try:
@@ -118,12 +120,14 @@ class Vault:
         return secret
 
     def _draw_next(self) -> None:
-        self._identity_file.unlink(missing_ok=True)
         self._write(self._next_file, new_secret())
-        write_atomically(self._identity_file, self._identity(), private=True, durable=False)
+        write_atomically(self._identity_file, self._identity(), private=True)
 
     def _identity(self) -> bytes:
-        """No program that copies a file can keep these."""
+        """No program that copies a file can keep these, and a rename of the folder does.
+
+        A chmod changes the time too, and cannot be told from an old secret that is written over the file.
+        """
         status = self._next_file.stat()
         return f"{status.st_ino} {status.st_ctime_ns}\n".encode()
 

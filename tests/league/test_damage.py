@@ -18,6 +18,7 @@ from referee.replay.findings import Kind
 from referee.replay.verify.paths import verify
 from referee.web.site.writing import write_site
 from tests.command import referee, referee_json
+from tests.league.copying import stand_in
 from tests.league.staging import assert_verifies, index_of, stop_after
 from tests.replay.staging import InProcess, enter, league_of, play, rule
 
@@ -46,7 +47,7 @@ def original(tmp_path_factory):
 
 @pytest.fixture
 def league(original, tmp_path):
-    return League(shutil.copytree(original, tmp_path / "league"))
+    return stand_in(original, tmp_path / "league")
 
 
 @pytest.fixture
@@ -222,13 +223,12 @@ def test_a_night_reads_no_earlier_record_again(league, monkeypatch):
     assert len(read) == 7
 
 
-def test_a_secret_that_was_published_is_refused_until_it_is_retired(league, tmp_path):
+def test_a_disk_that_was_rolled_back_plays_on_no_secret_that_its_own_nights_publish(league, tmp_path):
     receipt = enter(league, "cat")
-    backup = League(shutil.copytree(league.folder, tmp_path / "backup"))
+    backup = stand_in(league.folder, tmp_path / "backup")
     published = play(league, "series.points=1")
     write_site(league, tmp_path / "site")
-    assert (backup.vault.is_a_copy(), league.vault.is_a_copy()) == (True, False)
-    with pytest.raises(InputError, match="publishes the secret"):
+    with pytest.raises(InputError, match="1 signed record that this league lacks"):
         write_site(backup, tmp_path / "site")
 
     shutil.copytree(tmp_path / "site/nights" / published.name, backup.nights_folder / published.name)
@@ -236,12 +236,21 @@ def test_a_secret_that_was_published_is_refused_until_it_is_retired(league, tmp_
         play(backup)
     answer = referee_json("retire-secret", "--reason", "put back", "--league", backup.folder)
     assert len(answer["retired"]) == 2
-    assert not backup.vault.is_a_copy()
     assert api.play_night(backup, venue=InProcess()).plan.commitment == answer["commitment"]
     assert_verifies(backup.folder, published, receipts=[receipt])
     write_site(backup, tmp_path / "site")
     assert "put back" in (tmp_path / "site/league.html").read_text()
     assert_verifies(tmp_path / "site/nights")
+
+
+def test_a_loss_is_set_aside_beside_what_lies_there_already(league, first):
+    truncate(first / REPLAY)
+    earlier = league.set_aside_folder / "6" / first.name / REPLAY  # the notice will be record 6
+    earlier.parent.mkdir(parents=True)
+    earlier.write_text("from a notice that is itself lost")
+    record_loss(league, "a bad disk")
+    assert (first / "loss-6.json").exists()
+    assert sorted(map(len, files_in(league.set_aside_folder).values())) == [33, 200]
 
 
 def test_a_receipt_outlives_the_secret_that_it_promised(tmp_path):

@@ -1,9 +1,16 @@
-"""Writes a site to a folder. A second run there writes only what is new."""
+"""Writes a site to a folder. A second run there writes only what is new.
 
+A site may hold the only copy of a record or a replay, so none is ever deleted or written over.
+"""
+
+import io
 import os
-from collections.abc import Iterable, Sequence
+import re
+import shlex
+import zipfile
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,23 +18,30 @@ from msgspec import Struct
 
 from referee import __version__
 from referee.base.errors import InputError
-from referee.base.files import write_atomically
+from referee.base.files import read_bytes, write_atomically
+from referee.base.folder_lock import alone_in
+from referee.base.limits import MIB
+from referee.base.text import counted
+from referee.league.copies import SET_ASIDE, Losses, record_names, replay_seal, set_aside, sound_record
 from referee.league.damage import sound_chain
 from referee.league.folder import League
 from referee.league.results.matches import MatchFolder
 from referee.replay.codec import decode, encode_line
-from referee.replay.findings import FindingError
 from referee.replay.history import DamageError, lost_files, read_notices
-from referee.replay.layout import ANNOUNCEMENT, NIGHT_RECORD
-from referee.replay.record_files import load_as
-from referee.replay.records import NightRecord
+from referee.replay.layout import NIGHTS
 from referee.web.site.contents import Contents, DamagedReplayError, Item
 from referee.web.site.league_view import LeagueView
 from referee.web.site.match_contents import match_contents
 
 MARK = ".referee-site.json"
 
-_OUR_FOLDERS = ("assets", "bots", "nights", "seasons")
+_OUR_FOLDERS = ("assets", "bots", NIGHTS, "seasons", SET_ASIDE)
+_NIGHT = r"nights/([0-9]+(-[0-9]+){3}|match)"
+_PAGE = re.compile(rf"(bots|seasons)/([a-z0-9]+-)*[0-9a-f]{{12}}\.html|{_NIGHT}/([a-z0-9-]+/)?index\.html")
+_SCRIPT = re.compile(rf"{_NIGHT}/[a-z0-9-]+/(rulings|game-[0-9]+(-attempt-[0-9]+)?)\.js")
+_DRAFT = re.compile(r"(.*/)?\.[0-9a-f]{16}\.draft")
+_FINGERPRINT = re.compile(rb"verify --key ([0-9a-f-]{39}) ADDRESS")
+_A_MATCH = ""  # in the place of a key
 
 
 class _Mark(Struct, frozen=True):
@@ -48,35 +62,147 @@ class WrittenSite(NamedTuple):
 
 def write_site(league: League, folder: Path) -> WrittenSite:
     if isinstance(league, MatchFolder):
-        return _write_match(league, folder)
-    with league.database() as db:
-        sound_chain(league, db)
-    contents = Contents(LeagueView(league), live=False)
-    mark = _Mark(2, league.vault.fingerprint(), __version__)
-    own = (league.nights_folder, league.private_folder, league.store.root, league.receipts_folder)
-    is_current = _claim(folder, league.folder, own, mark) == mark
-    _refuse_published_secret(league, _files_in(folder))
-    return _write_all(contents, folder, mark, is_current=is_current)
+        key, own = _A_MATCH, list(league.folder.glob("batch-*"))
+    else:
+        with league.database() as db:
+            sound_chain(league, db)
+        key = league.vault.fingerprint()
+        own = [league.nights_folder, league.private_folder, league.store.root, league.receipts_folder]
+    _require_apart(folder, league.folder, own)
+    folder.mkdir(parents=True, exist_ok=True)
+    with alone_in(folder):  # and only then is the league read, so the later command has the later news
+        mark, before, files = _Mark(2, key, __version__), _claim(folder, key), _files_in(folder)
+        if isinstance(league, MatchFolder):
+            items, given_up = dict(match_contents(league)), []
+            _require_same_match(folder, items)
+        else:
+            items = dict(iter(Contents(LeagueView(league), live=False)))
+            given_up = _given_up(league, folder, items)
+        if not before:
+            write_atomically(folder / MARK, encode_line(_Mark(mark.format, key, referee="")))
+        set_aside(given_up, folder / NIGHTS, "lost", private=False)
+        written = _write_all(items, folder, files, is_current=before == mark)
+        write_atomically(folder / MARK, encode_line(mark))
+    return written
 
 
-def _write_match(match: MatchFolder, folder: Path) -> WrittenSite:
-    mark = _Mark(2, "", __version__)
-    before = _claim(folder, match.folder, list(match.folder.glob("batch-*")), mark)
-    if before and before.key:
-        raise InputError(f"{folder} holds a league's site. Name another folder for the match's.")
-    return _write_all(match_contents(match), folder, mark, is_current=False)
+def _require_apart(folder: Path, source: Path, own: Sequence[Path]) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Name a folder for the site.")
+    if source.resolve().is_relative_to(folder.resolve()) or any(
+        folder.resolve().is_relative_to(part.resolve()) for part in own
+    ):
+        raise InputError(f"{folder} would mix the site with the league's private files. Name another folder.")
+
+
+def _claim(folder: Path, key: str) -> _Mark | None:
+    """Returns the mark that the folder has. Hidden files, such as .git, are no obstacle."""
+    mark = None
+    with suppress(InputError, ValueError):
+        mark = decode(read_bytes(folder / MARK, MIB), _Mark)
+    owner = mark.key if mark else _owner_by_content(folder)
+    if owner is None and not (folder / MARK).exists() and any(folder.glob("[!.]*")):
+        raise InputError(f"{folder} holds other files than a site. Name a new or empty folder.")
+    if owner not in (None, key):
+        whose = "a match's" if owner == _A_MATCH else "a league's" if key == _A_MATCH else "another league's"
+        raise InputError(f"{folder} holds {whose} site. Name another folder.")
+    return mark
+
+
+def _owner_by_content(folder: Path) -> str | None:
+    if any(folder.glob(f"{NIGHTS}/match/batch-*/game-*.jsonl")):
+        return _A_MATCH
+    with suppress(InputError):
+        if found := _FINGERPRINT.search(read_bytes(folder / "league.html", 16 * MIB)):
+            return found[1].decode()
+    records = (sound_record(folder / NIGHTS / name) for name in record_names(folder / NIGHTS))
+    return next((one.seal.signer for one in records if one and (folder / MARK).exists()), None)
+
+
+def _require_same_match(folder: Path, items: Mapping[str, Item]) -> None:
+    if lacking := _only_replays(folder, items):
+        raise InputError(
+            f"{lacking[0]} is a game that this match lacks, and may be its only copy. Name another folder."
+        )
+
+
+def _given_up(league: League, folder: Path, items: Mapping[str, Item]) -> list[Path]:
+    """What only the site has, and the league has recorded as lost. Raises InputError if it has more."""
+    nights = folder / NIGHTS
+    records = {
+        name: sealed
+        for name in record_names(nights)
+        if not _is_copy(nights / name, league.nights_folder / name)
+        and (sealed := sound_record(nights / name))
+        and sealed != sound_record(league.nights_folder / name)
+    }
+    replays = [
+        path
+        for path in _only_replays(folder, items)
+        if replay_seal(path) != replay_seal(league.folder / path.relative_to(folder))
+    ]
+    if not (records or replays):
+        return []
+    losses = Losses(league.nights_folder)
+    if lacking := [name for name, sealed in records.items() if not losses.cover(name, sealed)]:
+        raise InputError(_how_to_take_in(league, folder, lacking))
+    shaken = {name.partition("/")[0] for name in records}
+    for path in replays:
+        if (night := path.parents[1]).name not in shaken and not losses.files_of(night.name):
+            raise InputError(
+                f"{path} is a game that this league lacks, or has played otherwise, and may be its only "
+                "copy. `referee restore --site` takes it into a backup in which that night is unfinished. "
+                f"To go on without it, move {night} out of the site."
+            )
+    archives = (path for night in shaken for path in (nights / night).glob(f"{night}.zip"))
+    return [*(nights / name for name in records), *replays, *archives]
+
+
+def _only_replays(folder: Path, items: Mapping[str, Item]) -> list[Path]:
+    """Those of the site that `items` leave out or would change. One that the league has lost just stays."""
+    found = []
+    for path in sorted(folder.glob(f"{NIGHTS}/*/*/game-*.jsonl")):
+        item = items.get(path.relative_to(folder).as_posix())
+        with suppress(DamagedReplayError):
+            if item and (_is_copy(path, item.source) or item.content() == path.read_bytes()):
+                continue
+            if (seal := replay_seal(path)) and not (
+                item and item.source and seal == replay_seal(item.source)
+            ):
+                found.append(path)
+    return found
+
+
+def _how_to_take_in(league: League, folder: Path, lacking: Sequence[str]) -> str:
+    home, site = league.folder.resolve(), folder.resolve()
+    names = ([f"{home}-{number}.{end}" for end in ("tar.gz", "new", "old")] for number in count(1))
+    file, new, old = next(each for each in names if not any(map(os.path.lexists, each)))
+    within = site.relative_to(home).parts[:1] if site.is_relative_to(home) else ()
+    steps = [
+        ["referee", "backup", file, "--league", home],
+        ["referee", "restore", file, new, "--site", site],
+        *(["mv", home / part, new] for part in within),
+        ["mv", home, old],
+        ["mv", new, home],
+    ]
+    return (
+        f"The site has {counted(len(lacking), 'signed record')} that this league lacks or has otherwise: "
+        f"see {folder / NIGHTS / lacking[0]}. There may be no other copy, so the site is left as it is. "
+        "To take them in, stop any server, and run:"
+        + "".join(f"\n    {shlex.join(map(str, step))}" for step in steps)
+        + f"\nWhatever the league has signed in their places is then in {SET_ASIDE}/, and no longer counts."
+    )
 
 
 def _write_all(
-    contents: Iterable[tuple[str, Item]], folder: Path, mark: _Mark, *, is_current: bool
+    items: Mapping[str, Item], folder: Path, before: set[Path], *, is_current: bool
 ) -> WrittenSite:
-    before = _files_in(folder)
     written: set[Path] = set()
     damaged: dict[Path | None, str] = {}
-    for address, item in contents:
+    for address, item in items.items():
         path = folder / address
         try:
-            if not (is_current and _is_up_to_date(path, item)):
+            if not (is_current and _is_up_to_date(path, item.source)):
                 _write(path, item)
         except DamagedReplayError as error:
             damaged[item.source] = str(error)
@@ -86,8 +212,8 @@ def _write_all(
         if path.exists():
             written.add(path)
     for path in before - written:
-        path.unlink(missing_ok=True)
-    write_atomically(folder / MARK, encode_line(mark))
+        if _was_made_here(path, path.relative_to(folder).as_posix()):
+            path.unlink()
     suffixes = [path.suffix for path in written]
     size = sum(path.stat().st_size for path in written)
     unrecorded = [problem for path, problem in damaged.items() if path and not _is_given_up(path)]
@@ -97,7 +223,7 @@ def _write_all(
 
 
 def _files_in(folder: Path) -> set[Path]:
-    """Those that are the site's to replace or delete. A link among them could lead anywhere."""
+    """Those in the site's own folders. A link among them could lead anywhere."""
     found = set()
     for name in _OUR_FOLDERS:
         for path in chain([folder / name], (folder / name).rglob("*")):
@@ -108,22 +234,11 @@ def _files_in(folder: Path) -> set[Path]:
     return found
 
 
-def _refuse_published_secret(league: League, published: set[Path]) -> None:
-    """A site can be newer than a league that was put back from a copy, and then it must not be wiped."""
-    for path in published:
-        if path.name == ANNOUNCEMENT and not (league.nights_folder / path.parent.name).exists():
-            raise InputError(
-                f"{path} announces a night that this league knows nothing of. If the league was restored, "
-                "restore it again with --site. An announced night can only be played or abandoned."
-            )
-        if path.name == NIGHT_RECORD and not (league.nights_folder / path.parent.name / path.name).exists():
-            with suppress(FindingError), league.locks.entries():
-                if load_as(path, NightRecord).record.plan.commitment == league.next_commitment():
-                    raise InputError(
-                        f"{path} publishes the secret that this league holds for its next night. Was the "
-                        f"league put back from a copy? Copy {path.parent} into {league.nights_folder} to "
-                        "keep that night, and then run `referee retire-secret`."
-                    )
+def _was_made_here(path: Path, address: str) -> bool:
+    """A page or a script that follows from other files, or a draft of a run that was killed."""
+    if _PAGE.fullmatch(address):
+        return b"base-uri" in path.read_bytes()  # of the policy that heads each of our pages
+    return bool(_SCRIPT.fullmatch(address) or _DRAFT.fullmatch(address))
 
 
 def _is_given_up(replay: Path) -> bool:
@@ -131,37 +246,31 @@ def _is_given_up(replay: Path) -> bool:
     return not replay.exists() and any(name == f"{replay.parent.name}/{replay.name}" for name, _ in lost)
 
 
-def _claim(folder: Path, source: Path, own: Sequence[Path], mark: _Mark) -> _Mark | None:
-    """Returns the mark that the folder had. Hidden files, such as .git, are no obstacle."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. Name a folder for the site.")
-    if source.resolve().is_relative_to(folder.resolve()) or any(
-        folder.resolve().is_relative_to(part.resolve()) for part in own
-    ):
-        raise InputError(f"{folder} would mix the site with the league's private files. Name another folder.")
-    try:
-        return decode((folder / MARK).read_bytes(), _Mark)
-    except (FileNotFoundError, NotADirectoryError, ValueError):
-        if not (folder / MARK).exists() and any(folder.glob("[!.]*")):
-            raise InputError(f"{folder} holds other files than a site. Name a new or empty folder.") from None
-    folder.mkdir(parents=True, exist_ok=True)
-    write_atomically(folder / MARK, encode_line(_Mark(mark.format, mark.key, referee="")))
-    return None
+def _is_up_to_date(path: Path, source: Path | None) -> bool:
+    """A power cut can leave a file empty, with the right time."""
+    with suppress(FileNotFoundError):
+        status = path.stat()
+        return bool(source and status.st_size and status.st_mtime_ns == source.stat().st_mtime_ns)
+    return False
 
 
-def _is_up_to_date(path: Path, item: Item) -> bool:
-    source = item.source
-    return source is not None and source.exists() and path.exists() and _modified(path) == _modified(source)
+def _is_copy(path: Path, source: Path | None) -> bool:
+    """As far as shows without reading either."""
+    return bool(source and _is_up_to_date(path, source) and path.stat().st_size == source.stat().st_size)
 
 
 def _write(path: Path, item: Item) -> None:
     content = item.content()
-    if not path.exists() or path.read_bytes() != content:
+    if (earlier := path.read_bytes() if path.exists() else None) != content:
+        if earlier and path.suffix == ".zip" and _members(earlier) - _members(content):
+            set_aside([path], path.parents[1], "lost", private=False)
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, content, durable=False)
     if item.source:
-        os.utime(path, ns=(_modified(item.source),) * 2)
+        os.utime(path, ns=(item.source.stat().st_mtime_ns,) * 2)
 
 
-def _modified(path: Path) -> int:
-    return path.stat().st_mtime_ns
+def _members(archive: bytes) -> set[str]:
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(io.BytesIO(archive)) as opened:
+        return set(opened.namelist())
+    return set()

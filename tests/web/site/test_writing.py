@@ -111,13 +111,26 @@ def test_what_is_private_is_left_out_until_its_time(league, tmp_path):
 def test_a_second_run_mends_the_site_and_leaves_the_rest_alone(past, tmp_path):
     write_site(past, tmp_path)
     script = next(tmp_path.rglob("game-1.js"))
-    for name in ("CNAME", "bots/gone.html", "index.html"):
+    gone, look_alike = tmp_path / addresses.bot("gone"), addresses.bot("mine")
+    gone.write_bytes((tmp_path / "bots.html").read_bytes())
+    night = script.parents[1].relative_to(tmp_path)
+    own = [
+        "CNAME",
+        "assets/logo.svg",
+        "bots/about.html",
+        "seasons/2029.html",
+        "nights/notes.json",
+        look_alike,
+    ]
+    own += [f"{night}/photos/index.html", f"{night}/ruling-notes.json", f"{night}/photos/game-1.jsonl"]
+    (tmp_path / night / "photos").mkdir()
+    for name in (*own, "index.html"):
         (tmp_path / name).write_text("old")
     inode = script.stat().st_ino
     write_site(past, tmp_path)
     assert script.stat().st_ino == inode
-    assert (tmp_path / "CNAME").exists()
-    assert not (tmp_path / "bots/gone.html").exists()
+    assert {(tmp_path / name).read_text() for name in own} == {"old"}
+    assert not gone.exists()
     assert "Standings" in (tmp_path / "index.html").read_text()
 
 

@@ -1,0 +1,279 @@
+"""What a league lacks: by its own witness, or beside an earlier backup of it."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from referee.base.errors import InputError
+from referee.base.files import read_text, write_atomically
+from referee.base.limits import KIB
+from referee.bots.names import name_key
+from referee.league.classroom.roster import read_roster
+from referee.league.copies import SET_ASIDE, Losses, replay_seal, sound_record
+from referee.league.damage import find_losses, is_whole, sound_chain
+from referee.league.disputes.storing import read_dispute, read_disputes
+from referee.league.entries import Version, list_entries
+from referee.league.folder import League, receipt_version
+from referee.league.former_names import FormerNames
+from referee.league.inbox import REPORTS_KEPT, Inbox
+from referee.league.invites import end_of, find_invite, list_invites
+from referee.league.night import Night
+from referee.league.upload import Stage
+from referee.replay.history import listed_games, read_notices, read_records
+from referee.replay.layout import NIGHT_RECORD, PLAN, record_files
+from referee.replay.reading import read_replay
+from referee.replay.record_files import read_record
+from referee.replay.records import Plan, Receipt, RetirementRecord
+from referee.replay.seal import Seal
+from referee.replay.verify.replay_file import report_on_replay
+from referee.replay.verify.report import Verification
+from referee.scoring.seeds import commitment_to
+
+_ERASURES = "erasures"
+
+_T = TypeVar("_T")
+
+
+class _Lack(NamedTuple):
+    what: str
+    whose: str | None = None  # the entrant whose erasure would explain it
+
+
+def count_erasure(league: League) -> None:
+    """One who never played leaves no other trace, and a backup would take their going for a loss."""
+    write_atomically(league.private_folder / _ERASURES, b"%d\n" % (_erasures(league) + 1), private=True)
+
+
+def _erasures(league: League) -> int:
+    with suppress(InputError, ValueError):
+        return int(read_text(league.private_folder / _ERASURES, KIB))
+    return 0
+
+
+def damage_in(league: League) -> list[str]:
+    """Reads every record, replay, bot and receipt."""
+    problems = _unreadable(league)
+    with suppress(InputError), league.database() as db:
+        problems += (str(one) for loss in find_losses(league, db)[1] for one in loss.files)
+    receipts = {receipt_version(path) for path in league.receipt_files() if _receipt(path)}
+    for version in (versions := _or_none(_versions, league) or []):
+        if not is_whole(league, version.digest):
+            problems.append(
+                f"{league.store.root / version.digest}, a bot of {version.name}, is missing or damaged."
+            )
+        if version.id not in receipts:
+            problems.append(f"Receipt {version.id} in {league.receipts_folder} is missing or damaged.")
+    if any(version.source == "import" for version in versions) and _or_none(read_roster, league) == []:
+        problems.append(f"The roster in {league.private_folder} is missing.")
+    for path in sorted(league.private_folder.glob("disputes/[0-9]*.json")):
+        if path.stem.isdecimal() and not read_dispute(league, int(path.stem)):
+            problems.append(f"{path} is damaged.")
+    return problems
+
+
+def _unreadable(league: League) -> list[str]:
+    problems = []
+    for read in (read_roster, FormerNames, list_entries, lambda it: end_of(it, "")):
+        try:
+            read(league)
+        except InputError as error:
+            problems.append(str(error))
+    return list(dict.fromkeys(problems))
+
+
+def shortfall(
+    league: League,
+    now: League,
+    digests: Mapping[str, bytes],
+    before: League,
+    old_digests: Mapping[str, bytes],
+) -> list[str]:
+    """What only an earlier backup has, unless it was removed on purpose.
+
+    `now` and `before` are the new backup's and the earlier one's database and private files. `before` also
+    has whatever has changed since. The digests are of all the files of each, by name.
+    """
+    try:
+        with league.database() as db:
+            chain = sound_chain(league, db)
+        league.vault.next_secret()
+    except InputError as error:
+        return [str(error)]
+    if problems := _unreadable(league):
+        return problems
+    changed = {name: digest for name, digest in old_digests.items() if digests.get(name) != digest}
+    losses = Losses(league.nights_folder, known={name.partition("/")[2] for name in old_digests})
+    kept = {digest for name, digest in digests.items() if name.startswith(f"{SET_ASIDE}/")}
+    names = [name for name, digest in changed.items() if digest not in kept or name.startswith("bots/")]
+    lacks = [
+        *_files(league, now, before, names, losses),
+        *_database(league, now, before),
+        *_people(now, before),
+    ]
+    lacks += _uploads(now, before, changed)
+    with suppress(InputError):
+        commitment = commitment_to(before.vault.next_secret())
+        notices = (notice for notice, _ in read_notices(league.nights_folder).values())
+        retired = {
+            one for notice in notices if isinstance(notice, RetirementRecord) for one in notice.retired
+        }
+        is_held = now.vault.is_next(commitment) or now.vault.holds(commitment)
+        if not (is_held or commitment in retired or chain.night_that_revealed(commitment)):
+            lacks.append(_Lack("private/next.secret holds another secret, and the earlier was never used."))
+    erased = _erased({lack.whose for lack in lacks if lack.whose}, now, before)
+    return list(dict.fromkeys(lack.what for lack in lacks if lack.whose not in erased))
+
+
+def _erased(names: set[str], now: League, before: League) -> set[str]:
+    """Those who are known to be, and those of whom nothing is left, if there have been erasures enough."""
+    former, earlier = FormerNames(now), _or_none(FormerNames, before) or FormerNames(now)
+
+    def person(name: str) -> str:
+        return name_key(former.current(earlier.current(name)))
+
+    versions = {(one.id, one.digest, person(one.name)) for one in _versions(now)}
+    old = {(one.id, one.digest, person(one.name)) for one in _or_none(_versions, before) or []}
+    staying = {name for _, _, name in versions & old}
+    known = {name for name in names if former.is_erased(earlier.current(name))}
+    vanished = {name for name in names - known if person(name) not in staying}
+    is_explained = len(set(map(person, vanished))) <= _erasures(now) - _erasures(before)
+    return known | vanished if is_explained else known
+
+
+def _files(league: League, now: League, before: League, names: list[str], losses: Losses) -> Iterator[_Lack]:
+    entered = {version.digest for version in _versions(now)}
+    for digest in sorted(
+        entered.intersection(name.split("/")[1] for name in names if name.startswith("bots/"))
+    ):
+        if not is_whole(league, digest):
+            yield _Lack(f"bots/{digest} is missing or damaged.")
+    for name in names:
+        old, new = before.folder / name, league.folder / name
+        lack = _Lack(f"{name} {'is damaged, or is another file' if new.exists() else 'is missing'}.")
+        match name.split("/"):
+            case ["receipts", _] if (receipt := _receipt(old)) and not _receipt(new):
+                yield lack._replace(whose=receipt.bot.name)
+            case ["nights", *_] if _is_lost(old, new, losses, name.partition("/")[2]):
+                yield lack._replace(whose=_author(new))
+            case ["set-aside", *_]:
+                yield lack._replace(whose=_author(new))
+            case ["private", file] if file.endswith(".json") and file != "agenda.json" and not new.exists():
+                yield lack
+            case ["league.toml"] if _or_none(League.settings, before) and not _or_none(League.settings, now):
+                yield _Lack(f"{name} has a mistake.")
+
+
+def _is_lost(old: Path, new: Path, losses: Losses, name: str) -> bool:
+    """Of a night's file that has changed. It may be the backup's that was damaged, and is now mended."""
+    if old.suffix == ".json" and old.name != PLAN:
+        record = sound_record(old)
+        return bool(record and record != sound_record(new) and not losses.cover(name, record))
+    night, _, within = name.partition("/")
+    if (given_up := losses.files_of(night)) & {NIGHT_RECORD, PLAN, within}:
+        return False
+    if old.name == PLAN:
+        was_sound = _or_none(lambda path: read_record(path, Plan), old)
+        return bool(was_sound) and not new.with_name(NIGHT_RECORD).exists()
+    if old.suffix == ".jsonl":
+        # The notice cannot name a game that went before any record listed it.
+        is_due_again = given_up and not _is_listed(new.parents[1], within, replay_seal(old))
+        return not is_due_again and replay_seal(old) not in (None, replay_seal(new))
+    if old.suffix == ".log" and replay_seal(_replay_of(old)):
+        return False  # its replay has changed too, and what became of that is asked by itself
+    if old.suffix == ".log" and new.exists() and _replay_of(new).exists():
+        report_on_replay(_replay_of(new), report := Verification())
+        return any(problem.path == new for problem in report.problems)
+    return not new.exists()
+
+
+def _is_listed(folder: Path, name: str, seal: Seal | None) -> bool:
+    game = listed_games((_or_none(read_records, folder) or {}).values()).get(name)
+    return bool(game and seal and game.sha256 == seal.sha256)
+
+
+def _replay_of(log: Path) -> Path:
+    return log.with_name(f"{log.name.partition('.')[0]}.jsonl")
+
+
+def _author(log: Path) -> str | None:
+    """A bot has one seat throughout its series. None for a file that is no log."""
+    seat = log.name.removesuffix(".log").partition(".seat-")[2]
+    if not seat.isdecimal():
+        return None
+    for replay in log.parent.glob("game-*.jsonl"):
+        with suppress(InputError, IndexError):
+            return read_replay(replay).header.names[int(seat)]
+    with suppress(InputError, IndexError, KeyError):
+        night = Night.load(log.parents[1])
+        return night.scoreboard.series[log.parent.name].bots[night.plan.conditions.rules.side_of(int(seat))]
+    return None
+
+
+def _database(league: League, now: League, before: League) -> Iterator[_Lack]:
+    versions = {(version.id, version.digest) for version in _versions(now)}
+    for version in _or_none(_versions, before) or []:
+        if (version.id, version.digest) not in versions:
+            yield _Lack(f"league.db lacks version {version.id}, of {version.name}.", version.name)
+    for invite in _or_none(list_invites, before) or []:
+        if not (find_invite(now, invite.name) or end_of(now, invite.token_sha256)):
+            yield _Lack(f"league.db lacks the invitation of {invite.name}.", invite.name)
+    for invite in list_invites(now):
+        with suppress(InputError):
+            if end_of(before, invite.token_sha256) and not end_of(now, invite.token_sha256):
+                yield _Lack(f"A token of {invite.name} had ended, and works again.")
+    indexed = _indexed(now)
+    for night, records in (_or_none(_indexed, before) or {}).items():
+        folder = league.nights_folder / night
+        if Night.lies_in(folder) and indexed.get(night, -1) < min(records, len(record_files(folder))):
+            yield _Lack(f"league.db knows less of night {night}. `referee rebuild` brings it up to date.")
+
+
+def _people(now: League, before: League) -> Iterator[_Lack]:
+    former = FormerNames(now)
+    on_roster = {name_key(person.bot) for person in read_roster(now)}
+    for person in _or_none(read_roster, before) or []:
+        if name_key(former.current(person.bot)) not in on_roster:
+            yield _Lack(f"private/roster.json lacks the person behind {person.bot}.", person.bot)
+    earlier = _or_none(FormerNames, before)
+    for name in sorted(set(earlier.reserved if earlier else ()) - set(former.reserved)):
+        yield _Lack(f"private/former-names.json lacks the name {name}.", name)
+    for old in read_disputes(before):
+        new, what = read_dispute(now, old.number), f"private/disputes/{old.number}.json"
+        if new is None or new.filed != old.filed:
+            yield _Lack(f"{what} is missing or damaged.")
+        elif (old.text and not new.text) or (old.refusal and not new.refusal):
+            yield _Lack(f"{what} has lost its text or its answer.", old.bot)
+
+
+def _uploads(now: League, before: League, changed: Mapping[str, bytes]) -> Iterator[_Lack]:
+    """One that waited must still wait or have its report, unless that is among the old ones."""
+    inbox = Inbox(now)
+    for upload in (stored.upload for stored in Inbox(before).queue()):
+        name = f"private/uploads/{upload.id}/bot/{upload.filename}"
+        if stored := inbox.find(upload.id):
+            is_lost = stored.upload.stage is not Stage.DONE and name in changed
+        else:
+            is_lost = sum(later.id > upload.id for later in inbox.uploads_of(upload.name)) < REPORTS_KEPT
+        if is_lost:
+            yield _Lack(f"{name}, an upload of {upload.name}, is missing or damaged.", upload.name)
+
+
+def _versions(league: League) -> list[Version]:
+    return [version for entry in list_entries(league) for version in entry.versions]
+
+
+def _indexed(league: League) -> dict[str, int]:
+    with league.database() as db:
+        return dict(db.execute("SELECT id, records FROM nights").fetchall())
+
+
+def _receipt(path: Path) -> Receipt | None:
+    return _or_none(lambda it: read_record(it, Receipt).record, path)
+
+
+def _or_none(read: Callable[..., _T], source: League | Path) -> _T | None:
+    """What is damaged in a backup is no reason to keep it."""
+    with suppress(InputError):
+        return read(source)
+    return None
