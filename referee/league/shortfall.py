@@ -252,7 +252,8 @@ def _uploads(now: League, before: League, changed: Mapping[str, bytes]) -> Itera
     for upload in (stored.upload for stored in Inbox(before).queue()):
         name = f"private/uploads/{upload.id}/bot/{upload.filename}"
         if stored := inbox.find(upload.id):
-            is_lost = stored.upload.stage is not Stage.DONE and name in changed
+            had_more = name in changed and (before.folder / name).stat().st_size > 0
+            is_lost = had_more and stored.upload.stage is not Stage.DONE
         else:
             is_lost = sum(later.id > upload.id for later in inbox.uploads_of(upload.name)) < REPORTS_KEPT
         if is_lost:

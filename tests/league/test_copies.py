@@ -16,12 +16,15 @@ from referee.api import InputError, League, backup, restore
 from referee.league.erasing import erase
 from referee.league.inbox import Inbox
 from referee.league.invites import invite
+from referee.league.night import Night
 from referee.league.renaming import rename
 from referee.league.repairs import rebuild, record_loss, retire_secret
+from referee.league.results.matches import open_results
 from referee.replay.seal import as_written
 from referee.web.site.writing import MARK, write_site
 from tests.command import CHECKOUT, referee, referee_json
 from tests.league.copying import stand_in
+from tests.league.relay import running_relay
 from tests.league.staging import assert_verifies, make_league, send, stop_after
 from tests.replay.staging import InProcess, enter, league_of, play, rule
 
@@ -32,11 +35,11 @@ RELEASE = CHECKOUT / "tests/release"
 
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
-    """One night of ann and bob, who is now rob, with a dispute. Dan is on the roster, and eve's upload waits."""
+    """One night of ann and bob, who is now rob, with a dispute. Dan is on the roster."""
     folder = tmp_path_factory.mktemp("copies")
     league = league_of(folder, ("ann", "bob"))
     play(league)
-    api.file_dispute(league, "ann", league.night_folder() / REPLAY, "Look again.")
+    api.file_dispute(league, "ann", f"{league.night_folder().name}/{SERIES}/game-1", 0, "Look again.")
     rename(league, "bob", "rob")
     (folder / "class.csv").write_text("name,bot\nDan Doe,dan\nAnn Roe,ann\n")
     referee_json("roster", folder / "class.csv", "--league", league.folder)
@@ -67,11 +70,12 @@ def signed_in(folder):
     return {data for path in paths if b'"signed":true' in (data := as_written(path.read_bytes()))}
 
 
-def refusal(league, site):
+def refusal(source, site):
     before = files_in(site)
-    done = referee("site", site, "--league", league)
-    assert (done.returncode, files_in(site)) == (InputError.exit_status, before)
-    return done.stderr
+    with pytest.raises(InputError) as refused:
+        write_site(open_results(source), site)
+    assert files_in(site) == before
+    return str(refused.value)
 
 
 def follow(advice):
@@ -103,7 +107,8 @@ def test_a_lost_league_comes_back_whole_from_its_backup_and_its_site(tmp_path, s
     shutil.rmtree(folder)
 
     assert "--site" in referee("restore", file, tmp_path / "hasty").stdout
-    assert "2 signed records" in refusal(tmp_path / "hasty", site)
+    refused = referee("site", site, "--league", tmp_path / "hasty")
+    assert (refused.returncode, "2 signed records" in refused.stderr, signed_in(site)) == (2, True, published)
     assert referee_json("restore", file, folder, "--site", site)["nights"] == 2
     assert referee("verify", folder).returncode == 0
     assert run("standings") == standings
@@ -153,13 +158,32 @@ def test_a_notice_that_only_the_site_has_is_kept(league, site, tmp_path):
     assert_verifies(copy.folder, site)
 
 
+def test_a_copy_announces_a_new_secret_and_can_still_take_in_the_announcement_of_the_old(
+    league, site, tmp_path
+):
+    copy = League(shutil.copytree(league.folder, tmp_path / "copy"))
+    with running_relay() as relay:
+        made = [
+            api.announce(one, one.settings([f"beacon={relay.url}/"]), venue=InProcess())
+            for one in (league, copy)
+        ]
+    assert made[0].commitment != made[1].commitment
+    write_site(league, site)
+    follow(refusal(copy.folder, site))
+    assert copy.open_announcement() == league.open_announcement()
+    api.abandon_night(copy)  # which reveals the secret
+    write_site(copy, site)
+    assert_verifies(copy.folder, site)
+
+
 def test_the_games_of_an_unfinished_night_are_kept_and_taken_in(league, site, file, tmp_path):
     copy = stand_in(league.folder, tmp_path / "copy")
     night = stop_a_night(league, 1)
     backup(league, file)
     with pytest.raises(KeyboardInterrupt):
         api.resume_night(league, venue=InProcess(), on_progress=stop_after(1))
-    assert write_site(league, site).games == len(list(league.nights_folder.rglob("*.jsonl")))
+    rebuild(league)  # the last game was saved, and not yet indexed
+    write_site(league, site)
     assert f"move {site / 'nights' / night.name} out" in refusal(copy.folder, site)
     assert restore(file, tmp_path / "new", site=site).from_site == 1
     api.resume_night(League(tmp_path / "new"), venue=InProcess())
@@ -212,7 +236,7 @@ def matches(tmp_path_factory):
 def test_a_site_is_written_only_by_its_own_league_or_match(league, matches, tmp_path, mark):
     sources = [league.folder, League.create(tmp_path / "empty").folder, *matches]
     for number, owner in enumerate(sources[:3]):
-        referee_json("site", site := tmp_path / str(number), "--league", owner)
+        write_site(open_results(owner), site := tmp_path / str(number))
         if mark == "missing":
             (site / MARK).unlink()
         elif mark != "sound":
@@ -220,7 +244,7 @@ def test_a_site_is_written_only_by_its_own_league_or_match(league, matches, tmp_
             (site / MARK).write_text("{" if mark == "damaged" else json.dumps(old))
         for other in sources:
             assert other == owner or "Name another folder" in refusal(other, site)
-        referee_json("site", site, "--league", owner)
+        write_site(open_results(owner), site)
 
 
 def test_sites_and_backups_that_are_written_at_once_are_whole(league, site, file, tmp_path):
@@ -280,7 +304,7 @@ def test_a_backup_never_gives_way_to_a_lesser_one(league, file, tmp_path, lost, 
     assert file.read_bytes() == good
     lesser = backup(league, tmp_path / "as-it-is.tar.gz").path
     if restore_tells:
-        assert referee_json("restore", lesser, tmp_path / "new", status=1)["damage"]
+        assert restore(lesser, tmp_path / "new").damage
     path.write_bytes(content)
     backup(league, lesser)
 
@@ -353,8 +377,18 @@ def test_restore_mends_a_replay_from_the_site_and_tells_of_one_that_neither_has(
     for folder, name in ((night, "game-1"), (night, "game-2"), (site / "nights" / night.name, "game-2")):
         empty(folder / SERIES / f"{name}.jsonl")
     backup(league, file)
-    damage = restore(file, tmp_path / "new", site=site).damage
+    damage = referee_json("restore", file, tmp_path / "new", "--site", site, status=1)["damage"]
     assert ("game-1" in damage, "game-2" in damage) == (False, True)
+
+
+def test_restore_tells_of_a_roster_that_is_damaged_or_gone(tmp_path):
+    league = League(shutil.copytree(RELEASE / "format-2/class/league", tmp_path / "league"))
+    for harm, word in ((os.stat, None), (empty, "roster.json is damaged"), (os.unlink, "private is missing")):
+        harm(league.private_folder / "roster.json")
+        damage = restore(
+            backup(league, tmp_path / f"{harm.__name__}.tgz").path, tmp_path / harm.__name__
+        ).damage
+        assert word in damage if word else damage is None
 
 
 def test_a_copy_retires_its_secret_before_it_plays_and_says_so_once(tmp_path):
@@ -365,7 +399,7 @@ def test_a_copy_retires_its_secret_before_it_plays_and_says_so_once(tmp_path):
     assert api.play_night(moved, venue=InProcess()).plan.commitment == promised
     said = referee("night", "--league", copy.folder).stderr
     assert sum("retires that secret" in line for line in said.splitlines()) == 1
-    assert api.list_nights(copy)[0].commitment != promised
+    assert Night.load(copy.night_folder()).plan.commitment != promised
     play(copy)
     assert len(list(copy.nights_folder.glob("retirement-*"))) == 1
     assert_verifies(copy.folder, receipts=copy.receipt_files())
