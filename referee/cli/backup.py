@@ -60,7 +60,7 @@ def restore(
         if site:
             say(f"{counted(done.from_site, 'later file')} came from the site.")
         else:
-            say("If the league has a site, restore again with --site: it may have later nights and rulings.")
+            say("If the league has a site, it may have later records: restore into a new folder with --site.")
         if done.set_aside:
             say(f"Moved to set-aside/, since the site has otherwise: {listed(done.set_aside)}.")
         say("Repeat any entry, rename, withdrawal or erasure that came after the backup.")

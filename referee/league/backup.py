@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import IO
 
 from referee.base.errors import InputError
-from referee.base.files import DRAFTS, writing_atomically
+from referee.base.files import DRAFTS, sync, writing_atomically
 from referee.base.folder_lock import alone_in
 from referee.league.backup_reading import CACHE, DIGEST, LABEL, Label, MembersDigest, unpack_backup
 from referee.league.folder import League
@@ -65,7 +65,8 @@ def backup(league: League, file: str | PathLike[str]) -> Backup:
             digests = _write(stream, label, files)
             if path.exists() and path.stat().st_size:
                 _require_no_less(league, League(copies), digests, path, Path(scratch, "earlier"))
-        return Backup(path, label.written, nights, len(files), path.stat().st_size)
+    sync(path.parent)  # so that the scratch folder, with the key, stays gone
+    return Backup(path, label.written, nights, len(files), path.stat().st_size)
 
 
 def _require_fit(league: League, path: Path) -> None:

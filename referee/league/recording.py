@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from referee.base.files import sync
 from referee.league.chain import Chain
 from referee.league.damage import promised_commitment
 from referee.league.folder import League
@@ -31,6 +32,7 @@ def close_night(league: League, night: Night, status: Status) -> None:
     night.mark_listed()
     with league.locks.entries():
         (night.folder / PLAN).unlink()
+    sync(night.folder)
     retire_exposed_secret(league)
 
 

@@ -72,6 +72,7 @@ def restore(
                 if agenda := read_agenda(league):  # the original may have played the nights since then
                     save_agenda(league, replace(agenda, since=datetime.now(UTC), delay=None, cause=None))
                 _move_in(Path(draft), folder)
+            sync(folder)
     except BaseException:
         if is_new:
             with suppress(OSError):
@@ -111,7 +112,6 @@ def _move_in(draft: Path, folder: Path) -> None:
             part.rename(folder / part.name)
     sync(folder)
     (draft / SETTINGS_FILE).rename(folder / SETTINGS_FILE)  # only its settings make a folder a league
-    sync(folder)
 
 
 def _take_in(league: League, site: Path) -> tuple[list[str], int]:

@@ -258,6 +258,16 @@ def test_sites_and_backups_that_are_written_at_once_are_whole(league, site, file
     assert not [*site.rglob("*.draft"), *tmp_path.glob(".*")]
 
 
+@pytest.mark.parametrize("write", [write_site, backup])
+def test_of_two_leagues_that_write_to_one_new_place_at_once_only_one_does(league, tmp_path, write):
+    with ThreadPoolExecutor(2) as pool:
+        tries = [
+            pool.submit(write, one, tmp_path / "out") for one in (league, League.create(tmp_path / "other"))
+        ]
+    (refused,) = filter(None, (one.exception() for one in tries))
+    assert "another league" in str(refused)
+
+
 def test_a_site_is_for_all_to_read_and_a_restored_league_for_its_owner(league, site, file, tmp_path):
     before = os.umask(0o022)
     try:
@@ -382,7 +392,10 @@ def test_restore_mends_a_replay_from_the_site_and_tells_of_one_that_neither_has(
 
 
 def test_restore_tells_of_a_roster_that_is_damaged_or_gone(tmp_path):
-    league = League(shutil.copytree(RELEASE / "format-2/class/league", tmp_path / "league"))
+    league = League(shutil.copytree(RELEASE / "league-1", tmp_path / "league"))
+    shutil.copy(RELEASE / "format-2/class/league/private/roster.json", league.private_folder)
+    with league.database() as db:
+        db.execute("UPDATE versions SET source = 'import'")
     for harm, word in ((os.stat, None), (empty, "roster.json is damaged"), (os.unlink, "private is missing")):
         harm(league.private_folder / "roster.json")
         damage = restore(
