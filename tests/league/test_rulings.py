@@ -3,7 +3,6 @@ import shutil
 import pytest
 
 from referee.base.errors import InputError
-from referee.league.folder import League
 from referee.league.nights import make_ruling, play_night, resume_night
 from referee.league.repairs import rebuild
 from referee.replay.export import export_night
@@ -11,6 +10,7 @@ from referee.replay.reading import read_replay
 from referee.scoring.rulings import Action, Ruling
 from tests.command import referee, referee_json
 from tests.faults.staging import write_unruly_bot
+from tests.league.copying import stand_in
 from tests.league.staging import assert_verifies, index_of, make_league, stop_after
 
 SERIES = "round-robin-1-1"
@@ -25,7 +25,7 @@ def original(tmp_path_factory):
 
 @pytest.fixture
 def league(original, tmp_path):
-    return League(shutil.copytree(original.folder, tmp_path / "league", symlinks=True))
+    return stand_in(original.folder, tmp_path / "league")
 
 
 def contents(folder):

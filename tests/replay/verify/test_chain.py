@@ -9,6 +9,7 @@ from referee.base.errors import InputError
 from referee.league.entries import withdraw
 from referee.replay.findings import Kind
 from referee.replay.verify.paths import verify
+from tests.league.copying import stand_in
 from tests.replay.forging import OTHER_KEY, findings, only_finding, resealing_record
 from tests.replay.staging import enter, league_of, play, rule
 
@@ -61,7 +62,7 @@ def test_the_next_night_pins_a_record_even_against_the_keys_owner(pair):
 
 
 def test_two_tellings_of_one_night_convict_the_organiser(pair, tmp_path):
-    shutil.copytree(pair.folder, tmp_path / "rehearsal", symlinks=True)
+    stand_in(pair.folder, tmp_path / "rehearsal")
     rehearsed = play(type(pair)(tmp_path / "rehearsal"), "series.points=2")
     assert "both claim to be the league's record 1." in only_finding(play(pair, SHORT), rehearsed)
 
