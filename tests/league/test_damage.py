@@ -212,6 +212,19 @@ def test_an_unfinished_night_that_cannot_be_closed_is_given_up(league, lost):
     assert_verifies(league.folder)
 
 
+def test_a_plan_goes_only_once_the_record_holds_it(league):
+    plan = stop_a_night(league, 1) / "plan.json"
+    content = plan.read_bytes()
+    rule(league, "disqualify", "2", bot="bob")
+    assert plan.read_bytes() == content
+    abandon_night(league)
+    assert not plan.exists()
+    plan.write_bytes(content)  # as a stop just after the record leaves it
+    retire_secret(league, "any command that writes")
+    assert not plan.exists()
+    assert_verifies(league.folder)
+
+
 def test_a_night_reads_no_earlier_record_again(league, monkeypatch):
     play(league, "series.points=1")
     read, load_as = [], chain.load_as
