@@ -26,6 +26,7 @@ from referee.league.invites import find_invite, forget_tokens
 from referee.league.night import UNFINISHED, Night
 from referee.league.renaming import name_in_league
 from referee.league.results.nights import appearances
+from referee.league.shortfall import count_erasure
 from referee.league.submitting import storing
 from referee.replay.layout import log_path
 from referee.replay.reading import read_replay
@@ -93,6 +94,7 @@ def erase(league: League, who: str, *, dry_run: bool = False) -> Erasure:
         )
         if dry_run:
             return erasure
+        count_erasure(league)
         forget_tokens(league, bot)
         inbox.erase(bot)
         league.locks.announce("")  # the last check left its upload's name there

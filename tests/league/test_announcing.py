@@ -298,7 +298,7 @@ def test_a_restored_league_keeps_its_announcement_or_takes_it_from_the_site(stag
     assert (site / name).read_bytes() == (stages / "saved.json").read_bytes()
     assert f'href="{name}"' in (site / "index.html").read_text()
     api.restore(stages / "before.tgz", tmp_path / "unaware")
-    with pytest.raises(InputError, match="announces a night"):
+    with pytest.raises(InputError, match="1 signed record that this league lacks"):
         write_site(League(tmp_path / "unaware"), site)
     assert api.restore(stages / "before.tgz", tmp_path / "aware", site=site).damage is None
     assert League(tmp_path / "aware").open_announcement() == waiting.open_announcement()
