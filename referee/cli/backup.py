@@ -63,7 +63,7 @@ def restore(
             say("If the league has a site, it may have later records: restore into a new folder with --site.")
         if done.set_aside:
             say(f"Moved to set-aside/, since the site has otherwise: {listed(done.set_aside)}.")
-        say("Repeat any entry, rename, withdrawal or erasure that came after the backup.")
+        say("Repeat any entry, rename, withdrawal, revocation or erasure that came after the backup.")
         if done.not_entered:
             say(f"In its later nights, but not among its entrants: {listed(list(done.not_entered))}.")
         if done.commitment:

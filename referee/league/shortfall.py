@@ -9,7 +9,7 @@ from referee.base.errors import InputError
 from referee.base.files import read_text, write_atomically
 from referee.base.limits import KIB
 from referee.bots.names import name_key
-from referee.league.classroom.roster import read_roster
+from referee.league.classroom.roster import IMPORT, read_roster
 from referee.league.copies import SET_ASIDE, Losses, replay_seal, sound_record
 from referee.league.damage import find_losses, is_whole, sound_chain
 from referee.league.disputes.storing import read_dispute, read_disputes
@@ -64,7 +64,7 @@ def damage_in(league: League) -> list[str]:
             )
         if version.id not in receipts:
             problems.append(f"Receipt {version.id} in {league.receipts_folder} is missing or damaged.")
-    if any(version.source == "import" for version in versions) and _or_none(read_roster, league) == []:
+    if any(version.source == IMPORT for version in versions) and _or_none(read_roster, league) == []:
         problems.append(f"The roster in {league.private_folder} is missing.")
     for path in sorted(league.private_folder.glob("disputes/[0-9]*.json")):
         if path.stem.isdecimal() and not read_dispute(league, int(path.stem)):
