@@ -11,3 +11,5 @@ class Since(NamedTuple):
 
 Format2 = Annotated[_T, Since(2)]
 """`teams: Format2[bool] = False`. The default must mean what the field's absence meant."""
+
+Format3 = Annotated[_T, Since(3)]

@@ -1,8 +1,8 @@
 """Lets the stored formats grow. docs/formats.md lists what each one has.
 
 A file is written in the lowest format that can say what happened, so an older referee reads all that it
-could have written itself. To give a stored value a field, mark it `Format2` (base/since.py). At its default
-it is left out, and otherwise the file has format 2. A new kind of record has 2 as its `format`'s default.
+could have written itself. To give a stored value a field, mark it as in base/since.py. At its default it is
+left out, and otherwise the file has the mark's format. A new kind of record has that as `format`'s default.
 A replay's format is settled by its first line.
 """
 
@@ -19,7 +19,7 @@ from referee.base.text import quoted
 from referee.replay.codec import decode, plain
 from referee.replay.findings import FindingError, Kind
 
-NEWEST_FORMAT = 2
+NEWEST_FORMAT = 3
 UPGRADE = "Upgrade durak-referee"
 
 _S = TypeVar("_S", bound=Struct)

@@ -11,7 +11,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from referee.base.since import Format2
+from referee.base.since import Format2, Format3
 from referee.base.text import counted
 from referee.replay.beacon import Beacon
 from referee.replay.formats import NEWEST_FORMAT
@@ -45,6 +45,7 @@ class Plan(Struct, frozen=True, kw_only=True, tag="plan"):
     conditions: Conditions
     point: Format2[Point] = Point.FIRST_OUT
     beacon: Format2[Beacon | None] = None
+    places_break_ties: Format3[bool] = False  # within a series; only more than two sides need it
 
     def night_key(self, secret: bytes) -> bytes:
         digests = (entrant.digest for entrant in self.entrants if not entrant.house)
@@ -53,7 +54,10 @@ class Plan(Struct, frozen=True, kw_only=True, tag="plan"):
     def scoreboard(self) -> Scoreboard:
         """The night before its first game."""
         names = [entrant.name for entrant in self.entrants]
-        return Scoreboard(names, self.schedule, self.points, self.point, self.conditions.rules, self.house)
+        rules = self.conditions.rules
+        return Scoreboard(
+            names, self.schedule, self.points, self.point, rules, self.house, self.places_break_ties
+        )
 
     @property
     def house(self) -> list[str]:

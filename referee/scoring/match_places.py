@@ -6,11 +6,7 @@ from math import comb
 
 from referee.scoring.means import Mean, mean_of
 from referee.scoring.pairs import FEWEST_DEALS
-
-
-def shared_evenly(places: Sequence[int]) -> list[float]:
-    """Two who share the first place have 1.5 each, so that a draw gains nobody anything."""
-    return [place + (places.count(place) - 1) / 2 for place in places]
+from referee.scoring.results import shared_evenly
 
 
 class DealPlaces:
@@ -19,6 +15,10 @@ class DealPlaces:
     def __init__(self, bots: int) -> None:
         self._bots = bots
         self._deals: Counter[tuple[float, ...]] = Counter()
+
+    @property
+    def total(self) -> int:
+        return self._deals.total()
 
     def add(self, games: Sequence[Sequence[int]]) -> None:
         """The places, by bot, in each game of one deal."""
@@ -33,4 +33,4 @@ class DealPlaces:
         """Beyond chance. Among equals, 5 matches in 100 at most would find any bot ahead of any other."""
         leads = ((places[other] - places[bot], count) for places, count in self._deals.items())
         lead = mean_of(leads, doubt=0.05 / comb(self._bots, 2))
-        return lead is not None and self._deals.total() >= FEWEST_DEALS and lead.value > (lead.error or 0)
+        return lead is not None and self.total >= FEWEST_DEALS and lead.value > (lead.error or 0)

@@ -1,5 +1,6 @@
 """How a game ended."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -34,6 +35,11 @@ class Point(StrEnum):
 
     FIRST_OUT = "first-out"
     NOT_LAST = "not-last"
+
+
+def shared_evenly(places: Sequence[int]) -> list[float]:
+    """Two who share the first place have 1.5 each, so that a draw gains nobody anything."""
+    return [place + (places.count(place) - 1) / 2 for place in places]
 
 
 class GameResult(NamedTuple):

@@ -23,6 +23,7 @@ class Scoreboard:
         point: Point = Point.FIRST_OUT,
         rules: Rules | None = None,
         house: Sequence[str] = (),
+        places_break_ties: bool = True,
     ) -> None:
         """`entrants` has the best seed first. Raises InputError if they cannot play this format."""
         self.entrants = tuple(entrants)
@@ -30,6 +31,7 @@ class Scoreboard:
         self.points = points
         self.point = point
         self.rules = rules or Rules()
+        self.places_break_ties = places_break_ties
         self.byes: list[Bye] = []
         self.rulings: list[Ruling] = []
         self._scheduler = format.scheduler(self.entrants, self.rules.sides, self.house)
@@ -97,7 +99,13 @@ class Scoreboard:
             return []
         self.byes += draw.byes
         opened = {
-            pairing.id: Series(pairing, self.points, point=self.point, teams=self.rules.teams)
+            pairing.id: Series(
+                pairing,
+                self.points,
+                point=self.point,
+                teams=self.rules.teams,
+                places_break_ties=self.places_break_ties,
+            )
             for pairing in draw.pairings
         }
         self._series |= opened

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from referee.durak.seating import alone_in, places_by
-from referee.scoring.results import GameResult, NextGame, Point, Reason
+from referee.scoring.results import GameResult, NextGame, Point, Reason, shared_evenly
 
 GAMES_PER_POINT = 4
 """Draws could go on for ever, so a series ends after this many games for each point that it is played to."""
@@ -44,6 +44,7 @@ class Series:
     disqualified: tuple[int, ...] = ()  # sides
     point: Point = Point.FIRST_OUT
     teams: bool = False
+    places_break_ties: bool = True  # false in a night that was planned before format 3
 
     @property
     def id(self) -> str:
@@ -75,9 +76,17 @@ class Series:
 
     @property
     def places(self) -> tuple[int, ...]:
-        """By side. Those that are disqualified, or lose by a walkover, come last."""
+        """By side: on points, and then on the places in its games. The absent and disqualified come last."""
         absent = self._absent()
-        return places_by([math.inf if side in absent else -points for side, points in enumerate(self.score)])
+        places = places_by(
+            [math.inf if side in absent else -points for side, points in enumerate(self.score)]
+        )
+        if not self.places_break_ties or len(places) == 2 or len(set(places)) == len(places):
+            return places
+        games = [shared_evenly(game.places) for game in self.games if game.places]
+        sums = [0 if side in absent else sum(game[side] for game in games) for side in range(len(places))]
+        keys = list(zip(places, sums, strict=True))
+        return tuple(1 + sum(other < key for other in keys) for key in keys)
 
     @property
     def games_scored(self) -> int:

@@ -1,5 +1,6 @@
 """Standings, rulings and seasons at tables of three or more."""
 
+from referee.scoring.formats import FormatKind
 from referee.scoring.results import Point
 from referee.scoring.rulings import Action, Ruling
 from referee.scoring.season import season_standings
@@ -28,12 +29,23 @@ def test_second_place_in_a_series_counts_for_more_than_last():
 
 def test_under_not_last_only_the_durak_loses_a_game():
     scoreboard = larger_night("abc", 3, in_order("abc"), point=Point.NOT_LAST)
-    assert totals(scoreboard) == [(1, "a", 2), (1, "b", 2), (3, "c", 0)]
-    assert [(row.series_tied, row.games_won, row.games_lost) for row in scoreboard.standings()] == [
-        (2, 8, 0),
-        (2, 8, 0),
-        (0, 0, 8),
+    assert totals(scoreboard) == [(1, "a", 4), (2, "b", 2), (3, "c", 0)]
+    assert [(row.games_won, row.games_lost) for row in scoreboard.standings()] == [(8, 0), (8, 0), (0, 8)]
+
+
+def test_bots_stay_level_only_if_their_places_add_up_alike():
+    assert totals(larger_night("abc", 3, in_turn("abc", "acb"), points=2))[1:] == [(2, "b", 0), (2, "c", 0)]
+    assert totals(larger_night("abc", 3, in_turn("abc", "acb"), points=3))[1:] == [(2, "b", 2), (3, "c", 0)]
+
+
+def test_a_swiss_seats_bots_by_the_places_that_parted_them():
+    scoreboard = larger_night("abcdef", 3, in_order("abefcd"), kind=FormatKind.SWISS, rounds=2)
+    first_round = [series for series in scoreboard.series.values() if series.pairing.round == 1]
+    assert [(series.bots, series.places) for series in first_round] == [
+        (tuple("ace"), (1, 3, 2)),
+        (tuple("bdf"), (1, 3, 2)),
     ]
+    assert set(scoreboard.series["swiss-2-1"].bots) == set("abe")
 
 
 def test_a_disqualification_moves_the_others_up_and_keeps_their_order():
