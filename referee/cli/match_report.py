@@ -44,8 +44,10 @@ def showing_match(as_json: bool) -> Iterator[Callable[[Match], None]]:
 def _status(score: MatchScore, seconds: float) -> str:
     is_open_ended = score.sprt and score.planned == MAX_GAMES
     parts = [counted(score.played, "game") if is_open_ended else f"{score.played:,}/{score.planned:,} games"]
+    if score.games:
+        parts.append(f"won {score.win_rate:.1%}")
     if estimate := score.pairs.estimate():
-        parts += [f"won {score.win_rate:.1%}", f"Elo {_elo(estimate)}"]
+        parts.append(f"Elo {_elo(estimate)}")
         if estimate.superiority is not None:
             parts.append(f"LOS {estimate.superiority:.0%}")
         if score.sprt:
@@ -68,12 +70,16 @@ def print_match(match: Match, as_json: bool) -> None:
         _print_duel(score, *names)
     else:
         _print_places(score, names)
+    if 0 < (in_whole_deals := score.deals.total * len(names)) < len(score.games):
+        figure = "The Elo rests" if len(names) == 2 else "The mean places rest"
+        say(f"{figure} on the {in_whole_deals:,} games whose deals were played from every seat.")
     say(f"\n{_conclusion(score, names)}")
     _print_forfeits(match)
     say(f"\nThe same deals again:  --seed {shlex.quote(match.seed)}")
-    if 1 in match.replays:
-        say(f"Watch a game:          {command('replay', match.replays[1])}")
-        say(f"Why it won or lost:    {command('report', '--league', match.replays[1].parents[1], names[0])}")
+    if match.replays:
+        first = match.replays[min(match.replays)]
+        say(f"Watch a game:          {command('replay', first)}")
+        say(f"Why it won or lost:    {command('report', '--league', first.parents[1], names[0])}")
     else:
         say("Keep the replays:      --out DIR")
 
@@ -119,13 +125,16 @@ def _elo(estimate: Estimate) -> str:
 
 def _conclusion(score: MatchScore, names: list[str]) -> str:
     if score.ended_by_no_start:
-        return f"The match ended at game {len(score.games):,}, because a bot did not start."
+        return f"The match ended after {counted(len(score.games), 'game')}, because a bot did not start."
     if score.sprt:
         return _test_conclusion(score.sprt, score.accepted, names[0])
     if score.strongest is not None:
         return f"{names[score.strongest]} is the {'stronger' if len(names) == 2 else 'strongest'}."
-    if len(score.games) < (fewest := FEWEST_DEALS * len(names)):
-        return f"It takes at least {fewest} games to show that a bot is ahead. Play more with --games."
+    if score.deals.total < FEWEST_DEALS:
+        return (
+            f"It takes at least {FEWEST_DEALS * len(names)} games, {FEWEST_DEALS} deals from every seat, "
+            "to show that a bot is ahead. Play more with --games."
+        )
     if len(names) == 2:
         return "These games cannot tell the two apart. Play more with --games, or enough with --sprt."
     leads = [

@@ -1,9 +1,8 @@
 """A match, to see which of two to five bots is the strongest. It needs no league, and signs nothing."""
 
-import dataclasses
 import secrets
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from referee.bots.dependencies import DependencyPolicy
 from referee.bots.names import named_apart
 from referee.durak import Rules
 from referee.durak.rules import MAX_PLAYERS
+from referee.replay.layout import NIGHTS
 from referee.replay.lines import Conditions, Entrant
 from referee.replay.saving import save_game
 from referee.runner.attached import address_in, play_attached, without_clock
@@ -46,20 +46,36 @@ class Match:
     replays: dict[int, Path] = field(default_factory=dict)  # by game number, if they are kept
     first_forfeits: dict[str, PlayedGame] = field(default_factory=dict)  # by bot
     renamed: dict[str, str] = field(default_factory=dict)  # of a namesake: as given, and as it plays
+    _held: dict[int, PlayedGame] = field(default_factory=dict, init=False, repr=False)  # until they count
 
     def take(self, game: PlayedGame, out: Path | None) -> None:
-        header = game.replay.header
-        if out:
-            self.replays[header.game], _ = save_game(*game, out, None)
-        for name, fault in zip(header.names, game.replay.result.faults, strict=True):
-            known = self.first_forfeits.get(name)
-            if fault and (known is None or header.game < known.replay.header.game):
-                self.first_forfeits[name] = game
         result = game.replay.game_result
+        if result.reason is Reason.VOID:
+            if out:
+                save_game(*game, out, None)
+            return
         # A larger table plays on without a bot that did not start, but a match would learn nothing from it.
         if any(fault and fault.reason is Reason.NO_START for fault in game.replay.result.faults):
             result = result._replace(reason=Reason.NO_START)
+        self._held[result.number] = game
         self.score.record(result)
+        self._keep_counted(out)
+
+    def stop(self, out: Path | None) -> None:
+        """However the match ends, `out` then holds just the games that are in its score."""
+        self.score.stop()
+        self._keep_counted(out)
+
+    def _keep_counted(self, out: Path | None) -> None:
+        for number in sorted(filter(self.score.has_counted, self._held.keys() - self.score.waiting.keys())):
+            game = self._held[number]
+            for name, fault in zip(game.replay.header.names, game.replay.result.faults, strict=True):
+                known = self.first_forfeits.get(name)
+                if fault and (known is None or number < known.replay.header.game):
+                    self.first_forfeits[name] = game
+            if out:
+                self.replays[number], _ = save_game(*game, out, None)
+            del self._held[number]  # last, so that `stop` does again what Ctrl-C cuts short
 
     def jobs(self, tables: int) -> Iterator[Job]:
         secret, rules = secret_from_text(self.seed), self.conditions.rules
@@ -90,12 +106,16 @@ def play_match(
     """Play each deal from every seat, until `games` are over, `sprt` has its answer or a bot does not start.
 
     A bot is a path, a sample's name or one of `entered`, perhaps with arguments after it, or the address of
-    one that is already running. The table seats as many as are given, and in teams two.
+    one that is already running. Without `conditions`, the table seats as many as are given.
     """
     out = None if out is None else Path(out)
     given = [str(bot) for bot in (first, second, *others)]
-    venue, conditions = venue or Venue(), conditions or Conditions()
-    conditions = replace(conditions, rules=_table_for(len(given), conditions.rules))
+    if len(given) > MAX_PLAYERS:
+        raise InputError(
+            f"A table seats at most {MAX_PLAYERS}, and here are {len(given)} bots. Leave some out."
+        )
+    venue, conditions = venue or Venue(), conditions or Conditions(Rules(players=len(given)))
+    _require_seats(len(given), conditions.rules)
     if sprt and others:
         raise InputError(
             f"--sprt weighs two bots against each other, and here are {len(given)}. Give --games instead."
@@ -128,7 +148,7 @@ def play_match(
             entered=False,
         )
         if out:
-            _make_room(out)
+            cleanup.enter_context(_claimed(out))
         match = Match(
             bots,
             without_clock(conditions) if attached else conditions,
@@ -143,6 +163,7 @@ def play_match(
             tables = cleanup.enter_context(venue.open_tables(store, bots, conditions))
             jobs = match.jobs(tables.size)
             played = play_jobs(lambda: next(jobs, None), tables)
+        cleanup.callback(match.stop, out)
         for game in played:
             match.take(game, out)
             on_progress(match)
@@ -151,26 +172,31 @@ def play_match(
     return match
 
 
-def _table_for(bots: int, rules: Rules) -> Rules:
-    """Rules that leave the number of players at two take it from the bots."""
-    if bots > MAX_PLAYERS:
-        raise InputError(f"A table seats at most {MAX_PLAYERS}, and here are {bots} bots. Leave some out.")
-    if rules.players == 2:
-        return dataclasses.replace(rules, players=bots)
+def _require_seats(bots: int, rules: Rules) -> None:
     if rules.teams and bots != 2:
         raise InputError(f"Teams take two bots, each of which plays two seats, and here are {bots}.")
     if rules.sides != bots:
         raise InputError(
             f"A table of {rules.players} takes {counted(rules.players, 'bot')}, and here are {bots}. "
-            "Name one for each seat; a bot may be named more than once."
+            f"Name one for each seat (a bot may be named more than once), or set players={bots}."
         )
-    return rules
 
 
-def _make_room(out: Path) -> None:
-    if any(out.glob("batch-*")):
-        raise InputError(f"{out} holds the replays of another match. Remove them, or name another folder.")
+@contextmanager
+def _claimed(out: Path) -> Iterator[None]:
+    """Of two matches that begin at once, only one can make the first batch's folder."""
+    taken = InputError(f"{out} holds another match, or other games. Name a new folder.")
     try:
         out.mkdir(parents=True, exist_ok=True)
+        if any(out.glob("batch-*")) or (out / NIGHTS).exists() or any(out.rglob("game-*.jsonl")):
+            raise taken
+        (first := out / "batch-1").mkdir()
     except OSError as error:
+        if isinstance(error, FileExistsError) and out.is_dir():
+            raise taken from error
         raise InputError(f"Cannot make the folder {out}: {error.strerror}. Name another.") from error
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            first.rmdir()  # only if it is empty

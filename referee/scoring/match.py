@@ -1,9 +1,10 @@
 """The score of a match. Bots are numbered in the order in which they were named, wherever they sat."""
 
+from bisect import bisect, insort
 from typing import NamedTuple
 
 from referee.scoring.match_places import DealPlaces
-from referee.scoring.match_schedule import seating_of
+from referee.scoring.match_schedule import deal_of, seating_of
 from referee.scoring.pairs import Pairs
 from referee.scoring.results import GameResult, Reason
 from referee.scoring.sprt import Hypothesis, Sprt
@@ -18,19 +19,27 @@ class MatchGame(NamedTuple):
 
 
 class MatchScore:
-    """Counts games in schedule order. In the order of finishing, short games would bias a test's stop."""
+    """Counts games as they end, but those that may end the match in the order of the schedule.
+
+    So the end does not depend on the tables, and short games do not bias a test's stop.
+    """
 
     def __init__(self, planned: int, sprt: Sprt | None = None, bots: int = 2) -> None:
         self.planned = planned
         self.sprt = sprt
-        self.games: list[MatchGame] = []
-        self.wins = [0] * bots
+        self.games: list[MatchGame] = []  # by number
         self.forfeits = [0] * bots
         self.pairs = Pairs()  # between two bots
         self.deals = DealPlaces(bots)
         self.accepted: Hypothesis | None = None
+        self.ended_by_no_start = False
+        self.waiting: dict[int, GameResult] = {}  # by number: played, and not counted before the earlier ones
         self._bots = range(bots)
-        self._early: dict[int, GameResult] = {}
+        self._open_deals: dict[int, list[MatchGame]] = {}
+
+    @property
+    def wins(self) -> list[int]:
+        return [sum(game.winner == bot for game in self.games) for bot in self._bots]
 
     @property
     def draws(self) -> int:
@@ -40,7 +49,7 @@ class MatchScore:
     @property
     def played(self) -> int:
         """With the games that wait for an earlier one before they are counted."""
-        return len(self.games) + len(self._early)
+        return len(self.games) + len(self.waiting)
 
     @property
     def win_rate(self) -> float | None:
@@ -70,32 +79,51 @@ class MatchScore:
         return [sum(game.places[bot] == 1 + ahead for game in self.games) for ahead in self._bots]
 
     @property
-    def ended_by_no_start(self) -> bool:
-        return bool(self.games) and self.games[-1].reason is Reason.NO_START
-
-    @property
     def is_over(self) -> bool:
         return len(self.games) == self.planned or self.accepted is not None or self.ended_by_no_start
 
-    def record(self, result: GameResult) -> None:
-        if result.reason is not Reason.VOID:
-            self._early[result.number] = result
-        while not self.is_over and (due := self._early.pop(len(self.games) + 1, None)):
-            self._count(due)
+    def has_counted(self, number: int) -> bool:
+        return bisect(self.games, (number,)) < bisect(self.games, (number + 1,))
 
-    def _count(self, result: GameResult) -> None:
+    def record(self, result: GameResult) -> None:
+        if result.reason is Reason.VOID:
+            return
+        if self.sprt or result.reason is Reason.NO_START:
+            self.waiting[result.number] = result
+        elif not self.is_over:
+            self._count(result)
+        while not self.is_over and (due := self._due()):
+            if self._count(due) and self.sprt:
+                self.accepted = self.sprt.accepted(self.pairs)
+
+    def stop(self) -> None:
+        """The earlier games will never come, so those that wait for them count now. They decide no test."""
+        while self.waiting and not self.is_over:
+            self._count(self.waiting[min(self.waiting)])
+
+    def _due(self) -> GameResult | None:
+        """The first game that waits, if all before it are counted."""
+        first = min(self.waiting, default=0)
+        return self.waiting[first] if bisect(self.games, (first,)) == first - 1 else None
+
+    def _count(self, result: GameResult) -> bool:
+        """Returns whether the game completes its deal."""
         bots = len(self._bots)
         seating, by_side = seating_of(result.number, bots), result.places_among(bots)
-        for side, bot in enumerate(seating):
-            self.wins[bot] += result.winner == side
-            self.forfeits[bot] += result.is_forfeit_by(side)
         winner = None if result.winner is None else seating[result.winner]
         places = tuple(by_side[seating.index(bot)] for bot in self._bots)
-        self.games.append(MatchGame(result.number, result.attempt, winner, result.reason, places))
-        if result.number % bots or self.ended_by_no_start:
-            return
-        deal = self.games[-bots:]
-        self.deals.add([game.places for game in deal])
+        game = MatchGame(result.number, result.attempt, winner, result.reason, places)
+        self.waiting.pop(game.number, None)
+        insort(self.games, game)
+        for side, bot in enumerate(seating):
+            self.forfeits[bot] += result.is_forfeit_by(side)
+        self.ended_by_no_start = result.reason is Reason.NO_START
+        deal = self._open_deals.setdefault(deal_of(game.number, bots), [])
+        deal.append(game)
+        if len(deal) < bots or self.ended_by_no_start:
+            return False
+        del self._open_deals[deal_of(game.number, bots)]
+        self.deals.add([one.places for one in deal])
         if bots == 2:
             self.pairs = self.pairs.after(sum(0.5 if one.winner is None else one.winner == 0 for one in deal))
-            self.accepted = self.sprt.accepted(self.pairs) if self.sprt else None
+        return True

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
+from itertools import chain, repeat
 
 from referee.scoring.series import Batch
 
@@ -17,7 +18,10 @@ _ORDERS: dict[int, tuple[str, ...]] = {
 """Deals take these orders round the table in turn. Each bot has each other equally often at each distance."""
 
 _DEALS_IN_A_STRETCH = 50
-"""Enough to pay for starting the bots, and few enough that deals are soon complete."""
+"""Enough to pay for starting the bots."""
+
+_FIRST_BATCHES = (5, 15)
+"""The most games in each batch of the first stretches, so that deals are soon complete on few tables."""
 
 
 @cache
@@ -48,9 +52,13 @@ def batches(games: int, tables: int, sides: int) -> Iterator[Batch]:
     cycle = len(seatings(sides))
     stretches_at_once = max(1, -(-tables // cycle))
     share = min(-(-games // stretches_at_once), _DEALS_IN_A_STRETCH * sides)
-    length = balanced_length(share, sides)
-    for stretch, first in enumerate(range(1, games + 1, length), start=1):
-        numbers = range(first, min(first + length, games + 1))
+    longest = balanced_length(share, sides)
+    lengths = chain((min(batch * cycle, longest) for batch in _FIRST_BATCHES), repeat(longest))
+    left = range(1, games + 1)
+    for stretch, length in enumerate(lengths, start=1):
+        if not left:
+            return
+        numbers, left = left[:length], left[length:]
         for index in range(min(cycle, len(numbers))):
             suffix = "" if index == 0 else "-mirror" if sides == 2 else f"-seating-{index + 1}"
             yield Batch(f"batch-{stretch}{suffix}", numbers[index::cycle])

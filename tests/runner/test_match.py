@@ -4,21 +4,33 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from socket import create_server
 from tempfile import TemporaryDirectory
 
 import pytest
 
 from referee.base.errors import InputError
 from referee.bots.samples import sample_path
+from referee.durak import STOP
 from referee.league.folder import League
+from referee.league.results.games import GameFilter, find_games
+from referee.league.results.matches import open_results
+from referee.league.results.report import bot_report
+from referee.replay.collecting import games_beneath
 from referee.replay.layout import log_path
-from referee.replay.lines import Entrant
+from referee.replay.lines import Conditions, Entrant, Fault
 from referee.replay.reading import read_replay
+from referee.replay.saving import save_game
 from referee.runner.contestants import Entered, _find_with_arguments, contestant
+from referee.runner.match import play_match
+from referee.scoring.results import Reason
+from referee.scoring.sprt import Sprt
+from referee.table.player import BotFaultError
 from tests.command import command_line, referee, referee_json
 from tests.faults.staging import write_unruly_bot
 from tests.league.staging import assert_verifies
 from tests.processes import descendants, is_alive, wait_until
+from tests.replay.staging import InProcess, Scripted
 
 AMPLE = ("--set", "move_time=30s", "--set", "start_time=60s")
 
@@ -168,6 +180,85 @@ def test_the_sprt_stops_a_match_whose_answer_is_known():
     assert "H1 is accepted: greedy leads by more than 0 Elo." in done.stdout
 
 
+def assert_one_score(match, out):
+    """Every reader of the folder has the games that the match counted, and no others."""
+    names, (wins, losses) = [bot.name for bot in match.bots], match.score.wins[:2]
+    folder, numbers = open_results(out), [game.number for game in match.score.games]
+    rival = next(row for row in bot_report(folder, names[0]).opponents if row.opponent == names[1])
+    assert (rival.games_won, rival.games_lost) == (wins, losses)
+    assert sorted(game.game for game in find_games(folder, GameFilter())) == numbers
+    assert sorted(replay.header.game for _, replay, _ in games_beneath([out])) == numbers
+
+
+@pytest.mark.parametrize(("bots", "sprt"), [(2, None), (2, Sprt()), (3, None), (4, None), (5, None)])
+def test_every_game_that_was_finished_before_ctrl_c_counts_and_is_kept(tmp_path, bots, sprt):
+    seen = []
+
+    def stop_at_27(match):
+        seen.append(match)
+        if match.score.played == 27:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        play_match(*["greedy"] * bots, sprt=sprt, venue=InProcess(), out="out", on_progress=stop_at_27)
+    assert len(seen[0].score.games) == 27
+    assert seen[0].score.deals.total >= 5
+    assert_one_score(seen[0], tmp_path / "out")
+
+
+def test_ctrl_c_while_a_replay_is_written_loses_no_game(tmp_path, monkeypatch):
+    def interrupted(*_):
+        monkeypatch.setattr("referee.runner.match.save_game", save_game)
+        raise KeyboardInterrupt
+
+    seen = []
+    monkeypatch.setattr("referee.runner.match.save_game", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        play_match("greedy", "random", venue=InProcess(), out="out", on_progress=seen.append)
+    assert len(seen[0].score.games) == 1
+    assert_one_score(seen[0], tmp_path / "out")
+
+
+def test_the_folder_of_a_test_holds_no_game_from_beyond_its_answer(tmp_path):
+    venue = InProcess(players={"random": Scripted(dict.fromkeys(range(1, 999), STOP))})
+    match = play_match("greedy", "random", sprt=Sprt(elo1=200), seed="1", venue=venue, out="out")
+    assert match.score.played > len(match.score.games)
+    assert_one_score(match, tmp_path / "out")
+
+
+def test_a_game_that_a_bot_did_not_start_is_in_the_report_too(tmp_path):
+    absent = Scripted({0: BotFaultError(Fault(Reason.NO_START, exit_status=3))})
+    match = play_match("greedy", "random", venue=InProcess(players={"random": absent}), out="out")
+    assert match.score.wins == [1, 0]
+    assert_one_score(match, tmp_path / "out")
+
+
+@pytest.mark.parametrize("earlier", ["batch-2/game-11.jsonl", "game-1.jsonl", "old/batch-1/game-1.jsonl"])
+def test_a_folder_that_holds_games_is_refused_and_left_as_it_is(tmp_path, earlier):
+    (path := tmp_path / "out" / earlier).parent.mkdir(parents=True)
+    path.write_text("an earlier game")
+    before = sorted((tmp_path / "out").rglob("*"))
+    with pytest.raises(InputError, match="Name a new folder"):
+        play_match("greedy", "random", games=2, venue=InProcess(), out="out")
+    assert (sorted((tmp_path / "out").rglob("*")), path.read_text()) == (before, "an earlier game")
+
+
+def test_a_folder_is_one_matchs_from_its_start_and_free_again_if_it_played_nothing():
+    def begin_another(_match):
+        play_match("greedy", "random", games=2, venue=InProcess(), out="out")
+
+    with pytest.raises(InputError, match="holds another match"):
+        play_match("greedy", "random", venue=InProcess(), out="out", on_progress=begin_another)
+    begin_another(None)
+    assert Path("out/batch-1/game-1.jsonl").exists()
+
+
+def test_conditions_for_another_table_are_refused_and_none_fit_any():
+    with pytest.raises(InputError, match="A table of 2 takes 2 bots, and here are 3"):
+        play_match(*["greedy"] * 3, conditions=Conditions(), venue=InProcess())
+    assert play_match(*["greedy"] * 3, games=1, venue=InProcess()).conditions.rules.players == 3
+
+
 def test_a_forfeit_is_explained_with_the_bots_own_output(tmp_path):
     bot = write_unruly_bot(tmp_path / "bot", "play-2 fail")
     said = referee("match", bot, "greedy", "--games", 1, *AMPLE).stdout
@@ -190,8 +281,9 @@ def test_a_bot_that_its_author_started_plays_with_no_clock(tmp_path):
         with subprocess.Popen(words, env=os.environ | {"DURAK_SOCKET": socket}) as bot:
             try:
                 wait_until(lambda: os.path.exists(socket))
-                hurried = ("--set", "move_time=10ms", "--set", "bank=0", "--set", "start_time=60s")
-                match = referee_json("match", socket, "greedy", "--games", 2, "--out", "out", *hurried)
+                (tmp_path / "league").mkdir()
+                (tmp_path / "league/league.toml").write_text('[clock]\nmove_time = "10ms"\nbank = "0"\n')
+                match = referee_json("match", socket, "greedy", "--games", 2, "--out", "out", *AMPLE[2:])
                 assert bot.poll() is None
             finally:
                 bot.kill()
@@ -224,12 +316,21 @@ def test_an_interrupted_match_reports_its_games_and_leaves_no_process(tmp_path, 
         (["greedy", "--elo1", 5], "Add --sprt"),
         (["greedy", "counter", "--sprt"], "--sprt weighs two bots"),
         (["greedy", "--set", "players=3"], "A table of 3 takes 3 bots, and here are 2"),
+        (["greedy", "counter", "--set", "players=2"], "or set players=3"),
+        (["unix:absent.sock", "--set", "bank=1s"], "there is no clock"),
         (["greedy", "counter", "--set", "teams=true"], "Teams take two bots"),
         (["greedy"] * 5, "seats at most 5"),
-        (["unix:absent.sock", "--scheduler", "unused"], "Leave out --scheduler"),
     ],
 )
 def test_a_wrong_call_gets_one_message(words, message):
     done = referee("match", "random", *words)
     assert (done.returncode, done.stdout) == (2, "")
     assert message in done.stderr
+
+
+def test_a_cluster_takes_no_bot_that_its_author_started():
+    with create_server(("127.0.0.1", 0)) as decoy:
+        done = referee(
+            "match", "random", "unix:absent.sock", "--scheduler", f"tcp://127.0.0.1:{decoy.getsockname()[1]}"
+        )
+    assert (done.returncode, "Leave out --scheduler" in done.stderr) == (2, True)

@@ -66,6 +66,13 @@ def test_a_test_stops_at_the_same_game_in_whatever_order_games_end():
     assert score_of(results, 1000, Sprt()).games == in_order.games
 
 
+def test_a_game_counts_before_its_mirror_and_a_bot_that_does_not_start_waits_its_turn():
+    score = score_of([GameResult(number, 1, 0, 0, Reason.PLAYED_OUT) for number in (1, 3, 5)], 100)
+    assert (score.wins, score.pairs.total) == ([3, 0], 0)
+    score = score_of([GameResult(number, 1, 0, 0, Reason.NO_START) for number in (2, 3, 1)], 100)
+    assert ([game.number for game in score.games], score.is_over) == ([1], True)
+
+
 def simulated(chance, leads, deals):
     """A deal favours some seats, whoever has them, and then each bot has its lead and its luck."""
     bots, results = len(leads), []

@@ -17,7 +17,7 @@ from referee.league.settings import SETTINGS_FILE, Settings
 from referee.replay.layout import replay_name
 from referee.replay.lines import Header
 from referee.replay.reading import read_replay
-from referee.scoring.results import GameResult
+from referee.scoring.results import GameResult, Reason
 from referee.scoring.series import Pairing, Series
 
 _REPLAYS = "batch-*/game-*.jsonl"
@@ -86,10 +86,12 @@ class MatchFolder(League):
 
 
 def _series(header: Header, results: list[GameResult]) -> Series:
-    """One that is never over, since nobody wins a batch."""
-    history = tuple(sorted(results, key=lambda game: (game.number, game.attempt)))
-    begun = tuple(game for game in history if game.reason != "no-start")
-    return Series(Pairing("batch", 1, 1, 1, header.names[: header.rules.sides]), len(history) + 1, begun)
+    """One that is never over, since nobody wins a batch. A bot that does not start loses just that game."""
+    history = tuple(
+        game._replace(reason=Reason.AWARDED) if game.reason is Reason.NO_START else game
+        for game in sorted(results, key=lambda game: (game.number, game.attempt))
+    )
+    return Series(Pairing("batch", 1, 1, 1, header.names[: header.rules.sides]), len(history) + 1, history)
 
 
 def _with(rows: Rows, batch: str) -> Rows:
