@@ -62,6 +62,7 @@ def match(
     from referee.cli.match_report import print_match, showing_match
     from referee.league.entered import entered_bots
     from referee.league.folder import League
+    from referee.runner.attached import address_in
     from referee.runner.match import play_match
     from referee.runner.venue import Venue
     from referee.scoring.sprt import Sprt
@@ -72,6 +73,9 @@ def match(
     bots = (first, second, *(others or ()))
     options.warn_if_stale(*bots)
     settings = options.settings_or_defaults(league, overrides)
+    if any(map(address_in, bots)):
+        why = "with a bot that you have started yourself there is no clock"
+        options.refuse_overrides(overrides, why, "move_time", "bank")
     entered = None
     with suppress(InputError):  # no league, or one that is damaged: bots that are named by path still play
         opened = League(league)

@@ -10,7 +10,7 @@ import typer
 from referee.base.errors import InputError, RefusalError
 from referee.base.text import listed, ordinal
 from referee.cli import options
-from referee.cli.output import command, say, warn
+from referee.cli.output import command, say
 
 if TYPE_CHECKING:
     from referee.durak import Rules
@@ -47,7 +47,6 @@ def play(
     from referee.cli.person import Person, PersonLeft, ask, help_for
     from referee.cli.replay import opened
     from referee.durak.rules import MAX_PLAYERS
-    from referee.league.settings import settings_for
     from referee.runner.sparring import position_for_person, sparring_with
 
     settings = options.settings_or_defaults(league, overrides)
@@ -57,8 +56,7 @@ def play(
         raise InputError("--move counts in a recorded game. Name its replay with --from.")
     start = position_for_person(opened(replay)[0], move or 1) if replay else None
     if start:
-        if settings.conditions.rules not in (start.rules, settings_for(league).conditions.rules):
-            warn("a recorded game goes on under its own rules, so --set does not change them.")
+        options.refuse_overrides(overrides, "a recorded game goes on under its own rules", "rules")
         conditions = replace(settings.conditions, rules=start.rules)
         bots = [bot, *others] if others else [bot] * (start.rules.players - 1)
     elif others:

@@ -42,6 +42,6 @@ def test_a_bot_that_is_not_there_is_a_wrong_call(tmp_path):
 
 
 @pytest.mark.parametrize("words", [("check", "absent"), ("play", "absent"), ("match", "absent", "absent")])
-def test_a_league_that_is_named_and_not_there_is_pointed_out(tmp_path, words):
-    assert "there is no league in leauge" in referee(*words, "--league", "leauge", cwd=tmp_path).stderr
+def test_a_league_that_is_named_and_not_there_is_refused(tmp_path, words):
+    assert "There is no league in leauge" in referee(*words, "--league", "leauge", cwd=tmp_path).stderr
     assert "no league" not in referee(*words, cwd=tmp_path).stderr
