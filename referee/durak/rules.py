@@ -41,6 +41,20 @@ _PRESETS: dict[Preset, dict[str, Any]] = {
 PRESET_KEYS = frozenset(key for settings in _PRESETS.values() for key in settings)
 
 
+def flag(name: str, value: object) -> bool:
+    """Python would take any text for true, even "false"."""
+    if value not in (True, False):
+        raise ValueError(f"{name} must be True or False, and not {value!r}")
+    return bool(value)
+
+
+def _whole(name: str, value: Any, least: int, most: int) -> int:
+    if isinstance(value, bool) or value not in range(least, most + 1):
+        kind = "" if type(value) is int else f", as a whole number, and not {value!r}"
+        raise ValueError(f"{name} must be from {least} to {most}{kind}")
+    return int(value)
+
+
 @dataclass(frozen=True)
 class Rules:
     beats: Beats = Beats.SUIT_OR_TRUMP
@@ -55,10 +69,11 @@ class Rules:
         # So that `Rules(ending="draw")` means what it says.
         object.__setattr__(self, "beats", Beats(self.beats))
         object.__setattr__(self, "ending", Ending(self.ending))
-        if self.attack_limit is not None and not 1 <= self.attack_limit <= len(DECK):
-            raise ValueError(f"attack_limit must be from 1 to {len(DECK)}")
-        if not 2 <= self.players <= MAX_PLAYERS:
-            raise ValueError(f"players must be from 2 to {MAX_PLAYERS}")
+        for name in ("pile_on", "teams", "transfer"):
+            object.__setattr__(self, name, flag(name, getattr(self, name)))
+        object.__setattr__(self, "players", _whole("players", self.players, 2, MAX_PLAYERS))
+        if self.attack_limit is not None:
+            object.__setattr__(self, "attack_limit", _whole("attack_limit", self.attack_limit, 1, len(DECK)))
         if self.teams and self.players != 4:
             raise ValueError("teams need players = 4")
         if self.teams and self.transfer:
@@ -83,6 +98,8 @@ class Rules:
 
 
 def beats(defence: Card, attack: Card, trump: Suit, reading: Beats = Beats.SUIT_OR_TRUMP) -> bool:
+    if type(reading) is not Beats:
+        reading = Beats(reading)
     if reading is Beats.ANY_CARD:
         return True
     if (defence.suit == trump) != (attack.suit == trump):

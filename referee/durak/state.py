@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from referee.durak.card import DECK, Card
 from referee.durak.moves import ATTACK_WITH, DEFEND_WITH, STOP, TAKE, TRANSFER_WITH, Move, MoveKind
-from referee.durak.rules import HAND_SIZE, STALEMATE_BOUTS, Ending, Rules, cards_that_beat
+from referee.durak.rules import HAND_SIZE, STALEMATE_BOUTS, Ending, Rules, cards_that_beat, flag
 from referee.durak.seating import Out, Roles, alone_in, roles, side_places, sides_in, still_in
 
 Hand = frozenset[Card]
@@ -267,6 +267,8 @@ def deal(deck: Sequence[Card], dealer: int, rules: Rules | None = None, *, first
     dealt, opener = seats * HAND_SIZE, (dealer + 1) % seats
     hands = tuple(frozenset(deck[(seat - opener) % seats : dealt : seats]) for seat in range(seats))
     trump_card = deck[dealt]
-    if first_game and (trumps := [card for card in deck[:dealt] if card.suit == trump_card.suit]):
+    if flag("first_game", first_game) and (
+        trumps := [card for card in deck[:dealt] if card.suit == trump_card.suit]
+    ):
         opener = (opener + deck.index(min(trumps))) % seats
     return State(rules, trump_card, (*deck[dealt + 1 :], trump_card), hands, opener)

@@ -30,6 +30,7 @@ class Clock:
     fuel_per_second: Format2[int] = 0  # stated under fuel, and only then
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "meter", Meter(self.meter))
         if self.fuel_per_second not in (FUEL_RATES if self.is_fuel else (0,)):
             rates = f"from {FUEL_RATES[0]:,} to {FUEL_RATES[-1]:,}"
             raise ValueError(f"fuel_per_second goes with the meter fuel, and is then {rates}")

@@ -103,7 +103,9 @@ def play_games(
 
     `others` make the table larger. Without them, `second` plays every side of the `rules` but the first's.
     """
-    rules = rules or Rules()
+    rules = Rules() if rules is None else rules
+    if not isinstance(rules, Rules):
+        raise TypeError(f'rules must be a Rules, such as Rules.preset("podkidnoy"), and not {rules!r}')
     strategies = [first, second, *(others or [second] * (rules.sides - 2))]
     if rules.players == 2:
         rules = replace(rules, players=len(strategies))
