@@ -37,7 +37,9 @@ def print_forecast(
     if clock is not None:
         times = [f"move_time={clock.move_time_us // MILLISECOND}ms", f"bank={clock.bank_us // MILLISECOND}ms"]
         flags = [word for override in (*overrides, *times) for word in ("--set", override)]
-        say(f"\nThis clock fits into {finish_in}, even if every bot uses all its time and its bank:")
+        is_by_measure = night.measured and clock.move_time_us <= night.move_time_us
+        how = "at the times measured" if is_by_measure else "even if every bot uses all its time and its bank"
+        say(f"\nThis clock fits into {finish_in}, {how}:")
         say(f"  {options.command_in(league.folder, 'night', *flags)}")
 
 

@@ -3,11 +3,15 @@
 import json
 import math
 import random
+from bisect import bisect
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from statistics import fmean
 
 from referee.base.errors import InputError
 from referee.base.text import counted
-from referee.base.units import MILLISECOND, SECOND, format_duration
+from referee.base.units import HOUR, MILLISECOND, SECOND, format_duration
 from referee.durak import Rules
 from referee.league.damage import sound_chain
 from referee.league.entries import list_entries
@@ -16,6 +20,7 @@ from referee.league.former_names import FormerNames
 from referee.league.results.standings import season_places
 from referee.league.settings import Settings
 from referee.replay.lines import Entrant
+from referee.runner.check_report import CheckReport
 from referee.scoring.clock import Clock
 from referee.scoring.formats import Format, FormatKind
 from referee.scoring.results import Point
@@ -25,6 +30,7 @@ from referee.scoring.series import GAMES_PER_POINT, is_decided
 # What a night costs besides thought, with Python bots, and how long a game between sensible bots is.
 _MOVE_OVERHEAD_US = MILLISECOND
 _START_OF_A_BOT_US = SECOND // 4
+_START_OF_A_NIGHT_US = 2 * SECOND
 _MOVES_PER_GAME = {2: 59, 3: 95, 4: 100, 5: 115}
 _MOVES_PER_TEAM_GAME = 75
 _SERIES_TO_AVERAGE = 200
@@ -39,12 +45,37 @@ class Forecast:
     scoreboard: Scoreboard  # with the pairings that are known before any game
     tables: int
     games: int
-    measured: tuple[str, ...]  # the bots with known move times; the others are taken to use all their time
-    core_us: int  # over all tables
+    move_time_us: int  # the clock's
+    move_us: dict[str, float]  # each bot's mean, if it is known; the others are taken to use all their time
+    start_us: dict[str, float]
+
+    @property
+    def measured(self) -> tuple[str, ...]:
+        return tuple(self.move_us)
+
+    @property
+    def core_us(self) -> int:
+        """Over all tables."""
+        means = {bot: min(mean_us, self.move_time_us) for bot, mean_us in self.move_us.items()}
+        return self.core_us_at(means, self.move_time_us)
 
     @property
     def wall_us(self) -> int:
-        return self.core_us // self.tables
+        return _START_OF_A_NIGHT_US + self.core_us // self.tables
+
+    def core_us_at(self, move_us: Mapping[str, float], others_us: float) -> int:
+        """If these bots take so long for a move, and the others `others_us`."""
+        seats = Counter(bot for series in self.scoreboard.series.values() for bot in series.bots)
+
+        def mean(times_us: Mapping[str, float], unknown_us: float) -> float:
+            return fmean([times_us.get(bot, unknown_us) for bot in seats], list(seats.values()))
+
+        rules = self.scoreboard.rules
+        moves, starts = self.games * _moves_per_game(rules), self.scoreboard.expected_series * rules.players
+        return round(
+            moves * (_MOVE_OVERHEAD_US + mean(move_us, others_us))
+            + starts * mean(self.start_us, _START_OF_A_BOT_US)
+        )
 
 
 def night_format(league: League, settings: Settings) -> Format:
@@ -82,36 +113,60 @@ def forecast(league: League, settings: Settings, tables: int) -> Forecast:
     scoreboard = Scoreboard(
         names, night_format(league, settings), settings.points, settings.point, rules, house
     )
-    move_time_us = settings.conditions.clock.move_time_us
-    measured = _mean_move_times(league, entrants)
-    seats = [name for series in scoreboard.series.values() for name in series.bots]
-    move_us = sum(min(measured.get(name, move_time_us), move_time_us) for name in seats) / len(seats)
-    games = round(scoreboard.expected_series * _games_in_even_series(scoreboard))
-    core_us = round(games * _moves_per_game(rules) * move_us) + _overhead_us(scoreboard, games)
-    return Forecast(scoreboard, min(tables, len(scoreboard.series)), games, tuple(measured), core_us)
+    checked_move_us, start_us = _check_times(league, entrants)
+    return Forecast(
+        scoreboard,
+        min(tables, len(scoreboard.series)),
+        round(scoreboard.expected_series * _games_in_even_series(scoreboard)),
+        settings.conditions.clock.move_time_us,
+        checked_move_us | _mean_move_times(league, entrants),
+        start_us,
+    )
 
 
 def clock_that_fits(night: Forecast, clock: Clock, duration_us: int) -> Clock:
-    """The longest times, in the proportion of `clock`, that fit even if every bot uses them and its bank."""
-    overhead_us = _overhead_us(night.scoreboard, night.games)
-    bank_in_moves = clock.bank_us / clock.move_time_us
-    rules = night.scoreboard.rules
-    moves_with_banks = _moves_per_game(rules) + rules.players * bank_in_moves
-    move_us = (duration_us * night.tables - overhead_us) / night.games / moves_with_banks
-    if move_us < MILLISECOND:
+    """The longest times, in the proportion of `clock`, that fit.
+
+    A bot is taken to use all its time and its bank, or what it was measured to need if that is less. Above
+    `clock` the measures say nothing, since a bot may think for as long as it is allowed.
+    """
+    rules, bank_in_moves = night.scoreboard.rules, clock.bank_us / clock.move_time_us
+
+    def core_us(move_time_us: int) -> int:
+        most_us = move_time_us * (1 + rules.players * bank_in_moves / _moves_per_game(rules))
+        measured = night.move_us if move_time_us <= clock.move_time_us else {}
+        return night.core_us_at({bot: min(mean_us, most_us) for bot, mean_us in measured.items()}, most_us)
+
+    times_us = range(MILLISECOND, HOUR + 1, MILLISECOND)
+    move_us = MILLISECOND * bisect(times_us, (duration_us - _START_OF_A_NIGHT_US) * night.tables, key=core_us)
+    if not move_us:
         raise InputError(
             f"No clock fits {counted(night.games, 'game')} into {format_duration(duration_us)} on "
             f"{counted(night.tables, 'table')}. Allow more time, or use fewer points or a Swiss."
         )
     step = max(MILLISECOND, 10 ** (int(math.log10(move_us)) - 1))  # two digits
-    move_time_us = int(move_us // step * step)
+    move_time_us = move_us // step * step
+    if move_time_us <= clock.move_time_us <= move_us:
+        return clock
     bank_us = int(move_time_us * bank_in_moves // MILLISECOND * MILLISECOND)
     return replace(clock, move_time_us=move_time_us, bank_us=bank_us)
 
 
-def _overhead_us(scoreboard: Scoreboard, games: int) -> int:
-    starts = scoreboard.expected_series * scoreboard.rules.players
-    return starts * _START_OF_A_BOT_US + games * _moves_per_game(scoreboard.rules) * _MOVE_OVERHEAD_US
+def keep_check_times(league: League, digest: str, report: CheckReport) -> None:
+    """Of a check that was passed."""
+    with league.database() as db:
+        times = (digest, report.mean_move_us, report.start_us or 0)
+        db.execute("INSERT OR REPLACE INTO check_times VALUES (?, ?, ?)", times)
+
+
+def _check_times(league: League, entrants: tuple[Entrant, ...]) -> tuple[dict[str, float], dict[str, float]]:
+    """For a move and for a start, of each entrant whose present version was checked."""
+    with league.database() as db:
+        rows = {row["digest"]: row for row in db.execute("SELECT * FROM check_times")}
+    checked = {entrant.name: rows[entrant.digest] for entrant in entrants if entrant.digest in rows}
+    return {bot: row["move_us"] for bot, row in checked.items()}, {
+        bot: row["start_us"] for bot, row in checked.items()
+    }
 
 
 def _moves_per_game(rules: Rules) -> int:

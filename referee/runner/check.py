@@ -100,6 +100,7 @@ def check_bot(
     steps = _steps(tried, conditions.limits)
     failure = _failure(tried, program, store, bot.protocol)
     problem = f"{steps[-1].name}: {steps[-1].detail}. {failure.cause or ''}".strip() if failure else None
+    times_us = [time for each in tried for time in each.times_us]
     return CheckReport(
         passed=failure is None,
         problem=problem,
@@ -107,10 +108,11 @@ def check_bot(
         failure=failure,
         warnings=tuple(_warnings(tried, conditions)),
         start_us=tried[0].usage.start_us if steps[0].passed else None,
-        slowest_move_us=max((time for each in tried for time in each.times_us), default=None),
+        slowest_move_us=max(times_us, default=None),
         peak_memory=max(each.usage.peak_memory for each in tried),
         conditions=conditions,
         sandbox=protections,
+        mean_move_us=sum(times_us) // len(times_us) if times_us else None,
     )
 
 

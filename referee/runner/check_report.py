@@ -34,3 +34,4 @@ class CheckReport(Struct, frozen=True):
     peak_memory: int
     conditions: Conditions
     sandbox: tuple[str, ...]  # the protections in force
+    mean_move_us: int | None = None

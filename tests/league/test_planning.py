@@ -1,13 +1,19 @@
 import shlex
+from dataclasses import replace
 
 import pytest
 
 from referee.base.errors import InputError
 from referee.base.units import HOUR, SECOND
+from referee.league.classroom.importing import import_download
 from referee.league.nights import play_night
 from referee.league.planning import clock_that_fits, forecast
+from referee.league.submitting import submit
+from referee.league.waiting import enter_uploads
+from referee.sandbox.isolation import Isolation
 from tests.command import referee, referee_json
-from tests.league.staging import make_league
+from tests.league.classroom.course import saved
+from tests.league.staging import make_league, send
 
 DEFAULTS = ["points=5", "move_time=1s"]
 
@@ -47,3 +53,32 @@ def test_measured_move_times_replace_the_worst_case(tmp_path):
     after = forecast(league, league.settings(), tables=1)
     assert (before.measured, after.measured) == ((), ("greedy", "random"))
     assert after.core_us < before.core_us / 10
+
+
+def lines_bot(seconds):
+    return (
+        'import json, sys, time\nprint("durak ready", flush=True)\nfor line in sys.stdin:\n'
+        f'    time.sleep({seconds})\n    print(json.loads(line)["legal_moves"][0], flush=True)\n'
+    )
+
+
+def test_the_entry_check_times_each_version_however_it_came(tmp_path):
+    league = make_league(tmp_path / "league")
+    import_download(league, saved(tmp_path, "all.zip", {"doejane_1041_7_bot.py": lines_bot(0)}))
+    send(league, "ada", lines_bot(0.001))
+    enter_uploads(league, Isolation(), False, lambda news: None)
+    submit(league, saved(tmp_path, "slow.py", lines_bot(0.01)))
+    night = forecast(league, league.settings(), tables=1)
+    assert (len(night.measured), len(night.start_us), night.move_us["slow"] >= 10_000) == (3, 3, True)
+    assert night.core_us < replace(night, move_us={}).core_us / 10
+    submit(league, saved(tmp_path, "slow.py", lines_bot(1)), check=False)
+    assert "slow" not in forecast(league, league.settings(), tables=1).measured
+
+
+def test_the_proposed_clock_is_no_shorter_than_the_measured_bots_need(large):
+    settings = large.settings(DEFAULTS)
+    clock, unknown = settings.conditions.clock, forecast(large, settings, tables=4)
+    quick = replace(unknown, move_us=dict.fromkeys(unknown.scoreboard.entrants, 1000))
+    assert clock_that_fits(quick, clock, HOUR // 4) == clock
+    one_slow = replace(quick, move_us=quick.move_us | {"bot 0": SECOND})
+    assert 400_000 < clock_that_fits(one_slow, clock, HOUR // 4).move_time_us < 600_000
