@@ -38,7 +38,9 @@ def league(tmp_path_factory):
     cheat = write_unruly_bot(folder / "cheat", "play-1 play_card_it_lacks", name="cheat")
     # Each game ends in a forfeit, so that no result depends on a deal.
     crasher = write_unruly_bot(folder / "crasher", "play-3 exit_with 3", name=FORMULA)
-    league = make_league(folder / "league", "greedy", cheat, crasher, points=1)
+    league = make_league(
+        folder / "league", "greedy", cheat, crasher, points=1, settings="[season]\ncounts = true\n"
+    )
     play_night(league, seed="results")
     withdraw(league, "cheat")
     submit(league, sample_path("counter"), name="greedy", check=False)
