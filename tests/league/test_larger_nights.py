@@ -124,7 +124,7 @@ def test_a_swiss_of_three_that_was_stopped_keeps_its_rules(league, go_on):
     with pytest.raises(KeyboardInterrupt):
         play(league, "players=3", "point=not-last", "points=1", "format=swiss", on_progress=stop_after(1))
     record = json.loads((go_on(league).folder / "night.json").read_text())
-    assert (record["format"], record["plan"]["format"], record["plan"]["point"]) == (2, 2, "not-last")
+    assert (record["format"], record["plan"]["format"], record["plan"]["point"]) == (3, 3, "not-last")
     assert_sound(league)
 
 

@@ -98,7 +98,7 @@ def test_a_season_adds_up_its_own_nights_across_versions(league):
 
 def test_best_nights_comes_from_the_settings_or_the_flag(own_league):
     with (own_league.folder / "league.toml").open("a") as settings:
-        settings.write("[season]\nbest_nights = 1\n")
+        settings.write("best_nights = 1\n")
     assert series_won(answer(own_league, "standings", "--season"))[0] == ("greedy", 2)
     assert "Dropped" in said(own_league, "standings", "--season")
     assert series_won(answer(own_league, "standings", "--season", "--best-nights", "2"))[0] == ("greedy", 3)

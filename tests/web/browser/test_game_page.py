@@ -237,10 +237,11 @@ def test_an_honest_game_passes_and_each_forgery_is_named(page, league, site):
                 page.reload()
 
 
-def test_a_game_of_teams_is_checked_too(page, tmp_path):
-    league = league_of(tmp_path, ["bob"])
+@pytest.mark.parametrize(("table", "others"), [("teams=true", ["bob"]), ("players=3", ["bob", "cat"])])
+def test_a_game_at_a_larger_table_is_checked_too(page, tmp_path, table, others):
+    league = league_of(tmp_path, others)
     receipt = Path(enter(league, "ann"))
-    play(league, "series.points=2", "rules.teams=true")
+    play(league, "series.points=2", table)
     with hosted(write_site(league, tmp_path / "site").front_page.parent) as url:
         page.goto(url + address(league, "game-2"))
         result_shown(page)
