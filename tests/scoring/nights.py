@@ -58,9 +58,9 @@ def night(entrants, games_of=better_seed_wins, points=1, order=lambda waiting: N
     return scoreboard
 
 
-def larger_night(entrants, sides, places_of, points=1, point=Point.FIRST_OUT, **settings):
+def larger_night(entrants, sides, places_of, points=1, point=Point.FIRST_OUT, parted=True, **settings):
     """A whole night at tables of three or more. `places_of(series)` gives the places in its next game."""
-    scoreboard = Scoreboard(entrants, Format(**settings), points, point, Rules(players=sides))
+    scoreboard = Scoreboard(entrants, Format(**settings), points, point, Rules(players=sides), (), parted)
     while waiting := scoreboard.open_series():
         for series in waiting:
             places, game = tuple(places_of(series)), series.next_game()

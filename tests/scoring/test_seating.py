@@ -92,9 +92,10 @@ def test_a_swiss_keeps_the_best_seeds_apart_and_then_seats_the_winners_together(
     assert [table[0] for table in tables[:3]] == list(tables[3]) == names(3)
 
 
-def test_the_draws_never_change_since_stored_nights_are_drawn_again():
+@pytest.mark.parametrize(("parted", "digest"), [(False, "8457349a2c3b0b8b"), (True, "fc6437f79d78634f")])
+def test_the_draws_never_change_since_stored_nights_are_drawn_again(parted, digest):
     draws = [
-        tables_of(larger_night(names(size), sides, by_seed, **settings))
+        tables_of(larger_night(names(size), sides, by_seed, parted=parted, **settings))
         for sides in SIDES
         for size in (5, 7, 11, 21)
         for settings in (
@@ -104,7 +105,7 @@ def test_the_draws_never_change_since_stored_nights_are_drawn_again():
             {"kind": "gauntlet", "challenger": "002", "legs": 2},
         )
     ]
-    assert hashlib.sha256(repr(draws).encode()).hexdigest()[:16] == "8457349a2c3b0b8b"
+    assert hashlib.sha256(repr(draws).encode()).hexdigest()[:16] == digest
 
 
 @pytest.mark.parametrize(
