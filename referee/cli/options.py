@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from referee.sandbox.isolation import Isolation
 
 DEFAULT_LEAGUE = Path("league")
+_OF_NIGHTS = ("series", "night", "season", "entries", "deals", "schedule")
 
 League = Annotated[
     Path, typer.Option("--league", metavar="DIR", envvar="REFEREE_LEAGUE", help="The league's folder.")
@@ -74,9 +75,10 @@ def at_a_table_of(players: int, conditions: "Conditions", overrides: list[str] |
 
     from referee.cli.output import tell
     from referee.durak.rules import MAX_PLAYERS
+    from referee.league.settings import keys_in
 
     rules = conditions.rules
-    is_set = any(text.partition("=")[0].strip().casefold().endswith("players") for text in overrides or ())
+    is_set = ("rules", "players") in keys_in(overrides)
     if is_set or rules.teams or players == rules.players or players > MAX_PLAYERS:
         return conditions
     if rules.players > 2:
@@ -86,12 +88,26 @@ def at_a_table_of(players: int, conditions: "Conditions", overrides: list[str] |
 
 def settings_or_defaults(league: Path, overrides: list[str] | None) -> "Settings":
     """For the commands that need no league. After a typo in its name, a bot would pass under other rules."""
-    from referee.cli.output import warn
+    from referee.base.errors import InputError
     from referee.league.settings import SETTINGS_FILE, settings_for
 
     if league != DEFAULT_LEAGUE and not (league / SETTINGS_FILE).exists():
-        warn(f"there is no league in {league}, so the default settings apply.")
-    return settings_for(league, overrides)
+        raise InputError(f"There is no league in {league}. Name one, or name none for the default settings.")
+    settings = settings_for(league, overrides)
+    refuse_overrides(overrides, "only a league's nights use it", *_OF_NIGHTS)
+    if not settings.conditions.clock.is_fuel:
+        refuse_overrides(overrides, "it needs --set meter=fuel", "fuel_per_second")
+    return settings
+
+
+def refuse_overrides(overrides: list[str] | None, why: str, *unused: str) -> None:
+    """`unused` are the sections and keys that the command would pass over."""
+    from referee.base.errors import InputError
+    from referee.league.settings import keys_in
+
+    for section, key in keys_in(overrides):
+        if section in unused or key in unused:
+            raise InputError(f"--set {section}.{key} would change nothing here: {why}. Leave it out.")
 
 
 def warn_if_stale(*bots: str) -> None:

@@ -77,6 +77,7 @@ def new_plan(
         points=settings.points,
         conditions=settings.conditions,
         point=settings.point,
+        places_break_ties=settings.conditions.rules.sides > 2,
     )
 
 

@@ -11,7 +11,7 @@ from referee.base.errors import HostError, InputError
 from referee.base.files import leads_outside
 from referee.league.journal import allows_wal
 
-MIGRATIONS: Sequence[str] = ("schema.sql", "source_digests.sql", "sides.sql", "house.sql")
+MIGRATIONS: Sequence[str] = ("schema.sql", "source_digests.sql", "sides.sql", "house.sql", "check_times.sql")
 """Script N takes version N to N + 1. To change the schema, add a script: a released one never changes."""
 
 _SECONDS_TO_WAIT = 60

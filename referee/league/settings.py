@@ -171,6 +171,16 @@ def settings_for(league: Path, overrides: Iterable[str] | None = None) -> Settin
     )
 
 
+def keys_in(overrides: Iterable[str] | None) -> list[tuple[str, str]]:
+    """The section and the key of each `KEY=VALUE`."""
+    return [
+        (section, key)
+        for text in overrides or ()
+        for section, keys in _as_document(text).items()
+        for key in keys
+    ]
+
+
 def _clock(meter: Meter = Meter.TIME, fuel_per_second: int = USUAL_FUEL_PER_SECOND, **times: int) -> Clock:
     return Clock(**times, meter=meter, fuel_per_second=fuel_per_second if meter is Meter.FUEL else 0)
 
@@ -234,7 +244,7 @@ def _refuse_misplaced(table: Mapping[str, object], expected: Mapping[str, object
             raise InputError(f"{where}: {quoted(key)} belongs under [{_SECTION_OF[key]}]. Move it there.")
 
 
-def _as_document(override: str) -> dict[str, object]:
+def _as_document(override: str) -> dict[str, dict[str, str]]:
     """`clock.bank=2s`, or just `bank=2s`, as if a file held it."""
     path, equals, value = override.partition("=")
     if not equals:

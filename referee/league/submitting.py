@@ -26,6 +26,7 @@ from referee.league.former_names import FormerNames
 from referee.league.inbox import Inbox
 from referee.league.invites import find_invite
 from referee.league.locks import locked
+from referee.league.planning import keep_check_times
 from referee.replay.lines import Entrant
 from referee.runner.check import check_path
 from referee.runner.check_report import CheckReport
@@ -106,6 +107,7 @@ def submit(
             report = checker.check(bot, settings.conditions)
             if not report.passed:
                 raise RefusalError(report.problem)
+            keep_check_times(league, bot.digest, report)
         with league.locks.entries():
             # Again, because another command may have taken the name during the check.
             bot, entry = _place(league, stored, given_name, source, may_replace, house)
