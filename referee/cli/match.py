@@ -63,7 +63,7 @@ def match(
     from referee.league.entered import entered_bots
     from referee.league.folder import League
     from referee.runner.attached import address_in
-    from referee.runner.match import play_match
+    from referee.runner.match import play_match, require_seats
     from referee.runner.venue import Venue
     from referee.scoring.sprt import Sprt
 
@@ -76,6 +76,8 @@ def match(
     if any(map(address_in, bots)):
         why = "with a bot that you have started yourself there is no clock"
         options.refuse_overrides(overrides, why, "move_time", "bank")
+    conditions = options.at_a_table_of(len(bots), settings.conditions, overrides)
+    require_seats(len(bots), conditions.rules)  # `play_match` would take a --set of 2 for the default
     entered = None
     with suppress(InputError):  # no league, or one that is damaged: bots that are named by path still play
         opened = League(league)
@@ -86,7 +88,7 @@ def match(
             games=games,
             sprt=Sprt(**bounds) if sprt else None,
             seed=seed,
-            conditions=options.at_a_table_of(len(bots), settings.conditions, overrides),
+            conditions=conditions,
             dependencies=settings.dependencies,
             build=settings.build,
             entered=entered,

@@ -1,5 +1,6 @@
 """A match, to see which of two to five bots is the strongest. It needs no league, and signs nothing."""
 
+import dataclasses
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -106,16 +107,14 @@ def play_match(
     """Play each deal from every seat, until `games` are over, `sprt` has its answer or a bot does not start.
 
     A bot is a path, a sample's name or one of `entered`, perhaps with arguments after it, or the address of
-    one that is already running. Without `conditions`, the table seats as many as are given.
+    one that is already running. Rules that leave the number of players at two take it from the bots.
     """
     out = None if out is None else Path(out)
     given = [str(bot) for bot in (first, second, *others)]
-    if len(given) > MAX_PLAYERS:
-        raise InputError(
-            f"A table seats at most {MAX_PLAYERS}, and here are {len(given)} bots. Leave some out."
-        )
-    venue, conditions = venue or Venue(), conditions or Conditions(Rules(players=len(given)))
-    _require_seats(len(given), conditions.rules)
+    venue, conditions = venue or Venue(), conditions or Conditions()
+    if conditions.rules.players == 2 and len(given) <= MAX_PLAYERS:
+        conditions = replace(conditions, rules=dataclasses.replace(conditions.rules, players=len(given)))
+    require_seats(len(given), conditions.rules)
     if sprt and others:
         raise InputError(
             f"--sprt weighs two bots against each other, and here are {len(given)}. Give --games instead."
@@ -172,7 +171,9 @@ def play_match(
     return match
 
 
-def _require_seats(bots: int, rules: Rules) -> None:
+def require_seats(bots: int, rules: Rules) -> None:
+    if bots > MAX_PLAYERS:
+        raise InputError(f"A table seats at most {MAX_PLAYERS}, and here are {bots} bots. Leave some out.")
     if rules.teams and bots != 2:
         raise InputError(f"Teams take two bots, each of which plays two seats, and here are {bots}.")
     if rules.sides != bots:

@@ -11,7 +11,7 @@ import pytest
 
 from referee.base.errors import InputError
 from referee.bots.samples import sample_path
-from referee.durak import STOP
+from referee.durak import STOP, Rules
 from referee.league.folder import League
 from referee.league.results.games import GameFilter, find_games
 from referee.league.results.matches import open_results
@@ -253,10 +253,11 @@ def test_a_folder_is_one_matchs_from_its_start_and_free_again_if_it_played_nothi
     assert Path("out/batch-1/game-1.jsonl").exists()
 
 
-def test_conditions_for_another_table_are_refused_and_none_fit_any():
-    with pytest.raises(InputError, match="A table of 2 takes 2 bots, and here are 3"):
-        play_match(*["greedy"] * 3, conditions=Conditions(), venue=InProcess())
-    assert play_match(*["greedy"] * 3, games=1, venue=InProcess()).conditions.rules.players == 3
+def test_conditions_for_another_table_are_refused_and_the_default_ones_fit_any():
+    with pytest.raises(InputError, match="A table of 4 takes 4 bots, and here are 3"):
+        play_match(*["greedy"] * 3, conditions=Conditions(Rules(players=4)), venue=InProcess())
+    match = play_match(*["greedy"] * 3, games=1, conditions=Conditions(), venue=InProcess())
+    assert match.conditions.rules.players == 3
 
 
 def test_a_forfeit_is_explained_with_the_bots_own_output(tmp_path):
