@@ -1,12 +1,15 @@
 """Keeps text from users and bots harmless, and words the small things that many messages need."""
 
 import difflib
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
 # Persian and emoji need the joiners. Other format characters can reorder or hide text.
 _JOINERS = "\u200c\u200d"
 _UNSAFE_CATEGORIES = {"Cc", "Cf", "Cs", "Zl", "Zp"}
+# An address, or a path from the root. Out of quotes, a path goes on past a space if a slash follows.
+_PLACE = re.compile(r"""(?<=['"])/[^'"]+|(?<![^\s(=])(?:\w+:/)?/\S+(?: [^\s/]+/\S*)*(?<![.,:;)])""")
 
 
 def printable(text: str, *, keep: str = "") -> str:
@@ -24,6 +27,11 @@ def printable(text: str, *, keep: str = "") -> str:
 def quoted(text: str, limit: int = 60) -> str:
     """Outside text as a message cites it: short, printable and in quotes."""
     return f'"{printable(text[:limit])}{"…" if len(text) > limit else ""}"'
+
+
+def without_places(text: str) -> str:
+    """For the public: a path or an address may name the host, or its user."""
+    return _PLACE.sub("…", text)
 
 
 def suggestion(wrong: str, choices: Iterable[str]) -> str:

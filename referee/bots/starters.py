@@ -2,8 +2,8 @@
 
 import json
 import re
-import shutil
 from collections.abc import Iterator
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -124,15 +124,19 @@ def _walk(folder: Path, ignored: set[str]) -> Iterator[Path]:
 
 def _write_all(folder: Path, files: dict[str, str]) -> None:
     """Write all the files or none, so that the same command can be tried again."""
-    try:
+    with ExitStack() as undo:
         for name, text in files.items():
             path = folder / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(text, encoding="utf-8", newline="\n")
-    except BaseException:
-        for entry in {folder / Path(name).parts[0] for name in files}:
-            if entry.is_dir():
-                shutil.rmtree(entry)
-            elif entry.exists():
-                entry.unlink()
-        raise
+            for parent in reversed(path.parents):
+                if not parent.is_dir():
+                    parent.mkdir()
+                    undo.callback(_remove_if_empty, parent)
+            with path.open("x", encoding="utf-8", newline="\n") as file:
+                undo.callback(path.unlink)
+                file.write(text)
+        undo.pop_all()
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()

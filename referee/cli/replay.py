@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from referee.base.errors import InputError
-from referee.base.text import counted, quoted, suggestion
+from referee.base.limits import MIB
+from referee.base.text import counted, quoted, suggestion, without_places
 from referee.cli.options import Json
 from referee.cli.output import print_json, say, warn
 
@@ -154,16 +155,16 @@ def _write_viewer(
     as_json: bool,
 ) -> None:
     from referee.base.files import write_atomically
+    from referee.base.replacing import require_replaceable
     from referee.replay.sight import Sight
     from referee.web.steps import step_before
     from referee.web.viewer import viewer_page
 
-    if out.is_dir() or not out.parent.is_dir() or out.suffix.lower() in (".jsonl", ".json"):
-        raise InputError(
-            f"Cannot write the viewer to {out}. Name a file such as game.html, in a folder that exists."
-        )
-    if out.exists() and out.samefile(file):
-        raise InputError(f"{out} is the replay itself. Give --html another name.")
+    if out.is_dir() or out.suffix.lower() in (".jsonl", ".json"):
+        raise InputError(f"Cannot write the viewer to {out}. Name a file such as game.html.")
+    require_replaceable(out, "a viewer", _is_viewer)
+    # The page is handed on, so it does not say where its replay lay.
+    warnings = [without_places(warning.replace(str(file), file.name)) for warning in warnings]
     step = None if move is None else step_before(game, move)
     page = viewer_page(game, Sight(seat), step=step or 0, overruling=overruling, warnings=warnings)
     write_atomically(out, page.encode(), durable=False)
@@ -175,6 +176,12 @@ def _write_viewer(
         print_json({"html": out, "link": link})
     else:
         say(f"Wrote {out}. Open {link}")
+
+
+def _is_viewer(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(MIB)
+    return b'<meta name="generator" content="durak-referee ' in start and b' id="storyboard">' in start
 
 
 def _fields(game: "Replay", move: int | None, seat: int | None) -> dict[str, object]:

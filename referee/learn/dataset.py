@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +12,7 @@ import pyarrow.parquet as pq
 
 from referee.base.errors import InputError
 from referee.base.files import writing_atomically
+from referee.base.replacing import require_replaceable
 from referee.learn.outcome import outcome_of
 from referee.replay.codec import plain
 from referee.replay.collecting import games_beneath
@@ -58,8 +60,9 @@ class Dataset(NamedTuple):
 def write_dataset(paths: Iterable[str | os.PathLike[str]], out: str | os.PathLike[str]) -> Dataset:
     """Void games are left out, and so are the moves that the referee made for a forfeiter."""
     out = Path(out)
-    if out.suffix.lower() != ".parquet" or out.is_dir() or not out.parent.is_dir():
-        raise InputError(f"Cannot write a data set to {out}. Name a .parquet file, in a folder that exists.")
+    if out.suffix.lower() != ".parquet":
+        raise InputError(f"Cannot write a data set to {out}. Name a .parquet file.")
+    require_replaceable(out, "a data set as `referee dataset` writes it", _is_dataset)
     games = ((path, replay) for path, replay, is_void in games_beneath(paths) if not is_void)
     rows = (row for number, game in enumerate(games) for row in _rows(number, *game))
     count, ids = 0, set()
@@ -69,6 +72,14 @@ def write_dataset(paths: Iterable[str | os.PathLike[str]], out: str | os.PathLik
             count += len(batch)
             ids |= {row["game_id"] for row in batch}
     return Dataset(out, len(ids), count)
+
+
+def _is_dataset(path: Path) -> bool:
+    """One to which somebody has added a column is their own work."""
+    with suppress(pa.ArrowException, OSError), path.open("rb") as file:
+        schema = pq.read_schema(file)
+        return bool((schema.names, schema.metadata) == (_SCHEMA.names, _SCHEMA.metadata))
+    return False
 
 
 def _rows(number: int, path: Path, replay: Replay) -> Iterator[dict[str, object]]:

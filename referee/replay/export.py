@@ -1,18 +1,20 @@
 """Packs a night or a series for an entrant, and unpacks such a file to be verified."""
 
 import errno
-import os
 import re
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from referee.base.errors import InputError
+from referee.base.files import writing_atomically
 from referee.base.limits import KIB, MIB
+from referee.base.replacing import require_replaceable
 from referee.base.text import printable, quoted, suggestion
 from referee.durak import Rules
 from referee.replay.findings import FindingError, Kind
@@ -39,6 +41,7 @@ ALWAYS_UNPACKED = 64 * MIB
 MAX_NAME_PARTS = 6
 
 _MARK = b"durak-referee export"
+_ABOUT_NAME = "README.txt"
 _ABOUT = """This is {what} of night {night}, signed by {signer}.
 
 Check it, packed or unpacked, with:
@@ -78,7 +81,7 @@ def export_night(
     _check_choice(record, series, bot)
     # The name says whose logs are inside, so that an export does not go to the wrong entrant.
     top = "-".join(filter(None, [night, series, bot and "for-" + re.sub(r"\W", "_", bot)[:40]]))
-    out = _destination(out, f"{top}.zip")
+    out = _destination(out, f"{top}.zip", folder)
     scoreboard = rescore(records)
     chosen = (one for one in scoreboard.series.values() if series in (None, one.id))
     games = list(attempts(chosen, scoreboard.rulings))
@@ -95,7 +98,7 @@ def export_night(
     for notice, _ in notices.values():
         reason = "" if isinstance(notice, Announcement) else f" {notice.reason}"
         about += printable(f"{notice.describe()}.{reason}") + "\n"
-    _write_zip(out, top, files, about)
+    _write_zip(out, top, files, about, private=bot is not None)
     suffixes = [path.suffix for path in files.values()]
     return Export(out, night, series, suffixes.count(".jsonl"), suffixes.count(".log"), seal.signer, lost)
 
@@ -111,28 +114,34 @@ def _retirements_before(folder: Path, commitment: str) -> dict[Path, Sealed[Noti
     return found
 
 
-def _destination(out: Path | None, default_name: str) -> Path:
+def _destination(out: Path | None, default_name: str, night: Path) -> Path:
     out = out or Path(default_name)
     if out.is_dir():
         out /= default_name
     if out.suffix.lower() != ".zip":
         raise InputError(f"An export is a zip file, so end the name {out} in .zip.")
-    if not out.parent.is_dir():
-        raise InputError(f"There is no folder {out.parent} to write {out.name} in.")
-    if out.exists() and not _may_be_replaced(out):
-        raise InputError(f"{out} is there already, and is not an export. Give --out another name.")
+    require_replaceable(out, "an export that this league can make again", partial(_can_be_made_again, night))
     return out
 
 
-def _may_be_replaced(path: Path) -> bool:
-    """An earlier export can be made again. Any other zip, such as an entrant's bot, may be the only copy."""
-    if not path.is_file():
+def _can_be_made_again(night: Path, export: Path) -> bool:
+    """Whether each file in it still lies, byte for byte, in `night` or in another night beside it."""
+    nights = night.resolve().parent
+    with suppress(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError), zipfile.ZipFile(export) as archive:
+        top = "".join(archive.namelist()[:1]).partition("/")[0]
+        home = next((other for other in nights.glob("[0-9]*-*") if top.startswith(other.name)), night)
+        return archive.comment == _MARK and all(
+            name == f"{top}/{_ABOUT_NAME}" or _lies_in(home, archive, name) or _lies_in(nights, archive, name)
+            for name in archive.namelist()
+        )
+    return False
+
+
+def _lies_in(folder: Path, archive: zipfile.ZipFile, name: str) -> bool:
+    path = folder / name.partition("/")[2].removeprefix(f"{EXCERPT_RECORDS}/")
+    if not path.is_file() or path.stat().st_size != archive.getinfo(name).file_size:
         return False
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return archive.comment == _MARK
-    except zipfile.BadZipFile:
-        return path.stat().st_size == 0
+    return path.read_bytes() == archive.read(name)
 
 
 def _check_choice(night: NightRecord, series: str | None, bot: str | None) -> None:
@@ -181,20 +190,15 @@ def _line(listed: Attempt) -> str:
     return printable(f"    {listed.replay}  {' v '.join(listed.series.bots)}: {game.reason}{winner}{ruling}")
 
 
-def _write_zip(out: Path, top: str, files: dict[str, Path], about: str) -> None:
-    draft = out.with_name(f".{out.name}.{os.getpid()}.draft")
-    try:
-        with zipfile.ZipFile(draft, "x", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
-            archive.comment = _MARK
-            archive.writestr(f"{top}/README.txt", about)
-            for name, path in files.items():
-                archive.write(path, f"{top}/{name}", zipfile.ZIP_STORED if path.suffix == ".log" else None)
-        draft.replace(out)
-    except OSError as error:
-        error.filename = error.filename or str(out)  # a failed write names no file
-        raise
-    finally:
-        draft.unlink(missing_ok=True)
+def _write_zip(out: Path, top: str, files: dict[str, Path], about: str, *, private: bool) -> None:
+    with (
+        writing_atomically(out, private=private) as file,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive,
+    ):
+        archive.comment = _MARK
+        archive.writestr(f"{top}/{_ABOUT_NAME}", about)
+        for name, path in files.items():
+            archive.write(path, f"{top}/{name}", zipfile.ZIP_STORED if path.suffix == ".log" else None)
 
 
 @contextmanager

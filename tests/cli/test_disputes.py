@@ -131,6 +131,19 @@ def test_replay_writes_the_viewer_and_links_to_the_move(tmp_path):
     assert "bluffer" in (tmp_path / "game.html").read_text(encoding="utf-8")
 
 
+def test_a_viewer_replaces_an_earlier_viewer_and_nothing_else(tmp_path):
+    shutil.copy(ILLEGAL, tmp_path / "replay")
+    (tmp_path / "key.pem").write_text("the only copy")
+    (tmp_path / "index.html").write_text('<meta name="generator" content="durak-referee 1">')
+    (tmp_path / "link.html").symlink_to("key.pem")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    for path in before:
+        done = referee("replay", "replay", "--html", path.name, cwd=tmp_path)
+        assert (done.returncode, ". Name " in done.stderr) == (2, True), done.stderr
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+    assert content_of_viewer(tmp_path, ILLEGAL)[1] != content_of_viewer(tmp_path, GAMES / "draw.jsonl")[1]
+
+
 def content_of_viewer(folder, *arguments):
     link = referee_json("replay", *arguments, "--html", folder / "game.html")["link"]
     html = (folder / "game.html").read_text(encoding="utf-8")
@@ -153,6 +166,7 @@ def test_a_viewer_of_an_edited_replay_says_so_before_all_else(tmp_path):
         content_of_viewer(tmp_path, file)[1].split("<body>\n")[1].splitlines()[0] for file in (path, ILLEGAL)
     ]
     assert ["it proves nothing" in first for first in firsts] == [True, False]
+    assert ("game.jsonl" in firsts[0], tmp_path.name in firsts[0]) == (True, False)
 
 
 def test_replay_warns_of_a_broken_seal_and_refuses_a_wrong_game(tmp_path):

@@ -1,8 +1,11 @@
 import shutil
+import subprocess
+import sys
 
 import pyarrow.parquet as pq
+import pytest
 
-from referee.base.errors import HostError
+from referee.base.errors import HostError, InputError
 from referee.durak import Rules, view_of
 from referee.learn.dataset import write_dataset
 from referee.replay.overruling import overrulings
@@ -44,10 +47,30 @@ def test_a_game_that_a_ruling_made_void_is_left_out(tmp_path):
 
 
 def test_a_failure_leaves_an_earlier_file_as_it_was(tmp_path):
-    (tmp_path / "games.parquet").write_text("earlier")
+    (tmp_path / "games.parquet").touch()
     (tmp_path / "game-1.jsonl").write_text("{")
     done = referee("dataset", ".", "--out", "games.parquet", cwd=tmp_path)
     assert (done.returncode, "game-1.jsonl" in done.stderr) == (2, True)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["game-1.jsonl", "games.parquet"]
-    assert (tmp_path / "games.parquet").read_text() == "earlier"
+    assert (tmp_path / "games.parquet").read_bytes() == b""
     assert "Name a .parquet file" in referee("dataset", ".", "--out", "game-1.jsonl", cwd=tmp_path).stderr
+
+
+def test_it_replaces_an_earlier_data_set_and_nothing_else(tmp_path):
+    game, out = CHECKOUT / "tests/replay/samples/games/draw.jsonl", tmp_path / "games.parquet"
+    assert write_dataset([game], out) == write_dataset([game], out)
+    table = pq.read_table(out)
+    pq.write_table(table.append_column("label", table["seat"]), out)
+    for precious in (out.read_bytes(), b"no Parquet at all"):
+        out.write_bytes(precious)
+        with pytest.raises(InputError, match="is there already, and is not a data set"):
+            write_dataset([game], out)
+        assert out.read_bytes() == precious
+
+
+def test_the_example_of_training_writes_into_no_folder_that_exists(tmp_path):
+    (tmp_path / "bot.py").write_text("mine")
+    train = [sys.executable, CHECKOUT / "sample_bots/learner/train.py", tmp_path, "--games", "1"]
+    done = subprocess.run(train, capture_output=True, text=True, check=False)
+    assert (done.returncode, "Name a new folder" in done.stderr) == (2, True)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]

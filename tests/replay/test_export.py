@@ -7,9 +7,10 @@ import pytest
 from referee.base.errors import InputError
 from referee.replay.export import ALWAYS_UNPACKED, export_night
 from referee.replay.findings import Kind
+from referee.replay.reading import read_replay
 from referee.replay.verify.paths import verify
 from tests.replay.forging import findings, only_finding
-from tests.replay.staging import Scripted, play, rule
+from tests.replay.staging import Scripted, league_of, play, rule
 
 SERIES = "round-robin-3-1"  # ann against bob
 
@@ -145,6 +146,43 @@ def test_it_writes_over_an_earlier_export_and_over_nothing_else(night, tmp_path)
         with pytest.raises(InputError, match=r"ann\.zip is there already, and is not an export"):
             export_night(night, out)
         assert out.read_bytes() == precious
+
+
+def test_it_replaces_the_export_of_any_night_that_the_league_still_has_whole(league, night, tmp_path):
+    out = tmp_path / "night.zip"
+    export_night(night, out, series=SERIES, bot="ann")
+    second = play(league, "series.points=1")
+    assert export_night(second, out).night == second.name
+    assert export_night(night, out).night == night.name
+
+
+@pytest.mark.parametrize("lost", ["ruling-1.json", f"{SERIES}/game-1.jsonl", f"{SERIES}/game-1.seat-0.log"])
+def test_an_export_that_holds_the_only_copy_of_a_file_is_not_replaced(league, night, tmp_path, lost):
+    second = play(league, "series.points=1")
+    rule(league, "disqualify", night.name, bot="cat")
+    out = export_night(night, tmp_path, bot=read_replay(night / SERIES / "game-1.jsonl").header.names[0]).path
+    precious = out.read_bytes()
+    (night / lost).rename(tmp_path / "away")
+    with pytest.raises(InputError, match="is not an export that this league can make again"):
+        export_night(second, out)
+    assert out.read_bytes() == precious
+    (tmp_path / "away").rename(night / lost)
+    assert export_night(second, out).night == second.name
+
+
+def test_another_leagues_export_of_the_same_name_is_not_replaced(night, tmp_path):
+    (tmp_path / "other").mkdir()
+    other = play(league_of(tmp_path / "other"))
+    out = export_night(other, tmp_path / "night.zip").path
+    with pytest.raises(InputError, match="is not an export that this league can make again"):
+        export_night(night, out)
+    assert verify([out]).nights == verify([other]).nights
+
+
+def test_an_export_with_logs_is_its_owners_alone(night, tmp_path):
+    (tmp_path / "usual").touch()
+    modes = [export_night(night, tmp_path, bot=bot).path.stat().st_mode for bot in (None, "ann")]
+    assert modes == [(tmp_path / "usual").stat().st_mode, 0o100600]
 
 
 def test_nothing_is_written_unless_all_of_it_can_be(league, night, tmp_path):

@@ -92,18 +92,21 @@ def test_nothing_is_overwritten(tmp_path, target, message):
     assert (tmp_path / "bot.py").read_text() == "mine"
 
 
-def test_a_full_disk_leaves_the_folder_ready_for_another_try(tmp_path, monkeypatch):
-    write_text = Path.write_text
+@pytest.mark.parametrize("others", [[], ["proto/mine.txt"]])
+def test_a_full_disk_takes_back_all_that_was_written_and_only_that(tmp_path, monkeypatch, others):
+    open_path = Path.open
 
-    def fill_up_at_the_protocol(path, *arguments, **options):
-        if path.suffix == ".proto":
+    def fill_up_at_the_protocol(path, mode="r", *arguments, **options):
+        if path.suffix == ".proto" and mode == "x":
+            for name in others:  # saved meanwhile
+                (tmp_path / name).touch()
             raise OSError(errno.ENOSPC, "No space left on device")
-        return write_text(path, *arguments, **options)
+        return open_path(path, mode, *arguments, **options)
 
-    monkeypatch.setattr(Path, "write_text", fill_up_at_the_protocol)
+    monkeypatch.setattr(Path, "open", fill_up_at_the_protocol)
     with pytest.raises(InputError, match="No space left"):
         write_starter(tmp_path, "java")
-    assert not any(tmp_path.iterdir())
+    assert (files_in(tmp_path), any(tmp_path.iterdir())) == (others, bool(others))
 
 
 def test_the_command_says_what_to_do_next_and_refuses_a_second_time(tmp_path):

@@ -1,6 +1,8 @@
 """Sends a bot to a league, waits for the verdict, and keeps the receipt."""
 
+import itertools
 import os
+import ssl
 import tarfile
 import time
 from collections.abc import Callable
@@ -19,7 +21,7 @@ from referee.replay.record_files import read_record
 from referee.replay.records import Receipt
 from referee.web.remote.connection import Connection
 
-_RECEIPT_NAME = "receipt-{}-{}.json"
+_RECEIPT_NAME = "receipt-{}-{}{}.json"
 _MOST_FAILED_LOOKS = 5  # a laptop's network comes and goes
 _MOST_DELAYED_LOOKS = 20
 
@@ -37,7 +39,17 @@ def send_bot(
         if (size := file.stat().st_size) > account.max_upload:
             limit = format_size(account.max_upload)
             raise RefusalError(f"{bot} takes {format_size(size)}, and the league's limit is {limit}.")
-        upload = league.send(file, purpose)
+        try:
+            upload = league.send(file, purpose)
+        except HostError as error:
+            # A server that stops hangs up on whoever is still sending, so its answer is never read.
+            if isinstance(
+                getattr(error.__cause__, "reason", error.__cause__), ConnectionError | ssl.SSLError
+            ):
+                raise HostError(
+                    f"The upload broke off: {league.url} may have been stopped. Send it again later."
+                ) from error
+            raise
     upload = _await_verdict(league, upload, on_news)
     if upload.outcome == "unchecked":
         raise HostError(f"{bot} was not checked. {upload.problem}")
@@ -58,9 +70,17 @@ def save_receipt(upload: Upload, folder: Path) -> tuple[Path, str | None]:
             raise HostError("The league sent a receipt that is damaged. Tell the organiser.") from error
     if receipt.bot.digest != upload.digest or not seal.signed:
         raise HostError("The league sent a receipt that is not signed for this bot. Tell the organiser.")
-    path = folder / _RECEIPT_NAME.format(receipt.bot.digest[:12], receipt.commitment[:8])
+    # One version gets a second receipt for a night if it is renamed, or replaced and then sent again.
+    for copy in itertools.chain([""], (f"-{number}" for number in itertools.count(2))):
+        path = folder / _RECEIPT_NAME.format(receipt.bot.digest[:12], receipt.commitment[:8], copy)
+        if not os.path.lexists(path) or _holds(path, data):
+            break
     write_atomically(path, data)
     return path, seal.signer
+
+
+def _holds(path: Path, data: bytes) -> bool:
+    return path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data
 
 
 def _as_one_file(bot: Path, scratch: Path) -> tuple[Path, tuple[str, ...]]:
@@ -75,12 +95,18 @@ def _as_one_file(bot: Path, scratch: Path) -> tuple[Path, tuple[str, ...]]:
     except (InputError, RefusalError) as error:
         raise RefusalError(f"{bot}: {error}") from error
     # After `referee submit . --to`, a receipt lies in the folder, and must not make a new version.
-    for receipt in files.glob(_RECEIPT_NAME.format("?" * 12, "?" * 8)):
+    for receipt in files.glob(_RECEIPT_NAME.format("[0-9a-f]" * 12, "[0-9a-f]" * 8, "*")):
         receipt.unlink()
     packed = scratch / f"{Path(os.path.abspath(bot)).name or 'bot'}.tar.gz"
     with tarfile.open(packed, "w:gz", compresslevel=1) as archive:
-        archive.add(files, "bot")
+        archive.add(files, "bot", filter=_without_owner)
     return packed, layout.mended
+
+
+def _without_owner(member: tarfile.TarInfo) -> tarfile.TarInfo:
+    member.uid = member.gid = 0
+    member.uname = member.gname = ""
+    return member
 
 
 def _await_verdict(league: Connection, upload: Upload, on_news: Callable[[Upload], None]) -> Upload:

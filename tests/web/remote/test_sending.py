@@ -68,6 +68,21 @@ def test_a_folder_is_entered_with_a_signed_receipt_and_sending_it_again_changes_
     assert again["digest"] == server.league.store.add(tmp_path).digest
 
 
+def test_a_second_receipt_for_one_version_is_saved_beside_the_first(server, tmp_path):
+    bot = tmp_path / "bot"
+    bot.mkdir()
+    printing_bot(bot)
+    (bot / "bot.toml").write_text('run = "python3 printer.py"\n')
+
+    def receipt_of(name):
+        sent = ("submit", ".", "--to", server.url, "--token", invite(server.league, name))
+        return bot / referee_json(*sent, cwd=bot)["submissions"][0]["receipt"]
+
+    first, second, again = map(receipt_of, ("eve", "fay", "fay"))
+    assert (second.stem, again) == (f"{first.stem}-2", second)
+    assert [read_record(path, Receipt).record.bot.name for path in (first, second)] == ["eve", "fay"]
+
+
 def test_a_remote_check_shows_the_evidence_and_enters_nothing(server, tmp_path):
     (tmp_path / "bot.py").write_text("print('\\x1b[2J famous last words')")
     token = invite(server.league, "boris")
