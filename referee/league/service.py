@@ -31,14 +31,18 @@ class Service:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """Work in a thread. A check that is cut short at the end is not held against its upload."""
+        """Work in a thread."""
         threading.Thread(target=self._run, name="service", daemon=True).start()
         try:
             yield
         finally:
-            self.stopping.set()
-            if stored := self._under_check:
-                self._inbox.put_back(interrupted(stored))
+            self.stop()
+
+    def stop(self) -> None:
+        """A check that this cuts short is not held against its upload."""
+        self.stopping.set()
+        if stored := self._under_check:
+            self._inbox.put_back(interrupted(stored))
 
     def check_next_upload(self) -> bool:
         """Whether there was one that could be checked now."""

@@ -1,5 +1,6 @@
 """Puts the routes together, with the headers and the errors that all of them share."""
 
+import asyncio
 import logging
 from collections.abc import Callable, Mapping
 
@@ -43,7 +44,7 @@ def build_app(
     app.include_router(public_routes(cache))
     for kind in (HTTPException, RequestValidationError, RefereeError, OSError):
         app.add_exception_handler(kind, _explain)
-    return _with_headers(app)
+    return _with_headers(_answering_a_stop(app))
 
 
 async def _explain(request: Request, error: Exception) -> Response:
@@ -59,6 +60,30 @@ async def _explain(request: Request, error: Exception) -> Response:
     if request.scope["path"].startswith(API):
         return JSONResponse({"format": FORMAT, "error": problem}, status, headers)
     return PlainTextResponse(problem, status, headers)
+
+
+def _answering_a_stop(app: ASGIApp) -> ASGIApp:
+    """A server that is told to stop cancels each request that does not end soon."""
+
+    async def answering(scope: Scope, receive: Receive, send: Send) -> None:
+        has_begun = False
+
+        async def send_and_note(message: Message) -> None:
+            nonlocal has_begun
+            await send(message)
+            has_begun = True
+
+        # A task of its own, since one that waits for a thread does not heed a cancellation.
+        answer = asyncio.ensure_future(app(scope, receive, send_and_note))
+        try:
+            await asyncio.shield(answer)
+        except asyncio.CancelledError:
+            answer.cancel()
+            if not has_begun:
+                stop = HTTPException(503, "The server is stopping. Try again when it is back.")
+                await (await _explain(Request(scope), stop))(scope, receive, send)
+
+    return answering
 
 
 def _with_headers(app: ASGIApp) -> ASGIApp:

@@ -1,7 +1,10 @@
 """Runs the server, and beside it the thread that checks uploads and plays scheduled nights."""
 
 import logging
+import os
+import signal
 import socket
+import sys
 import threading
 from collections.abc import Callable
 from types import FrameType
@@ -20,6 +23,7 @@ from referee.web.server.page_cache import PageCache
 from referee.web.server.reception import Reception
 
 _SECONDS_TO_FINISH_ANSWERS = 2
+_SECONDS_TO_EXIT = 3
 
 _log = logging.getLogger(__name__)
 
@@ -27,13 +31,25 @@ _log = logging.getLogger(__name__)
 class _Server(uvicorn.Server):
     """Tells of a signal at once, and not only when the last answer is out."""
 
-    def __init__(self, config: uvicorn.Config, stopping: threading.Event) -> None:
+    def __init__(self, config: uvicorn.Config, service: Service) -> None:
         super().__init__(config)
-        self._stopping = stopping
+        self._service, self._status = service, 0
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        self._stopping.set()
+        self._service.stopping.set()
+        self._status = 0 if sig == signal.SIGTERM else 128 + sig
         super().handle_exit(sig, frame)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().shutdown(sockets)
+        deadline = threading.Timer(_SECONDS_TO_EXIT, self._exit_now)
+        deadline.daemon = True
+        deadline.start()
+
+    def _exit_now(self) -> None:
+        """anyio waits for the thread of a cancelled request, which may be in a long rerun or at a lock."""
+        self._service.stop()
+        os._exit(self._status)
 
 
 def serve(
@@ -45,8 +61,14 @@ def serve(
     on_ready: Callable[[str], None],
 ) -> None:
     """Serve until a signal comes. `on_ready` gets the address, which is news if `port` is 0."""
+    # That is how a server is meant to end. uvicorn first finishes its answers, and then passes the signal on.
+    signal.signal(signal.SIGTERM, lambda _number, _frame: sys.exit(0))
     inbox = Inbox(league)
     service = Service(league, inbox, venue)
+    # It would report each answer that a stop cuts short as an error.
+    logging.getLogger("uvicorn.error").addFilter(
+        lambda record: bool(record.exc_info) or not service.stopping.is_set()
+    )
     with inbox.opened(), _listen(host, port) as listener:
         cache = PageCache(league)
         cache.warm_up()
@@ -65,7 +87,7 @@ def serve(
         if words := reminder(league):
             _log.info("%s", words)
         with service.running():
-            _Server(config, service.stopping).run([listener])
+            _Server(config, service).run([listener])
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -80,7 +80,11 @@ def test_a_missed_night_waits_out_a_typo_and_a_kill_and_is_played_once(tmp_path,
     wait_until(lambda: coming["when"] in log.read_text())
     assert [night.status for night in list_nights(league)] == ["finished"]
     assert (log.read_text().count("Playing a night"), "Traceback" in log.read_text()) == (2, False)
+    assert [path.stat().st_mode & 0o777 for path in tmp_path.glob("*.log")] == [0o600, 0o600]
     assert_verifies(league.folder)
+    supervisor.terminate()
+    supervisor.wait()
+    assert "stopped: referee (exit status 0)" in (tmp_path / "supervisord.log").read_text()
 
 
 @pytest.mark.toolchains
