@@ -1,5 +1,7 @@
 """The errors that end a command with one message. Any other exception is our own bug."""
 
+import errno
+
 
 class RefereeError(Exception):
     """Says what happened, where, and what to do next."""
@@ -31,3 +33,9 @@ class HostOutOfMemoryError(HostError):
 
 class PackageIndexError(HostError):
     """The index from which bots' dependencies come is down, or refuses us."""
+
+
+def is_disk_full(error: BaseException) -> bool:
+    """Whether a write failed for want of room. SQLite says so only in words."""
+    number = getattr(error.__cause__ or error, "errno", None)
+    return number in (errno.ENOSPC, errno.EDQUOT) or "disk is full" in str(error)

@@ -1,19 +1,25 @@
 """Plays whatever a night has left to play. A new night, a resumed one and a ruling's games are all this."""
 
+import shutil
 import sqlite3
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-from referee.base.errors import InputError
+from referee.base.errors import InputError, is_disk_full
+from referee.base.files import DRAFTS
+from referee.base.limits import MIB
 from referee.league.folder import League
 from referee.league.index import index_progress
 from referee.league.night import Night
 from referee.league.rows import Rows, game_rows
+from referee.replay.history import attempts
+from referee.replay.layout import log_path
 from referee.replay.saving import save_game
 from referee.replay.seal import public_key
-from referee.runner.coordinator import interrupted_games, play_jobs
+from referee.runner.coordinator import blame_full_disk, interrupted_games, play_jobs
+from referee.runner.log_allowance import LogAllowance
 from referee.runner.venue import Venue
 from referee.scoring.seeds import series_seeds
 from referee.scoring.series import Series
@@ -71,23 +77,43 @@ class NightInPlay:
         for series_id in list(self._waiting):
             for game in interrupted_games(self._job(series[series_id]), folder):
                 self._keep(game)
-        for pattern in ("*/*.partial", "*/.*.draft", ".*.draft"):
+        for pattern in ("*/*.partial", f"*/{DRAFTS}", DRAFTS):
             for leftover in folder.glob(pattern):
                 leftover.unlink()
         self._index()
 
     def play(self, venue: Venue, on_progress: OnProgress) -> None:
+        try:
+            self._play(venue, on_progress)
+        except Exception as error:
+            # SQLite reports some writes to a full disk only as "disk I/O error".
+            if is_disk_full(error) or shutil.disk_usage(self._night.folder).free < MIB:
+                blame_full_disk(self._night.folder)
+            raise
+
+    def _play(self, venue: Venue, on_progress: OnProgress) -> None:
         night, plan, scoreboard = self._night, self._night.plan, self._night.scoreboard
         over_before, began = scoreboard.finished_series, time.monotonic()
         on_progress(Progress(over_before, scoreboard.expected_series, 0, 0, 0.0))
+        logs = LogAllowance(self._log_sizes())
         with venue.open_tables(self._league.store, plan.entrants, plan.conditions, night.folder) as tables:
-            for games, game in enumerate(play_jobs(self._next_job, tables, night.folder), 1):
+            for games, game in enumerate(play_jobs(self._next_job, tables, night.folder, logs), 1):
                 self._keep(game)
                 if time.monotonic() >= self._index_due:
                     self._index()
                 over, seconds = scoreboard.finished_series, time.monotonic() - began
                 on_progress(Progress(over, scoreboard.expected_series, over - over_before, games, seconds))
         self._index()
+
+    def _log_sizes(self) -> Counter[str]:
+        """By bot, of the games that were played before this stretch."""
+        night, sizes = self._night, Counter[str]()
+        for game in attempts(night.scoreboard.series.values(), night.rulings):
+            for side, name in enumerate(game.series.bots):
+                for seat in night.plan.conditions.rules.seats_of(side):
+                    if (log := log_path(night.folder / game.replay, seat)).is_file():
+                        sizes[name] += log.stat().st_size
+        return sizes
 
     def _next_job(self) -> Job | None:
         while self._waiting:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from referee.base.files import write_atomically
+from referee.base.files import make_folder, sync, write_atomically
 from referee.replay.codec import encode_line
 from referee.replay.layout import log_path, partial_path, replay_name
 from referee.replay.lines import Replay
@@ -19,12 +19,18 @@ def save_game(
     """Write the sealed replay and each seat's log. Only a signed one is worth a wait for the disk."""
     header = replay.header
     path = folder / replay_name(header.series, header.game, header.attempt)
-    path.parent.mkdir(exist_ok=True)
+    if key:
+        make_folder(path.parent)
+    else:
+        path.parent.mkdir(exist_ok=True)
     for seat, output in enumerate(outputs):
-        if output:
-            write_atomically(log_path(path, seat), output, private=True, durable=False)
-        else:
-            log_path(path, seat).unlink(missing_ok=True)
+        log = log_path(path, seat)
+        if not output:
+            log.unlink(missing_ok=True)  # of a try that never got its replay
+            continue
+        write_atomically(log, output, private=True, durable=False)
+        if key:
+            sync(log)  # before the replay that vouches for it, whose own sync then keeps the names of both
     body = encode_body(replay)
     seal = make_seal("replay", body, key)
     write_atomically(path, body + encode_line(seal), durable=key is not None)

@@ -14,6 +14,7 @@ from referee.base.errors import HostError
 from referee.bots.player import AttachedPlayer, ProcessPlayer
 from referee.bots.store import Store
 from referee.replay.lines import Conditions, Entrant, Host
+from referee.runner.log_allowance import LogAllowance
 from referee.sandbox.isolation import Isolation
 from referee.sandbox.sandbox import Sandbox
 from referee.table.job import Job, play_job
@@ -48,11 +49,12 @@ def play_attached(
         return ProcessPlayer(sandbox, store.program(bot.digest, conditions.limits), conditions.limits)
 
     def games() -> Generator[PlayedGame, None, None]:
+        logs = LogAllowance()
         for job in jobs:
             for game in play_job(job, [player(bot, job.conditions) for bot in job.seated], host):
                 if void := game.replay.result.void:
                     raise HostError(f"Game {game.replay.header.game} is void: {void.detail.rstrip('.')}.")
-                yield game
+                yield logs.charge(game)
 
     with Sandbox(isolation) as sandbox, closing(games()) as played:
         yield played

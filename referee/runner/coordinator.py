@@ -1,6 +1,7 @@
 """Hands out series to tables, checks each game that comes back, and has void games played again."""
 
 import contextlib
+import hashlib
 import itertools
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
@@ -9,27 +10,34 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from referee.base.errors import HostError, RefereeError
+from referee.base.text import without_places
 from referee.replay.codec import encode_line
+from referee.replay.layout import log_path
 from referee.replay.lines import Blame, Host, Replay, Result, Void
 from referee.replay.reading import parse_body
 from referee.replay.verify.game import check_game
 from referee.runner.executor import Ended, Executor, Played
+from referee.runner.log_allowance import LogAllowance
 from referee.table.job import Job
-from referee.table.play import PlayedGame
+from referee.table.play import DISK_FULL, PlayedGame
 
 MAX_VOIDS_IN_A_ROW = 4
 _INTERRUPTED = Void(Blame.HOST, "the referee was stopped during the game")
+_CUT_BY_FULL_DISK = ".disk-full.partial"
 
 
 def play_jobs(
-    next_job: Callable[[], Job | None], tables: Executor, folder: Path | None = None
+    next_job: Callable[[], Job | None],
+    tables: Executor,
+    folder: Path | None = None,
+    logs: LogAllowance | None = None,
 ) -> Iterator[PlayedGame]:
     """Every attempt at every game, once, and in order within its run.
 
     `next_job` is asked whenever a table is free, so a game may open further jobs. `folder` is where the
     tables write games in progress.
     """
-    tickets = itertools.count()
+    tickets, logs = itertools.count(), logs or LogAllowance()
     active: dict[int, Job] = {}  # each with its run as it stands now
     interrupted: deque[Job] = deque()
     voids: Counter[str] = Counter()
@@ -46,7 +54,7 @@ def play_jobs(
         job = active.pop(event.ticket)
         game, goes_on = _game_in(event, job, tables, folder)
         if game:
-            yield game
+            yield _fit_to_publish(logs.charge(game))
             job = job.after(game)
             _count_void(game, voids, tables)
         if goes_on:
@@ -55,13 +63,44 @@ def play_jobs(
             interrupted.append(job)
 
 
+def blame_full_disk(folder: Path) -> None:
+    """Leave word of why the games in progress were cut short. It goes in their names, which needs no room."""
+    for partial in list(folder.glob("*/*.partial")):
+        with contextlib.suppress(OSError):
+            partial.rename(partial.with_suffix(_CUT_BY_FULL_DISK))
+
+
 def interrupted_games(job: Job, folder: Path) -> Iterator[PlayedGame]:
-    """What a table had written of this job when the referee was stopped."""
-    while (partial := job.partial(folder)) and partial.exists():
-        game = _salvaged(job, _INTERRUPTED, folder=folder)
+    """What a table had written of this job when the night stopped."""
+    while partial := job.partial(folder):
+        if partial.exists():
+            game = _salvaged(job, _INTERRUPTED, partial=partial)
+        elif (marked := partial.with_suffix(_CUT_BY_FULL_DISK)).exists():
+            game = _salvaged(job, DISK_FULL, partial=marked)
+        else:
+            return
         assert game
-        yield game
+        yield _fit_to_publish(_with_saved_logs(game, partial))
         job = job.after(game)
+
+
+def _with_saved_logs(game: PlayedGame, partial: Path) -> PlayedGame:
+    """Logs are saved before their replay, so a night may stop between the two."""
+    outputs = list(game.outputs)
+    for seat, usage in enumerate(game.replay.result.usage or ()):
+        log = log_path(partial, seat)
+        if log.is_file() and hashlib.sha256(output := log.read_bytes()).hexdigest() == usage.output_sha256:
+            outputs[seat] = output
+    return game._replace(outputs=tuple(outputs))
+
+
+def _fit_to_publish(game: PlayedGame) -> PlayedGame:
+    """An error may quote a path, and a Dask worker that was given no name goes by its address."""
+    header, result = game.replay.header, game.replay.result
+    header = replace(header, host=replace(header.host, worker=without_places(header.host.worker)))
+    if result.void:
+        result = replace(result, void=replace(result.void, detail=without_places(result.void.detail)))
+    return game._replace(replay=replace(game.replay, header=header, result=result))
 
 
 def _game_in(
@@ -69,7 +108,8 @@ def _game_in(
 ) -> tuple[PlayedGame | None, bool]:
     """The game that an event settles, and whether its table still has the job."""
     if isinstance(event, Ended):
-        return _salvaged(job, event.failure, event.worker, folder) if event.failure else None, False
+        partial = folder and job.partial(folder)
+        return _salvaged(job, event.failure, event.worker, partial) if event.failure else None, False
     try:
         return PlayedGame(_accepted(job, event.body), event.outputs), True
     except ValueError as error:
@@ -88,13 +128,12 @@ def _accepted(job: Job, body: bytes) -> Replay:
     return replay
 
 
-def _salvaged(job: Job, void: Void, worker: str = "", folder: Path | None = None) -> PlayedGame | None:
+def _salvaged(job: Job, void: Void, worker: str = "", partial: Path | None = None) -> PlayedGame | None:
     """The job's next game, after its table was lost. If it had ended it stands, and otherwise it is void."""
     header = job.header(Host(worker, (), {}))
     if header is None:
         return None
     result, no_logs = Result.voided(void, len(header.bots)), (b"",) * len(header.bots)
-    partial = folder and job.partial(folder)
     written = partial.read_bytes() if partial and partial.exists() else b""
     whole_lines = written[: written.rfind(b"\n") + 1]
     for body in (whole_lines, whole_lines + encode_line(result)):

@@ -1,9 +1,12 @@
 """The unit of work: a run of games at one table. Plain data goes in, and games come out as they end."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from referee.base.files import make_folder
 from referee.replay.codec import encode_line
 from referee.replay.layout import partial_path, replay_name
 from referee.replay.lines import Conditions, Entrant, Header, Host
@@ -62,9 +65,16 @@ def play_job(
 
 
 def _record_in(partial: Path, header: Header, players: Sequence[Player]) -> PlayedGame:
-    partial.parent.mkdir(exist_ok=True)
-    with partial.open("wb", buffering=0) as file:
-        file.write(encode_header(header))
-        game = record_game(header, players, lambda line: file.write(encode_line(line)))
-        file.write(encode_line(game.replay.result))
+    """The file holds the deck of a game in play, so it is its owner's alone."""
+    make_folder(partial.parent)
+    with open(partial, "wb", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+
+        def write(data: bytes) -> None:
+            while data:  # a disk that fills takes only a part, and says why at the next write
+                data = data[file.write(data) :]
+
+        write(encode_header(header))
+        game = record_game(header, players, lambda line: write(encode_line(line)))
+        with suppress(OSError):  # the game is over, and the caller gets it whole
+            write(encode_line(game.replay.result))
     return game

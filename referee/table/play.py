@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from referee.base.errors import HostError, HostOutOfMemoryError
+from referee.base.errors import HostError, HostOutOfMemoryError, is_disk_full
 from referee.durak import IllegalMoveError
 from referee.replay.lines import (
     MAX_NOTE_LENGTH,
@@ -28,6 +28,8 @@ from referee.table.game import Game
 from referee.table.player import BotFaultError, Footprint, Player
 
 OnMove = Callable[[MoveLine], object]
+
+DISK_FULL = Void(Blame.HOST, "the host's disk is full")
 
 
 class PlayedGame(NamedTuple):
@@ -125,6 +127,6 @@ def void_for(error: Exception) -> Void:
     if isinstance(error, HostOutOfMemoryError | MemoryError):
         return Void(Blame.HOST_MEMORY, str(error) or "the host ran out of memory")
     if isinstance(error, HostError | OSError):
-        return Void(Blame.HOST, str(error))
+        return DISK_FULL if is_disk_full(error) else Void(Blame.HOST, str(error))
     place = traceback.extract_tb(error.__traceback__)[-1]
     return Void(Blame.REFEREE, f"{error!r} in {place.name}, line {place.lineno}")

@@ -1,10 +1,12 @@
 """However a night is stopped, it ends as an unbroken one does. REFEREE_TEST_KILLS sets how many kills."""
 
 import contextlib
+import errno
 import os
 import random
 import shutil
 import signal
+import sqlite3
 import subprocess
 import tempfile
 import time
@@ -12,21 +14,24 @@ from pathlib import Path
 
 import pytest
 
+from referee.base.errors import HostError
+from referee.league import playing
 from referee.league.folder import League
 from referee.league.nights import abandon_night, play_night
 from referee.replay.reading import read_replay
 from tests.command import command_line, referee
-from tests.league.staging import assert_verifies, games_in, index_of, make_league, stop_after
+from tests.league.staging import assert_verifies, games_in, index_of, make_league, replays_in, stop_after
 from tests.processes import descendants, is_alive, table_processes, wait_until
 
 KILLS = int(os.environ.get("REFEREE_TEST_KILLS", "2"))
+SEEDS_COUNT = "[season]\ncounts = true\n"
 
 
 @pytest.fixture(scope="module")
 def unbroken(tmp_path_factory):
     """A league before its night, and the games and the index after it."""
     folder = tmp_path_factory.mktemp("unbroken")
-    league = make_league(folder / "after", "greedy", "random", "counter", points=3)
+    league = make_league(folder / "after", "greedy", "random", "counter", points=3, settings=SEEDS_COUNT)
     shutil.copytree(league.folder, folder / "before", symlinks=True)
     return folder / "before", games_in(play_night(league, seed="s").folder), index_of(league)
 
@@ -132,22 +137,68 @@ def test_a_game_that_was_cut_short_is_kept_as_void_and_blames_the_host(league):
 
 
 _DISK_FILLS = """
-import errno, itertools, os
-writes, fsync = itertools.count(), os.fsync
+import errno, glob, os
+fsync = os.fsync
 def fail_in_the_end(descriptor):
-    if next(writes) >= {room}:
+    if len(glob.glob("league/nights/*/*/*.jsonl")) >= {room}:
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
     fsync(descriptor)
 os.fsync = fail_in_the_end
 """
 
 
-@pytest.mark.parametrize("room", [5, 8])
+@pytest.mark.parametrize("room", [1, 4])
 def test_a_full_disk_stops_the_night_with_a_clear_message(league, unbroken, room):
-    outcome = referee(
-        "night", "--seed", "s", "--league", league.folder, prelude=_DISK_FILLS.format(room=room)
-    )
+    prelude = _DISK_FILLS.format(room=room)
+    outcome = referee("night", "--seed", "s", cwd=league.folder.parent, prelude=prelude)
     assert outcome.returncode == 3
     assert "the disk is full" in outcome.stderr
     assert "--resume" in outcome.stderr
     assert_ends_as_unbroken(league, unbroken)
+    voids = (replay.result.void for replay in replays_in(league.night_folder()))
+    assert {void.detail for void in voids if void} <= {"the host's disk is full"}
+
+
+STALLS_IN_ITS_SECOND_GAME = """import json, sys, time
+print("durak ready", flush=True)
+last = 0
+for request in map(json.loads, sys.stdin):
+    if last >= (last := request["move_number"]):
+        time.sleep(25)
+    print("thinking", file=sys.stderr, flush=True)
+    print(request["legal_moves"][0], flush=True)
+"""
+
+
+@pytest.mark.parametrize(
+    ("write", "error", "cause"),
+    [
+        (".log", OSError(errno.EDQUOT, "Disk quota exceeded"), "the host's disk is full"),
+        (".jsonl", OSError(errno.ENOSPC, "No space left on device"), "the host's disk is full"),
+        ("database", sqlite3.OperationalError("database or disk is full"), "the host's disk is full"),
+        (".jsonl", KeyboardInterrupt(), "the referee was stopped during the game"),
+    ],
+)
+def test_a_game_that_was_cut_short_gives_the_true_cause(tmp_path, monkeypatch, write, error, cause):
+    (tmp_path / "staller.py").write_text(STALLS_IN_ITS_SECOND_GAME)
+    league, replace = make_league(tmp_path / "league", "bare", tmp_path / "staller.py"), Path.replace
+
+    def fail():
+        (partial,) = wait_until(lambda: files(league, "game-2.partial"))
+        assert partial.stat().st_mode & 0o777 == 0o600
+        raise error
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", lambda draft, to: fail() if to.suffix == write else replace(draft, to))
+        if write == "database":
+            patch.setattr(playing, "_SECONDS_BETWEEN_INDEXING", 0)
+            patch.setattr(playing, "_MOST_TIME_ON_INDEXING", 1)
+            patch.setattr(playing, "index_progress", lambda _db, _night, games, *_: games and fail())
+        with pytest.raises((HostError, KeyboardInterrupt)):
+            play_night(league)
+    logs = files(league, "*.log")
+    abandon_night(league)
+    first, second = replays_in(league.night_folder())
+    assert (first.result.void, second.result.void.detail) == (None, cause)
+    assert (files(league, "*.log"), len(logs), files(league, "*.partial")) == (logs, write != ".log", [])
+    assert_verifies(league.folder)

@@ -1,5 +1,8 @@
 """The coordinator against tables that play real games in process, and fail on cue."""
 
+import errno
+import io
+import re
 from collections import deque
 from contextlib import closing
 
@@ -107,6 +110,40 @@ def test_a_game_is_played_again_a_bounded_number_of_times(error, raised, words):
     assert attempts(StagedTables(*[error] * (MAX_VOIDS_IN_A_ROW - 1)))[-1] == (3, 1, None)
     with pytest.raises(raised, match=words):
         attempts(StagedTables(*[error] * MAX_VOIDS_IN_A_ROW))
+
+
+def test_a_table_whose_own_file_meets_a_full_disk_says_so(tmp_path, monkeypatch):
+    class Filling(io.FileIO):
+        def write(self, data):
+            if self.tell() >= 2000:
+                raise OSError(errno.ENOSPC, "No space left on device")
+            return super().write(data[: 2000 - self.tell()])
+
+    monkeypatch.setattr("referee.table.job.open", lambda path, *_, **__: Filling(path, "w"), raising=False)
+    with pytest.raises(HostError, match="through the host's fault: the host's disk is full"):
+        attempts(StagedTables(folder=tmp_path), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("error", "public"),
+    [
+        (PermissionError(13, "Permission denied", "/home/ann lee/a"), "[Errno 13] Permission denied: '…'"),
+        (HostError("It is not in /home/ann lee/bots. Try I/O again."), "It is not in …. Try I/O again."),
+        (HostError("worker tcp://lab-7.example:4000 was lost"), "worker … was lost"),
+    ],
+)
+def test_a_replay_names_no_path_and_no_address_though_the_organiser_is_told_them(error, public):
+    jobs, tables = iter([job()]), StagedTables(*[error] * MAX_VOIDS_IN_A_ROW)
+    games = play_jobs(lambda: next(jobs, None), tables)
+    assert next(games).replay.result.void.detail == public
+    with pytest.raises(HostError, match=re.escape(str(error))):
+        list(games)
+
+
+def test_a_worker_that_goes_by_its_address_is_not_named():
+    jobs = iter([job()])
+    tables = StagedTables(lambda events: [Ended(events[0].ticket, "tls://10.0.0.7:4000/table-1", LOST)])
+    assert next(play_jobs(lambda: next(jobs, None), tables)).replay.header.host.worker == "…"
 
 
 def test_a_real_table_whose_sandbox_cannot_start_blames_no_bot_and_gives_the_cause(tmp_path):
