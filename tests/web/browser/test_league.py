@@ -16,6 +16,14 @@ from tests.web.serving import served
 
 pytestmark = pytest.mark.browser
 
+# The night saves no game until its standard input ends.
+WAITS_TO_BE_WATCHED = """
+import sys
+from referee.league import playing
+save_game = playing.save_game
+playing.save_game = lambda *game: (sys.stdin.read(), save_game(*game))[1]
+"""
+
 
 @pytest.fixture
 def expect(browser):
@@ -30,10 +38,8 @@ def upload(page, path, button):
 
 
 def test_an_entrant_uploads_watches_a_night_and_steps_to_a_disputed_move(page, expect, download, tmp_path):
-    script = ("play-4 play_card_it_lacks", "play-2 sleep 1.5")  # slow enough to be watched
-    league = make_league(
-        tmp_path / "league", "greedy", write_unruly_bot(tmp_path / "cheat", *script, name="cheat")
-    )
+    cheat = write_unruly_bot(tmp_path / "cheat", "play-4 play_card_it_lacks", name="cheat")
+    league = make_league(tmp_path / "league", "greedy", cheat)
     (tmp_path / "broken.py").write_text(f"print({MARKUP!r})")
     requests = []
     page.context.on("request", lambda request: requests.append(request.url))
@@ -59,9 +65,11 @@ def test_an_entrant_uploads_watches_a_night_and_steps_to_a_disputed_move(page, e
         watching = page.context.new_page()
         watching.goto(f"{server.url}projector.html")
         expect(watching.locator("h1")).to_have_text("Waiting for the first night")
-        with subprocess.Popen(command_line("night", "--jobs", 1, "--league", league.folder)) as night:
+        command = command_line("night", "--jobs", 1, "--league", league.folder, prelude=WAITS_TO_BE_WATCHED)
+        with subprocess.Popen(command, stdin=subprocess.PIPE) as night:
             expect(watching.locator(".match.playing").first).to_be_visible()
             assert_fits(watching, "projector")
+            night.stdin.close()
             expect(watching.locator(".progress")).to_contain_text("3 of 3 series")
         assert night.returncode == 0
         assert_verifies(league.night_folder(), receipts=[receipt])

@@ -4,6 +4,7 @@ import pytest
 
 from referee.base.errors import HostError
 from referee.durak import Rules, view_of
+from referee.replay.endings import QUICK_EFFORT
 from referee.replay.playback import bouts, positions
 from referee.replay.verdict import seat_names
 from referee.web.viewer import viewer_page
@@ -32,7 +33,9 @@ STUDENTS = [f"cs101-autumn-student-0{number}" for number in range(5)]
 
 
 @pytest.fixture
-def show(page, tmp_path):
+def show(page, tmp_path, monkeypatch):
+    monkeypatch.setattr("referee.web.viewer.USUAL_EFFORT", QUICK_EFFORT)  # as on a site; it saves seconds
+
     def show(replay, place=""):
         (tmp_path / "game.html").write_text(viewer_page(replay), "utf-8")
         page.context.set_offline(True)
