@@ -22,7 +22,13 @@ from referee.web.remote.reaching import opener_for, web_address
 _T = TypeVar("_T")
 _MAX_ANSWER = 4 * MIB
 _SECONDS_OF_SILENCE = 120
-_ERRORS: dict[int, type[RefereeError]] = {400: InputError, 401: InputError, 404: InputError, 500: HostError}
+_ERRORS: dict[int, type[RefereeError]] = {
+    400: InputError,
+    401: InputError,
+    404: InputError,
+    500: HostError,
+    503: HostError,
+}
 
 
 class _Complaint(Struct):
