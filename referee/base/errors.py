@@ -36,6 +36,6 @@ class PackageIndexError(HostError):
 
 
 def is_disk_full(error: BaseException) -> bool:
-    """Whether a write failed for want of room. SQLite says so only in words."""
+    """Whether a write failed for want of room. SQLite and a failed build say so only in words."""
     number = getattr(error.__cause__ or error, "errno", None)
-    return number in (errno.ENOSPC, errno.EDQUOT) or "disk is full" in str(error)
+    return number in (errno.ENOSPC, errno.EDQUOT) or "is full" in str(error)

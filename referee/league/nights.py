@@ -1,11 +1,10 @@
 """What an organiser does with nights: play, resume, abandon and rule."""
 
-import errno
 import sqlite3
 from dataclasses import replace
 from os import PathLike
 
-from referee.base.errors import HostError, InputError
+from referee.base.errors import HostError, InputError, is_disk_full
 from referee.base.files import require_inside
 from referee.league.announcing import AnnouncedError, begin_announced
 from referee.league.beginning import begin, prepare
@@ -180,6 +179,5 @@ def _play_out(
     except (OSError, sqlite3.OperationalError) as error:
         if isinstance(error, BrokenPipeError):
             raise
-        is_full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or "is full" in str(error)
-        cause = "the disk is full. Free some space" if is_full else error
+        cause = "the disk is full. Free some space" if is_disk_full(error) else error
         raise HostError(f"Night {night.id} has stopped: {cause}. {resume}") from error

@@ -1,6 +1,5 @@
 """Takes an upload from the queue to its verdict. Whatever is not its own fault only makes it wait."""
 
-import errno
 import logging
 import os
 from collections.abc import Callable
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from referee.base.errors import InputError, PackageIndexError, RefereeError, RefusalError
+from referee.base.errors import InputError, PackageIndexError, RefereeError, RefusalError, is_disk_full
 from referee.bots.building import MissingCompilerError
 from referee.league.folder import League
 from referee.league.inbox import Inbox, StoredUpload, delayed, interrupted
@@ -111,9 +110,7 @@ def public_cause(league: League, error: BaseException) -> str:
         league.settings()
     except InputError:
         return "The league's settings have a mistake, which the organiser must correct."
-    if getattr(error.__cause__ or error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or "is full" in str(
-        error
-    ):
+    if is_disk_full(error):
         return "The league's disk is full."
     if isinstance(error, MissingCompilerError):
         return f"The league's host lacks {error.name}, which the organiser must install."

@@ -1,6 +1,5 @@
 """Packs a night or a series for an entrant, and unpacks such a file to be verified."""
 
-import errno
 import re
 import tempfile
 import zipfile
@@ -11,7 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from referee.base.errors import InputError
+from referee.base.errors import InputError, is_disk_full
 from referee.base.files import writing_atomically
 from referee.base.limits import KIB, MIB
 from referee.base.replacing import require_replaceable
@@ -216,7 +215,7 @@ def unpacked(export: Path, take_room: Callable[[int], None] = lambda size: None)
         except FindingError:
             raise
         except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
-            if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+            if is_disk_full(error):
                 raise
             raise FindingError(Kind.UNREADABLE, None, f"it is not a sound zip file: {error}") from error
         yield Path(folder)

@@ -159,7 +159,7 @@ def test_a_night_that_counts_needs_an_announcement_of_a_round_to_come(tmp_path, 
     league = make_league(tmp_path, "greedy", "random", points=1, settings=deals_from(relay))
     for seed in (None, "mine"):
         with pytest.raises(InputError, match="announced first"):
-            play_night(league, seed=seed)
+            play_night(league, league.settings(["counts=true"]), seed=seed)
     with pytest.raises(InputError, match="has passed"):
         announce(league, at=datetime.now(UTC) - timedelta(seconds=2))
     with pytest.raises(InputError, match="set beacon under"):

@@ -17,7 +17,7 @@ PAGES = [
     *sorted(CHECKOUT.glob("docs/*.md")),
     *sorted(CHECKOUT.glob("sample_bots/*/README.md")),
 ]
-RUN_BY_THEIR_OWN_TESTS = ("docs/disputes.md", "docs/protocol.md")
+RUN_BY_THEIR_OWN_TESTS = ("docs/cluster.md", "docs/disputes.md", "docs/protocol.md")
 
 
 def text_of(page):

@@ -29,6 +29,7 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
+_UNENCRYPTED = {"Referee-Unencrypted": "allowed"}  # without it, api.js sends no token over plain HTTP
 
 _log = logging.getLogger(__name__)
 
@@ -44,7 +45,7 @@ def build_app(
     app.include_router(public_routes(cache))
     for kind in (HTTPException, RequestValidationError, RefereeError, OSError):
         app.add_exception_handler(kind, _explain)
-    return _with_headers(_answering_a_stop(app))
+    return _with_headers(_answering_a_stop(app), _HEADERS | (_UNENCRYPTED if venue.unencrypted else {}))
 
 
 async def _explain(request: Request, error: Exception) -> Response:
@@ -86,12 +87,12 @@ def _answering_a_stop(app: ASGIApp) -> ASGIApp:
     return answering
 
 
-def _with_headers(app: ASGIApp) -> ASGIApp:
+def _with_headers(app: ASGIApp, usual: Mapping[str, str]) -> ASGIApp:
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
-                for name, value in _HEADERS.items():
+                for name, value in usual.items():
                     headers.setdefault(name, value)
             await send(message)
 
