@@ -7,7 +7,7 @@ import typer
 
 from referee.base.text import counted
 from referee.cli import options
-from referee.cli.output import print_json, say, warn
+from referee.cli.output import print_json, say, tell
 from referee.cli.repairs import warn_of_damaged_replays
 
 
@@ -41,7 +41,7 @@ def rebuild(league: options.League = options.DEFAULT_LEAGUE, as_json: options.Js
     """Make the league's database again from its files.
 
     Results come from the nights' records and replays. If the database was lost, entries come from the
-    receipts, and withdrawals and invitations must be made again.
+    receipts, and invitations must be made again.
     """
     from referee.league import repairs
     from referee.league.entries import list_entries
@@ -55,8 +55,5 @@ def rebuild(league: options.League = options.DEFAULT_LEAGUE, as_json: options.Js
     else:
         say(f"{opened.database_file} now holds {counted(nights, 'night')} and {counted(entries, 'bot')}.")
     if rebuilt.from_receipts:
-        warn(
-            "entries were restored from the receipts, which show neither withdrawals nor invitations. "
-            "Look through `referee bots`, and repeat any `referee withdraw` and `referee invite`."
-        )
+        tell("Entries came from the receipts. Repeat any `referee invite`: only a roster's tokens are kept.")
     warn_of_damaged_replays(rebuilt.damaged_replays)

@@ -2,22 +2,28 @@
 
 import sqlite3
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec import convert
 
 from referee.base.errors import InputError
+from referee.base.files import read_bytes, write_atomically
+from referee.base.limits import MIB
 from referee.base.text import quoted, suggestion
 from referee.bots.names import name_key
 from referee.league.chain import write_record
 from referee.league.database import transaction
 from referee.league.folder import League, receipt_version
 from referee.league.former_names import FormerNames
+from referee.replay.codec import decode, encode_line
 from referee.replay.lines import Entrant
 from referee.replay.record_files import read_record
 from referee.replay.records import Receipt
 from referee.replay.writing import now
+
+_WITHDRAWN = "withdrawn.json"  # in private/: the numbers of the versions
 
 
 @dataclass(frozen=True)
@@ -87,6 +93,7 @@ def enter_all(league: League, bots: Iterable[tuple[Entrant, str]], *, anew: bool
                 db, Version(version, bot.name, bot.digest, source, now(), bot.source_digest, bot.house)
             )
             receipts[league.receipts_folder / f"{version:04}-{commitment[:8]}.json"] = bot
+    _note_withdrawals(league)
     for path, bot in receipts.items():
         if not path.exists():
             write_record(league, path, Receipt(bot=bot, commitment=commitment, written=now()))
@@ -101,7 +108,22 @@ def withdraw(league: League, name: str) -> Entry:
         name = require_entry(league, name).current.name
         db.execute("UPDATE entries SET withdrawn = 1 WHERE name_key = ?", (name_key(name),))
         Inbox(league).supersede_entries(name, "withdrew your bot")
+        _note_withdrawals(league)
     return require_entry(league, name)
+
+
+def _note_withdrawals(league: League) -> None:
+    """No receipt shows one, so without this a lost database would bring every bot back."""
+    with league.database() as db:
+        versions = {version for (version,) in db.execute("SELECT version FROM entries WHERE withdrawn")}
+    if versions != _noted_withdrawals(league):
+        write_atomically(league.private_folder / _WITHDRAWN, encode_line(sorted(versions)), private=True)
+
+
+def _noted_withdrawals(league: League) -> set[int]:
+    with suppress(InputError, ValueError):
+        return decode(read_bytes(league.private_folder / _WITHDRAWN, MIB), set[int])
+    return set()
 
 
 def restore_entries(league: League, db: sqlite3.Connection) -> bool:
@@ -123,6 +145,8 @@ def restore_entries(league: League, db: sqlite3.Connection) -> bool:
                     version, name, bot.digest, "", receipt.written, bot.source_digest, bot.house
                 )
                 _add_version(db, restored)
+        withdrawn = [(version,) for version in _noted_withdrawals(league) - known]
+        db.executemany("UPDATE entries SET withdrawn = 1 WHERE version = ?", withdrawn)
     return bool(paths)
 
 

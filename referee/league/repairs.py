@@ -29,7 +29,7 @@ from referee.scoring.rulings import MAX_REASON_LENGTH
 
 @dataclass(frozen=True)
 class Rebuilt:
-    from_receipts: bool  # entries were restored, so withdrawals and invitations are not known
+    from_receipts: bool  # entries were restored, so invitations are not known
     damaged_replays: list[str]  # their results stand, since the records list them
 
 

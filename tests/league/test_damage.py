@@ -323,7 +323,23 @@ def test_an_emptied_or_older_database_is_not_taken_for_the_truth(league):
         assert len(api.list_entries(league)) == 3
     assert not rebuild(league).from_receipts
     league.database_file.unlink()
-    assert "neither withdrawals nor invitations" in referee("rebuild", "--league", league.folder).stderr
+    assert "Repeat any `referee invite`" in referee("rebuild", "--league", league.folder).stderr
+
+
+def test_a_withdrawal_outlives_the_database_until_the_bot_is_entered_again(tmp_path):
+    league = league_of(tmp_path)
+    for name in ("ann", "bob", "cat"):
+        api.withdraw(league, name)
+    api.rename(league, "ann", "anna")
+    enter(league, "bob")
+    enter(league, "cat", version=2)
+    league.database_file.unlink()
+    rebuild(league)
+    assert {one.entrant.name: one.withdrawn for one in api.list_entries(league)} == {
+        "anna": True,
+        "bob": False,
+        "cat": False,
+    }
 
 
 @pytest.mark.parametrize("place", ["assets", "nights/{night}", "bots/elsewhere"])
