@@ -14,6 +14,7 @@ from tests.release.surface import flags
 
 PAGES = [
     CHECKOUT / "README.md",
+    CHECKOUT / "CHANGELOG.md",
     *sorted(CHECKOUT.glob("docs/*.md")),
     *sorted(CHECKOUT.glob("sample_bots/*/README.md")),
 ]
