@@ -113,9 +113,8 @@ def submit(
             bot, entry = _place(league, stored, given_name, source, may_replace, house)
             admit(bot.name)
             receipt, notes = enter(league, bot, source), stored.mended
-            if source != UPLOAD and Inbox(league).supersede_entries(
-                bot.name, "entered a version of your bot"
-            ):
+            is_later_act = source != UPLOAD and _outcome(bot, entry) is not Outcome.UNCHANGED
+            if is_later_act and Inbox(league).supersede_entries(bot.name, "entered a version of your bot"):
                 notes += ("It takes the place of an upload that was waiting.",)
     except RefusalError as error:
         checker.drop(stored.digest)

@@ -191,6 +191,13 @@ def test_the_organisers_later_act_stands_against_an_upload(
     assert league.store.digests() == [after[0].current.digest]
 
 
+def test_a_submit_that_changes_nothing_leaves_an_upload_waiting(tmp_path):
+    league = make_league(tmp_path / "league", "greedy")
+    send(league, "greedy", GOOD)
+    assert "Unchanged" in referee("submit", "greedy", cwd=tmp_path).stdout
+    assert [upload.name for upload in waiting_uploads(league)] == ["greedy"]
+
+
 def test_an_upload_that_comes_later_or_from_another_is_not_superseded(tmp_path, unchecked):
     league = make_league(tmp_path / "league", "greedy")
     send(league, "ada", GOOD)
