@@ -12,6 +12,7 @@ from referee.base.errors import HostError, InputError
 from referee.base.files import require_inside
 from referee.bots.record import source_digest_of
 from referee.league.chain import Chain, Damage
+from referee.league.entries import keep_withdrawals
 from referee.league.folder import League
 from referee.league.index import catch_up
 from referee.league.night import Night
@@ -44,6 +45,8 @@ def in_charge(league: League) -> Iterator[sqlite3.Connection]:
         for folder in league.night_folders()[-1:]:
             if (folder / NIGHT_RECORD).exists():
                 (folder / PLAN).unlink(missing_ok=True)  # left by a stop just after the record was written
+        with league.locks.entries():
+            keep_withdrawals(league)
         chain.save()
         catch_up(league, db, chain.records_by_night())
         yield db

@@ -93,7 +93,7 @@ def enter_all(league: League, bots: Iterable[tuple[Entrant, str]], *, anew: bool
                 db, Version(version, bot.name, bot.digest, source, now(), bot.source_digest, bot.house)
             )
             receipts[league.receipts_folder / f"{version:04}-{commitment[:8]}.json"] = bot
-    _note_withdrawals(league)
+    keep_withdrawals(league, but=map(receipt_version, receipts))
     for path, bot in receipts.items():
         if not path.exists():
             write_record(league, path, Receipt(bot=bot, commitment=commitment, written=now()))
@@ -108,22 +108,24 @@ def withdraw(league: League, name: str) -> Entry:
         name = require_entry(league, name).current.name
         db.execute("UPDATE entries SET withdrawn = 1 WHERE name_key = ?", (name_key(name),))
         Inbox(league).supersede_entries(name, "withdrew your bot")
-        _note_withdrawals(league)
+        keep_withdrawals(league)
     return require_entry(league, name)
 
 
-def _note_withdrawals(league: League) -> None:
-    """No receipt shows one, so without this a lost database would bring every bot back."""
-    with league.database() as db:
-        versions = {version for (version,) in db.execute("SELECT version FROM entries WHERE withdrawn")}
-    if versions != _noted_withdrawals(league):
-        write_atomically(league.private_folder / _WITHDRAWN, encode_line(sorted(versions)), private=True)
+def keep_withdrawals(league: League, but: Iterable[int] = ()) -> None:
+    """Give the database and a file each other's, so that neither's loss brings a bot back.
 
-
-def _noted_withdrawals(league: League) -> set[int]:
+    `but` are versions that have just been entered. The caller holds the entries lock.
+    """
+    path, noted = league.private_folder / _WITHDRAWN, set[int]()
     with suppress(InputError, ValueError):
-        return decode(read_bytes(league.private_folder / _WITHDRAWN, MIB), set[int])
-    return set()
+        noted = decode(read_bytes(path, MIB), set[int])
+    with league.database() as db:
+        known = {version for (version,) in db.execute("SELECT version FROM entries WHERE withdrawn")}
+        versions = (known | noted).difference(but)
+        db.executemany("UPDATE entries SET withdrawn = 1 WHERE version = ?", zip(versions - known))
+    if versions != noted:
+        write_atomically(path, encode_line(sorted(versions)), private=True)
 
 
 def restore_entries(league: League, db: sqlite3.Connection) -> bool:
@@ -145,8 +147,7 @@ def restore_entries(league: League, db: sqlite3.Connection) -> bool:
                     version, name, bot.digest, "", receipt.written, bot.source_digest, bot.house
                 )
                 _add_version(db, restored)
-        withdrawn = [(version,) for version in _noted_withdrawals(league) - known]
-        db.executemany("UPDATE entries SET withdrawn = 1 WHERE version = ?", withdrawn)
+    keep_withdrawals(league)
     return bool(paths)
 
 
