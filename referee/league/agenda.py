@@ -44,23 +44,25 @@ def next_night(
     league: League, settings: Settings | None = None, now: datetime | None = None
 ) -> NextNight | None:
     """The scheduled night that is owed, or else the one to come. None if the schedule holds no more."""
-    timetable, now = (settings or league.settings()).timetable, now or datetime.now(UTC)
-    if timetable is None:
+    settings, now = settings or league.settings(), now or datetime.now(UTC)
+    if (timetable := settings.timetable) is None:
         return None
-    agenda = agenda_under(league, str(timetable), now)
+    agenda = agenda_under(league, settings, now)
     announcement = league.open_announcement()
     at = announcement.beacon.time if announcement else timetable.after(agenda.since)
     return NextNight(at, timetable.in_words(at), at <= now, agenda.delay) if at else None
 
 
-def agenda_under(league: League, timetable: str, now: datetime) -> Agenda:
+def agenda_under(league: League, settings: Settings, now: datetime) -> Agenda:
     """The stored one, moved on past the nights that are over."""
+    timetable = str(settings.timetable)
     agenda = read_agenda(league) or Agenda(timetable, now)
     if agenda.timetable != timetable:
         agenda = Agenda(timetable, now, agenda.under_way)
     with league.database() as db:
-        query = "SELECT max(started) FROM nights WHERE committed AND status != ?"
-        (latest,) = db.execute(query, (UNFINISHED,)).fetchone()
+        # Practice will do only where the schedule's own nights are practice, as gauntlets are.
+        query = "SELECT max(started) FROM nights WHERE committed AND status != ? AND (? OR NOT practice)"
+        (latest,) = db.execute(query, (UNFINISHED, settings.is_practice())).fetchone()
     if latest and (started := datetime.fromisoformat(latest)) > agenda.since:
         return replace(agenda, since=started, delay=None, cause=None)
     return agenda

@@ -56,7 +56,7 @@ def play_night(
         is_trial = practice or (seed is not None and not settings.counts)
         if settings.beacon and not is_trial and not league.night_without_record():
             raise InputError(
-                "This league's deals come from a beacon, so a night that counts is announced first. "
+                "This league's deals come from a beacon, so a night is announced first. "
                 "Run `referee announce`, or add --practice."
             )
         stuck = prepare(league, settings, venue, skip_stuck_uploads, on_news)

@@ -59,7 +59,7 @@ class ScheduledNights:
         if settings.timetable is None:
             save_agenda(league, None)
             return
-        agenda = agenda_under(league, str(settings.timetable), now)
+        agenda = agenda_under(league, settings, now)
         at, is_unfinished = settings.timetable.after(agenda.since), self._has_unfinished_night()
         announcement = league.open_announcement()
         if announcement:

@@ -15,6 +15,7 @@ from referee.league.scheduling import ScheduledNights
 from referee.league.settings import settings_for
 from tests.command import referee, referee_json
 from tests.league.staging import assert_verifies, make_league, send
+from tests.replay.staging import play
 from tests.web.leagues import PRINTING_BOT
 
 WEEKLY = '[schedule]\ncron = "0 19 * * THU"\ntimezone = "Europe/Amsterdam"\n'
@@ -129,6 +130,17 @@ def test_a_new_or_changed_schedule_owes_nothing(tmp_path):
     make_league(tmp_path, points=1, settings=WEEKLY.replace("THU", "FRI"))
     Server(league).attend()
     assert (statuses(league), next_night(league).due) == ([], False)
+
+
+@pytest.mark.parametrize("is_the_leagues_format", [False, True])
+def test_a_gauntlet_takes_the_place_of_a_scheduled_night_only_in_a_league_of_them(
+    tmp_path, is_the_leagues_format
+):
+    own = '[night]\nformat = "gauntlet"\nchallenger = "greedy"\n' * is_the_leagues_format
+    league = make_league(tmp_path, "greedy", "random", points=1, settings=own + WEEKLY)
+    Server(league, weeks_ago=3)
+    play(league, "format=gauntlet", "challenger=greedy", "counts=none")
+    assert next_night(league).due != is_the_leagues_format
 
 
 def test_a_schedule_that_has_ended_owes_nothing_when_it_is_extended(tmp_path):
