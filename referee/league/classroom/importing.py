@@ -27,6 +27,10 @@ from referee.league.submitting import Outcome, storing, submit
 from referee.sandbox.isolation import Isolation
 
 _OUTDATED = "A later hand-in has been imported, and stays. To go back to this one, use `referee submit`."
+_IN_DOUBT = (
+    "These files were imported before others, which stay. If this download is not an older one, and they have "
+    "gone back to this bot, enter it with `referee submit --name`."
+)
 _HEADINGS = {Column.CANVAS_ID: "Canvas ID", Column.PARTICIPANT: "Identifier"}
 
 
@@ -168,7 +172,7 @@ def _enter(
                 return replace(line, digest=entry.current.digest)
             is_later = hand_in.file_number > person.file_number > 0
             if entry and not is_later and content in _outdated(league, person, entry):
-                return replace(line, digest=entry.current.digest, mended=(_OUTDATED,))
+                return replace(line, outcome=Outcome.REFUSED, problem=_IN_DOUBT)
             done = submit(
                 league,
                 path,

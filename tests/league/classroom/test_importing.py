@@ -174,14 +174,19 @@ def moodle(_number, mark):
     return {"Jane Doe_2051_assignsubmission_file/bot.py": bot(mark).replace("\n", "\r\n")}
 
 
-@pytest.mark.parametrize("download", [canvas, moodle])
-def test_an_older_download_neither_reverts_a_bot_nor_undoes_a_withdrawal(league, take, download):
+@pytest.mark.parametrize(
+    ("download", "outcome", "said"),
+    [(canvas, "unchanged", "A later hand-in"), (moodle, "refused", "gone back to this bot")],
+)
+def test_an_older_download_neither_reverts_a_bot_nor_undoes_a_withdrawal(
+    league, take, download, outcome, said
+):
     take(download(1, "first"))
     (second,) = take(download(2, "second")).people
     withdraw(league, second.bot)
     before = list_entries(league)
     (line,) = take(download(1, "first")).people
-    assert (line.outcome, "A later hand-in" in line.mended[0]) == ("unchanged", True)
+    assert (line.outcome, said in (line.problem or line.mended[0])) == (outcome, True)
     assert list_entries(league) == before
     assert outcomes(take(download(3, "third"))) == ["entered"]
 
