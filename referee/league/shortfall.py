@@ -19,6 +19,7 @@ from referee.league.former_names import FormerNames
 from referee.league.inbox import REPORTS_KEPT, Inbox
 from referee.league.invites import end_of, find_invite, list_invites
 from referee.league.night import Night
+from referee.league.settings_file import LOGINS_FILE
 from referee.league.upload import Stage
 from referee.replay.history import listed_games, read_notices, read_records
 from referee.replay.layout import NIGHT_RECORD, PLAN, record_files
@@ -160,8 +161,14 @@ def _files(league: League, now: League, before: League, names: list[str], losses
                 yield lack._replace(whose=_author(new))
             case ["private", file] if file.endswith(".json") and file != "agenda.json" and not new.exists():
                 yield lack
+            case ["private", LOGINS_FILE.name] | ["league.toml"] if _has_text(old) and not _has_text(new):
+                yield _Lack(f"{name} is missing or empty.")
             case ["league.toml"] if _or_none(League.settings, before) and not _or_none(League.settings, now):
                 yield _Lack(f"{name} has a mistake.")
+
+
+def _has_text(path: Path) -> bool:
+    return path.exists() and path.stat().st_size > 0
 
 
 def _is_lost(old: Path, new: Path, losses: Losses, name: str) -> bool:

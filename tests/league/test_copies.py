@@ -319,6 +319,20 @@ def test_a_backup_never_gives_way_to_a_lesser_one(league, file, tmp_path, lost, 
     backup(league, lesser)
 
 
+@pytest.mark.parametrize(
+    ("lost", "harm"),
+    [("private/index-logins", os.unlink), ("private/index-logins", empty), ("league.toml", empty)],
+)
+def test_a_backup_keeps_the_only_copy_of_the_settings_and_the_logins(league, file, lost, harm):
+    (league.private_folder / "index-logins").write_text("https://name:word@index.example/simple\n")
+    backup(league, file)
+    (league.folder / lost).write_text("# edited\n")
+    backup(league, file)
+    harm(league.folder / lost)
+    with pytest.raises(InputError, match="is missing or empty"):
+        backup(league, file)
+
+
 @pytest.mark.parametrize("step", [play, lambda it: enter(it, "cat"), lambda it: invite(it, "cat")])
 @pytest.mark.parametrize("part", ["league.db", "."])
 def test_a_league_or_a_database_that_has_gone_backwards_replaces_no_backup(
