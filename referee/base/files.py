@@ -1,6 +1,7 @@
 """Reads files as people save them, and writes files that are either whole or absent."""
 
 import codecs
+import errno
 import os
 import stat
 from collections.abc import Iterable, Iterator
@@ -90,12 +91,16 @@ def sync(*paths: Path) -> None:
     if os.name == "nt":  # Windows opens no folder, and flushes only a file that is open for writing
         return
     for path in paths:
-        with suppress(PermissionError):  # a folder may be written to and not read, as a drop box is
+        try:
             descriptor = os.open(path, os.O_RDONLY)
             try:
                 os.fsync(descriptor)
             finally:
                 os.close(descriptor)
+        except OSError as error:
+            # A drop box may be written to and not read, and some shared disks cannot sync a folder.
+            if error.errno not in (errno.EACCES, errno.EINVAL, errno.ENOTSUP):
+                raise
 
 
 def sync_tree(root: Path) -> None:

@@ -60,7 +60,7 @@ def restore(
     in_use = InputError(f"{folder} is in use. Name a new or empty folder, or move that one away first.")
     if not (is_new or folder.is_dir()):
         raise in_use
-    make_folder(folder, private=True)
+    make_folder(folder)  # as `init` makes it: the parts are private, and a site may lie beside them
     try:
         with alone_in(folder):
             if any(folder.iterdir()):

@@ -57,3 +57,13 @@ def test_two_writers_of_one_file_each_publish_only_their_own_whole_bytes(tmp_pat
 def test_a_file_may_have_the_longest_name_that_the_disk_allows(tmp_path):
     write_atomically(path := tmp_path / ("n" * 255), b"whole")
     assert path.read_bytes() == b"whole"
+
+
+def test_a_disk_that_cannot_sync_a_folder_still_takes_a_file(tmp_path, monkeypatch):
+    def only_files(descriptor):
+        if os.path.isdir(descriptor):
+            raise OSError(errno.EINVAL, "Invalid argument")
+
+    monkeypatch.setattr(os, "fsync", only_files)
+    write_atomically(tmp_path / "file", b"whole")
+    assert (tmp_path / "file").read_bytes() == b"whole"

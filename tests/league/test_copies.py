@@ -278,7 +278,7 @@ def test_a_site_is_for_all_to_read_and_a_restored_league_for_its_owner(league, s
     finally:
         os.umask(before)
     assert {stat.S_IMODE(path.stat().st_mode) for path in (site, *site.rglob("*"))} == {0o644, 0o755}
-    own = (new, *new.iterdir(), *new.glob("nights/*/**/*"), *new.glob("bots/*/**/*"))
+    own = (*new.iterdir(), *new.glob("nights/*/**/*"), *new.glob("bots/*/**/*"))
     assert [path for path in own if path.stat().st_mode & 0o077] == []
 
 
