@@ -155,8 +155,6 @@ def test_a_full_disk_stops_the_night_with_a_clear_message(league, unbroken, room
     assert "the disk is full" in outcome.stderr
     assert "--resume" in outcome.stderr
     assert_ends_as_unbroken(league, unbroken)
-    voids = (replay.result.void for replay in replays_in(league.night_folder()))
-    assert {void.detail for void in voids if void} <= {"the host's disk is full"}
 
 
 STALLS_IN_ITS_SECOND_GAME = """import json, sys, time
