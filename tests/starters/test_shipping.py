@@ -34,6 +34,9 @@ def built_checkout(tmp_path_factory):
             path = starter / line.strip("/") / (LEFT_BEHIND if line.endswith("/") else "")
             path.parent.mkdir(exist_ok=True)
             path.write_text(LEFT_BEHIND)
+    (copy / "club").mkdir()
+    (copy / "club/signing-key.pem").touch()
+    (copy / "club/referee").symlink_to(copy / "referee")  # as a league's cache has
     subprocess.run([sys.executable, "-m", "hatchling", "build"], cwd=copy, check=True, capture_output=True)
     return copy
 
@@ -49,11 +52,12 @@ def test_new_bot_copies_no_build_output(built_checkout, tmp_path, monkeypatch):
         assert not build_output_among(write_starter(tmp_path / language, language).files)
 
 
-def test_the_sdist_holds_the_starters_without_build_output(built_checkout):
+def test_the_sdist_holds_the_package_and_starters_without_build_output_or_a_league(built_checkout):
     with tarfile.open(*built_checkout.glob("dist/*.tar.gz")) as sdist:
         names = [name.partition("/")[2] for name in sdist.getnames()]
     assert {f"sample_bots/{language}/.gitignore" for language in LANGUAGES} < set(names)
     assert not build_output_among(names)
+    assert ("referee/cli/main.py" in names, "club/signing-key.pem" in names) == (True, False)
 
 
 def test_the_wheel_writes_the_same_starters_as_the_checkout(built_checkout, tmp_path):
