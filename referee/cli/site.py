@@ -71,9 +71,7 @@ def serve(
         say(f"  for the projector: {url}projector.html\n  for entrants:      {url}enter.html")
         say(f"  for disputes:      {url}organiser.html")
         if not (is_loopback(host) or unencrypted):
-            say(
-                "Other machines can see the results. Their browsers send tokens only by TLS, or --unencrypted."
-            )
+            say("Other machines can see the results. To send tokens, browsers need TLS or --unencrypted.")
 
     opened = League(league)
     opened.require_inside()

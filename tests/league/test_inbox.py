@@ -167,7 +167,11 @@ def test_a_new_invitation_keeps_an_upload_and_revoking_takes_all_of_that_name(le
 
 @pytest.mark.parametrize("during_its_check", [False, True])
 @pytest.mark.parametrize(
-    ("words", "told"), [(["withdraw"], "withdrew your bot"), (["submit", "--no-check"], "entered a version")]
+    ("words", "told"),
+    [
+        (["withdraw"], "withdrew your bot"),
+        (["submit", "random", "--no-check", "--name"], "entered a version"),
+    ],
 )
 def test_the_organisers_later_act_stands_against_an_upload(
     tmp_path, monkeypatch, words, told, during_its_check
@@ -188,7 +192,7 @@ def test_the_organisers_later_act_stands_against_an_upload(
     (upload,) = Inbox(league).uploads_of("greedy")
     assert (upload.outcome, told in upload.problem) == ("unchecked", True)
     assert [find_entry(league, "greedy")] == after
-    assert league.store.digests() == [after[0].current.digest]
+    assert set(league.store.digests()) == {version.digest for version in after[0].versions}
 
 
 def test_a_submit_that_changes_nothing_leaves_an_upload_waiting(tmp_path):

@@ -28,8 +28,8 @@ from referee.sandbox.isolation import Isolation
 
 _OUTDATED = "A later hand-in has been imported, and stays. To go back to this one, use `referee submit`."
 _IN_DOUBT = (
-    "These files were imported before others, which stay. If this download is not an older one, and they have "
-    "gone back to this bot, enter it with `referee submit --name`."
+    "These files were imported before others, which stay. If this download is not an older one, and they "
+    "have gone back to this bot, enter it with `referee submit --name`."
 )
 _HEADINGS = {Column.CANVAS_ID: "Canvas ID", Column.PARTICIPANT: "Identifier"}
 
