@@ -66,6 +66,10 @@ def restore(
         say("Repeat any entry, rename, withdrawal, revocation or erasure that came after the backup.")
         if done.not_entered:
             say(f"In its later nights, but not among its entrants: {listed(list(done.not_entered))}.")
+            say("Repeat a rename before you enter its new name, or the season keeps that bot as two.")
+        for old, new in done.likely_renames:
+            rename = options.command_in(done.league, "rename", old, new)
+            say(f"  {new} played a bot of {old}. If they are one entrant: {rename}")
         if done.commitment:
             say(f"Its secret is retired. The next night's commitment is {done.commitment}")
             how = f", with `{options.command_in(done.league, 'site', site)}`" if site else ""

@@ -35,6 +35,15 @@ from referee.replay.verify.paths import verify
 from referee.sandbox.isolation import ensure_hidden
 
 _FORK = "fork"  # in set-aside/
+# Two people may hand in one program, so this is only ever a suggestion.
+_SAME_BOT = """
+    SELECT DISTINCT name FROM standings JOIN versions USING (digest) WHERE bot = :new AND name NOT IN
+        (SELECT bot FROM standings WHERE night IN (SELECT night FROM standings WHERE bot = :new))"""
+_REMEDY = (
+    "Put each back from another backup or the site. Of what is gone for good, `referee record-loss` gives "
+    "up a record or a replay, and `referee roster` makes a roster. The league plays on without a receipt or "
+    "an old bot."
+)
 
 
 @dataclass(frozen=True)
@@ -48,6 +57,7 @@ class Restored:
     damage: str | None  # that the league had when it was backed up
     not_entered: tuple[str, ...] = ()  # names in the site's nights: entered, or renamed, after the backup
     set_aside: tuple[str, ...] = ()  # records and nights of the backup, where the site has others
+    likely_renames: tuple[tuple[str, str], ...] = ()  # an entrant, and a name not entered that had its bot
 
 
 def restore(
@@ -79,13 +89,17 @@ def restore(
                 folder.rmdir()
         raise
     league, retirement = League(folder), None
-    played: list[str] = []
+    not_entered: list[str] = []
+    renames: list[tuple[str, str]] = []
     problems: list[str] = []
     try:
         with in_charge(league) as db:
             retirement = retire_exposed_secret(league)
             former = FormerNames(league)
-            played = [name for name in names_played(db) if not former.is_erased(name)]
+            not_entered = [
+                one for one in names_played(db) if not (former.is_erased(one) or find_entry(league, one))
+            ]
+            renames = [(old, new) for new in not_entered for (old,) in db.execute(_SAME_BOT, {"new": new})]
     except InputError as error:
         problems.append(str(error))
     problems = damage_in(league) or problems
@@ -97,9 +111,10 @@ def restore(
         from_site=from_site,
         unfinished=unfinished.name if unfinished else None,
         commitment=retirement.next_commitment if retirement else None,
-        damage=str(DamageError(problems)) if problems else None,
-        not_entered=tuple(name for name in played if not find_entry(league, name)),
+        damage=str(DamageError(problems, _REMEDY)) if problems else None,
+        not_entered=tuple(not_entered),
         set_aside=tuple(displaced),
+        likely_renames=tuple(renames),
     )
 
 

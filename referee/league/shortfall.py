@@ -70,7 +70,7 @@ def damage_in(league: League) -> list[str]:
     for path in sorted(league.private_folder.glob("disputes/[0-9]*.json")):
         if path.stem.isdecimal() and not read_dispute(league, int(path.stem)):
             problems.append(f"{path} is damaged.")
-    return problems
+    return list(dict.fromkeys(problems))
 
 
 def _unreadable(league: League) -> list[str]:
@@ -224,7 +224,7 @@ def _database(league: League, now: League, before: League) -> Iterator[_Lack]:
             yield _Lack(f"league.db lacks version {version.id}, of {version.name}.", version.name)
     for invite in _or_none(list_invites, before) or []:
         if not (find_invite(now, invite.name) or end_of(now, invite.token_sha256)):
-            yield _Lack(f"league.db lacks the invitation of {invite.name}.", invite.name)
+            yield _Lack(f"league.db lacks the invitation of {invite.name}. Invite it again.", invite.name)
     for invite in list_invites(now):
         with suppress(InputError):
             if end_of(before, invite.token_sha256) and not end_of(now, invite.token_sha256):

@@ -37,9 +37,9 @@ _R = TypeVar("_R", bound=Record)
 
 
 class DamageError(InputError):
-    def __init__(self, problems: Sequence[str]) -> None:
+    def __init__(self, problems: Sequence[str], remedy: str | None = None) -> None:
         more = [f"and {len(problems) - 10:,} more."] if len(problems) > 10 else []
-        remedy = (
+        remedy = remedy or (
             "Put back what is damaged from a backup, an export or the published site. If it is gone for "
             "good, `referee record-loss` says so in the league's records, and the league goes on."
         )

@@ -193,7 +193,8 @@ def test_a_rename_that_a_restore_undid_is_pointed_out_and_only_its_bearer_can_re
     api.rename(league, jane.bot, "ace")
     api.play_night(league)
     write_site(league, tmp_path / "site")
-    assert api.restore(tmp_path / "backup", tmp_path / "new", site=tmp_path / "site").not_entered == ("ace",)
+    done = api.restore(tmp_path / "backup", tmp_path / "new", site=tmp_path / "site")
+    assert (done.not_entered, done.likely_renames) == (("ace",), ((jane.bot, "ace"),))
     restored = api.League(tmp_path / "new")
     with pytest.raises(api.InputError, match="another entrant's"):
         api.rename(restored, other.bot, "ACE")
