@@ -396,7 +396,8 @@ def test_a_league_is_read_through_a_link_and_never_written(league, tmp_path, pla
 
 
 def test_a_read_only_league_can_be_read_and_published(league, tmp_path):
-    paths = [league.folder, *league.folder.rglob("*")]
+    # The cache has links to the host's Python, which is not the test's to change.
+    paths = [path for path in (league.folder, *league.folder.rglob("*")) if not path.is_symlink()]
     for path in paths:
         path.chmod(path.stat().st_mode & ~0o222)
     try:
