@@ -16,6 +16,7 @@ from pathlib import Path
 from referee.api import League, play_night
 from referee.league.damage import in_charge
 from tests.command import command_line
+from tests.league.copying import stand_in
 from tests.league.staging import make_league
 
 _ROUNDS = 7
@@ -28,7 +29,7 @@ NightInPlay.play = lambda *_: os._exit(0)
 
 def cpu_seconds_to_start(league: Path) -> float:
     with tempfile.TemporaryDirectory() as scratch:
-        copy = shutil.copytree(league, Path(scratch, "league"), symlinks=True)
+        copy = stand_in(league, Path(scratch, "league")).folder
         with in_charge(League(copy)):  # a copy's records are all read once, unlike those of a league in use
             before = _cpu_seconds_of_children()
         command = command_line("night", "--league", copy, prelude=_STOP_BEFORE_PLAY)
