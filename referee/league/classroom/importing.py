@@ -165,13 +165,15 @@ def _enter(
             path, notes = assemble(hand_in, scratch)
             above = f"{path}: " if path.is_dir() else f"{path.parent}{os.sep}"
             content = source_digest_of(path if path.is_dir() else path.parent)
+            stored = _imports_in_store(league, entry) if entry and content != person.imported else []
+            person.imported = person.imported or next(reversed(stored), None)  # a new roster knows of none
             # The same files again must not undo a later upload, or a withdrawal.
             if entry and content == person.imported and not _needs_mending(league, entry):
                 person.refusal, person.late = None, hand_in.late
                 person.file_number = max(person.file_number, hand_in.file_number)
                 return replace(line, digest=entry.current.digest)
             is_later = hand_in.file_number > person.file_number > 0
-            if entry and not is_later and content in _outdated(league, person, entry):
+            if entry and not is_later and content in {*person.earlier, *stored} - {person.imported}:
                 return replace(line, outcome=Outcome.REFUSED, problem=_IN_DOUBT)
             done = submit(
                 league,
@@ -212,14 +214,14 @@ def _needs_mending(league: League, entry: Entry) -> bool:
     return is_ours and not league.store.is_intact(entry.current.digest)
 
 
-def _outdated(league: League, person: Person, entry: Entry) -> set[str | None]:
-    """What was imported before the last files. Of an earlier release's imports only the store knows."""
-    digests: set[str | None] = {*person.earlier}
+def _imports_in_store(league: League, entry: Entry) -> list[str]:
+    """Digests of their files, oldest first. Of an earlier release's imports only the store knows."""
+    digests = []
     for version in entry.versions:
         with suppress(HostError):
             if version.source == IMPORT:
-                digests.add(source_digest_of(league.store.source_folder(version.digest)))
-    return digests - {person.imported}
+                digests.append(source_digest_of(league.store.source_folder(version.digest)))
+    return digests
 
 
 def _remember(league: League, tried: Sequence[Person]) -> None:

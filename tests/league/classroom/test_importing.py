@@ -248,7 +248,8 @@ def test_those_whom_an_earlier_release_imported_under_their_names_enter_no_secon
     saved(league.private_folder, "roster.json", json.dumps({"format": 1, "people": [jane]}))
     rick = saved(tmp_path, "roerick_7_8_bot.py", bot("rick"))
     submit(league, rick, name=rick.stem, check=False)
-    report = take({**canvas(1, "first"), rick.name: bot("rick")})
+    assert outcomes(take(canvas(1, "first"))) == ["refused"]  # that release kept no numbers of files
+    report = take({**canvas(2, "second"), rick.name: bot("rick")})
     assert [(line.bot, line.outcome) for line in report.people] == [
         *(("doejane", "unchanged"), (rick.stem, "unchanged"))
     ]
