@@ -174,6 +174,8 @@ def _enter(
                 return replace(line, digest=entry.current.digest)
             is_later = hand_in.file_number > person.file_number > 0
             if entry and not is_later and content in {*person.earlier, *stored} - {person.imported}:
+                if _has_gone_back(entry):
+                    return replace(line, digest=entry.current.digest)
                 return replace(line, outcome=Outcome.REFUSED, problem=_IN_DOUBT)
             done = submit(
                 league,
@@ -212,6 +214,12 @@ def _needs_mending(league: League, entry: Entry) -> bool:
     """A rebuilt database knows no source."""
     is_ours = not entry.withdrawn and entry.current.source in (IMPORT, "")
     return is_ours and not league.store.is_intact(entry.current.digest)
+
+
+def _has_gone_back(entry: Entry) -> bool:
+    """Whether a bot that was once imported has been entered again by hand, which settles any doubt."""
+    imported = {version.digest for version in entry.versions if version.source == IMPORT}
+    return entry.current.source != IMPORT and entry.current.digest in imported
 
 
 def _imports_in_store(league: League, entry: Entry) -> list[str]:

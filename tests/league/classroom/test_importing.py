@@ -191,6 +191,17 @@ def test_an_older_download_neither_reverts_a_bot_nor_undoes_a_withdrawal(
     assert outcomes(take(download(3, "third"))) == ["entered"]
 
 
+def test_a_return_that_the_teacher_has_entered_is_refused_no_more(league, take, tmp_path):
+    (first,) = take(moodle(1, "first")).people
+    take(moodle(2, "second"))
+    assert outcomes(take(moodle(3, "first"))) == ["refused"]
+    (handed_in,) = moodle(3, "first").values()
+    (tmp_path / "bot.py").write_bytes(handed_in.encode())
+    submit(league, tmp_path / "bot.py", name=first.bot, check=False)
+    assert outcomes(take(moodle(3, "first"))) == ["unchanged"]
+    assert find_entry(league, first.bot).current.digest == first.digest
+
+
 def test_canvas_numbers_tell_an_old_download_from_a_return_to_an_old_bot(league, take):
     (first,) = take(canvas(5, "first")).people
     assert outcomes(take({"doejane_LATE_1041_4_bot.py": bot("never imported")})) == ["unchanged"]
