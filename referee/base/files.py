@@ -99,7 +99,7 @@ def sync(*paths: Path) -> None:
                 os.close(descriptor)
         except OSError as error:
             # A drop box may be written to and not read, and some shared disks cannot sync a folder.
-            if error.errno not in (errno.EACCES, errno.EINVAL, errno.ENOTSUP):
+            if error.errno not in (errno.EACCES, errno.EPERM, errno.EINVAL, errno.ENOTSUP):
                 raise
 
 

@@ -11,7 +11,7 @@ from referee.bots.names import name_key, valid_name
 from referee.league.classroom.public_names import PublicNames
 from referee.league.classroom.roster import read_roster
 from referee.league.database import transaction
-from referee.league.entries import enter_all, find_entry, list_entries, require_entry
+from referee.league.entries import enter_all, find_entry, keep_withdrawals, list_entries, require_entry
 from referee.league.folder import League
 from referee.league.former_names import FormerNames
 from referee.league.invites import find_invite
@@ -45,6 +45,7 @@ def change_names(league: League, new_names: Mapping[str, str]) -> list[Renamed]:
     """All or none. Today's names are the keys, and no two of the new ones are alike."""
     league.require_writable()
     with league.locks.entries(), league.database() as db:
+        keep_withdrawals(league)  # or an older database would enter a withdrawn bot under its new name
         former = FormerNames(league)
         _require_free(league, db, former, new_names)
         former.add_renames(new_names)

@@ -327,7 +327,8 @@ def test_an_emptied_or_older_database_is_not_taken_for_the_truth(league):
 
 
 @pytest.mark.parametrize("lost", ["league.db", "private/withdrawn.json"])
-def test_a_withdrawal_that_only_one_place_knows_of_holds_and_is_then_in_both(tmp_path, lost):
+@pytest.mark.parametrize("renamed", [False, True])
+def test_a_withdrawal_that_only_one_place_knows_of_holds_and_is_then_in_both(tmp_path, lost, renamed):
     league = league_of(tmp_path)
     older = league.database_file.read_bytes()
     api.withdraw(league, "cat")
@@ -335,11 +336,13 @@ def test_a_withdrawal_that_only_one_place_knows_of_holds_and_is_then_in_both(tmp
         league.database_file.write_bytes(older)
     else:
         (league.folder / lost).unlink()  # as an earlier release left it
+    if renamed:
+        api.rename(league, "cat", "Cat")
     play(league, "points=1")
     assert {row.bot for row in api.night_table(league).standings} == {"ann", "bob"}
     league.database_file.unlink()
     rebuild(league)
-    assert [one.entrant.name for one in api.list_entries(league) if one.withdrawn] == ["cat"]
+    assert [one.entrant.name.lower() for one in api.list_entries(league) if one.withdrawn] == ["cat"]
 
 
 def test_a_withdrawal_outlives_the_database_until_the_bot_is_entered_again(tmp_path):
