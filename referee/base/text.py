@@ -29,6 +29,12 @@ def quoted(text: str, limit: int = 60) -> str:
     return f'"{printable(text[:limit])}{"…" if len(text) > limit else ""}"'
 
 
+def first_ten(heading: str, problems: Sequence[str]) -> str:
+    """Each on a line of its own, with a count of the rest."""
+    more = [f"and {len(problems) - 10:,} more."] if len(problems) > 10 else []
+    return "\n  ".join([heading, *problems[:10], *more])
+
+
 def without_places(text: str) -> str:
     """For the public: a path or an address may name the host, or its user."""
     return _PLACE.sub("…", text)

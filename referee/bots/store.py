@@ -108,7 +108,7 @@ class Store:
                 raise _refusal(submission, error, (draft / FILES, unpacked, submission)) from error
             digest = digest_of(record, draft / FILES)
             write_record(structs.replace(record, name="bot") if nameless else record, draft)
-            if self.has(digest) and not (self.is_intact(digest) and self._has_its_source(digest)):
+            if self.has(digest) and not self.is_whole(digest):
                 withdraw(self._home(digest))
             publish(draft, self._home(digest))
         return replace(self.get(digest), name=record.name, mended=mended)
@@ -125,6 +125,13 @@ class Store:
         except (HostError, FileNotFoundError):
             return False
         return wheels_hold and digest_of(record, home / FILES) == digest
+
+    def is_whole(self, digest: str) -> bool:
+        """Whether it is intact, and has any source that it was built from."""
+        if not self.is_intact(digest):
+            return False
+        expected = self._record(digest).source_digest
+        return expected is None or expected == source_digest_of(self._home(digest) / SOURCE)
 
     def get(self, digest: str) -> StoredBot:
         record = self._record(digest)
@@ -212,13 +219,7 @@ class Store:
         alike = (
             digest for digest, record in self._records_with(SOURCE) if record.source_digest == source_digest
         )
-        return next(
-            (digest for digest in alike if self.is_intact(digest) and self._has_its_source(digest)), None
-        )
-
-    def _has_its_source(self, digest: str) -> bool:
-        expected = self._record(digest).source_digest
-        return expected is None or expected == source_digest_of(self._home(digest) / SOURCE)
+        return next(filter(self.is_whole, alike), None)
 
     def _program(self, record: Record, home: Path, limits: Limits, builder: Builder) -> Program:
         if module := module_of(record.command, home / FILES):

@@ -23,6 +23,7 @@ from typing import IO
 from referee.base.errors import InputError
 from referee.base.files import DRAFTS, sync, writing_atomically
 from referee.base.folder_lock import alone_in
+from referee.base.text import first_ten
 from referee.league.backup_reading import CACHE, DIGEST, LABEL, Label, MembersDigest, unpack_backup
 from referee.league.folder import League
 from referee.league.settings import SETTINGS_FILE
@@ -100,10 +101,9 @@ def _require_no_less(
     if key != league.vault.fingerprint():
         raise InputError(f"{earlier} is the backup of another league, whose key is {key}. Name another file.")
     if problems := shortfall(league, copied, digests, before, old_digests):
-        more = [f"and {len(problems) - 10:,} more."] if len(problems) > 10 else []
         heading = f"{earlier} may hold what the league has lost, so it is not replaced."
         raise InputError(
-            "\n  ".join([heading, *problems[:10], *more])
+            first_ten(heading, problems)
             + f"\nPut that back from the backup, which `referee restore` unpacks into a new folder. {advice}"
         )
 

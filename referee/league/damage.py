@@ -8,9 +8,8 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from referee.base.errors import HostError, InputError
+from referee.base.errors import InputError
 from referee.base.files import require_inside
-from referee.bots.record import source_digest_of
 from referee.league.chain import Chain, Damage
 from referee.league.entries import keep_withdrawals
 from referee.league.folder import League
@@ -87,16 +86,6 @@ def promised_commitment(league: League, chain: Chain) -> str | None:
     if chain.key is None and (receipt := league.last_receipt()):
         return receipt.record.commitment
     return chain.promised
-
-
-def is_whole(league: League, digest: str) -> bool:
-    """Whether the store has this bot as it was entered, with any source that it was built from."""
-    try:
-        source = league.store.get(digest).source_digest
-    except HostError:
-        return False
-    has_source = source is None or source == source_digest_of(league.store.source_folder(digest))
-    return has_source and league.store.is_intact(digest)
 
 
 def find_losses(league: League, db: sqlite3.Connection) -> tuple[Chain, list[Loss]]:

@@ -11,7 +11,7 @@ from referee.base.limits import KIB
 from referee.bots.names import name_key
 from referee.league.classroom.roster import IMPORT, read_roster
 from referee.league.copies import SET_ASIDE, Losses, replay_seal, sound_record
-from referee.league.damage import find_losses, is_whole, sound_chain
+from referee.league.damage import find_losses, sound_chain
 from referee.league.disputes.storing import read_dispute, read_disputes
 from referee.league.entries import Version, list_entries
 from referee.league.folder import League, receipt_version
@@ -59,7 +59,7 @@ def damage_in(league: League) -> list[str]:
         problems += (str(one) for loss in find_losses(league, db)[1] for one in loss.files)
     receipts = {receipt_version(path) for path in league.receipt_files() if _receipt(path)}
     for version in (versions := _or_none(_versions, league) or []):
-        if not is_whole(league, version.digest):
+        if not league.store.is_whole(version.digest):
             problems.append(
                 f"{league.store.root / version.digest}, a bot of {version.name}, is missing or damaged."
             )
@@ -147,7 +147,7 @@ def _files(league: League, now: League, before: League, names: list[str], losses
     for digest in sorted(
         entered.intersection(name.split("/")[1] for name in names if name.startswith("bots/"))
     ):
-        if not is_whole(league, digest):
+        if not league.store.is_whole(digest):
             yield _Lack(f"bots/{digest} is missing or damaged.")
     for name in names:
         old, new = before.folder / name, league.folder / name

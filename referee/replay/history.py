@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from referee.base.errors import InputError
+from referee.base.text import first_ten
 from referee.replay.findings import Finding, FindingError, Kind
 from referee.replay.layout import (
     NIGHT_RECORD,
@@ -38,12 +39,11 @@ _R = TypeVar("_R", bound=Record)
 
 class DamageError(InputError):
     def __init__(self, problems: Sequence[str], remedy: str | None = None) -> None:
-        more = [f"and {len(problems) - 10:,} more."] if len(problems) > 10 else []
         remedy = remedy or (
             "Put back what is damaged from a backup, an export or the published site. If it is gone for "
             "good, `referee record-loss` says so in the league's records, and the league goes on."
         )
-        super().__init__("\n  ".join(["The league is damaged.", *problems[:10], *more]) + f"\n{remedy}")
+        super().__init__(first_ten("The league is damaged.", problems) + f"\n{remedy}")
 
 
 class Attempt(NamedTuple):
