@@ -1,92 +1,87 @@
-"""Lists the attributes of what the public functions return, by the way that a program reaches them.
+"""Checks what the functions of `referee.api` return against attributes.txt."""
 
-A line names no class, so private classes may be renamed, merged or moved. Of methods, only a
-league's are listed: the others are the referee's own means of changing these values.
-"""
-
-import enum
-import inspect
+import re
 import shutil
 from collections.abc import Mapping
 
-from referee import api, durak, sdk
-from referee.sdk import practice
-from tests.release.signatures import parameters
+from referee import api
+from tests.league.relay import running_relay
+from tests.release.samples import STORED_LEAGUE, TERM
 
-_LISTED_BY_NAME = tuple(
-    value
-    for module in (durak, sdk)
-    for name in module.__all__
-    if inspect.isclass(value := getattr(module, name))
-)
-_FORFEIT = "001-2026-12-25/round-robin-1-2/game-1"
-# These are there, but what they hold is private.
-_MACHINERY = (".store", ".vault", ".locks", ".scoreboard", ".record", ".finding")
-_NOT_PROMISED = ("plans", "held_announcements", "held_receipts", "announced_folder", "open_announcement")
+_FIRST_NIGHT = "001-2026-12-25"
 
 
-def result_attributes(stored_league, folder):
-    league = api.League(shutil.copytree(stored_league, folder / "league"))
-    for name, value in _results(league, folder):
-        yield from _attributes(name, value)
+def results(folder):
+    """Makes each call once, on copies of the stored leagues."""
+    return dict(_of_a_class(folder)) | dict(_of_nights(folder))
 
 
-def _results(league, folder):
+def _of_a_class(folder):
+    league = api.League(shutil.copytree(TERM / "league", folder / "term"))
+    (folder / "class.csv").write_text("name,email\nSeventh Student,seventh@school.example\n")
+    with (league.folder / "league.toml").open("a") as settings:
+        settings.write('[schedule]\ncron = "0 19 * * *"\n')
+    yield "next_night", api.next_night(league)
+    yield "waiting_uploads", api.waiting_uploads(league)
+    yield "list_roster", api.list_roster(league)
+    yield "enrol", api.enrol(league, folder / "class.csv")
+    yield "import_download", api.import_download(league, TERM / "download.zip", check=False)
+    yield "grades", api.grades(league)
+    yield "export_sources", api.export_sources(league, folder / "sources")
+    yield "find_copies", api.find_copies(league)
+    yield "list_disputes", api.list_disputes(league)
+    yield "dispute_evidence", api.dispute_evidence(league, 4)
+    yield "rerun_dispute", api.rerun_dispute(league, 1)
+    yield "rename", api.rename(league, "king", "emperor")
+    yield "erase", api.erase(league, "five")
+    yield "backup", api.backup(league, folder / "backup")
+    yield "restore", api.restore(folder / "backup", folder / "restored")
+    yield "retire_secret", api.retire_secret(league, "why")
+    next(league.folder.glob("nights/001-*/house-1-1/game-1.jsonl")).unlink()
+    yield "record_loss", api.record_loss(league, "why")
+
+
+def _of_nights(folder):
+    league = api.League(shutil.copytree(STORED_LEAGUE, folder / "league"))
+    night, forfeit = league.folder / "nights" / _FIRST_NIGHT, "round-robin-1-2/game-1"
     yield "League", league
-    yield "League.settings()", league.settings()
-    for value in (api.GameFilter(), api.Isolation(), api.Sprt(), api.Venue(), api.InputError("why")):
-        yield type(value).__name__, value
-    yield "list_entries()", api.list_entries(league)
-    yield "night_table()", api.night_table(league, "1")
-    yield "season_table()", api.season_table(league)
-    yield "find_games()", (games := api.find_games(league, api.GameFilter()))
-    for game in games:
-        yield "read_replay()", api.read_replay(game.replay)
-    (folder / "damaged.jsonl").write_text("{}\n")
-    yield "verify()", api.verify([league.night_folder("1"), folder / "damaged.jsonl"])
-    yield "file_dispute()", api.file_dispute(league, "crasher", _FORFEIT, 1, "why")
-    yield "dispute_evidence()", api.dispute_evidence(league, 1)
-    yield "answer_dispute()", api.answer_dispute(league, 1, "refuse", "why")
-    yield "list_disputes()", api.list_disputes(league)
-    yield "abandon_night()", api.abandon_night(league)
+    yield "League.settings", league.settings()
+    yield "list_entries", api.list_entries(league)
+    yield "night_table", api.night_table(league, "1")
+    yield "season_table", api.season_table(league)
+    yield "find_games", api.find_games(league, api.GameFilter())
+    yield "read_replay", (replay := api.read_replay(night / f"{forfeit}.jsonl"))
+    yield "positions", api.positions(replay)
+    yield "analyse", list(api.analyse(night))
+    yield "verify", api.verify([night])
+    yield "file_dispute", api.file_dispute(league, "crasher", f"{_FIRST_NIGHT}/{forfeit}", 1, "why")
+    yield "abandon_night", api.abandon_night(league)
+    yield "answer_dispute", api.answer_dispute(league, 1, "award", "why")
     ruling = api.Ruling(api.Action("disqualify"), "why", bot="crasher")
-    yield "Ruling", ruling
-    yield "make_ruling()", api.make_ruling(league, ruling, "2")
-    yield "withdraw()", api.withdraw(league, "crasher")
-    yield "submit()", api.submit(league, "random")
-    yield "play_night()", api.play_night(league, league.settings(["points=1", "format=knockout"]))
-    yield "play_match()", api.play_match("greedy", "random", games=2, sprt=api.Sprt(), out=folder / "match")
-    yield "play_games()", list(practice.play_games(_first_move, _first_move, 1))
+    yield "make_ruling", api.make_ruling(league, ruling, "2")
+    yield "withdraw", api.withdraw(league, "crasher")
+    yield "submit", api.submit(league, "greedy", name="greedy", check=False)
+    yield "play_night", api.play_night(league)
+    yield "play_match", api.play_match("greedy", "random", games=2, out=folder / "match")
+    with running_relay() as relay:
+        yield "announce", api.announce(league, league.settings([f"beacon={relay.url}"]))
 
 
-def _first_move(request):
-    return request.legal_moves[0]
+def missing(results, lines):
+    """The promised paths that the results lack. One that only leads through empty lists is lacking too."""
+    for line in lines:
+        call, paths = line.split(": ")
+        yield from (f"{call}: {path}" for path in paths.split() if not _has(results[call], path))
 
 
-def _attributes(path, value):
-    if isinstance(value, enum.Enum):
-        yield from (f"{path} may be {member.name} = {member.value!r}" for member in type(value))
-    elif isinstance(value, _LISTED_BY_NAME) or path.endswith(_MACHINERY):
-        return
-    elif inspect.ismethod(value):
-        yield from parameters(path, value)
-    elif _is_ours(type(value)):
-        for name in _public_names(value):
-            member = getattr(value, name)
-            if isinstance(value, api.League) or not callable(member):
-                yield f"{path}.{name}"
-                yield from _attributes(f"{path}.{name}", member)
-    elif isinstance(value, Mapping | list | tuple):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _attributes(f"{path}[]", item)
-
-
-def _is_ours(kind):
-    return kind.__module__.startswith("referee.")
-
-
-def _public_names(value):
-    inherited = {name for kind in type(value).__mro__ if not _is_ours(kind) for name in vars(kind)}
-    own = {name for kind in type(value).__mro__ if _is_ours(kind) for name in vars(kind)}
-    left_out = (inherited - own).union(_NOT_PROMISED)
-    return [name for name in dir(value) if not name.startswith("_") and name not in left_out]
+def _has(result, path):
+    values = [result]
+    for step in re.findall(r"\[\]|\w+", path):
+        values = [value for value in values if value is not None]
+        if step == "[]":
+            values = [item for one in values for item in (one.values() if isinstance(one, Mapping) else one)]
+        elif all(hasattr(value, step) for value in values):
+            values = [getattr(value, step) for value in values]
+        else:
+            return False
+    return bool(values)

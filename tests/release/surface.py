@@ -1,33 +1,19 @@
-"""Lists what the product offers to programs, one line for each promise.
+"""Lists the flags and the JSON fields of the commands.
 
-After adding a name, an attribute, a flag or a JSON field, record it with `python -m tests.release.surface`.
-That only ever adds lines.
+After adding a flag, a JSON field or an output in values.py, run `python -m tests.release.surface`. That only
+ever adds. names.txt and attributes.txt follow the manual, and are written by hand.
 """
 
-import importlib
-import inspect
+import re
 import shutil
 import tempfile
 from pathlib import Path
 
-import typer
-
-from referee.cli.main import build_app
-from tests.command import referee_json
+from tests.command import referee, referee_json
 from tests.league.relay import running_relay
-from tests.release.attributes import result_attributes
-from tests.release.signatures import parameters
+from tests.release.samples import HERE, STORED_LEAGUE
+from tests.release.values import LEAGUES, record_values
 
-HERE = Path(__file__).parent
-STORED_LEAGUE = HERE / "league-1"
-PUBLIC_MODULES = (
-    "referee.api",
-    "referee.durak",
-    "referee.sdk",
-    "referee.sdk.practice",
-    "referee.sdk.encoding",
-    "referee.learn",
-)
 _FORFEIT = "league/nights/{first}/round-robin-1-2/game-1.jsonl"
 _KEYED_BY_NAME = (".against", ".details", ".starters", ".ratings", ".attempts", ".forfeits", ".host.versions")
 _COMMANDS = (
@@ -73,26 +59,19 @@ _COMMANDS = (
 )
 
 
-def python_names():
-    for module_name in PUBLIC_MODULES:
-        module = importlib.import_module(module_name)
-        for name in module.__all__:
-            value, full_name = getattr(module, name), f"{module_name}.{name}"
-            yield full_name
-            yield from parameters(full_name, value)
-            if inspect.isclass(value) and module_name != "referee.api":
-                for member in (member for member in vars(value) if not member.startswith("_")):
-                    yield f"{full_name}.{member}"
-                    yield from parameters(f"{full_name}.{member}", getattr(value, member))
-
-
 def flags():
-    referee = typer.main.get_command(build_app())
-    for name, command in {"referee": referee, **referee.commands}.items():
-        yield name
-        for parameter in command.params:
-            spellings = (*parameter.opts, *parameter.secondary_opts)
-            yield from (f"{name} {flag}" for flag in spellings if flag.startswith("-"))
+    """As `--help` shows them."""
+    listing = referee("--help").stdout
+    yield from _flags_in(listing, "referee")
+    for command in re.findall(r"^  ([a-z][a-z-]+)  +\S", listing.partition("--version")[2], re.MULTILINE):
+        yield from _flags_in(referee(command, "--help").stdout, command)
+
+
+def _flags_in(help_text, command):
+    yield command
+    for spellings in re.findall(r"^  (-\S+(?: \S+)*)", help_text.partition("\nOptions:")[2], re.MULTILINE):
+        found = re.findall(r"(?<!\S)--?[a-z][\w-]*", spellings)
+        yield from (f"{command} {flag}" for flag in found if flag not in ("-h", "--help"))
 
 
 def json_fields(folder):
@@ -119,17 +98,13 @@ def _fields(value, path=""):
 
 
 def promised(kind):
-    path = HERE / f"{kind}.txt"
-    return set(path.read_text().splitlines()) if path.exists() else set()
+    return [line for line in (HERE / f"{kind}.txt").read_text().splitlines() if line and line[0] != "#"]
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        for kind, lines in (
-            ("names", python_names()),
-            ("flags", flags()),
-            ("json", json_fields(Path(scratch))),
-            ("attributes", result_attributes(STORED_LEAGUE, Path(scratch, "python"))),
-        ):
-            text = "".join(f"{line}\n" for line in sorted(promised(kind).union(lines)))
+        for kind, lines in (("flags", flags()), ("json", json_fields(Path(scratch)))):
+            text = "".join(f"{line}\n" for line in sorted({*promised(kind), *lines}))
             (HERE / f"{kind}.txt").write_text(text)
+        for league in LEAGUES:
+            record_values(league, Path(scratch, league).resolve())
