@@ -6,9 +6,7 @@ import socket
 import time
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
-from http.client import HTTPException
 from typing import Any, TypeVar
-from urllib.error import HTTPError, URLError
 from urllib.parse import urlsplit
 
 import msgspec
@@ -16,7 +14,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from referee.base.errors import HostError
-from referee.base.http import http_opener
+from referee.base.http import request
 from referee.base.limits import KIB
 from referee.base.text import printable
 from referee.replay.beacon import PUBLIC_CHAINS, Beacon, BeaconChain, Signature
@@ -136,14 +134,11 @@ def _round_at(relay: str, beacon: Beacon) -> Beacon:
 
 def _ask(relay: str, path: str, kind: type[_T]) -> _T:
     try:
-        opener = http_opener(urlsplit(relay).hostname)
-        with opener.open(f"{relay}/{path}", timeout=_SECONDS_OF_SILENCE) as answer:
+        with request(f"{relay}/{path}", seconds_of_silence=_SECONDS_OF_SILENCE) as answer:
+            if not answer.is_success:
+                raise BeaconError(f"The beacon at {relay} answers /{path} with status {answer.status}.")
             return decode(answer.read(_MAX_ANSWER), kind)
-    except HTTPError as error:
-        error.close()
-        raise BeaconError(f"The beacon at {relay} answers /{path} with status {error.code}.") from error
-    except (OSError, HTTPException) as error:
-        cause = printable(str(error.reason if isinstance(error, URLError) else error)[:200])
-        raise BeaconError(f"Cannot reach the beacon at {relay}: {cause}.") from error
+    except OSError as error:
+        raise BeaconError(f"Cannot reach the beacon at {relay}: {error}.") from error
     except ValueError as error:
         raise BeaconError(f"The beacon at {relay} does not answer as drand does: {error}.") from error

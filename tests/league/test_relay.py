@@ -41,6 +41,15 @@ def test_an_address_of_either_api_gives_the_chain_and_its_rounds(tmp_path, path)
         assert fetch_round(Beacon(chain_of(address), 7), address).signature == signature(7, 5)
 
 
+def test_an_answer_is_read_only_up_to_a_limit():
+    with running_relay() as relay:
+        relay.info["padding"] = "x" * 15_000
+        assert chain_of(relay.url).period == 1
+        relay.info["padding"] = "x" * 17_000
+        with pytest.raises(BeaconError, match="does not answer as drand does"):
+            chain_of(relay.url)
+
+
 @pytest.mark.parametrize("path", [QUICKNET.hash, "v2/beacons/quicknet"])
 def test_when_a_public_relay_of_quicknet_fails_the_others_are_asked(public, path):
     named = f"{public[0].url}/{path}"

@@ -4,14 +4,14 @@ import glob
 import io
 import os
 import zipfile
-from collections.abc import Sequence
-from http.client import HTTPException
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
-from urllib.request import Request
+from urllib.request import url2pathname
 
 from referee.base.errors import PackageIndexError, RefusalError
-from referee.base.http import http_opener
+from referee.base.http import request
 from referee.base.limits import MIB
 from referee.base.text import printable
 from referee.base.units import format_size
@@ -58,20 +58,15 @@ def _share(offer: Offer, path: Path, store: Path) -> bool:
 
 def _download(offer: Offer, path: Path, room: int, policy: DependencyPolicy) -> bool:
     """Returns False as soon as the wheel proves larger than `room`."""
-    request, opener = Request(offer.url), http_opener(urlsplit(offer.url).hostname)
-    if login := authorization(offer.url, policy):
-        request.add_unredirected_header("Authorization", login)
     try:
-        with opener.open(request, timeout=_SILENCE_SECONDS) as response, path.open("wb") as file:
-            if (promised := int(response.headers.get("Content-Length", 0))) > room:
+        with _opened(offer.url, policy) as (size, blocks), path.open("wb") as file:
+            if size > room:
                 return False
-            while chunk := response.read(MIB):
-                if file.tell() + len(chunk) > room:
+            for block in blocks:
+                if file.tell() + len(block) > room:
                     return False
-                file.write(chunk)
-            if file.tell() < promised:
-                raise HTTPException("the download broke off")
-    except (OSError, HTTPException, ValueError) as error:
+                file.write(block)
+    except (OSError, ValueError) as error:
         raise PackageIndexError(
             printable(with_hosts_only(f"Cannot fetch {offer.file}: {error}. Try again."))
         ) from error
@@ -80,6 +75,21 @@ def _download(offer: Offer, path: Path, room: int, policy: DependencyPolicy) -> 
             f"{printable(offer.file)} does not have the hash that its index gives. Try again."
         )
     return True
+
+
+@contextmanager
+def _opened(url: str, policy: DependencyPolicy) -> Iterator[tuple[int, Iterator[bytes]]]:
+    """The size that is promised, and the content. An index may be a folder."""
+    if (place := urlsplit(url)).scheme == "file":
+        with open(url2pathname(place.path), "rb") as file:
+            yield os.fstat(file.fileno()).st_size, iter(lambda: file.read(MIB), b"")
+        return
+    with request(
+        url, seconds_of_silence=_SILENCE_SECONDS, authorization=authorization(url, policy)
+    ) as answer:
+        if not answer.is_success:
+            raise OSError(f"its index answers with status {answer.status}")
+        yield answer.size, answer.blocks
 
 
 class _WheelFile(io.FileIO):

@@ -1,23 +1,20 @@
 """Calls a league's HTTP API with a token."""
 
 import re
-from http.client import HTTPException
 from pathlib import Path
 from typing import IO, TypeVar
-from urllib.error import HTTPError, URLError
 from urllib.parse import quote
-from urllib.request import Request
 
 from msgspec import Struct
 
 from referee.base.errors import HostError, InputError, RefereeError, RefusalError
+from referee.base.http import Answer, HungUpError, request
 from referee.base.limits import MIB
-from referee.base.network import require_encrypted
+from referee.base.network import require_encrypted, web_address
 from referee.base.text import quoted
 from referee.league.upload import Purpose, Upload
 from referee.replay.codec import decode
 from referee.web.messages import API, Account
-from referee.web.remote.reaching import opener_for, web_address
 
 _T = TypeVar("_T")
 _MAX_ANSWER = 4 * MIB
@@ -49,53 +46,64 @@ class Connection:
             raise InputError("That is not a token. Copy it again: it is one word that starts with durak_.")
         if not unencrypted:
             require_encrypted(address, "others could read your token and your bot", "Use https://")
-        self._opener = opener_for(address)  # the token is for the address that its holder gave, and no other
 
     def account(self) -> Account:
-        return self._call(Request(f"{self.url}{API}/me"), Account)
+        return self._call("me", Account)
 
     def send(self, file: Path, purpose: Purpose) -> Upload:
-        address = f"{self.url}{API}/uploads?purpose={purpose}&filename={quote(file.name, errors='replace')}"
-        headers = {"Content-Length": str(file.stat().st_size), "Content-Type": "application/octet-stream"}
-        with file.open("rb") as body:
-            return self._call(Request(address, body, headers), Upload)
+        route = f"uploads?purpose={purpose}&filename={quote(file.name, errors='replace')}"
+        size = file.stat().st_size
+        try:
+            with file.open("rb") as body:
+                return self._call(route, Upload, body)
+        except Exception as error:
+            if file.stat().st_size != size:
+                raise InputError(f"{file} changed while it was being sent. Send it again.") from error
+            raise
 
     def news_of(self, upload: Upload) -> Upload:
-        return self._call(Request(f"{self.url}{API}/uploads/{quote(upload.id, safe='')}"), Upload)
+        return self._call(f"uploads/{quote(upload.id, safe='')}", Upload)
 
-    def _call(self, request: Request, kind: type[_T]) -> _T:
-        request.add_unredirected_header("Authorization", f"Bearer {self._token}")
+    def _call(self, route: str, kind: type[_T], body: IO[bytes] | None = None) -> _T:
         try:
-            try:
-                with self._opener.open(request, timeout=_SECONDS_OF_SILENCE) as response:
-                    answer = _parsed(response, kind)
-            except HTTPError as error:
-                with error:
-                    raise self._refusal(error) from None
-        except (OSError, HTTPException) as error:
-            cause = error.reason if isinstance(error, URLError) else error
-            raise HostError(f"Cannot reach {self.url}: {cause}. Check the address, and try again.") from error
-        if answer is None:
-            raise InputError(f"{self.url} does not answer as a league does. Check the address.")
-        return answer
+            with request(
+                f"{self.url}{API}/{route}",
+                seconds_of_silence=_SECONDS_OF_SILENCE,
+                authorization=f"Bearer {self._token}",
+                body=body,
+                most_redirects=0,
+            ) as answer:
+                if not answer.is_success:
+                    raise self._refusal(answer)
+                if value := _parsed(answer, kind):
+                    return value
+        except OSError as error:
+            # A server that stops hangs up on whoever is still sending, and its answer may be lost.
+            if body and isinstance(error, HungUpError):
+                raise HostError(
+                    f"The upload broke off: {self.url} may have been stopped. Send it again later."
+                ) from error
+            raise HostError(f"Cannot reach {self.url}: {error}. Check the address, and try again.") from error
+        raise InputError(f"{self.url} does not answer as a league does. Check the address.")
 
-    def _refusal(self, error: HTTPError) -> RefereeError:
-        if 300 <= error.code < 400:
-            target = error.headers.get("Location", "").partition(API)[0]
+    def _refusal(self, answer: Answer) -> RefereeError:
+        if answer.location:
             return InputError(
-                f"{self.url} redirects to {quoted(target, 200)}, and a token follows no redirect. "
-                "If you trust that address, give it to --to."
+                f"{self.url} redirects to {quoted(answer.location.partition(API)[0], 200)}, "
+                "and a token follows no redirect. If you trust that address, give it to --to."
             )
-        if complaint := _parsed(error.fp, _Complaint):
-            return _ERRORS.get(error.code, RefusalError)(complaint.error[:1000])
-        if error.code == 413:
+        if complaint := _parsed(answer, _Complaint):
+            return _ERRORS.get(answer.status, RefusalError)(complaint.error[:1000])
+        if answer.status == 413:
             return RefusalError(f"A proxy before {self.url} finds the upload too large. Tell the organiser.")
-        kind = HostError if error.code >= 500 else InputError
-        return kind(f"{self.url} answers with status {error.code}, and not as a league. Check the address.")
+        kind = HostError if answer.status >= 500 else InputError
+        return kind(
+            f"{self.url} answers with status {answer.status}, and not as a league. Check the address."
+        )
 
 
-def _parsed(response: IO[bytes], kind: type[_T]) -> _T | None:
+def _parsed(answer: Answer, kind: type[_T]) -> _T | None:
     try:
-        return decode(response.read(_MAX_ANSWER), kind)
+        return decode(answer.read(_MAX_ANSWER), kind)
     except ValueError:
         return None

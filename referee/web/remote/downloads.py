@@ -3,17 +3,16 @@
 import threading
 import time
 from concurrent.futures import Future
-from http.client import HTTPException, HTTPResponse
 from pathlib import Path
 from typing import IO
-from urllib.error import HTTPError, URLError
-from urllib.parse import SplitResult, urljoin, urlsplit
+from urllib.parse import urljoin, urlsplit
 
 from referee.base.errors import HostError, InputError
-from referee.base.limits import GIB, MIB
+from referee.base.http import request
+from referee.base.limits import GIB
+from referee.base.network import web_address
 from referee.base.text import quoted
 from referee.base.units import format_size
-from referee.web.remote.reaching import opener_for, web_address
 
 MOST_BYTES = 8 * GIB  # on the disk, with what is unpacked
 MOST_SECONDS = 30 * 60
@@ -64,45 +63,36 @@ class Downloads:
 
     def _copy(self, url: str, file: IO[bytes], limit: int) -> None:
         try:
-            with _opened(url) as response:
-                while block := response.read1(MIB):
+            with request(
+                url, seconds_of_silence=SECONDS_OF_SILENCE, most_redirects=MOST_REDIRECTS, follow=_on_its_site
+            ) as answer:
+                if answer.location:
+                    raise InputError(
+                        f"{url} redirects more than {MOST_REDIRECTS} times, the limit. Check the address."
+                    )
+                if not answer.is_success:
+                    kind = NotThereError if answer.status == 404 else HostError
+                    raise kind(f"{url} answers with status {answer.status}. Check the address.")
+                for block in answer.blocks:
                     self.take_room(len(block), url)
                     if file.tell() + len(block) > limit:
                         raise InputError(f"{url} is over {format_size(limit)}, the limit for such a file.")
                     file.write(block)
-                if response.length:
-                    raise ConnectionError("the download broke off")
-        except (OSError, HTTPException) as error:
-            cause = error.reason if isinstance(error, URLError) else error
-            raise HostError(f"Cannot fetch {url}: {cause}. Check the address, and try again.") from error
+        except OSError as error:
+            raise HostError(f"Cannot fetch {url}: {error}. Check the address, and try again.") from error
 
 
-def _opened(url: str) -> HTTPResponse:
-    place = urlsplit(url)
-    for _ in range(MOST_REDIRECTS + 1):
-        try:
-            response: HTTPResponse = opener_for(place).open(place.geturl(), timeout=SECONDS_OF_SILENCE)
-        except HTTPError as error:
-            with error:
-                if not (300 <= error.code < 400 and "Location" in error.headers):
-                    kind = NotThereError if error.code == 404 else HostError
-                    raise kind(f"{url} answers with status {error.code}. Check the address.") from None
-                place = _redirected(place, error.headers["Location"])
-        except ValueError:  # urllib reads a redirect's target before it asks whether to follow it
-            raise InputError(f"{url} leads to something that is no address.") from None
-        else:
-            return response
-    raise InputError(f"{url} redirects more than {MOST_REDIRECTS} times, the limit. Check the address.")
-
-
-def _redirected(place: SplitResult, location: str) -> SplitResult:
+def _on_its_site(url: str, location: str) -> str:
     """A site must not send the one who checks it to other machines or services, nor from https to http."""
-    target = web_address(urljoin(place.geturl(), location))
+    try:
+        place, target = urlsplit(url), web_address(urljoin(url, location))
+    except ValueError:
+        raise InputError(f"{url} leads to something that is no address.") from None
     if target and target.hostname == place.hostname:
         is_upgrade = (place.scheme, target.scheme, target.port) == ("http", "https", None)
         if is_upgrade or (target.scheme, target.port) == (place.scheme, place.port):
-            return target
+            return target.geturl()
     raise InputError(
-        f"{place.geturl()} redirects to {quoted(location, 200)}, which is another host or port. "
+        f"{url} redirects to {quoted(location, 200)}, which is another host or port. "
         "If you trust that address, give it instead."
     )

@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import ssl
 import tarfile
 import time
 from collections.abc import Callable
@@ -39,17 +38,7 @@ def send_bot(
         if (size := file.stat().st_size) > account.max_upload:
             limit = format_size(account.max_upload)
             raise RefusalError(f"{bot} takes {format_size(size)}, and the league's limit is {limit}.")
-        try:
-            upload = league.send(file, purpose)
-        except HostError as error:
-            # A server that stops hangs up on whoever is still sending, so its answer is never read.
-            if isinstance(
-                getattr(error.__cause__, "reason", error.__cause__), ConnectionError | ssl.SSLError
-            ):
-                raise HostError(
-                    f"The upload broke off: {league.url} may have been stopped. Send it again later."
-                ) from error
-            raise
+        upload = league.send(file, purpose)
     upload = _await_verdict(league, upload, on_news)
     if upload.outcome == "unchecked":
         raise HostError(f"{bot} was not checked. {upload.problem}")

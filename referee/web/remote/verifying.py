@@ -8,6 +8,7 @@ from pathlib import Path
 
 from referee.base.errors import InputError
 from referee.base.limits import MIB
+from referee.base.network import web_address
 from referee.base.text import quoted
 from referee.replay.codec import decode
 from referee.replay.export import unpacked
@@ -17,7 +18,6 @@ from referee.replay.record_files import MAX_RECORD_SIZE
 from referee.replay.verify import paths as on_disk
 from referee.replay.verify.report import Problem, Verification
 from referee.web.remote.downloads import Downloads, NotThereError
-from referee.web.remote.reaching import web_address
 from referee.web.site import addresses
 from referee.web.site.catalogue import Catalogue
 

@@ -1,11 +1,12 @@
 """Whatever is wrong with the package index is the host's fault, and no message gives its login away."""
 
 import contextlib
+import io
 import socket
 
 import pytest
 
-from referee.base.errors import HostError
+from referee.base.errors import HostError, RefusalError
 from referee.bots.dependencies import DependencyPolicy, resolving
 from referee.league.host import examine_host
 from referee.sandbox.isolation import Isolation
@@ -38,6 +39,30 @@ def test_a_wrong_answer_is_the_hosts_fault(store, server, tmp_path, what, status
     with pytest.raises(HostError, match="login" if status in (401, 403) else "index") as error:
         store.add(needing(tmp_path))
     assert gives_nothing_away(str(error.value))
+
+
+@pytest.mark.parametrize(
+    ("sent", "error", "cause"),
+    [
+        (b"HTTP/1.0 503 Busy\r\n\r\n", HostError, "its index answers with status 503"),
+        (b"HTTP/1.0 200 OK\r\nContent-Length: 9\r\n\r\nPK", HostError, "broke off"),
+        (b"HTTP/1.0 200 OK\r\nContent-Length: 5001\r\n\r\n", RefusalError, "the league's limit"),
+        (b"HTTP/1.0 200 OK\r\n\r\n" + bytes(5001), RefusalError, "the league's limit"),
+    ],
+    ids=["status", "cut short", "promises too much", "sends too much"],
+)
+def test_a_wheel_that_the_resolver_could_read_may_still_fail(store, server, tmp_path, sent, error, cause):
+    def answer(request):
+        if request.headers["User-Agent"].startswith("durak-referee/"):
+            request.wfile.write(sent)
+            request.wfile = io.BytesIO()  # for the usual answer
+
+    policy, usual, server.on_request = DependencyPolicy(max_size=5000), server.on_request, answer
+    with pytest.raises(error, match=cause) as raised:
+        store.add(needing(tmp_path), policy)
+    assert gives_nothing_away(str(raised.value))
+    server.on_request = usual
+    assert store.add(needing(tmp_path), policy).lock
 
 
 def test_a_missing_package_is_still_the_entrants_to_mend(store, server, tmp_path):

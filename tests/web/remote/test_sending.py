@@ -1,11 +1,12 @@
 import os
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from referee.base.errors import HostError, InputError, RefusalError
+from referee.base.limits import MIB
 from referee.league.entries import find_entry
 from referee.league.invites import invite
 from referee.league.upload import Purpose
@@ -29,8 +30,8 @@ def server(tmp_path_factory):
 
 
 @contextmanager
-def decoy(status, headers=()):
-    """A server that is no league. It keeps the Authorization header of each request."""
+def decoy(status, headers=(), body=b"", on_upload=lambda upload: None):
+    """A server that is no league. It keeps each request's Authorization header, and answers no upload."""
     seen = []
 
     class Handler(BaseHTTPRequestHandler):
@@ -40,6 +41,11 @@ def decoy(status, headers=()):
             for header in headers:
                 self.send_header(*header)
             self.end_headers()
+            with suppress(ConnectionError):
+                self.wfile.write(body)
+
+        def do_POST(self):
+            on_upload(self.rfile)
 
     with HTTPServer(("127.0.0.1", 0), Handler) as listener:
         threading.Thread(target=listener.serve_forever, args=(0.01,)).start()
@@ -125,6 +131,33 @@ def test_a_token_follows_no_redirect():
         with pytest.raises(InputError, match="does not answer as a league does"):
             Connection(target, "durak_1").account()
         assert at_target == ["Bearer durak_1"]
+
+
+@pytest.mark.parametrize(("padding", "message"), [(3 * MIB, "^Go away$"), (4 * MIB, "not as a league")])
+def test_an_answer_is_read_only_up_to_a_limit(padding, message):
+    with (
+        decoy(400, body=b" " * padding + b'{"error": "Go away"}') as (url, _),
+        pytest.raises(InputError, match=message),
+    ):
+        Connection(url, "durak_1").account()
+
+
+def test_a_server_that_hangs_up_on_an_upload_may_have_been_stopped(tmp_path):
+    (tmp_path / "bot.py").write_text("#")
+    with decoy(200) as (url, _), pytest.raises(HostError, match=r"may have been stopped\. Send it again"):
+        Connection(url, "durak_1").send(tmp_path / "bot.py", Purpose.SUBMIT)
+
+
+def test_a_file_that_shrinks_while_it_is_sent_is_named_as_the_cause(tmp_path):
+    (file := tmp_path / "bot.zip").touch()
+    os.truncate(file, 256 * MIB)  # more than the sockets hold
+
+    def empty_it(upload):
+        os.truncate(file, 0)
+        upload.read()
+
+    with decoy(200, on_upload=empty_it) as (url, _), pytest.raises(InputError, match="changed while"):
+        Connection(url, "durak_1").send(file, Purpose.SUBMIT)
 
 
 def test_a_proxy_without_its_league_is_the_fault_of_the_host():

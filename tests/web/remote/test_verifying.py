@@ -156,9 +156,21 @@ def test_a_redirect_is_followed_on_its_own_host_and_port_and_only_so_often(host)
     # The same server under another name, so it would see the request.
     for target in (f"http://localhost:{host.server_port}{catalogue}?moved", (host.folder / "x").as_uri()):
         host.instead[catalogue], host.asked = redirect_to(target), []
-        with pytest.raises((InputError, HostError), match=r"another host or port|status 302"):
+        with pytest.raises(InputError, match="another host or port"):
             verify([host.url])
         assert host.asked == [catalogue]
+    host.instead[catalogue] = redirect_to("http://[")
+    with pytest.raises(InputError, match="leads to something that is no address"):
+        verify([host.url])
+
+
+def test_a_catalogue_has_a_limit_of_its_own(host):
+    path = host.folder / addresses.CATALOGUE
+    path.write_bytes(path.read_bytes().ljust(4 * 2**20))
+    assert verify([host.url]).ok
+    path.write_bytes(path.read_bytes() + b" ")
+    with pytest.raises(InputError, match="is over 4 MiB"):
+        verify([host.url])
 
 
 def test_a_catalogue_cannot_name_a_file_outside_the_temporary_folder(host, tmp_path, monkeypatch):

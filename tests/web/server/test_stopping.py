@@ -59,7 +59,8 @@ def test_a_stop_during_uploads_and_a_check_is_quiet_and_each_sender_is_told(tmp_
             503,
             "The server is stopping. Try again when it is back.",
         )
-        with pytest.raises(HostError, match=r"may have been stopped\. Send it again"):
+        # The reset that follows the answer may overtake it.
+        with pytest.raises(HostError, match=r"The server is stopping|may have been stopped"):
             sending.result()
     (stored,) = Inbox(league).queue()
     assert (stored.upload.name, stored.upload.stage, stored.crashes) == ("ada", "waiting", 0)
