@@ -14,7 +14,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from referee.base.errors import HostError
-from referee.base.http import request
 from referee.base.limits import KIB
 from referee.base.text import printable
 from referee.replay.beacon import PUBLIC_CHAINS, Beacon, BeaconChain, Signature
@@ -133,11 +132,14 @@ def _round_at(relay: str, beacon: Beacon) -> Beacon:
 
 
 def _ask(relay: str, path: str, kind: type[_T]) -> _T:
+    from referee.base.http import first_bytes, request
+
     try:
         with request(f"{relay}/{path}", seconds_of_silence=_SECONDS_OF_SILENCE) as answer:
             if not answer.is_success:
-                raise BeaconError(f"The beacon at {relay} answers /{path} with status {answer.status}.")
-            return decode(answer.read(_MAX_ANSWER), kind)
+                raise BeaconError(f"The beacon at {relay} answers /{path} with status {answer.status_code}.")
+            data = first_bytes(answer, _MAX_ANSWER)
+        return decode(data, kind)
     except OSError as error:
         raise BeaconError(f"Cannot reach the beacon at {relay}: {error}.") from error
     except ValueError as error:

@@ -17,7 +17,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from referee.base.http import HungUpError, NoAnswerError, request
+from referee.base.http import HungUpError, NoAnswerError, first_bytes, request
 from tests.command import referee
 from tests.league.staging import make_league
 
@@ -60,7 +60,7 @@ def serve(monkeypatch):
 
 def get(url, limit=1000, seconds_of_silence=30, **options):
     with request(url, seconds_of_silence=seconds_of_silence, **options) as answer:
-        return answer.read(limit) if answer.is_success else answer.status
+        return first_bytes(answer, limit) if answer.is_success else answer.status_code
 
 
 def redirect(target):

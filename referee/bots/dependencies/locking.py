@@ -88,8 +88,8 @@ def _opened(url: str, policy: DependencyPolicy) -> Iterator[tuple[int, Iterator[
         url, seconds_of_silence=_SILENCE_SECONDS, authorization=authorization(url, policy)
     ) as answer:
         if not answer.is_success:
-            raise OSError(f"its index answers with status {answer.status}")
-        yield answer.size, answer.blocks
+            raise OSError(f"its index answers with status {answer.status_code}")
+        yield int(answer.headers.get("Content-Length", 0)), answer.iter_bytes()
 
 
 class _WheelFile(io.FileIO):

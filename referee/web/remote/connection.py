@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import IO, TypeVar
 from urllib.parse import quote
 
+from httpx import Response
 from msgspec import Struct
 
 from referee.base.errors import HostError, InputError, RefereeError, RefusalError
-from referee.base.http import Answer, HungUpError, request
+from referee.base.http import HungUpError, first_bytes, request
 from referee.base.limits import MIB
 from referee.base.network import require_encrypted, web_address
 from referee.base.text import quoted
@@ -86,24 +87,24 @@ class Connection:
             raise HostError(f"Cannot reach {self.url}: {error}. Check the address, and try again.") from error
         raise InputError(f"{self.url} does not answer as a league does. Check the address.")
 
-    def _refusal(self, answer: Answer) -> RefereeError:
-        if answer.location:
+    def _refusal(self, answer: Response) -> RefereeError:
+        status = answer.status_code
+        if answer.has_redirect_location:
+            target = answer.headers["Location"].partition(API)[0]
             return InputError(
-                f"{self.url} redirects to {quoted(answer.location.partition(API)[0], 200)}, "
-                "and a token follows no redirect. If you trust that address, give it to --to."
+                f"{self.url} redirects to {quoted(target, 200)}, and a token follows no redirect. "
+                "If you trust that address, give it to --to."
             )
         if complaint := _parsed(answer, _Complaint):
-            return _ERRORS.get(answer.status, RefusalError)(complaint.error[:1000])
-        if answer.status == 413:
+            return _ERRORS.get(status, RefusalError)(complaint.error[:1000])
+        if status == 413:
             return RefusalError(f"A proxy before {self.url} finds the upload too large. Tell the organiser.")
-        kind = HostError if answer.status >= 500 else InputError
-        return kind(
-            f"{self.url} answers with status {answer.status}, and not as a league. Check the address."
-        )
+        kind = HostError if answer.is_server_error else InputError
+        return kind(f"{self.url} answers with status {status}, and not as a league. Check the address.")
 
 
-def _parsed(answer: Answer, kind: type[_T]) -> _T | None:
+def _parsed(answer: Response, kind: type[_T]) -> _T | None:
     try:
-        return decode(answer.read(_MAX_ANSWER), kind)
+        return decode(first_bytes(answer, _MAX_ANSWER), kind)
     except ValueError:
         return None

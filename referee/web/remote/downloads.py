@@ -8,7 +8,6 @@ from typing import IO
 from urllib.parse import urljoin, urlsplit
 
 from referee.base.errors import HostError, InputError
-from referee.base.http import request
 from referee.base.limits import GIB
 from referee.base.network import web_address
 from referee.base.text import quoted
@@ -62,18 +61,20 @@ class Downloads:
             )
 
     def _copy(self, url: str, file: IO[bytes], limit: int) -> None:
+        from referee.base.http import request
+
         try:
             with request(
                 url, seconds_of_silence=SECONDS_OF_SILENCE, most_redirects=MOST_REDIRECTS, follow=_on_its_site
             ) as answer:
-                if answer.location:
+                if answer.has_redirect_location:
                     raise InputError(
                         f"{url} redirects more than {MOST_REDIRECTS} times, the limit. Check the address."
                     )
                 if not answer.is_success:
-                    kind = NotThereError if answer.status == 404 else HostError
-                    raise kind(f"{url} answers with status {answer.status}. Check the address.")
-                for block in answer.blocks:
+                    kind = NotThereError if answer.status_code == 404 else HostError
+                    raise kind(f"{url} answers with status {answer.status_code}. Check the address.")
+                for block in answer.iter_bytes():
                     self.take_room(len(block), url)
                     if file.tell() + len(block) > limit:
                         raise InputError(f"{url} is over {format_size(limit)}, the limit for such a file.")
