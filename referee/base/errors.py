@@ -2,6 +2,8 @@
 
 import errno
 
+_SQLITE_FULL = 13  # importing sqlite3 for it would slow every command
+
 
 class RefereeError(Exception):
     """Says what happened, where, and what to do next."""
@@ -31,11 +33,19 @@ class HostOutOfMemoryError(HostError):
     """The host killed a bot that was within its limit. Fewer tables may help."""
 
 
+class DiskFullError(HostError):
+    """For where the system's own error is not at hand: it came to a build, or to a table."""
+
+
 class PackageIndexError(HostError):
     """The index from which bots' dependencies come is down, or refuses us."""
 
 
-def is_disk_full(error: BaseException) -> bool:
-    """Whether a write failed for want of room. SQLite and a failed build say so only in words."""
-    number = getattr(error.__cause__ or error, "errno", None)
-    return number in (errno.ENOSPC, errno.EDQUOT) or "is full" in str(error)
+def is_disk_full(error: BaseException | None) -> bool:
+    """Whether it comes, by any chain of causes, from a write that failed for want of room."""
+    return error is not None and (
+        isinstance(error, DiskFullError)
+        or getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+        or getattr(error, "sqlite_errorcode", None) == _SQLITE_FULL
+        or is_disk_full(error.__cause__)
+    )

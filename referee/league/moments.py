@@ -2,10 +2,11 @@
 
 import re
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
+from difflib import get_close_matches
 from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
-from referee.base.text import quoted, suggestion
+from referee.base.text import quoted
 
 _MOMENT = re.compile(
     r"""(?P<day> \d{4} [-/.] \d\d? [-/.] \d\d? | \d{8} | \d{4} -? W\d\d -? \d )
@@ -64,8 +65,8 @@ def parse_zone(text: str, examples: str = _EXAMPLES) -> tzinfo:
     places = _places()
     if place := places.get(text.casefold().replace(" ", "_")):
         return ZoneInfo(place)
-    near = suggestion(text, places.values())
-    advice = near if near.startswith("Did") else f"Write it like this: {examples}."
+    near = get_close_matches(text[:100].casefold(), places, n=1)
+    advice = f"Did you mean {quoted(places[near[0]])}?" if near else f"Write it like this: {examples}."
     raise ValueError(f"{quoted(text)} is not a time zone that this host knows. {advice}")
 
 

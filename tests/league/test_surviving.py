@@ -6,7 +6,6 @@ import os
 import random
 import shutil
 import signal
-import sqlite3
 import subprocess
 import tempfile
 import time
@@ -19,6 +18,7 @@ from referee.league import playing
 from referee.league.folder import League
 from referee.league.nights import abandon_night, play_night
 from referee.replay.reading import read_replay
+from tests.base.test_errors import full_database_error
 from tests.command import command_line, referee
 from tests.league.staging import assert_verifies, games_in, index_of, make_league, replays_in, stop_after
 from tests.processes import descendants, is_alive, table_processes, wait_until
@@ -173,7 +173,7 @@ for request in map(json.loads, sys.stdin):
     [
         (".log", OSError(errno.EDQUOT, "Disk quota exceeded"), "the host's disk is full"),
         (".jsonl", OSError(errno.ENOSPC, "No space left on device"), "the host's disk is full"),
-        ("database", sqlite3.OperationalError("database or disk is full"), "the host's disk is full"),
+        ("database", full_database_error(), "the host's disk is full"),
         (".jsonl", KeyboardInterrupt(), "the referee was stopped during the game"),
     ],
 )
