@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable
 from datetime import UTC, timedelta, tzinfo
 from enum import StrEnum
+from functools import partial
 from typing import TypeVar
 
 from referee.base.text import quoted, suggestion
@@ -28,12 +29,22 @@ def integer(least: int, most: int) -> Callable[[object], int]:
     return read
 
 
-def duration(least: int, most: int) -> Callable[[object], int]:
-    return _quantity(parse_duration, format_duration, least, most)
+def _quantity(
+    parse: Callable[[str], int], show: Callable[[int], str], least: int, most: int
+) -> Callable[[object], int]:
+    def read(value: object) -> int:
+        amount = parse(str(value))
+        if not least <= amount <= most:
+            raise ValueError(
+                f"{quoted(str(value))} is out of range. Choose from {show(least)} to {show(most)}."
+            )
+        return amount
+
+    return read
 
 
-def size(least: int, most: int) -> Callable[[object], int]:
-    return _quantity(parse_size, format_size, least, most)
+duration = partial(_quantity, parse_duration, format_duration)
+size = partial(_quantity, parse_size, format_size)
 
 
 def boolean(value: object) -> bool:
@@ -124,20 +135,6 @@ def addresses(value: object) -> tuple[str, ...]:
         if not re.fullmatch(r"(https?|file)://\S+", address, re.IGNORECASE):
             raise ValueError(f"{_shown(address)} is not an address. Write it whole, with https:// in front.")
     return listed
-
-
-def _quantity(
-    parse: Callable[[str], int], show: Callable[[int], str], least: int, most: int
-) -> Callable[[object], int]:
-    def read(value: object) -> int:
-        amount = parse(str(value))
-        if not least <= amount <= most:
-            raise ValueError(
-                f"{quoted(str(value))} is out of range. Choose from {show(least)} to {show(most)}."
-            )
-        return amount
-
-    return read
 
 
 def _shown(address: str) -> str:

@@ -155,7 +155,8 @@ def settings_for(league: Path, overrides: Iterable[str] | None = None) -> Settin
                 "--set: every user of this machine can read a command line, so it takes no login. "
                 f"Put the address with its login in {league / LOGINS_FILE}, and give it here without."
             )
-        _read_into(fields, _as_document(override), "--set")
+        section, key, value = _parts_of(override)
+        _read_into(fields, {section: {key: value}}, "--set")
     rules = _rules(written, fields["rules"], path)
     if rules.sides == 2:  # both ways of scoring are the same there, and this one needs no new format
         fields["series"].pop("point", None)
@@ -173,12 +174,7 @@ def settings_for(league: Path, overrides: Iterable[str] | None = None) -> Settin
 
 def keys_in(overrides: Iterable[str] | None) -> list[tuple[str, str]]:
     """The section and the key of each `KEY=VALUE`."""
-    return [
-        (section, key)
-        for text in overrides or ()
-        for section, keys in _as_document(text).items()
-        for key in keys
-    ]
+    return [_parts_of(override)[:2] for override in overrides or ()]
 
 
 def _clock(meter: Meter = Meter.TIME, fuel_per_second: int = USUAL_FUEL_PER_SECOND, **times: int) -> Clock:
@@ -222,15 +218,13 @@ def _rules(written: dict[str, Any], overridden: dict[str, Any], path: Path) -> R
 
 
 def _read_into(fields: dict[str, dict[str, Any]], document: Mapping[str, object], source: str) -> None:
-    _refuse_misplaced(document, _SECTIONS, source)
-    for section, table in known_keys(document, _SECTIONS, source).items():
+    for section, table in _known_keys(document, _SECTIONS, source).items():
         where = f"{source}, [{section}]"
         if not isinstance(table, dict):
             raise InputError(
                 f"{source}: {section} is a section. Write [{section}] on a line, and its keys below."
             )
-        _refuse_misplaced(table, _SECTIONS[section], where)
-        for key, value in known_keys(table, _SECTIONS[section], where).items():
+        for key, value in _known_keys(table, _SECTIONS[section], where).items():
             name, read = _SECTIONS[section][key]
             try:
                 fields[section][name] = read(value)
@@ -238,18 +232,19 @@ def _read_into(fields: dict[str, dict[str, Any]], document: Mapping[str, object]
                 raise InputError(f"{where} {key}: {error}") from error
 
 
-def _refuse_misplaced(table: Mapping[str, object], expected: Mapping[str, object], where: str) -> None:
+def _known_keys(table: Mapping[str, object], expected: Mapping[str, object], where: str) -> dict[str, Any]:
     for key in map(str.casefold, table):
         if key not in expected and key in _SECTION_OF:
             raise InputError(f"{where}: {quoted(key)} belongs under [{_SECTION_OF[key]}]. Move it there.")
+    return known_keys(table, expected, where)
 
 
-def _as_document(override: str) -> dict[str, dict[str, str]]:
-    """`clock.bank=2s`, or just `bank=2s`, as if a file held it."""
+def _parts_of(override: str) -> tuple[str, str, str]:
+    """The section, key and value of `clock.bank=2s`, or of just `bank=2s`."""
     path, equals, value = override.partition("=")
     if not equals:
         raise InputError(f"--set {quoted(override)}: write KEY=VALUE, such as clock.move_time=200ms.")
     section, _, key = path.strip().casefold().replace("-", "_").rpartition(".")
     if not section and key not in _SECTION_OF:
         raise InputError(f"--set: unknown key {quoted(key)}. {suggestion(key, _SECTION_OF)}")
-    return {section or _SECTION_OF[key]: {key: value.strip().strip("\"'")}}
+    return section or _SECTION_OF[key], key, value.strip().strip("\"'")

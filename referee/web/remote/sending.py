@@ -25,9 +25,7 @@ _MOST_FAILED_LOOKS = 5  # a laptop's network comes and goes
 _MOST_DELAYED_LOOKS = 20
 
 
-def send_bot(
-    league: Connection, bot: Path, purpose: Purpose, on_news: Callable[[Upload], None] = lambda upload: None
-) -> Upload:
+def send_bot(league: Connection, bot: Path, purpose: Purpose, on_news: Callable[[Upload], None]) -> Upload:
     """Returns once the league has judged it. Raises HostError if the league could not."""
     # Asked first, so that nobody sends half a gigabyte to hear no.
     account = league.account()

@@ -45,7 +45,7 @@ def build_app(
     app.include_router(public_routes(cache))
     for kind in (HTTPException, RequestValidationError, RefereeError, OSError):
         app.add_exception_handler(kind, _explain)
-    return _with_headers(_answering_a_stop(app), _HEADERS | (_UNENCRYPTED if venue.unencrypted else {}))
+    return _around(app, _HEADERS | (_UNENCRYPTED if venue.unencrypted else {}))
 
 
 async def _explain(request: Request, error: Exception) -> Response:
@@ -63,39 +63,29 @@ async def _explain(request: Request, error: Exception) -> Response:
     return PlainTextResponse(problem, status, headers)
 
 
-def _answering_a_stop(app: ASGIApp) -> ASGIApp:
-    """A server that is told to stop cancels each request that does not end soon."""
+def _around(app: ASGIApp, usual_headers: Mapping[str, str]) -> ASGIApp:
+    """Gives each answer the headers, and answers a request that a stopping server has cancelled."""
 
     async def answering(scope: Scope, receive: Receive, send: Send) -> None:
         has_begun = False
 
-        async def send_and_note(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             nonlocal has_begun
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in usual_headers.items():
+                    headers.setdefault(name, value)
             await send(message)
             has_begun = True
 
         # A task of its own, since one that waits for a thread does not heed a cancellation.
-        answer = asyncio.ensure_future(app(scope, receive, send_and_note))
+        answer = asyncio.ensure_future(app(scope, receive, send_with_headers))
         try:
             await asyncio.shield(answer)
         except asyncio.CancelledError:
             answer.cancel()
             if not has_begun:
                 stop = HTTPException(503, "The server is stopping. Try again when it is back.")
-                await (await _explain(Request(scope), stop))(scope, receive, send)
+                await (await _explain(Request(scope), stop))(scope, receive, send_with_headers)
 
     return answering
-
-
-def _with_headers(app: ASGIApp, usual: Mapping[str, str]) -> ASGIApp:
-    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_with_headers(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                headers = MutableHeaders(scope=message)
-                for name, value in usual.items():
-                    headers.setdefault(name, value)
-            await send(message)
-
-        await app(scope, receive, send_with_headers)
-
-    return guarded

@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from referee.base.errors import HostError, InputError, RefusalError
+from referee.base.errors import HostError, InputError
 from referee.base.limits import MIB
 from referee.league.entries import find_entry
 from referee.league.invites import invite
@@ -13,7 +13,6 @@ from referee.league.upload import Purpose
 from referee.replay.record_files import read_record
 from referee.replay.records import Receipt
 from referee.web.remote.connection import Connection
-from referee.web.remote.sending import send_bot
 from tests.command import referee, referee_json
 from tests.league.staging import make_league
 from tests.web.leagues import printing_bot
@@ -110,14 +109,15 @@ def test_a_refusal_names_the_folder_that_was_given_and_not_its_archive(server, t
 
 def test_a_bot_that_is_too_large_is_refused_before_it_is_sent(server, tmp_path):
     (tmp_path / "bot.py").write_bytes(b"#" * 50_001)
-    league = Connection(server.url, invite(server.league, "vera"))
-    with pytest.raises(RefusalError, match="the league's limit is"):
-        send_bot(league, tmp_path / "bot.py", Purpose.SUBMIT)
+    done = referee(
+        "submit", tmp_path / "bot.py", "--to", server.url, "--token", invite(server.league, "vera")
+    )
+    assert (done.returncode, "the league's limit is" in done.stderr) == (1, True), done.stderr
 
 
 def test_an_unknown_token_is_named_as_the_cause(server):
-    with pytest.raises(InputError, match="does not know that token"):
-        Connection(server.url, "durak_0").account()
+    done = referee("submit", "greedy", "--to", server.url, "--token", "durak_0")
+    assert (done.returncode, "does not know that token" in done.stderr) == (2, True), done.stderr
 
 
 def test_a_token_follows_no_redirect():

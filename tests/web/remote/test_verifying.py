@@ -10,10 +10,9 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from referee.base.errors import HostError, InputError
+from referee.api import HostError, InputError, verify
 from referee.replay.findings import Kind
 from referee.web.remote import downloads
-from referee.web.remote.verifying import verify
 from referee.web.site import addresses
 from referee.web.site.writing import write_site
 from tests.command import referee, referee_json

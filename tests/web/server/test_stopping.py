@@ -47,7 +47,7 @@ def test_a_stop_during_uploads_and_a_check_is_quiet_and_each_sender_is_told(tmp_
         wait_until(lambda: server.news(tokens[0], upload)["stage"] == "checking")
         slow.request("POST", "/api/v1/uploads?purpose=submit", b"#", _part_of_ten_bytes(tokens[1]))
         sending = thread.submit(
-            send_bot, Connection(server.url, tokens[2]), SlowFile(tmp_path, "bot.py"), Purpose.SUBMIT
+            send_bot, Connection(server.url, tokens[2]), SlowFile(tmp_path, "bot.py"), Purpose.SUBMIT, print
         )
         wait_until(lambda: len(list(league.private_folder.glob("uploads/*/bot/*"))) == 3)
         try:
