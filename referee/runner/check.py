@@ -6,7 +6,6 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
-from referee.base.errors import HostError, RefereeError
 from referee.base.limits import KIB, Limits
 from referee.base.text import counted, ordinal
 from referee.base.units import format_duration
@@ -16,7 +15,7 @@ from referee.bots.diagnosis import HINT, likely_cause
 from referee.bots.host_paths import without_host_paths
 from referee.bots.store import Store, StoredBot
 from referee.protocol.lines import request_text
-from referee.replay.lines import Blame, Conditions, Fault, MoveLine, Result, Usage
+from referee.replay.lines import Conditions, Fault, MoveLine, Result, Usage
 from referee.replay.verdict import offence
 from referee.runner.check_games import StandIn, Trial, trials
 from referee.runner.check_report import CheckReport, Failure, Step
@@ -26,7 +25,7 @@ from referee.sandbox.isolation import Isolation
 from referee.sandbox.program import Program
 from referee.sandbox.tree import Ending
 from referee.scoring.results import Reason
-from referee.table.play import play_game
+from referee.table.play import error_for, play_game
 from referee.table.player import Answer, Player
 from referee.table.request import Request
 
@@ -122,8 +121,7 @@ def _try(trial: Trial, bot: Player) -> _Tried:
     moves: list[MoveLine] = []
     result, outputs = play_game(trial.game, players, moves.append)
     if void := result.void:
-        kind = RefereeError if void.blame is Blame.REFEREE else HostError
-        raise kind(
+        raise error_for(void)(
             f"The check could not be finished, through no fault of the bot: {void.detail.rstrip('.')}."
         )
     made = sum(line.seat == trial.seat for line in moves)

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from referee.base.errors import HostError, RefereeError
 from referee.base.text import without_places
 from referee.replay.codec import encode_line
 from referee.replay.layout import log_path
@@ -19,7 +18,7 @@ from referee.replay.verify.game import check_game
 from referee.runner.executor import Ended, Executor, Played
 from referee.runner.log_allowance import LogAllowance
 from referee.table.job import Job
-from referee.table.play import DISK_FULL, PlayedGame
+from referee.table.play import DISK_FULL, PlayedGame, error_for
 
 MAX_VOIDS_IN_A_ROW = 4
 _INTERRUPTED = Void(Blame.HOST, "the referee was stopped during the game")
@@ -154,6 +153,5 @@ def _count_void(game: PlayedGame, voids: Counter[str], tables: Executor) -> None
         what = (
             f"Game {header.game} of {' v '.join(header.names)} was void {MAX_VOIDS_IN_A_ROW} times in a row"
         )
-        if void.blame is Blame.REFEREE:
-            raise RefereeError(f"{what}, through a bug in the referee: {void.detail.rstrip('.')}.")
-        raise HostError(f"{what}, through the host's fault: {void.detail.rstrip('.')}.")
+        fault = "a bug in the referee" if void.blame is Blame.REFEREE else "the host's fault"
+        raise error_for(void)(f"{what}, through {fault}: {void.detail.rstrip('.')}.")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from referee.base.errors import HostError, HostOutOfMemoryError, is_disk_full
+from referee.base.errors import DiskFullError, HostError, HostOutOfMemoryError, RefereeError, is_disk_full
 from referee.durak import IllegalMoveError
 from referee.replay.lines import (
     MAX_NOTE_LENGTH,
@@ -120,6 +120,13 @@ def _plays_on(seat: int, result: Result) -> bool:
 def _usage(footprint: Footprint) -> Usage:
     digest = hashlib.sha256(footprint.output).hexdigest() if footprint.output else None
     return Usage(footprint.peak_memory, footprint.start_us, digest)
+
+
+def error_for(void: Void) -> type[RefereeError]:
+    """The kind to raise when a void game ends a command."""
+    if void.blame is Blame.REFEREE:
+        return RefereeError
+    return DiskFullError if void == DISK_FULL else HostError
 
 
 def void_for(error: Exception) -> Void:

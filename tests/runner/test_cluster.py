@@ -9,12 +9,11 @@ import socket
 import ssl
 import subprocess
 import sys
-from urllib.error import HTTPError
 
 import pytest
 from wasmtime import wat2wasm
 
-from referee.base.http import http_opener
+from referee.base.http import request
 from referee.bots.samples import sample_path
 from referee.league.folder import League
 from referee.league.nights import play_night
@@ -176,8 +175,8 @@ def test_the_manuals_recipe_plays_over_tls_and_leaves_nothing_open(cluster):
     ports = sorted(one.laddr for one in sockets if one.status == "LISTEN")
     assert [port.ip for port in ports] == ["127.0.0.1"] * 2 + ["127.0.0.2"] * 3
     for ip, port in ports[:2]:
-        with pytest.raises(HTTPError, match="404"):
-            http_opener(ip).open(f"http://{ip}:{port}/health")
+        with request(f"http://{ip}:{port}/health", seconds_of_silence=60) as answer:
+            assert answer.status_code == 404
     stranger = ssl.create_default_context(cafile=cluster.folder / ".config/dask/cluster.crt")
     stranger.check_hostname = False
     for port in ports[2:]:

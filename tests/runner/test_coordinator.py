@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 from msgspec.structs import replace
 
-from referee.base.errors import HostError, HostOutOfMemoryError, RefereeError
+from referee.base.errors import DiskFullError, HostError, HostOutOfMemoryError, RefereeError
 from referee.bots.store import Store
 from referee.replay.lines import Blame, Void
 from referee.replay.reading import parse_body
@@ -120,7 +120,7 @@ def test_a_table_whose_own_file_meets_a_full_disk_says_so(tmp_path, monkeypatch)
             return super().write(data[: 2000 - self.tell()])
 
     monkeypatch.setattr("referee.table.job.open", lambda path, *_, **__: Filling(path, "w"), raising=False)
-    with pytest.raises(HostError, match="through the host's fault: the host's disk is full"):
+    with pytest.raises(DiskFullError, match="through the host's fault: the host's disk is full"):
         attempts(StagedTables(folder=tmp_path), tmp_path)
 
 

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from referee.base.errors import HostError, HostOutOfMemoryError, RefereeError
+from referee.base.errors import DiskFullError, HostError, HostOutOfMemoryError, RefereeError
 from referee.base.text import quoted, suggestion
 from referee.base.units import format_duration, format_size
 from referee.bots.building.terms import BuildError, BuildLimits, MissingCompilerError
@@ -82,7 +82,7 @@ def failure_of(
         return HostOutOfMemoryError("The host ran out of memory during a build. Free some, and submit again.")
     # A build can print anything, so the host takes the blame only for what is true of it.
     if _DISK_FULL.search(output) and shutil.disk_usage(scratch).free < limits.scratch:
-        return HostError(
+        return DiskFullError(
             f"The disk of {scratch.parent} is full, and a build failed for that. Make room, and submit again."
         )
     if "Invalid cross-device link" in output and layers.landlock == 1:

@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from referee.base.errors import HostError, HostOutOfMemoryError
+from referee.base.errors import DiskFullError, HostError, HostOutOfMemoryError
 from referee.base.limits import GIB, MIB
 from referee.base.units import MILLISECOND
 from referee.bots.building import Builder, BuildLimits
@@ -138,7 +138,7 @@ def test_a_slip_in_the_command_is_the_entrants_and_a_missing_compiler_the_hosts(
 
 def test_a_disk_with_less_room_than_a_build_may_use_is_the_hosts_fault(store, source):
     roomy = Builder(BuildLimits(scratch=1_000_000 * GIB))
-    with pytest.raises(HostError, match="is full"):
+    with pytest.raises(DiskFullError, match="is full"):
         store.add(source("echo No space left on device; exit 1"), builder=roomy)
 
 
