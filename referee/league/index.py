@@ -12,6 +12,15 @@ from referee.replay.formats import as_stored
 from referee.replay.history import attempts
 from referee.replay.layout import record_files
 
+_KEYS = {
+    "nights": ("id",),
+    "standings": ("night", "position"),
+    "series": ("night", "id"),
+    "series_sides": ("night", "series", "side"),
+    "games": ("night", "series", "game", "attempt"),
+    "game_sides": ("night", "series", "game", "attempt", "side"),
+}
+
 
 def catch_up(league: League, db: sqlite3.Connection, records: Mapping[str, int]) -> None:
     """Index each night that has more `records` than the database has seen."""
@@ -35,7 +44,8 @@ def index_with_games(db: sqlite3.Connection, night: Night) -> None:
     with transaction(db):
         for table in ("series", "series_sides", "games", "game_sides"):
             db.execute(f"DELETE FROM {table} WHERE night = ?", (night.id,))
-        _write(db, night, games, night.scoreboard.series)
+        _write_night(db, night, night.scoreboard.series)
+        index_games(db, games)
 
 
 def index_night(db: sqlite3.Connection, night: Night) -> None:
@@ -52,28 +62,19 @@ def index_progress(
 ) -> None:
     """Add what has happened in a running night: its new games, and the series that have `changed`."""
     with transaction(db):
-        _write(db, night, games, changed, playing)
+        _write_night(db, night, changed, playing)
+        index_games(db, games)
 
 
-def _write(
-    db: sqlite3.Connection,
-    night: Night,
-    games: Iterable[Rows],
-    changed: Iterable[str],
-    playing: Collection[str] = (),
-) -> None:
-    _write_night(db, night)
+def index_games(db: sqlite3.Connection, games: Iterable[Rows]) -> None:
     for game in games:
-        upsert(db, "games", "night, series, game, attempt", [game.whole])
-        upsert(db, "game_sides", "night, series, game, attempt, side", game.sides)
-    for series_id in changed:
-        series = series_rows(night.id, night.scoreboard.series[series_id], series_id in playing)
-        upsert(db, "series", "night, id", [series.whole])
-        upsert(db, "series_sides", "night, series, side", series.sides)
-    _write_standings(db, night)
+        upsert(db, "games", [game.whole])
+        upsert(db, "game_sides", game.sides)
 
 
-def _write_night(db: sqlite3.Connection, night: Night) -> None:
+def _write_night(
+    db: sqlite3.Connection, night: Night, changed: Iterable[str], playing: Collection[str] = ()
+) -> None:
     plan, rules = night.plan, night.plan.conditions.rules
     before = db.execute("SELECT revision FROM nights WHERE id = ?", (night.id,)).fetchone()
     row: Row = {
@@ -93,12 +94,17 @@ def _write_night(db: sqlite3.Connection, night: Night) -> None:
         "teams": rules.teams,
         "transfer": rules.transfer,
     }
-    upsert(db, "nights", "id", [row])
+    upsert(db, "nights", [row])
+    for series_id in changed:
+        series = series_rows(night.id, night.scoreboard.series[series_id], series_id in playing)
+        upsert(db, "series", [series.whole])
+        upsert(db, "series_sides", series.sides)
+    upsert(db, "standings", _standings_rows(night))
 
 
-def _write_standings(db: sqlite3.Connection, night: Night) -> None:
+def _standings_rows(night: Night) -> list[Row]:
     digests = {entrant.name: entrant.digest for entrant in night.plan.entrants}
-    rows: list[Row] = [
+    return [
         {
             "night": night.id,
             "position": position,
@@ -108,13 +114,13 @@ def _write_standings(db: sqlite3.Connection, night: Night) -> None:
         }
         for position, standing in enumerate(night.scoreboard.standings())
     ]
-    upsert(db, "standings", "night, position", rows)
 
 
-def upsert(db: sqlite3.Connection, table: str, key: str, rows: Sequence[Row]) -> None:
+def upsert(db: sqlite3.Connection, table: str, rows: Sequence[Row]) -> None:
     """Not REPLACE, which would change a row's rowid and delete the rows that refer to it."""
     columns, values = ", ".join(rows[0]), ", ".join(f":{column}" for column in rows[0])
-    changes = ", ".join(f"{column} = :{column}" for column in rows[0] if column not in key.split(", "))
+    changes = ", ".join(f"{column} = :{column}" for column in rows[0] if column not in _KEYS[table])
+    key = ", ".join(_KEYS[table])
     db.executemany(
         f"INSERT INTO {table} ({columns}) VALUES ({values}) ON CONFLICT ({key}) DO UPDATE SET {changes}", rows
     )

@@ -1,6 +1,7 @@
 """What the database holds of a series and of a game: a row for the whole, and one for each side."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
 
 from referee.replay.codec import encode_line
 from referee.replay.lines import Replay
@@ -21,6 +22,15 @@ class Rows(NamedTuple):
     sides: list[Row]
 
 
+class Seated(Protocol):
+    """A series, or a batch of a match."""
+
+    @property
+    def id(self) -> str: ...
+    @property
+    def bots(self) -> tuple[str, ...]: ...
+
+
 def as_json(value: object) -> str:
     return encode_line(value).decode()
 
@@ -39,15 +49,18 @@ def series_rows(night: str, series: Series, is_playing: bool) -> Rows:
         "status": "over" if series.is_over else "playing" if is_playing else "waiting",
         "finishes": as_json(sorted(finishes_of(bots, begun).items())).rstrip(),
     }
-    sides: list[Row] = [
+    return Rows(whole, side_rows(night, series, series.score, series.places))
+
+
+def side_rows(night: str, series: Seated, scores: Sequence[int], places: Sequence[int]) -> list[Row]:
+    return [
         {"night": night, "series": series.id, "side": side, "bot": bot, "score": score, "place": place}
-        for side, (bot, score, place) in enumerate(zip(bots, series.score, series.places, strict=True))
+        for side, (bot, score, place) in enumerate(zip(series.bots, scores, places, strict=True))
     ]
-    return Rows(whole, sides)
 
 
 def game_rows(
-    night: str, series: Series, played: GameResult, stands: GameResult, replay: Replay | None
+    night: str, series: Seated, played: GameResult, stands: GameResult, replay: Replay | None
 ) -> Rows:
     """A game whose replay is lost keeps its result, and has no moves or times."""
     bots = series.bots
@@ -91,12 +104,11 @@ def _fault(side: int, played: GameResult, replay: Replay | None) -> str | None:
     return fault.reason if fault else ANY_FORFEIT
 
 
-def timeout_us(side: int, sides: int, replay: Replay) -> int:
+def timeout_us(side: int, replay: Replay) -> int:
     """What the move on which that side timed out was charged, or 0."""
-    faults = (
-        fault for fault in replay.result.faults[side::sides] if fault and fault.reason is Reason.TIMEOUT
-    )
-    return max((fault.overrun.charged_us for fault in faults if fault.overrun), default=0)
+    faults = filter(None, replay.result.faults[side :: replay.header.rules.sides])
+    overruns = (fault.overrun for fault in faults if fault.reason is Reason.TIMEOUT)
+    return max((overrun.charged_us for overrun in overruns if overrun), default=0)
 
 
 def _usage(side: int, sides: int, replay: Replay | None) -> Row:
@@ -105,6 +117,6 @@ def _usage(side: int, sides: int, replay: Replay | None) -> Row:
     return {
         "moves": len(times),
         "charged_us": sum(times),
-        "slowest_us": max([*times, timeout_us(side, sides, replay) if replay else 0]),
+        "slowest_us": max([*times, timeout_us(side, replay) if replay else 0]),
         "peak_memory": max((usage.peak_memory for usage in usages[side::sides]), default=0),
     }

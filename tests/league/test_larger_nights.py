@@ -11,7 +11,6 @@ from referee.league.nights import abandon_night, resume_night
 from referee.league.planning import clock_that_fits, forecast
 from referee.league.repairs import rebuild
 from referee.league.results.games import GameFilter, find_games
-from referee.league.results.report import bot_report
 from referee.league.results.standings import night_table, season_table
 from referee.replay.export import export_night
 from referee.replay.lines import Fault
@@ -60,7 +59,8 @@ def test_a_forfeit_in_a_game_that_is_played_out_is_found_and_costs_only_its_bot(
     assert game.places[game.bots.index("dan")] == 4
     assert 3 <= game.disputed_move < game.moves
     assert {row.bot for row in night_table(played, "1").standings if row.forfeits} == {"dan"}
-    assert [bot_report(played, name).forfeits for name in ("ann", "dan")] == [{}, {"crash": 1}]
+    reports = [referee_json("report", name, "--league", played.folder) for name in ("ann", "dan")]
+    assert [report["forfeits"] for report in reports] == [{}, {"crash": 1}]
 
 
 def test_the_site_shows_places_and_the_forfeit(played):

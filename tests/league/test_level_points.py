@@ -9,12 +9,12 @@ from referee import api
 from referee.durak import TAKE
 from referee.league.beginning import new_plan
 from referee.league.repairs import rebuild
-from referee.league.results.report import bot_report
 from referee.replay.lines import Fault
 from referee.scoring.results import Reason
 from referee.sdk.practice import FunctionPlayer
 from referee.table.player import Answer, BotFaultError
 from referee.web.site.writing import write_site
+from tests.command import referee_json
 from tests.league.relay import running_relay
 from tests.league.staging import assert_verifies, index_of, stop_after
 from tests.replay.forging import all_findings, resealing_record
@@ -58,10 +58,8 @@ def test_a_weak_bot_is_ahead_of_one_that_does_not_start_wherever_a_table_is_show
     night = play(league, "players=3", "points=1", players=PLAYERS, seed="1")
     assert table(api.night_table(league).standings) == table(api.season_table(league).standings) == PARTED
     assert {one.bot: one.rank for one in api.grades(league).people} == {"good": 1, "weak": 2, "absent": 3}
-    assert {row.opponent: row.series_won for row in bot_report(league, "weak").opponents} == {
-        "good": 0,
-        "absent": 2,
-    }
+    opponents = referee_json("report", "weak", "--league", league.folder)["opponents"]
+    assert {row["opponent"]: row["series_won"] for row in opponents} == {"good": 0, "absent": 2}
     write_site(league, tmp_path / "site")
     page = (tmp_path / "site/nights" / night.name / "round-robin-1-1/index.html").read_text()
     assert "2.&nbsp;<bdi>weak</bdi> 3.&nbsp;<bdi>absent</bdi>" in page

@@ -8,9 +8,8 @@ from statistics import fmean, variance
 
 from referee.base.errors import InputError
 from referee.durak import Card, MoveKind
-from referee.league.folder import League
-from referee.league.former_names import FormerNames
 from referee.league.results.games import GameFilter, find_games
+from referee.league.results.source import Results
 from referee.replay.lines import Replay
 from referee.replay.playback import positions
 from referee.replay.reading import read_replay
@@ -37,14 +36,13 @@ class Contrast:
     differences: list[Difference]  # none unless there are enough of both
 
 
-def contrast(league: League, bot: str, night: str | None = None, season: str | None = None) -> Contrast:
+def contrast(results: Results, bot: str, night: str | None = None, season: str | None = None) -> Contrast:
     """Over its latest games that were played out with no forfeit."""
     wanted = GameFilter(bot=bot, night=night, season=season, reason=Reason.PLAYED_OUT, public=True)
     wins: list[dict[str, float]] = []
     losses: list[dict[str, float]] = []
-    former = FormerNames(league)
-    for game in find_games(league, wanted, MOST_GAMES):
-        name = former.among(game.bots, bot)
+    for game in find_games(results, wanted, MOST_GAMES):
+        name = results.names.among(game.bots, bot)
         if game.reason is not Reason.PLAYED_OUT or any(game.faults) or name not in game.bots:
             continue
         side = game.bots.index(name)

@@ -12,13 +12,17 @@ from msgspec import convert, json
 from referee.base.errors import InputError
 from referee.base.text import printable, quoted, suggestion
 from referee.league.folder import League
-from referee.league.former_names import FormerNames
 from referee.league.night import UNFINISHED
-from referee.league.results.matches import MatchFolder
 from referee.league.results.nights import bot_called, season_called, snapshot
+from referee.league.results.source import Results
 from referee.league.rows import ANY_FORFEIT
-from referee.replay.layout import replay_name
 from referee.scoring.results import Reason
+
+# A match has no night and no series. Its batches come in the order of their first games.
+GAMES = "games LEFT JOIN nights ON nights.id = games.night"
+_SCHEDULE_ORDER = """coalesce(
+    (SELECT rowid FROM series WHERE (night, id) = (games.night, games.series)),
+    (SELECT min(game) FROM games AS other WHERE (night, series) = (games.night, games.series)))"""
 
 _SIDES = """game_sides AS own WHERE (own.night, own.series, own.game, own.attempt)
     = (games.night, games.series, games.game, games.attempt)"""
@@ -26,7 +30,7 @@ _PLAYED_BY = """(games.night, games.series) IN (
     SELECT night, series FROM series_sides WHERE bot IN (SELECT value FROM json_each({})))"""
 
 # A void game is played again on the same deal, so all its attempts wait for the end of the night.
-_IS_PUBLIC = f"""(nights.status != '{UNFINISHED}' OR NOT EXISTS (
+_IS_PUBLIC = f"""(nights.status IS NOT '{UNFINISHED}' OR NOT EXISTS (
     SELECT 1 FROM games AS other WHERE other.reason = '{Reason.VOID}'
     AND (other.night, other.series, other.game) = (games.night, games.series, games.game)))"""
 _MOST_ROWS = 2**62  # SQLite's integers have 64 bits
@@ -57,17 +61,16 @@ class GameFilter:
     reason: str | None = None  # a Reason, as played or after a ruling; or ANY_FORFEIT
     public: bool = False  # leave out what may not be published yet
 
-    def resolved(self, league: League) -> "GameFilter":
+    def resolved(self, results: Results) -> "GameFilter":
         """With names as the database has them. Raises InputError for one that it lacks."""
-        if isinstance(league, MatchFolder) and (self.season is not None or self.since):
-            flag = "--since" if self.since else "--season"
-            raise InputError(f"{league.folder} holds a match, which has no nights. Leave out {flag}.")
+        if self.since or self.season is not None:
+            results.league_for("--since" if self.since else "--season")
         wanted = replace(
             self,
-            bot=None if self.bot is None else bot_called(league, self.bot),
-            opponent=None if self.opponent is None else bot_called(league, self.opponent),
-            night=None if self.night is None else league.night_folder(self.night).name,
-            season=None if self.season is None else season_called(league, self.season),
+            bot=None if self.bot is None else bot_called(results, self.bot),
+            opponent=None if self.opponent is None else bot_called(results, self.opponent),
+            night=None if self.night is None else results.league_for("--night").night_folder(self.night).name,
+            season=None if self.season is None else season_called(results, self.season),
             series=None if self.series is None else printable(self.series),
             reason=None if self.reason is None else _reason_called(self.reason),
         )
@@ -75,11 +78,11 @@ class GameFilter:
             raise InputError(f"{quoted(wanted.bot)} never plays itself. Name another opponent.")
         return wanted
 
-    def as_sql(self, league: League) -> tuple[str, dict[str, str]]:
-        """A condition on `games` joined with `nights`, and its parameters. A bot is all its names."""
+    def as_sql(self, results: Results) -> tuple[str, dict[str, str]]:
+        """A condition on GAMES, and its parameters. A bot is all its names."""
         given = {field: str(value) for field, value in vars(self).items() if value not in (None, False)}
         for field in given.keys() & {"bot", "opponent"}:
-            given[field] = json.encode(FormerNames(league).all_of(given[field])).decode()
+            given[field] = json.encode(results.names.all_of(given[field])).decode()
         return " AND ".join(_CONDITIONS[field] for field in given) or "1", given
 
 
@@ -106,21 +109,21 @@ class GameSummary:
     disqualified: tuple[str, ...]  # those of its bots that were, from its night
 
 
-def find_games(league: League, wanted: GameFilter, limit: int | None = None) -> list[GameSummary]:
+def find_games(league: League | Results, wanted: GameFilter, limit: int | None = None) -> list[GameSummary]:
     """The latest night first, and each night in schedule order."""
-    condition, parameters = wanted.resolved(league).as_sql(league)
-    with snapshot(league) as db:
+    results = Results.of(league)
+    condition, parameters = wanted.resolved(results).as_sql(results)
+    with snapshot(results) as db:
         rows = db.execute(
             f"""SELECT games.*, {_IS_PUBLIC} AS public,
                   (SELECT json_group_array(json_array(side, bot, place, forfeited, fault))
                    FROM {_SIDES}) AS sides
-                FROM games JOIN nights ON nights.id = games.night
-                JOIN series ON (series.night, series.id) = (games.night, games.series)
-                WHERE {condition} ORDER BY nights.number DESC, series.rowid, game, attempt LIMIT :limit""",
+                FROM {GAMES} WHERE {condition}
+                ORDER BY nights.number DESC, {_SCHEDULE_ORDER}, game, attempt LIMIT :limit""",
             {**parameters, "limit": min(limit or _MOST_ROWS, _MOST_ROWS)},
         )
         disqualified_in = cache(partial(_disqualified, db))
-        return [_summary(league, row, disqualified_in(row["night"])) for row in rows]
+        return [_summary(results, row, disqualified_in(row["night"])) for row in rows]
 
 
 def _disqualified(db: sqlite3.Connection, night: str) -> set[str]:
@@ -128,11 +131,7 @@ def _disqualified(db: sqlite3.Connection, night: str) -> set[str]:
     return {bot for (bot,) in db.execute(query, (night,))}
 
 
-def replay_path(league: League, row: sqlite3.Row) -> Path:
-    return league.nights_folder / str(row["night"]) / replay_name(row["series"], row["game"], row["attempt"])
-
-
-def _summary(league: League, row: sqlite3.Row, disqualified: set[str]) -> GameSummary:
+def _summary(results: Results, row: sqlite3.Row, disqualified: set[str]) -> GameSummary:
     _, bots, places, forfeited, faults = zip(*sorted(json.decode(row["sides"])), strict=True)
     fields = {
         **row,
@@ -141,7 +140,7 @@ def _summary(league: League, row: sqlite3.Row, disqualified: set[str]) -> GameSu
         "forfeiters": list(compress(bots, forfeited)),
         "faults": faults,
         "disqualified": [bot for bot in bots if bot in disqualified],
-        "replay": replay_path(league, row),
+        "replay": results.replay_path(row),
     }
     return convert(fields, GameSummary, strict=False)
 

@@ -12,7 +12,7 @@ from referee.base.errors import InputError
 from referee.base.text import quoted, suggestion
 from referee.bots.names import name_key
 from referee.league.folder import League
-from referee.league.former_names import FormerNames
+from referee.league.results.source import Results
 from referee.replay.records import Status
 from referee.scoring.series import Pairing
 
@@ -63,16 +63,16 @@ class SeriesSummary:
 
 
 @contextmanager
-def snapshot(league: League) -> Iterator[sqlite3.Connection]:
+def snapshot(source: League | Results) -> Iterator[sqlite3.Connection]:
     """The database at one moment, however a running night changes it meanwhile."""
-    with league.database() as db:
+    with source.database() as db:
         db.execute("BEGIN")
         yield db
 
 
-def list_nights(league: League) -> list[NightSummary]:
+def list_nights(source: League | Results) -> list[NightSummary]:
     """Oldest first."""
-    with snapshot(league) as db:
+    with snapshot(source) as db:
         return summaries(db)
 
 
@@ -81,15 +81,9 @@ def latest_night(nights: Sequence[NightSummary]) -> NightSummary | None:
     return max(nights, key=lambda night: (not night.is_for_nothing, night.number), default=None)
 
 
-def list_seasons(league: League) -> list[str]:
-    """Those that have had a night, oldest first."""
-    with snapshot(league) as db:
-        return [name for (name,) in db.execute("SELECT season FROM nights GROUP BY 1 ORDER BY min(number)")]
-
-
-def list_series(league: League, night: str) -> list[SeriesSummary]:
+def list_series(results: Results, night: str) -> list[SeriesSummary]:
     """In schedule order. `night` is an id."""
-    with snapshot(league) as db:
+    with snapshot(results) as db:
         sides = defaultdict(list)
         query = "SELECT series, bot, score, place FROM series_sides WHERE night = ? ORDER BY series, side"
         for series_id, *side in db.execute(query, (night,)):
@@ -102,26 +96,25 @@ def list_series(league: League, night: str) -> list[SeriesSummary]:
     return found
 
 
-def season_called(league: League, name: str | None) -> str:
+def season_called(results: Results, name: str | None) -> str:
     """A season's name as its nights spell it. The default is the current one, even before its first night."""
-    current = league.settings().season
+    current = results.league_for("--season").settings().season
     if name is None:
         return current
-    seasons = [*list_seasons(league), current]
+    seasons = [*dict.fromkeys(night.season for night in list_nights(results)), current]
     if found := _spelled_like(name, seasons):
         return found
-    raise InputError(f"{league.folder} has no season {quoted(name)}. {suggestion(name, seasons)}")
+    raise InputError(f"{results.folder} has no season {quoted(name)}. {suggestion(name, seasons)}")
 
 
-def bot_called(league: League, name: str) -> str:
+def bot_called(results: Results, name: str) -> str:
     """Today's name of a bot that has played, under whatever name."""
-    former = FormerNames(league)
-    with snapshot(league) as db:
-        bots = [former.current(bot) for bot in names_played(db)]
-    if found := _spelled_like(former.current(name), bots):
+    with snapshot(results) as db:
+        bots = [results.names.current(bot) for bot in names_played(db)]
+    if found := _spelled_like(results.names.current(name), bots):
         return found
     advice = suggestion(name, bots) if bots else "Run a night with `referee night`."
-    raise InputError(f"No bot called {quoted(name)} has played in {league.folder}. {advice}")
+    raise InputError(f"No bot called {quoted(name)} has played in {results.folder}. {advice}")
 
 
 def appearances(db: sqlite3.Connection) -> list[sqlite3.Row]:
@@ -142,14 +135,7 @@ def summaries(db: sqlite3.Connection, night: str | None = None) -> list[NightSum
             FROM nights WHERE id = coalesce(?, id) ORDER BY number""",
         (night,),
     )
-    return [
-        convert(
-            {**row, "leaders": _leaders(db, row)},
-            NightSummary,
-            strict=False,
-        )
-        for row in rows
-    ]
+    return [convert({**row, "leaders": _leaders(db, row)}, NightSummary, strict=False) for row in rows]
 
 
 def _leaders(db: sqlite3.Connection, night: sqlite3.Row) -> list[str]:

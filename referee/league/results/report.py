@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from referee.base.errors import InputError
-from referee.league.folder import League
-from referee.league.former_names import FormerNames
-from referee.league.results.games import GameFilter, replay_path
+from referee.league.results.games import GAMES, GameFilter
 from referee.league.results.nights import bot_called, snapshot, summaries
+from referee.league.results.source import Results
 from referee.league.rows import timeout_us
 from referee.replay.reading import read_replay
 from referee.scoring.results import Reason
@@ -40,18 +39,18 @@ class BotReport:
     peak_memory: int | None
     peak_memory_replay: Path | None
     slowest_move_timed_out: bool
-    nights_for_nothing: list[str]  # those of `nights` that were practice, or abandoned
+    nights_for_nothing: list[str]  # those of `nights` that were practice or abandoned, or a match
 
 
-def bot_report(league: League, name: str, night: str | None = None, season: str | None = None) -> BotReport:
+def bot_report(results: Results, name: str, night: str | None = None, season: str | None = None) -> BotReport:
     """Over one night, one season, or else every night. Practice nights are included."""
-    bot = bot_called(league, name)
-    wanted = GameFilter(bot=bot, night=night, season=season, public=True).resolved(league)
-    with snapshot(league) as db:
-        games = _own_games(league, db, wanted)
+    bot = bot_called(results, name)
+    wanted = GameFilter(bot=bot, night=night, season=season, public=True).resolved(results)
+    with snapshot(results) as db:
+        games = _own_games(results, db, wanted)
         nights = list(dict.fromkeys(game["night"] for game in games))
-        for_nothing = [one.id for one in summaries(db) if one.is_for_nothing and one.id in nights]
-        opponents = _rivalries(db, bot, nights, FormerNames(league))
+        counting = {one.id for one in summaries(db) if not one.is_for_nothing}
+        opponents = _rivalries(results, db, bot, nights)
     moves = sum(game["moves"] for game in games)
     slowest = max(
         (game for game in games if game["moves"] or game["slowest_us"]),
@@ -69,47 +68,44 @@ def bot_report(league: League, name: str, night: str | None = None, season: str 
         moves=moves,
         mean_move_us=sum(game["charged_us"] for game in games) // moves if moves else None,
         slowest_move_us=slowest["slowest_us"] if slowest else None,
-        slowest_move_replay=replay_path(league, slowest) if slowest else None,
+        slowest_move_replay=results.replay_path(slowest) if slowest else None,
         peak_memory=largest["peak_memory"] if largest else None,
-        peak_memory_replay=replay_path(league, largest) if largest else None,
-        slowest_move_timed_out=slowest is not None and _slowest_is_a_timeout(league, slowest),
-        nights_for_nothing=for_nothing,
+        peak_memory_replay=results.replay_path(largest) if largest else None,
+        slowest_move_timed_out=slowest is not None and _slowest_is_a_timeout(results, slowest),
+        nights_for_nothing=[night for night in nights if night not in counting],
     )
 
 
-def _slowest_is_a_timeout(league: League, game: sqlite3.Row) -> bool:
+def _slowest_is_a_timeout(results: Results, game: sqlite3.Row) -> bool:
     """It need not be: an earlier move may have used up the bank."""
     if game["fault"] == Reason.TIMEOUT:
         with suppress(InputError):
-            replay = read_replay(replay_path(league, game))
-            return bool(
-                timeout_us(game["side"], replay.header.conditions.rules.sides, replay) == game["slowest_us"]
-            )
+            replay = read_replay(results.replay_path(game))
+            return bool(timeout_us(game["side"], replay) == game["slowest_us"])
     return False
 
 
-def _own_games(league: League, db: sqlite3.Connection, wanted: GameFilter) -> list[sqlite3.Row]:
-    condition, parameters = wanted.as_sql(league)
+def _own_games(results: Results, db: sqlite3.Connection, wanted: GameFilter) -> list[sqlite3.Row]:
+    condition, parameters = wanted.as_sql(results)
     return db.execute(
-        f"""SELECT game_sides.* FROM game_sides JOIN games USING (night, series, game, attempt)
-            JOIN nights ON nights.id = games.night
+        f"""SELECT game_sides.* FROM {GAMES} JOIN game_sides USING (night, series, game, attempt)
             WHERE game_sides.bot IN (SELECT value FROM json_each(:bot)) AND {condition}
             ORDER BY nights.number, series, game, attempt""",
         parameters,
     ).fetchall()
 
 
-def _rivalries(db: sqlite3.Connection, bot: str, nights: Sequence[str], former: FormerNames) -> list[Rivalry]:
-    db.create_function("current_name", 1, former.current)
+def _rivalries(results: Results, db: sqlite3.Connection, bot: str, nights: Sequence[str]) -> list[Rivalry]:
+    db.create_function("current_name", 1, results.names.current)
     rows = db.execute(
-        """SELECT current_name(theirs.bot) AS opponent, sum(status = 'over') AS series,
-             sum(status = 'over' AND own.place < theirs.place) AS series_won,
+        """SELECT current_name(theirs.bot) AS opponent, sum(status IS 'over') AS series,
+             sum(status IS 'over' AND own.place < theirs.place) AS series_won,
              sum(own.score) AS games_won, sum(theirs.score) AS games_lost
            FROM series_sides AS own JOIN series_sides AS theirs USING (night, series)
-           JOIN series ON (series.night, series.id) = (own.night, own.series)
+           LEFT JOIN series ON (series.night, series.id) = (own.night, own.series)
            WHERE own.bot IN (SELECT value FROM json_each(:bot)) AND theirs.side != own.side
              AND own.night IN (SELECT value FROM json_each(:nights))
            GROUP BY opponent ORDER BY games_won - games_lost, opponent""",
-        {"bot": json.dumps(former.all_of(bot)), "nights": json.dumps(nights)},
+        {"bot": json.dumps(results.names.all_of(bot)), "nights": json.dumps(nights)},
     )
     return [Rivalry(**row) for row in rows]

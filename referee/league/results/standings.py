@@ -4,6 +4,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 from os import PathLike
 
@@ -11,15 +12,16 @@ from msgspec import json
 
 from referee.base.errors import InputError
 from referee.league.folder import League
-from referee.league.former_names import FormerNames
 from referee.league.results.nights import (
     COUNTS_IN_SEASON,
     NightSummary,
     latest_night,
+    list_nights,
     season_called,
     snapshot,
     summaries,
 )
+from referee.league.results.source import Results
 from referee.replay.codec import decode
 from referee.replay.history import rulings_in
 from referee.scoring.formats.house import HOUSE_STAGE
@@ -52,15 +54,18 @@ class SeasonResults:
 
 def night_table(league: League, night: str | PathLike[str] | None = None) -> NightResults:
     """A night by its number, date or name. The default is the latest, passing over practice and abandoned."""
-    with snapshot(league) as db:
-        latest = latest_night(summaries(db)) if night is None else None
-        night = latest.id if latest else league.night_folder(night).name
-        found = summaries(db, night)
-        if not found:
-            raise InputError(f"{league.database_file} lacks night {night}. Run `referee rebuild`.")
+    latest = latest_night(list_nights(league)) if night is None else None
+    return night_results(Results.of(league), latest.id if latest else league.night_folder(night).name)
+
+
+def night_results(results: Results, night: str) -> NightResults:
+    with snapshot(results) as db:
+        if not (found := summaries(db, night)):
+            index = results.league_for("--night").database_file
+            raise InputError(f"{index} lacks night {night}. Run `referee rebuild`.")
         rows = db.execute("SELECT * FROM standings WHERE night = ? ORDER BY position", (night,)).fetchall()
         finishes = _finishes(db, [night])
-        rulings = [record.ruling for record in rulings_in(league.nights_folder / night)]
+        rulings = [record.ruling for record in rulings_in(results.nights_folder / night)]
         query = "SELECT bot FROM series_sides WHERE night = ? AND series = ? ORDER BY side"
         ruled = {
             series: tuple(bot for (bot,) in db.execute(query, (night, series)))
@@ -73,67 +78,68 @@ def night_table(league: League, night: str | PathLike[str] | None = None) -> Nig
 
 def season_table(league: League, season: str | None = None, best_nights: int | None = None) -> SeasonResults:
     """The defaults are the season and the `best_nights` that the league's settings have now."""
-    return season_results(league, season_called(league, season), best_nights or league.settings().best_nights)
-
-
-def season_results(league: League, season: str, best_nights: int | None) -> SeasonResults:
-    """It reads no settings, which may have changed since the caller did."""
-    former = FormerNames(league)
-    with snapshot(league) as db:
-        nights = _counting_nights(db, season)
-        standings = season_standings(_rows_of(db, nights, former), best_nights)
-        finishes = _finishes(db, nights, former)
-    return SeasonResults(
-        season, nights, best_nights, standings, rate([row.bot for row in standings], finishes)
-    )
+    results = Results.of(league)
+    return Season(results, season_called(results, season), best_nights or league.settings().best_nights).table
 
 
 def season_places(league: League, season: str, best_nights: int | None) -> dict[str, int]:
     """Of the bots that have played in the season. It spares the work of ratings."""
     with snapshot(league) as db:
-        rows = _rows_of(db, _counting_nights(db, season), FormerNames(league))
-    return {row.bot: row.place for row in season_standings(rows, best_nights)}
+        rows = Season(Results.of(league), season, best_nights).standings(db)
+    return {row.bot: row.place for row in rows}
 
 
-def rating_history(league: League, season: str) -> dict[str, dict[str, Rating]]:
-    """For each night that counts, oldest first: the season's ratings once it was over."""
-    history, former = {}, FormerNames(league)
-    so_far: defaultdict[tuple[str, ...], float] = defaultdict(float)
-    with snapshot(league) as db:
-        for night in _counting_nights(db, season):
-            for order, games in _finishes(db, [night], former).items():
-                so_far[order] += games
-            history[night] = rate(sorted({*chain.from_iterable(so_far)}), so_far)
-    return history
+class Season:
+    """Under today's names. It reads no settings, which may have changed since the caller did."""
+
+    def __init__(self, results: Results, name: str, best_nights: int | None) -> None:
+        self._results, self.name, self._best_nights = results, name, best_nights
+
+    @cached_property
+    def table(self) -> SeasonResults:
+        with snapshot(self._results) as db:
+            nights, standings = self._nights(db), self.standings(db)
+            finishes = self._finishes(db, nights)
+        ratings = rate([row.bot for row in standings], finishes)
+        return SeasonResults(self.name, nights, self._best_nights, standings, ratings)
+
+    @cached_property
+    def history(self) -> dict[str, dict[str, Rating]]:
+        """For each night that counts, oldest first: the season's ratings once it was over."""
+        history, so_far = {}, defaultdict[tuple[str, ...], float](float)
+        with snapshot(self._results) as db:
+            for night in self._nights(db):
+                for order, games in self._finishes(db, [night]).items():
+                    so_far[order] += games
+                history[night] = rate(sorted({*chain.from_iterable(so_far)}), so_far)
+        return history
+
+    def standings(self, db: sqlite3.Connection) -> list[SeasonStanding]:
+        query, current = "SELECT standing FROM standings WHERE night = ?", self._results.names.current
+        stored = (text for night in self._nights(db) for (text,) in db.execute(query, (night,)))
+        rows = (decode(text.encode(), Standing) for text in stored)
+        renamed = (row if (name := current(row.bot)) == row.bot else replace(row, bot=name) for row in rows)
+        return season_standings(renamed, self._best_nights)
+
+    def _nights(self, db: sqlite3.Connection) -> list[str]:
+        query = f"SELECT id FROM nights WHERE season = ? AND {COUNTS_IN_SEASON} ORDER BY number"
+        return [night for (night,) in db.execute(query, (self.name,))]
+
+    def _finishes(self, db: sqlite3.Connection, nights: Iterable[str]) -> Finishes:
+        finishes, current = _finishes(db, nights), self._results.names.current
+        if any(current(bot) != bot for bot in {*chain.from_iterable(finishes)}):
+            for order in list(finishes):
+                games = finishes.pop(order)
+                finishes[tuple(map(current, order))] += games
+        return finishes
 
 
-def _counting_nights(db: sqlite3.Connection, season: str) -> list[str]:
-    rows = db.execute(
-        f"SELECT id FROM nights WHERE season = ? AND {COUNTS_IN_SEASON} ORDER BY number", (season,)
-    )
-    return [night for (night,) in rows]
-
-
-def _rows_of(db: sqlite3.Connection, nights: Iterable[str], former: FormerNames) -> list[Standing]:
-    """Under today's names."""
-    rows = (
-        decode(standing.encode(), Standing)
-        for night in nights
-        for (standing,) in db.execute("SELECT standing FROM standings WHERE night = ?", (night,))
-    )
-    return [row if (name := former.current(row.bot)) == row.bot else replace(row, bot=name) for row in rows]
-
-
-def _finishes(db: sqlite3.Connection, nights: Iterable[str], former: FormerNames | None = None) -> Finishes:
-    """Added up here in linear time, where GROUP BY would sort. With `former`, under today's names."""
+def _finishes(db: sqlite3.Connection, nights: Iterable[str]) -> defaultdict[tuple[str, ...], float]:
+    """Added up here in linear time, where GROUP BY would sort."""
     finishes: defaultdict[tuple[str, ...], float] = defaultdict(float)
     for night in nights:
         query = "SELECT group_concat(finishes) FROM series WHERE night = ? AND stage != ?"
         (joined,) = db.execute(query, (night, HOUSE_STAGE)).fetchone()
         for order, games in chain.from_iterable(_FINISHES.decode(f"[{joined or ''}]")):
             finishes[order] += games
-    if former and former.reserved:
-        for order in list(finishes):
-            games = finishes.pop(order)
-            finishes[tuple(map(former.current, order))] += games
     return finishes

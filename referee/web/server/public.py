@@ -82,7 +82,7 @@ def _standings(view: LeagueView) -> bytes:
             "stale": view.is_stale,
             "next_night": view.next_night,
             "announcement": announced and f"{NIGHTS}/{announced.plan.night}/{ANNOUNCEMENT}",
-            "latest": tonight and tonight.results,
-            "season": view.season.results,
+            "latest": tonight and tonight.table,
+            "season": view.season.table,
         }
     )

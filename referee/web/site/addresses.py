@@ -33,6 +33,10 @@ def series(night_id: str, series_id: str) -> str:
     return f"nights/{night_id}/{series_id}/index.html"
 
 
+def rulings(night_id: str, series_id: str) -> str:
+    return f"nights/{night_id}/{series_id}/rulings.js"
+
+
 def game(replay: Path, move: int = 0) -> str:
     """The one viewer, told which game to load."""
     night_id, series_id = replay.parts[-3:-1]

@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from referee.base.errors import InputError
 from referee.base.files import read_bytes
+from referee.league.results.games import GameSummary
 from referee.replay.codec import encode_line
 from referee.replay.findings import FindingError
+from referee.replay.lines import Replay
 from referee.replay.reading import listed_replay, parse_body
 from referee.replay.record_files import MAX_RECORD_SIZE
 from referee.replay.unsealing import unseal
@@ -66,7 +68,7 @@ class Contents:
         return {
             addresses.CATALOGUE: Item(self._catalogue),
             **{name: Item(partial(pages.fixed, name)) for name in fixed},
-            **{f"assets/{name}": Item(text.encode) for name, text in assets().items()},
+            **asset_items(),
             **{address: _copy_of(self.view.league.folder / address) for address in self._pages.notices},
             **{addresses.season(name): Item(partial(pages.season, name)) for name in view.seasons},
             **{addresses.bot(name): Item(partial(pages.bot, name)) for name in view.bots},
@@ -92,14 +94,25 @@ class Contents:
 
     def _of_series(self, night: NightView, series_id: str) -> dict[str, Item]:
         items = {addresses.series(night.id, series_id): Item(partial(self._pages.series, night, series_id))}
-        items[f"nights/{night.id}/{series_id}/rulings.js"] = Item(partial(_rulings, night, series_id))
+        items[addresses.rulings(night.id, series_id)] = Item(partial(_rulings, night, series_id))
         for game in night.published(series_id):
-            address = addresses.replay(night.id, series_id, game.game, game.attempt)
-            items[address] = Item(partial(_replay, night, game.replay), game.replay)
-            items[f"{address.removesuffix('.jsonl')}.js"] = Item(
-                partial(_script, night, game.replay), game.replay
-            )
+            items |= game_items(night.id, game, partial(_replay, night), partial(_read, night))
         return items
+
+
+def asset_items() -> dict[str, Item]:
+    return {f"assets/{name}": Item(text.encode) for name, text in assets().items()}
+
+
+def game_items(
+    night_id: str, game: GameSummary, content: Callable[[Path], bytes], read: Callable[[Path], Replay]
+) -> dict[str, Item]:
+    """Its replay, and the script that feeds the viewer."""
+    address = addresses.replay(night_id, game.series, game.game, game.attempt)
+    return {
+        address: Item(lambda: content(game.replay), game.replay),
+        f"{address.removesuffix('.jsonl')}.js": Item(lambda: game_script(read(game.replay)), game.replay),
+    }
 
 
 def _copy_of(path: Path) -> Item:
@@ -119,5 +132,5 @@ def _rulings(night: NightView, series_id: str) -> str:
     return rulings_script({Path(name).stem: each for name, each in ruled if each.series.id == series_id})
 
 
-def _script(night: NightView, path: Path) -> str:
-    return game_script(parse_body(unseal(_replay(night, path), "replay")[0]))
+def _read(night: NightView, path: Path) -> Replay:
+    return parse_body(unseal(_replay(night, path), "replay")[0])

@@ -10,12 +10,13 @@ from referee.base.errors import RefereeError
 from referee.league.agenda import next_night
 from referee.league.entries import list_entries
 from referee.league.folder import League
-from referee.league.former_names import FormerNames
 from referee.league.night import UNFINISHED
 from referee.league.results.nights import latest_night, list_nights, names_played, snapshot
+from referee.league.results.source import Results
+from referee.league.results.standings import Season
 from referee.league.settings import Settings
 from referee.replay.layout import notice_files
-from referee.web.site.views import NightView, SeasonView
+from referee.web.site.views import NightView
 
 
 class LeagueView:
@@ -24,6 +25,7 @@ class LeagueView:
     ) -> None:
         """With `settings`, league.toml is not read."""
         self.league = league
+        self.results = results = Results.of(league)
         self.settings = settings or league.settings()
         self.is_stale = False
         self.entries = {entry.current.name: entry for entry in list_entries(league)}
@@ -33,30 +35,24 @@ class LeagueView:
         self.closing_time = self.settings.closing_time()
         self.notices = notice_files(league.nights_folder)  # a retirement changes the commitment that is shown
         self.nights: dict[str, NightView] = {}  # oldest first
-        for summary in list_nights(league):
+        for summary in list_nights(results):
             old = before.nights.get(summary.id) if before else None
-            self.nights[summary.id] = old if old and old.summary == summary else NightView(league, summary)
+            self.nights[summary.id] = old if old and old.summary == summary else NightView(results, summary)
         counting = [night for night in self.nights.values() if night.summary.counts]
         self._behind_seasons: object = (counting, self.settings)
         names = [*(night.summary.season for night in self.nights.values()), self.settings.season]
         kept = before.seasons if before and before._behind_seasons == self._behind_seasons else {}
-        self.seasons: dict[str, SeasonView] = {
-            name: kept.get(name) or SeasonView(league, name, self.settings.best_nights) for name in names
+        self.seasons: dict[str, Season] = {
+            name: kept.get(name) or Season(results, name, self.settings.best_nights) for name in names
         }
 
     def shows_the_same_as(self, other: LeagueView) -> bool:
-        parts = (
-            "settings",
-            "is_stale",
-            "entries",
-            "night_is_running",
-            "nights",
-            "notices",
-            "next_night",
-            "closing_time",
-            "announcement",
-        )
-        return all(getattr(self, part) == getattr(other, part) for part in parts)
+        def shown(view: LeagueView) -> tuple[object, ...]:
+            future = (view.next_night, view.closing_time, view.announcement)
+            present = (view.settings, view.is_stale, view.entries, view.night_is_running)
+            return (view.nights, view.notices, present, future)
+
+        return shown(self) == shown(other)
 
     def stale(self) -> LeagueView:
         """For when no new view can be had. If only the settings are at fault, it still follows the night."""
@@ -70,7 +66,7 @@ class LeagueView:
         return view
 
     @property
-    def season(self) -> SeasonView:
+    def season(self) -> Season:
         return self.seasons[self.settings.season]
 
     @property
@@ -91,9 +87,9 @@ class LeagueView:
     @cached_property
     def bots(self) -> list[str]:
         """All that have entered or played: a league that was rebuilt may have lost an entry."""
-        with snapshot(self.league) as db:
+        with snapshot(self.results) as db:
             played = names_played(db)
-        current = map(FormerNames(self.league).current, played)
+        current = map(self.results.names.current, played)
         return sorted({*self.entries, *played, *current}, key=lambda name: (name.casefold(), name))
 
     @cached_property

@@ -1,51 +1,36 @@
 """The site of a match: a league's viewer and styles, behind one list of games."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 from referee.league.results.games import GameFilter, GameSummary, find_games
-from referee.league.results.matches import MatchFolder
+from referee.league.results.source import Results
 from referee.replay.reading import read_replay
-from referee.web import viewer
-from referee.web.rendering import assets, render
 from referee.web.site import addresses
-from referee.web.site.contents import Item
-from referee.web.site.pages import content_policy
+from referee.web.site.contents import Item, asset_items, game_items
+from referee.web.site.pages import render_page
+from referee.web.viewer import rulings_script
 
 _NIGHT = "match"  # in addresses, where a league has a night's name
 
 
-def match_contents(match: MatchFolder) -> Iterator[tuple[str, Item]]:
+def match_contents(match: Results) -> dict[str, Item]:
     games = sorted(find_games(match, GameFilter()), key=lambda game: (game.game, game.attempt))
-    yield "index.html", Item(partial(_page, "match.html", 0, games))
-    yield "game.html", Item(partial(_page, "game.html", 0, games))
-    yield from ((f"assets/{name}", Item(text.encode)) for name, text in assets().items())
+    items = asset_items()
+    items["index.html"] = Item(partial(_page, "match.html", 0, games))
+    items["game.html"] = Item(partial(_page, "game.html", 0, games))
     for batch in dict.fromkeys(game.series for game in games):
         own = [game for game in games if game.series == batch]
-        yield addresses.series(_NIGHT, batch), Item(partial(_page, "match.html", 3, own))
-        yield f"nights/{_NIGHT}/{batch}/rulings.js", Item(partial(viewer.rulings_script, {}))
+        items[addresses.series(_NIGHT, batch)] = Item(partial(_page, "match.html", 3, own))
+        items[addresses.rulings(_NIGHT, batch)] = Item(partial(rulings_script, {}))
     for game in games:
-        address = addresses.replay(_NIGHT, game.series, game.game, game.attempt)
-        yield address, Item(game.replay.read_bytes, game.replay)
-        yield f"{address.removesuffix('.jsonl')}.js", Item(partial(_script, game.replay), game.replay)
+        items |= game_items(_NIGHT, game, Path.read_bytes, read_replay)
+    return items
 
 
 def _page(template: str, depth: int, games: Sequence[GameSummary]) -> str:
     links = [
         addresses.game(Path(_NIGHT, game.series, game.replay.name), game.disputed_move or 0) for game in games
     ]
-    policy = content_policy(live=False)
-    return render(
-        template,
-        root="../" * depth,
-        live=False,
-        policy=policy,
-        games=games,
-        links=links,
-        is_match=True,
-    )
-
-
-def _script(replay: Path) -> str:
-    return viewer.game_script(read_replay(replay))
+    return render_page(template, depth, live=False, games=games, links=links, is_match=True)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
 
-from referee.league.former_names import FormerNames
 from referee.league.results.games import GameFilter, GameSummary, find_games
 from referee.league.results.report import bot_report
 from referee.league.rows import ANY_FORFEIT
@@ -29,11 +28,16 @@ def content_policy(*, live: bool) -> str:
     return "; ".join(["default-src 'none'", *allowed, "base-uri 'none'", "form-action 'none'"])
 
 
+def render_page(template: str, depth: int, *, live: bool, **values: object) -> str:
+    """Links are relative, so that the site works from a disk, and under any path of a host."""
+    return render(template, root="../" * depth, live=live, policy=content_policy(live=live), **values)
+
+
 class Pages:
     def __init__(self, view: LeagueView, *, live: bool) -> None:
         self._view = view
         self._is_live = live
-        self._former = FormerNames(view.league)
+        self._names = view.results.names
 
     @cached_property
     def notices(self) -> dict[str, Notice]:
@@ -53,7 +57,7 @@ class Pages:
         return self._render("season.html", 1, season=self._view.seasons[name])
 
     def night(self, night: NightView) -> str:
-        rows, play_off = night.results.standings, night.plan.schedule.play_off
+        rows, play_off = night.table.standings, night.plan.schedule.play_off
         names = {row.bot for row in rows}
         seeds = (
             [row.bot for row in rows[:play_off]] if play_off else [bot.name for bot in night.plan.entrants]
@@ -69,16 +73,8 @@ class Pages:
     def bot(self, name: str) -> str:
         """A former name leads to the same page as today's."""
         view = self._view
-        name, names = self._former.current(name), self._former.all_of(name)
-        played = {
-            night: own
-            for night in reversed(view.nights.values())
-            if (
-                own := [
-                    one for one in night.series.values() if any(map(names.__contains__, one.pairing.bots))
-                ]
-            )
-        }
+        name, names = self._names.current(name), self._names.all_of(name)
+        played = {night: own for night in reversed(view.nights.values()) if (own := night.series_of(names))}
         # Only a name that a night has published: another may have been changed so as to hide it.
         published = {bot.name for night in played for bot in night.plan.entrants}
         return self._render(
@@ -88,28 +84,26 @@ class Pages:
             names=names,
             former_names=[each for each in names[1:] if each in published],
             played=played,
-            report=bot_report(view.league, name) if played else None,
+            report=bot_report(view.results, name) if played else None,
             forfeits=list(islice(self._forfeits_by(names), _MOST_FORFEITS_LISTED)) if played else [],
         )
 
     def _forfeits_by(self, names: list[str]) -> Iterator[GameSummary]:
-        for game in find_games(self._view.league, GameFilter(bot=names[0], reason=ANY_FORFEIT, public=True)):
+        for game in find_games(self._view.results, GameFilter(bot=names[0], reason=ANY_FORFEIT, public=True)):
             if set(names) & set(game.forfeiters) and game.night in self._view.nights:
                 yield game
 
     def _render(self, template: str, depth: int, **values: object) -> str:
-        """Links are relative, so that the site works from a disk, and under any path of a host."""
-        return render(
+        return render_page(
             template,
-            root="../" * depth,
-            view=self._view,
+            depth,
             live=self._is_live,
-            policy=content_policy(live=self._is_live),
+            view=self._view,
             addresses=addresses,
             axis_around=Axis.around,
             history_plot=history_plot,
             caveats=caveats,
-            current_name=self._former.current,
+            current_name=self._names.current,
             notices=self.notices,
             **values,
         )

@@ -1,44 +1,42 @@
-"""What is public about a night or a season. Each part is read when a page first needs it, and then kept."""
+"""What is public about a night. Each part is read when a page first needs it, and then kept."""
 
 import tempfile
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
 from referee.base.errors import InputError
-from referee.league.folder import League
 from referee.league.results.games import GameFilter, GameSummary, find_games
 from referee.league.results.nights import NightSummary, SeriesSummary, list_series
-from referee.league.results.standings import (
-    NightResults,
-    SeasonResults,
-    night_table,
-    rating_history,
-    season_results,
-)
+from referee.league.results.source import Results
+from referee.league.results.standings import NightResults, night_results
 from referee.replay.export import export_night
 from referee.replay.history import listed_games, read_records, read_sound, record_paths, rulings_in
 from referee.replay.layout import NIGHT_RECORD, PLAN, notice_files, record_files
 from referee.replay.overruling import Overruling, overrulings
 from referee.replay.record_files import read_record
 from referee.replay.records import GameEntry, NightRecord, Plan, RulingRecord
-from referee.scoring.ratings import Rating
 from referee.scoring.rulings import Action
 
 
 class NightView:
-    def __init__(self, league: League, summary: NightSummary) -> None:
-        self._league = league
-        self._folder = league.nights_folder / summary.id
+    def __init__(self, results: Results, summary: NightSummary) -> None:
+        self._results = results
+        self._folder = results.nights_folder / summary.id
         self.id = summary.id
         self.summary = summary
 
     @cached_property
-    def results(self) -> NightResults:
-        return night_table(self._league, self.id)
+    def table(self) -> NightResults:
+        return night_results(self._results, self.id)
 
     @cached_property
     def series(self) -> dict[str, SeriesSummary]:
-        return {series.pairing.id: series for series in list_series(self._league, self.id)}
+        return {series.pairing.id: series for series in list_series(self._results, self.id)}
+
+    def series_of(self, names: Iterable[str]) -> list[SeriesSummary]:
+        own = set(names)
+        return [series for series in self.series.values() if not own.isdisjoint(series.pairing.bots)]
 
     @cached_property
     def playing(self) -> list[SeriesSummary]:
@@ -109,22 +107,7 @@ class NightView:
             return export_night(self._folder, Path(folder)).path.read_bytes()
 
     def games(self, series_id: str) -> list[GameSummary]:
-        return find_games(self._league, GameFilter(night=self.id, series=series_id))
+        return find_games(self._results, GameFilter(night=self.id, series=series_id))
 
     def published(self, series_id: str) -> list[GameSummary]:
         return [game for game in self.games(series_id) if game.public]
-
-
-class SeasonView:
-    def __init__(self, league: League, name: str, best_nights: int | None) -> None:
-        self._league = league
-        self._best_nights = best_nights
-        self.name = name
-
-    @cached_property
-    def results(self) -> SeasonResults:
-        return season_results(self._league, self.name, self._best_nights)
-
-    @cached_property
-    def history(self) -> dict[str, dict[str, Rating]]:
-        return rating_history(self._league, self.name)

@@ -25,7 +25,7 @@ from referee.base.text import counted
 from referee.league.copies import SET_ASIDE, Losses, record_names, replay_seal, set_aside, sound_record
 from referee.league.damage import sound_chain
 from referee.league.folder import League
-from referee.league.results.matches import MatchFolder
+from referee.league.results.source import Results
 from referee.replay.codec import decode, encode_line
 from referee.replay.history import DamageError, lost_files, read_notices
 from referee.replay.layout import NIGHTS
@@ -60,24 +60,25 @@ class WrittenSite(NamedTuple):
     damaged_replays: list[str]  # and not on record as lost. The site keeps any copy that it had
 
 
-def write_site(league: League, folder: Path) -> WrittenSite:
-    if isinstance(league, MatchFolder):
-        key, own = _A_MATCH, list(league.folder.glob("batch-*"))
-    else:
+def write_site(source: League | Results, folder: Path) -> WrittenSite:
+    results = Results.of(source)
+    if league := results.league:
         with league.database() as db:
             sound_chain(league, db)
         key = league.vault.fingerprint()
         own = [league.nights_folder, league.private_folder, league.store.root, league.receipts_folder]
-    _require_apart(folder, league.folder, own)
+    else:
+        key, own = _A_MATCH, list(results.folder.glob("batch-*"))
+    _require_apart(folder, results.folder, own)
     folder.mkdir(parents=True, exist_ok=True)
     with alone_in(folder):  # and only then is the league read, so the later command has the later news
         mark, before, files = _Mark(2, key, __version__), _claim(folder, key), _files_in(folder)
-        if isinstance(league, MatchFolder):
-            items, given_up = dict(match_contents(league)), []
-            _require_same_match(folder, items)
-        else:
+        if league:
             items = dict(iter(Contents(LeagueView(league), live=False)))
             given_up = _given_up(league, folder, items)
+        else:
+            items, given_up = match_contents(results), []
+            _require_same_match(folder, items)
         if not before:
             write_atomically(folder / MARK, encode_line(_Mark(mark.format, key, referee="")))
         set_aside(given_up, folder / NIGHTS, "lost", private=False)

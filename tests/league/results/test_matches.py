@@ -22,15 +22,20 @@ from tests.samples.strategies import strategy_of
 from tests.table.players import table_job
 
 
-@pytest.fixture(scope="module")
-def match(tmp_path_factory):
-    """Forty games between a and b, which are both greedy, and how many a won."""
-    folder, job = tmp_path_factory.mktemp("match"), table_job(Rules())
-    seeds = {number: match_seeds(b"match", number) for number in range(1, 41)}
-    job = Job(Batch("batch-1", range(1, 41)), job.bots, job.conditions, seeds)
+def play_batch(batch, folder):
+    job = table_job(Rules())
+    job = Job(batch, job.bots, job.conditions, {n: match_seeds(b"match", n) for n in batch.numbers})
     games = list(play_job(job, [FunctionPlayer(strategy_of("greedy"))] * 2, IN_PROCESS))
     for game in games:
         save_game(*game, folder, None)
+    return games
+
+
+@pytest.fixture(scope="module")
+def match(tmp_path_factory):
+    """Forty games between a and b, which are both greedy, and how many a won."""
+    folder = tmp_path_factory.mktemp("match")
+    games = play_batch(Batch("batch-1", range(1, 41)), folder)
     return folder, sum(game.replay.result.winner == 0 for game in games)
 
 
@@ -46,6 +51,17 @@ def test_a_matchs_folder_is_reported_on_and_searched_as_a_league_is(match):
     games = list(csv.DictReader(referee("games", "--league", folder, "--csv").stdout.splitlines()))
     assert (len(games), sum(row["bot"] == "a" and row["won"] == "true" for row in games)) == (80, wins)
     assert [path.name for path in folder.iterdir()] == ["batch-1"]
+
+
+def test_batches_are_listed_by_their_first_games_and_a_match_counts_for_nothing(tmp_path):
+    batches = {"batch-10": range(5, 7), "batch-2": range(2, 5, 2), "batch-3": range(1, 4, 2)}
+    for name, numbers in batches.items():
+        play_batch(Batch(name, numbers), tmp_path)
+    games = referee_json("games", "--league", tmp_path)["games"]
+    assert [game["game"] for game in games] == [1, 3, 2, 4, 5, 6]
+    report = referee_json("report", "a", "--league", tmp_path)
+    assert report["nights"] == report["nights_for_nothing"] == [tmp_path.name]
+    assert [(row["series"], row["series_won"]) for row in report["opponents"]] == [(0, 0)]
 
 
 def test_what_a_match_cannot_answer_is_refused(match, tmp_path):

@@ -17,8 +17,9 @@ from referee.league.entries import withdraw
 from referee.league.folder import League
 from referee.league.nights import abandon_night, make_ruling, play_night
 from referee.league.results.games import GameFilter, find_games
-from referee.league.results.nights import list_seasons, list_series
-from referee.league.results.standings import rating_history, season_table
+from referee.league.results.nights import list_series
+from referee.league.results.source import Results
+from referee.league.results.standings import Season, season_table
 from referee.league.submitting import submit
 from referee.replay.codec import plain
 from referee.replay.reading import read_replay
@@ -91,8 +92,9 @@ def test_a_nights_rows_are_those_of_its_record_with_ratings_beside_them(league):
 def test_a_season_adds_up_its_own_nights_across_versions(league):
     assert series_won(answer(league, "standings", "--season")) == [("greedy", 3), (FORMULA, 1), ("cheat", 0)]
     assert series_won(answer(league, "standings", "--season", "SPRING")) == [("greedy", 1), (FORMULA, 0)]
-    assert list_seasons(league) == ["main", "spring"]
-    history = rating_history(league, "main")
+    with pytest.raises(InputError, match='Choose from "main", "spring"'):
+        season_table(league, "zzz")
+    history = Season(Results.of(league), "main", None).history
     assert [ratings["greedy"].games for ratings in history.values()] == [2, 3]
 
 
@@ -119,7 +121,7 @@ def test_nights_are_listed_with_what_they_count_for(league):
     assert [night["counts"] for night in nights] == [True, True, True, False, False]
     assert (nights[0]["entrants"], nights[0]["series_over"], nights[0]["leaders"]) == (3, 3, ["greedy"])
     assert "abandoned" in said(league, "nights")
-    assert [series.status for series in list_series(league, nights[0]["id"])] == ["over"] * 3
+    assert [series.status for series in list_series(Results.of(league), nights[0]["id"])] == ["over"] * 3
 
 
 def test_games_are_found_by_bot_opponent_night_season_date_and_reason(league):
