@@ -8,12 +8,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from referee.base.errors import InputError
-from referee.replay.findings import Finding, FindingError, Kind
+from referee.replay.findings import FileError, Finding, FindingError, Kind
 from referee.replay.history import DamageError, attempts, listed_games, read_records, read_sound
 from referee.replay.layout import NIGHT_RECORD, PLAN, replay_name
 from referee.replay.lines import Replay
 from referee.replay.listing import game_entry, series_entry
-from referee.replay.reading import load_replay, read_replay, sealed_replay
+from referee.replay.reading import read_replay, sealed_replay
 from referee.replay.record_files import Sealed
 from referee.replay.records import GameEntry, Link, NightRecord, Plan, SeriesEntry
 from referee.replay.rescoring import rescore
@@ -115,8 +115,8 @@ class Night:
     def read_replay(self, name: str) -> Replay | None:
         """None if it is damaged or lost."""
         try:
-            replay, seal = load_replay(self.folder / name)
-        except InputError:
+            replay, seal = sealed_replay(self.folder / name)
+        except FileError:
             return None
         return replay if name not in self.listed or self.listed[name].sha256 == seal.sha256 else None
 

@@ -1,9 +1,12 @@
 """What can be wrong with a replay, a record or a night."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
+from referee.base.errors import InputError
 from referee.base.text import printable
 
 
@@ -46,3 +49,22 @@ class FindingError(ValueError):
 
     def __str__(self) -> str:
         return self.finding.sentence
+
+
+class FileError(FindingError, InputError):
+    """A finding about one file. Uncaught, it ends the command that needed the file."""
+
+    def __init__(self, path: Path, finding: Finding) -> None:
+        self.args = self.path, self.finding = path, finding
+
+    def __str__(self) -> str:
+        return f"Cannot use {self.finding.at(self.path)}"
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """What is found meanwhile is about this file."""
+    try:
+        yield
+    except FindingError as error:
+        raise FileError(path, error.finding) from error

@@ -17,7 +17,7 @@ from referee.replay.layout import (
     sequel_name,
 )
 from referee.replay.reading import listed_replay
-from referee.replay.record_files import Sealed, load_as
+from referee.replay.record_files import Sealed, read_record
 from referee.replay.records import (
     GameEntry,
     Link,
@@ -78,7 +78,7 @@ def read_records(folder: Path) -> dict[Path, Sealed[Link]]:
 def read_sound(path: Path, kind: type[_R]) -> Sealed[_R]:
     """One of a league's own records. Raises DamageError."""
     try:
-        return load_as(path, kind)
+        return read_record(path, kind)
     except FindingError as error:
         problem = error.finding.at(path)
         raise (

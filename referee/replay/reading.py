@@ -5,14 +5,13 @@ from os import PathLike
 from pathlib import Path
 from typing import TypeVar
 
-from referee.base.errors import InputError
 from referee.base.limits import MIB
 from referee.replay.codec import decode
-from referee.replay.findings import Finding, FindingError, Kind
+from referee.replay.findings import FindingError, Kind, reading
 from referee.replay.formats import require_honest_format, require_known_settings
 from referee.replay.lines import MAX_COUNT, SETTINGS, Conditions, Header, MoveLine, Replay, Result
 from referee.replay.seal import Seal
-from referee.replay.unsealing import file_content, unseal
+from referee.replay.unsealing import SealedFile, read_sealed
 from referee.replay.writing import seated
 
 MAX_REPLAY_SIZE = 4 * MIB
@@ -40,40 +39,31 @@ def parse_body(body: bytes) -> Replay:
     return Replay(header, moves, result)
 
 
+def replay_file(path: Path) -> SealedFile:
+    """Raises FindingError."""
+    return read_sealed(path, "replay", MAX_REPLAY_SIZE)
+
+
 def sealed_replay(path: Path) -> tuple[Replay, Seal]:
-    """A replay whose seal is whole, whoever signed it. Raises FindingError."""
-    body, seal = _unsealed(file_content(path, MAX_REPLAY_SIZE))
-    return parse_body(body), seal
-
-
-def load_replay(path: Path) -> tuple[Replay, Seal]:
-    """As `sealed_replay`, but it raises InputError."""
-    try:
-        return sealed_replay(path)
-    except FindingError as error:
-        raise InputError(f"Cannot use {error.finding.at(path)}") from error
+    """A replay whose seal is whole, whoever signed it. Raises FileError."""
+    with reading(path):
+        file = replay_file(path)
+        seal = file.whole_seal()
+        return parse_body(file.body), seal
 
 
 def read_replay(path: str | PathLike[str]) -> Replay:
-    return load_replay(Path(path))[0]
+    return sealed_replay(Path(path))[0]
 
 
-def listed_replay(path: Path, sha256: str | None) -> bytes:
-    """Its content, if it is whole, and the one that a record lists by `sha256`. Raises FindingError."""
+def listed_replay(path: Path, sha256: str | None) -> SealedFile:
+    """If it is whole, and the one that a record lists by `sha256`. Raises FindingError."""
     if not path.exists():
         raise FindingError(Kind.MISSING, None, "it is not there")
-    data = file_content(path, MAX_REPLAY_SIZE)
-    seal = _unsealed(data)[1]
-    if not seal.signed or sha256 not in (None, seal.sha256):
+    file = replay_file(path)
+    if not (seal := file.whole_seal()).signed or sha256 not in (None, seal.sha256):
         raise FindingError(Kind.SWAPPED, None, "it is not the replay that the record lists")
-    return data
-
-
-def _unsealed(data: bytes) -> tuple[bytes, Seal]:
-    body, seal = unseal(data, "replay")
-    if isinstance(seal, Finding):
-        raise FindingError(*seal)
-    return body, seal
+    return file
 
 
 def check_ranges(conditions: Conditions, line: int | None) -> None:

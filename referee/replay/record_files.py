@@ -10,10 +10,9 @@ from typing import Generic, NamedTuple, TypeVar
 import msgspec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from referee.base.errors import InputError
 from referee.base.limits import MIB
 from referee.replay.codec import decode, encode_line
-from referee.replay.findings import Finding, FindingError, Kind
+from referee.replay.findings import FindingError, Kind, reading
 from referee.replay.formats import (
     as_stored,
     require_honest_format,
@@ -23,10 +22,11 @@ from referee.replay.formats import (
 )
 from referee.replay.records import RECORD_SETTINGS, Record
 from referee.replay.seal import Seal, make_seal
-from referee.replay.unsealing import file_content, seal_line, unseal
+from referee.replay.unsealing import read_sealed, seal_line
 
 MAX_RECORD_SIZE = 1024 * MIB  # a round robin of 1,000 bots needs about half of this
 
+_STRIPPED = "a record is always signed, and its signature has been removed"
 _R = TypeVar("_R", bound=Record)
 
 
@@ -59,35 +59,19 @@ def _json(value: object) -> bytes:
     return encode_line(as_stored(value)).removesuffix(b"\n")
 
 
-def load_record(path: Path) -> Sealed[Record]:
-    """Raises FindingError unless the file is a record with a good signature, whoever made it."""
-    data = file_content(path, MAX_RECORD_SIZE)
-    seal = unseal(data, "record")[1]
-    if isinstance(seal, Finding):
-        raise FindingError(*seal)
-    if not seal.signed:
-        raise FindingError(Kind.EDITED, None, "a record is always signed, and its signature has been removed")
-    require_known_settings(data, RECORD_SETTINGS, None)
-    try:
-        record: Record = decode(data, Record)  # type: ignore[arg-type]
-    except ValueError as error:
-        raise FindingError(Kind.MALFORMED, None, str(error)) from error
-    require_honest_format(record, None)
-    return Sealed(record, seal)
-
-
-def load_as(path: Path, kind: type[_R]) -> Sealed[_R]:
-    """As `load_record`, where only one kind of record will do."""
-    record, seal = load_record(path)
-    if not isinstance(record, kind):
-        found = record.__struct_config__.tag
-        raise FindingError(Kind.SWAPPED, None, f"it is the record of a {found}, where another kind belongs")
-    return Sealed(record, seal)
-
-
 def read_record(path: Path, kind: type[_R]) -> Sealed[_R]:
-    """As `load_as`, for a command that cannot go on without the record. Raises InputError."""
-    try:
-        return load_as(path, kind)
-    except FindingError as error:
-        raise InputError(f"Cannot use {error.finding.at(path)}") from error
+    """Raises FileError unless the file is such a record with a good signature, whoever made it."""
+    with reading(path):
+        file = read_sealed(path, "record", MAX_RECORD_SIZE)
+        if not (seal := file.whole_seal()).signed:
+            raise FindingError(Kind.EDITED, None, _STRIPPED)
+        require_known_settings(file.content, RECORD_SETTINGS, None)
+        try:
+            record: Record = decode(file.content, Record)  # type: ignore[arg-type]
+        except ValueError as error:
+            raise FindingError(Kind.MALFORMED, None, str(error)) from error
+        require_honest_format(record, None)
+        if not isinstance(record, kind):
+            tag = record.__struct_config__.tag
+            raise FindingError(Kind.SWAPPED, None, f"it is the record of a {tag}, where another kind belongs")
+    return Sealed(record, seal)

@@ -6,7 +6,7 @@ from pathlib import Path
 from referee.base.errors import InputError
 from referee.base.text import quoted
 from referee.replay.differences import difference
-from referee.replay.findings import Finding, FindingError, Kind
+from referee.replay.findings import FindingError, Kind, reading
 from referee.replay.lines import Header, Host
 from referee.replay.listing import series_entry
 from referee.replay.reading import check_ranges
@@ -33,22 +33,15 @@ OnGame = Callable[[Header, GameEntry], None]
 _ANY_HOST = Host("", (), {})
 
 
-class RecordError(InputError):
-    def __init__(self, path: Path, finding: Finding) -> None:
-        super().__init__(f"Cannot use {finding.at(path)}")
-        self.path, self.finding = path, finding
-
-
 def rescore(records: Mapping[Path, Sealed[Link]], on_game: OnGame = lambda *_: None) -> Scoreboard:
-    """The night after each listed game and each ruling. Raises RecordError at the first thing wrong."""
+    """The night after each listed game and each ruling. Raises FileError at the first thing wrong."""
     path, (night, _) = next(iter(records.items()))
     assert isinstance(night, NightRecord)
-    try:
+    with reading(path):
         rescoring = _Rescoring(night, on_game)
-        for path in records:
-            rescoring.follow(records[path].record)
-    except FindingError as error:
-        raise RecordError(path, error.finding) from error
+    for path, (record, _) in records.items():
+        with reading(path):
+            rescoring.follow(record)
     return rescoring.scoreboard
 
 

@@ -4,11 +4,11 @@ import codecs
 import hashlib
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import Struct
 
-from referee.base.errors import InputError
-from referee.base.files import read_bytes
+from referee.base.files import UnreadableError, read_bytes
 from referee.replay.codec import decode, encode_line
 from referee.replay.findings import Finding, FindingError, Kind
 from referee.replay.formats import NEWEST_FORMAT, UPGRADE
@@ -34,6 +34,20 @@ class _AnySeal(Struct, tag="seal"):
     sha256: Digest
 
 
+class SealedFile(NamedTuple):
+    content: bytes  # as it was written
+    seal: Seal | Finding  # or how that is broken
+
+    @property
+    def body(self) -> bytes:
+        return _body_of(self.content)
+
+    def whole_seal(self) -> Seal:
+        if isinstance(self.seal, Finding):
+            raise FindingError(*self.seal)
+        return self.seal
+
+
 def seal_line(kind: SealedKind, seal: Seal) -> bytes:
     """The one way to write a file's last line, which nothing signs."""
     before, after = _AROUND_THE_SEAL[kind]
@@ -46,17 +60,22 @@ def kind_of(start: bytes) -> SealedKind | None:
     return tag and ("replay" if tag[1] == b"game" else "record")
 
 
-def file_content(path: Path, limit: int) -> bytes:
+def read_sealed(path: Path, kind: SealedKind, limit: int) -> SealedFile:
+    """Every record and replay is read here. Raises FindingError if there is no whole body to read."""
     try:
-        return as_written(read_bytes(path, limit))
-    except InputError as error:
-        raise FindingError(Kind.UNREADABLE, None, str(error).replace(str(path), "it").rstrip(".")) from error
+        content = as_written(read_bytes(path, limit))
+    except UnreadableError as error:
+        raise FindingError(Kind.UNREADABLE, None, error.wording.format(file="it")) from error
+    return SealedFile(content, _seal_of(content, kind))
 
 
-def unseal(data: bytes, kind: SealedKind) -> tuple[bytes, Seal | Finding]:
-    """The body, and its seal or how that is broken. Raises FindingError if there is no whole body to read."""
-    start = data.rstrip().rfind(b"\n") + 1
-    body, last = data[:start], data[start:]
+def _body_of(data: bytes) -> bytes:
+    return data[: data.rstrip().rfind(b"\n") + 1]
+
+
+def _seal_of(data: bytes, kind: SealedKind) -> Seal | Finding:
+    body = _body_of(data)
+    last = data[len(body) :]
     before, after = _AROUND_THE_SEAL[kind]
     text = last.strip().removeprefix(before).removesuffix(after)
     version = _format_of(data.partition(b"\n")[0] if kind == "replay" else data)
@@ -66,7 +85,7 @@ def unseal(data: bytes, kind: SealedKind) -> tuple[bytes, Seal | Finding]:
         _refuse_newer(version)
         raise _without_seal(data, kind, last, is_ours=version is not None) from None
     if hashlib.sha256(body).hexdigest() != digest:
-        return body, Finding(Kind.EDITED, None, "the content is not what was sealed")
+        return Finding(Kind.EDITED, None, "the content is not what was sealed")
     _refuse_newer(version)
     try:
         seal = decode(text, Seal)
@@ -75,10 +94,10 @@ def unseal(data: bytes, kind: SealedKind) -> tuple[bytes, Seal | Finding]:
     else:
         problem = seal.problem(kind) or _spelling_problem(last, seal_line(kind, seal))
     if problem:
-        return body, Finding(Kind.EDITED, body.count(b"\n") + 1, problem)
+        return Finding(Kind.EDITED, body.count(b"\n") + 1, problem)
     if version is None:
         raise FindingError(Kind.MALFORMED, 1, "it is not JSON that gives its format's number")
-    return body, seal
+    return seal
 
 
 def _format_of(text: bytes) -> int | None:

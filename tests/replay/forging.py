@@ -1,13 +1,16 @@
 """What a dishonest entrant can do to a file, and what a dishonest organiser can do with the key."""
 
 import json
+import tempfile
 from contextlib import contextmanager
+from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from referee.replay.seal import make_seal
 from referee.replay.unsealing import seal_line
 from referee.replay.verify.paths import verify
+from referee.replay.verify.replay_file import check_file
 from referee.replay.writing import encode_body
 
 KEY = Ed25519PrivateKey.from_private_bytes(bytes(32))
@@ -95,3 +98,10 @@ def all_findings(*paths, **options):
 def only_finding(*paths, **options):
     [finding] = all_findings(*paths, **options)
     return finding
+
+
+def check_content(data):
+    """What the verifier finds in a replay that holds these bytes."""
+    with tempfile.NamedTemporaryFile(buffering=0) as file:
+        file.write(data)
+        return check_file(Path(file.name))

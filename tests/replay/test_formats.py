@@ -9,7 +9,8 @@ from referee.replay.codec import plain
 from referee.replay.findings import FindingError
 from referee.replay.formats import NEWEST_FORMAT, as_stored, require_honest_format, with_format
 from referee.replay.reading import read_replay
-from referee.replay.record_files import load_record, sealed_record
+from referee.replay.record_files import read_record, sealed_record
+from referee.replay.records import Record
 from referee.replay.writing import encode_body
 from tests.command import CHECKOUT
 from tests.replay.forging import (
@@ -59,7 +60,7 @@ def test_what_the_first_release_stored_is_written_again_to_the_byte():
     for path in replays:
         assert encode_body(read_replay(path)).splitlines() == path.read_bytes().splitlines()[:-1]
     for path in records:
-        again, _ = sealed_record(load_record(path).record, KEY)
+        again, _ = sealed_record(read_record(path, Record).record, KEY)
         assert again.splitlines()[:-1] == path.read_bytes().splitlines()[:-1]
 
 

@@ -12,10 +12,9 @@ from referee.replay.export import export_night
 from referee.replay.reading import MAX_REPLAY_SIZE
 from referee.replay.transcript import Transcript
 from referee.replay.verify.paths import verify
-from referee.replay.verify.replay_file import check_content
 from referee.table.game import requests_in
 from tests.memory import traced
-from tests.replay.forging import KEY, fields_of, lines_of, sealed
+from tests.replay.forging import KEY, check_content, fields_of, lines_of, sealed
 
 CASES = int(os.environ.get("REFEREE_FUZZ_CASES", "800"))
 SAMPLES = Path(__file__).with_name("samples")

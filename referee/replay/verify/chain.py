@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from referee.replay.findings import FindingError, Kind
-from referee.replay.record_files import Sealed, load_as
+from referee.replay.findings import Kind
+from referee.replay.record_files import Sealed
 from referee.replay.records import (
     Announcement,
     Link,
@@ -19,7 +19,7 @@ from referee.replay.records import (
     RetirementRecord,
     Status,
 )
-from referee.replay.verify.report import Problem, Verification
+from referee.replay.verify.report import Verification
 
 
 class ChainLink(NamedTuple):
@@ -52,14 +52,11 @@ def check_notices(paths: Iterable[Path], report: Verification, signer: str | Non
     """Each is told to whoever verifies, since the organiser's word is all that stands behind it."""
     links = []
     for path in paths:
-        try:
-            sealed: Sealed[Notice] = load_as(path, Notice)  # type: ignore[arg-type]
-        except FindingError as error:
-            report.problems.append(Problem(path, error.finding))
-            continue
-        report.count_seal(path, sealed.seal, signer)
-        report.notices[sealed.seal.sha256] = sealed.record
-        links.append(ChainLink.of(path, sealed))
+        sealed: Sealed[Notice] | None = report.read(path, Notice)  # type: ignore[arg-type]
+        if sealed:
+            report.count_seal(path, sealed.seal, signer)
+            report.notices[sealed.seal.sha256] = sealed.record
+            links.append(ChainLink.of(path, sealed))
     return links
 
 

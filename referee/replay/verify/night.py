@@ -8,14 +8,14 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from referee.replay.differences import difference
-from referee.replay.findings import FindingError, Kind
+from referee.replay.findings import FileError, Kind
 from referee.replay.history import LostFiles, listed_games, lost_files, record_paths
 from referee.replay.layout import ANNOUNCEMENT, notice_files, replay_name
 from referee.replay.lines import Header, Replay
 from referee.replay.listing import game_entry
-from referee.replay.record_files import Sealed, load_as
+from referee.replay.record_files import Sealed
 from referee.replay.records import Announcement, GameEntry, Link, LossRecord, NightRecord, RulingRecord
-from referee.replay.rescoring import RecordError, rescore
+from referee.replay.rescoring import rescore
 from referee.replay.verify.announcement import check_beacon, check_kept
 from referee.replay.verify.chain import ChainLink, check_notices
 from referee.replay.verify.replay_file import replays_in, report_on_replay
@@ -55,13 +55,11 @@ def _load_records(folder: Path, report: Verification) -> dict[Path, Sealed[Link]
     records: dict[Path, Sealed[Link]] = {}
     signer = None
     for path, kind in record_paths(folder):
-        try:
-            records[path] = load_as(path, kind)
-        except FindingError as error:
-            report.problems.append(Problem(path, error.finding))
+        if not (sealed := report.read(path, kind)):
             return records
-        report.count_seal(path, records[path].seal, signer)
-        signer = signer or records[path].seal.signer
+        records[path] = sealed
+        report.count_seal(path, sealed.seal, signer)
+        signer = signer or sealed.seal.signer
     for path in sorted(set(folder.glob("ruling-*.json")) - records.keys()):
         report.add(path, Kind.MISSING, "a ruling that comes before this record is not there")
     return records
@@ -118,7 +116,7 @@ class _NightCheck:
         """Returns the record that cannot be followed, if there is one."""
         try:
             scoreboard = rescore(self._records, self._check_listed)
-        except RecordError as error:
+        except FileError as error:
             self._report.problems.append(Problem(error.path, error.finding))
             return error.path
         if scoreboard.rulings and not scoreboard.is_over:

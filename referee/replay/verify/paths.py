@@ -11,8 +11,8 @@ from referee.base.text import quoted
 from referee.replay.export import unpacked
 from referee.replay.findings import FindingError, Kind
 from referee.replay.layout import EXCERPT_RECORDS, NIGHT_RECORD, NIGHTS, PLAN, notice_files
-from referee.replay.record_files import Sealed, load_as, load_record
-from referee.replay.records import Announcement, Notice, Plan, Receipt
+from referee.replay.record_files import Sealed
+from referee.replay.records import Announcement, Notice, Plan, Receipt, Record
 from referee.replay.unsealing import ZIP_START, kind_of
 from referee.replay.verify.announcement import check_held, is_for_another_night, note_unplayed
 from referee.replay.verify.chain import ChainLink, check_chains, check_league, check_notices
@@ -86,15 +86,11 @@ class _Walk:
             raise InputError(f"{path} holds no replay and no night.")
 
     def take_receipt(self, path: Path) -> None:
-        try:
-            record, seal = load_as(path, Receipt | Announcement)  # type: ignore[arg-type]
-        except FindingError as error:
-            self.report.problems.append(Problem(path, error.finding))
-            return
-        if isinstance(record, Announcement):
-            self._announcements[path] = Sealed(record, seal)
-        else:
-            self._receipts[path] = Sealed(record, seal)
+        match self.report.read(path, Receipt | Announcement):  # type: ignore[arg-type]
+            case Announcement() as announcement, seal:
+                self._announcements[path] = Sealed(announcement, seal)
+            case Receipt() as receipt, seal:
+                self._receipts[path] = Sealed(receipt, seal)
 
     def finish(self) -> Verification:
         if not all(is_for_one_of(sealed.record, self.links) for sealed in self._receipts.values()):
@@ -166,11 +162,10 @@ class _Walk:
             self._check_alone(path)
 
     def _check_record(self, path: Path) -> None:
-        try:
-            record, seal = load_record(path)
-        except FindingError as error:
-            self.report.problems.append(Problem(path, error.finding))
+        sealed: Sealed[Record] | None = self.report.read(path, Record)  # type: ignore[arg-type]
+        if not sealed:
             return
+        record, seal = sealed
         if isinstance(record, Receipt):
             self._receipts[path] = Sealed(record, seal)
         elif isinstance(record, Notice):
@@ -255,10 +250,8 @@ class _Walk:
             )
         found = [self._check_folder(one, depth + 1) for one in inner]
         if (folder / PLAN).exists():
-            try:
-                self.report.count_seal(folder / PLAN, load_as(folder / PLAN, Plan).seal)
-            except FindingError as error:
-                self.report.problems.append(Problem(folder / PLAN, error.finding))
+            if plan := self.report.read(folder / PLAN, Plan):
+                self.report.count_seal(folder / PLAN, plan.seal)
             sentence = "this night has no record yet, so its replays were checked one by one"
             self.report.add_unfinished(folder, sentence, in_league=is_latest)
             return True

@@ -8,7 +8,7 @@ from referee.base.text import quoted
 from referee.replay.findings import FindingError, Kind
 from referee.replay.history import record_paths
 from referee.replay.layout import NIGHT_RECORD, notice_files
-from referee.replay.record_files import Sealed, load_as
+from referee.replay.record_files import Sealed, read_record
 from referee.replay.records import Announcement, Notice, Plan, Receipt, RetirementRecord
 from referee.replay.verify.chain import ChainLink
 from referee.replay.verify.report import Verification
@@ -22,7 +22,7 @@ def earlier_links(nights: Path, given: Sequence[ChainLink]) -> Iterator[ChainLin
         records = record_paths(folder) if (folder / NIGHT_RECORD).exists() else ()
         for path, kind in (*records, *((path, Notice) for path in notice_files(folder))):
             with suppress(FindingError):
-                link = ChainLink.of(path, load_as(path, kind))  # type: ignore[arg-type]
+                link = ChainLink.of(path, read_record(path, kind))  # type: ignore[arg-type]
                 if link.sequence < last and link.sha256 not in known:
                     yield link
 

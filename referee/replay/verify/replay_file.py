@@ -9,9 +9,8 @@ from referee.base.errors import InputError, RefusalError
 from referee.replay.findings import Finding, FindingError, Kind
 from referee.replay.layout import log_path
 from referee.replay.lines import Replay, Usage
-from referee.replay.reading import MAX_REPLAY_SIZE, parse_body
+from referee.replay.reading import parse_body, replay_file
 from referee.replay.seal import Seal
-from referee.replay.unsealing import file_content, unseal
 from referee.replay.verify.game import check_game
 from referee.replay.verify.report import Problem, Verification
 
@@ -25,19 +24,12 @@ class Checked(NamedTuple):
 
 
 def check_file(path: Path) -> Checked:
+    """Whatever it holds. If the seal is broken the file is edited, whatever else is wrong with it."""
     try:
-        return check_content(file_content(path, MAX_REPLAY_SIZE))
+        file = replay_file(path)
     except FindingError as error:
         return Checked(None, None, error.finding)
-
-
-def check_content(data: bytes) -> Checked:
-    """For any bytes at all. If the seal is broken the file is edited, whatever else is wrong with it."""
-    try:
-        body, seal = unseal(data, "replay")
-    except FindingError as error:
-        return Checked(None, None, error.finding)
-    replay, finding = _check_body(body)
+    seal, (replay, finding) = file.seal, _check_body(file.body)
     if isinstance(seal, Finding):
         edited = Finding(Kind.EDITED, finding.line, f"{seal}, and {finding}") if finding else seal
         return Checked(replay, None, edited)
@@ -74,9 +66,8 @@ def report_on_replay(path: Path, report: Verification, signer: str | None = None
     if checked.seal:
         report.count_seal(path, checked.seal, signer)
         if checked.replay:
-            for seat, usage in enumerate(
-                checked.replay.result.usage or [Usage()] * len(checked.replay.header.bots)
-            ):
+            usages = checked.replay.result.usage or [Usage()] * len(checked.replay.header.bots)
+            for seat, usage in enumerate(usages):
                 _check_log(log_path(path, seat), usage.output_sha256, report)
     return checked
 

@@ -3,12 +3,15 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from referee.replay.beacon import Beacon
-from referee.replay.findings import Finding, Kind
-from referee.replay.records import Notice, Plan, Status
+from referee.replay.findings import FileError, Finding, Kind
+from referee.replay.record_files import Sealed, read_record
+from referee.replay.records import Notice, Plan, Record, Status
 from referee.replay.seal import Seal
+
+_R = TypeVar("_R", bound=Record)
 
 
 class Problem(NamedTuple):
@@ -68,6 +71,14 @@ class Verification:
 
     def add(self, path: Path | str, kind: Kind, sentence: str, line: int | None = None) -> None:
         self.problems.append(Problem(path, Finding(kind, line, sentence)))
+
+    def read(self, path: Path, kind: type[_R]) -> Sealed[_R] | None:
+        """A record that cannot be read is a problem, and the check goes on without it."""
+        try:
+            return read_record(path, kind)
+        except FileError as error:
+            self.problems.append(Problem(path, error.finding))
+            return None
 
     def add_unfinished(self, path: Path | str, sentence: str, *, in_league: bool) -> None:
         """A league is sound while it plays. A night that is offered alone must be complete."""

@@ -13,7 +13,7 @@ from referee.replay.findings import FindingError
 from referee.replay.lines import Replay
 from referee.replay.reading import listed_replay, parse_body
 from referee.replay.record_files import MAX_RECORD_SIZE
-from referee.replay.unsealing import unseal
+from referee.replay.unsealing import SealedFile
 from referee.web.rendering import assets
 from referee.web.site import addresses
 from referee.web.site.catalogue import Catalogue
@@ -96,7 +96,7 @@ class Contents:
         items = {addresses.series(night.id, series_id): Item(partial(self._pages.series, night, series_id))}
         items[addresses.rulings(night.id, series_id)] = Item(partial(_rulings, night, series_id))
         for game in night.published(series_id):
-            items |= game_items(night.id, game, partial(_replay, night), partial(_read, night))
+            items |= game_items(night.id, game, partial(_content, night), partial(_replay, night))
         return items
 
 
@@ -119,7 +119,7 @@ def _copy_of(path: Path) -> Item:
     return Item(partial(read_bytes, path, MAX_RECORD_SIZE), path)
 
 
-def _replay(night: NightView, path: Path) -> bytes:
+def _listed(night: NightView, path: Path) -> SealedFile:
     listed = night.listed.get(f"{path.parent.name}/{path.name}")
     try:
         return listed_replay(path, listed.sha256 if listed else None)
@@ -132,5 +132,9 @@ def _rulings(night: NightView, series_id: str) -> str:
     return rulings_script({Path(name).stem: each for name, each in ruled if each.series.id == series_id})
 
 
-def _read(night: NightView, path: Path) -> Replay:
-    return parse_body(unseal(_replay(night, path), "replay")[0])
+def _content(night: NightView, path: Path) -> bytes:
+    return _listed(night, path).content
+
+
+def _replay(night: NightView, path: Path) -> Replay:
+    return parse_body(_listed(night, path).body)

@@ -2,16 +2,26 @@
 
 import codecs
 import copy
+import pickle
 from pathlib import Path
 
 import pytest
 
 from referee.base.errors import InputError, RefusalError
 from referee.replay.findings import Kind
-from referee.replay.reading import MAX_LINES, MAX_REPLAY_SIZE, load_replay
-from referee.replay.verify.replay_file import check_content, check_file, playable_replay
+from referee.replay.reading import MAX_LINES, MAX_REPLAY_SIZE, read_replay, sealed_replay
+from referee.replay.verify.replay_file import playable_replay
 from referee.replay.writing import encode_body
-from tests.replay.forging import OTHER_KEY, change, fields_of, file_of, joined, lines_of, sealed
+from tests.replay.forging import (
+    OTHER_KEY,
+    change,
+    check_content,
+    fields_of,
+    file_of,
+    joined,
+    lines_of,
+    sealed,
+)
 from tests.replay.staging import Scripted, played
 
 SAMPLES = sorted(Path(__file__).parents[1].glob("samples/games/*.jsonl"))
@@ -26,19 +36,10 @@ def said(data):
     return finding and finding.at("f")
 
 
-@pytest.fixture
-def check_saved(tmp_path):
-    def check(data):
-        (tmp_path / "game.jsonl").write_bytes(data)
-        return check_file(tmp_path / "game.jsonl")
-
-    return check
-
-
 @pytest.mark.parametrize("start", [b"", codecs.BOM_UTF8])
 @pytest.mark.parametrize("line_break", [b"\n", b"\r\n"])
-def test_a_file_that_passed_through_a_windows_editor_still_verifies(check_saved, start, line_break):
-    replay, seal, finding = check_saved(start + FILE.replace(b"\n", line_break))
+def test_a_file_that_passed_through_a_windows_editor_still_verifies(start, line_break):
+    replay, seal, finding = check_content(start + FILE.replace(b"\n", line_break))
     assert (replay, seal.signed, finding) == (GAME, True, None)
 
 
@@ -74,8 +75,8 @@ def test_a_file_that_is_cut_anywhere_is_called_cut_off():
     assert {check_content(FILE[:end]).finding.kind for end in ends} == {Kind.CUT_OFF}
 
 
-def test_a_windows_file_that_is_cut_within_a_line_break_is_called_cut_off(check_saved):
-    assert check_saved(BODY.replace(b"\n", b"\r\n")[:-1]).finding.kind is Kind.CUT_OFF
+def test_a_windows_file_that_is_cut_within_a_line_break_is_called_cut_off():
+    assert check_content(BODY.replace(b"\n", b"\r\n")[:-1]).finding.kind is Kind.CUT_OFF
 
 
 def test_no_byte_of_the_seal_can_change():
@@ -164,8 +165,8 @@ def test_fields_that_a_later_version_adds_are_passed_over():
     assert said(sealed(joined([line | {"mood": "calm"} for line in lines_of(BODY)]))) is None
 
 
-def test_a_file_past_a_limit_is_refused(check_saved):
-    too_large = check_saved(b" " * (MAX_REPLAY_SIZE + 1)).finding
+def test_a_file_past_a_limit_is_refused():
+    too_large = check_content(b" " * (MAX_REPLAY_SIZE + 1)).finding
     assert too_large.at("f") == "f: unreadable: it is larger than 4 MiB, the limit for such a file."
     assert said(sealed(BODY + b"\n" * MAX_LINES)) == "f: unreadable: it has more than 20,000 lines."
 
@@ -173,16 +174,26 @@ def test_a_file_past_a_limit_is_refused(check_saved):
 def test_a_command_that_needs_a_replay_refuses_an_edited_one(tmp_path):
     path = tmp_path / "game.jsonl"
     path.write_bytes(FILE)
-    assert load_replay(path)[0] == GAME
+    assert sealed_replay(path)[0] == GAME
     path.write_bytes(FILE.replace(b'"hm"', b'"ha"'))
     with pytest.raises(InputError, match=r"Cannot use .*game\.jsonl: edited: the content is not what was"):
-        load_replay(path)
+        sealed_replay(path)
+
+
+@pytest.mark.parametrize("name", ["a", "{file}", "game.jsonl"])
+def test_a_files_name_does_not_get_into_the_words_about_it(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path(name).mkdir()
+    with pytest.raises(InputError) as raised:
+        read_replay(name)
+    words = f"Cannot use {name}: unreadable: it is a folder, but an ordinary file is needed."
+    assert str(raised.value) == str(pickle.loads(pickle.dumps(raised.value))) == words
 
 
 def test_a_sound_game_can_be_played_back_and_comes_with_the_state_of_its_seal(tmp_path):
     path = tmp_path / "game.jsonl"
     path.write_bytes(FILE)
-    assert playable_replay(path) == load_replay(path)
+    assert playable_replay(path) == sealed_replay(path)
     path.write_bytes(FILE[:-1] + b" \n")
     assert playable_replay(path) == (GAME, (Kind.EDITED, SEAL_LINE, "the seal is not written as it was"))
 
