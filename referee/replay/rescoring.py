@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from referee.base.errors import InputError
 from referee.base.text import quoted
 from referee.replay.differences import difference
 from referee.replay.findings import FindingError, Kind, reading
@@ -22,7 +21,7 @@ from referee.replay.records import (
 )
 from referee.replay.writing import next_header
 from referee.scoring.formats.swiss import MAX_ROUNDS
-from referee.scoring.results import GameResult, Reason
+from referee.scoring.results import GameResult, MisfitError, Reason
 from referee.scoring.scoreboard import Scoreboard
 from referee.scoring.seeds import commitment_to, series_seeds
 from referee.scoring.series import Series
@@ -65,8 +64,8 @@ class _Rescoring:
             scheduler = plan.schedule.scheduler(
                 [one.name for one in plan.entrants], plan.conditions.rules.sides, plan.house
             )
-        except InputError as error:
-            raise _wrong(f"the night cannot be scheduled: {str(error).rstrip('.')}") from error
+        except MisfitError as error:
+            raise _wrong(f"the night cannot be scheduled: {error.clause}") from error
         # Even an abandoned Swiss lists more than this. A small file must not make us draw a huge schedule.
         listed = len(record.series) + 1
         if scheduler.series_count(len(plan.entrants)) > listed * max(4 * listed, MAX_ROUNDS):
@@ -105,8 +104,8 @@ class _Rescoring:
             )
         try:
             self.scoreboard.apply(record.ruling)
-        except InputError as error:
-            raise _wrong(f"the ruling makes no sense: {str(error).rstrip('.')}") from error
+        except MisfitError as error:
+            raise _wrong(f"the ruling makes no sense: {error.clause}") from error
 
     def _follow_sequel(self, record: SequelRecord) -> None:
         if self.scoreboard.is_over:

@@ -1,10 +1,22 @@
-"""How a game ended."""
+"""How a game ended, and the error for whatever cannot be scored."""
 
 from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+from referee.base.errors import InputError
 from referee.durak.seating import alone_in, places_by
+
+
+class MisfitError(InputError):
+    """A format that does not fit its entrants, or a ruling that does not fit its night."""
+
+    def __init__(self, words: str, hint: str = "") -> None:
+        self.args = words, hint
+        self.clause = f"{words}. {hint.removesuffix('.')}" if hint else words  # to cite in a sentence
+
+    def __str__(self) -> str:
+        return "{}. {}".format(*self.args).rstrip()
 
 
 class Reason(StrEnum):

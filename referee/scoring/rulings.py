@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from referee.base.errors import InputError
 from referee.base.text import counted, quoted, suggestion
-from referee.scoring.results import GameResult, Reason
+from referee.scoring.results import GameResult, MisfitError, Reason
 from referee.scoring.series import Series
 
 MAX_REASON_LENGTH = 2_000
@@ -42,38 +41,38 @@ class Ruling:
         return f"Game {self.game} of {self.series}{between} is {outcome}"
 
     def check_form(self) -> None:
-        """Raises InputError unless it has a reason, and names just what its action needs."""
+        """Raises MisfitError unless it has a reason, and names just what its action needs."""
         if not self.reason.strip():
-            raise InputError("A ruling needs a reason, which is published with it.")
+            raise MisfitError("A ruling needs a reason, which is published with it")
         if len(self.reason) > MAX_REASON_LENGTH:
-            raise InputError(f"A ruling's reason can have at most {MAX_REASON_LENGTH:,} characters.")
+            raise MisfitError(f"A ruling's reason can have at most {MAX_REASON_LENGTH:,} characters")
         for subject in ("series", "game", "bot"):
             needed = subject in _SUBJECTS[self.action]
             if needed != (getattr(self, subject) is not None):
-                raise InputError(
-                    f"A ruling to {self.action} {'needs a' if needed else 'takes no'} {subject}."
+                raise MisfitError(
+                    f"A ruling to {self.action} {'needs a' if needed else 'takes no'} {subject}"
                 )
 
     def result_in(self, series: Series) -> GameResult:
-        """What now stands for the game that is voided or awarded. Raises InputError if it makes no sense."""
+        """What now stands for the game that is voided or awarded. Raises MisfitError if it makes no sense."""
         if series.is_wiped_out:
-            raise InputError(
-                f"{series.id} was decided by a disqualification, so its games count for nothing."
+            raise MisfitError(
+                f"{series.id} was decided by a disqualification, so its games count for nothing"
             )
         game = next((game for game in series.games if game.number == self.game), None)
         if game is None:
-            raise InputError(
-                f"{series.id} has no game {self.game}. It has {counted(len(series.games), 'game')}."
+            raise MisfitError(
+                f"{series.id} has no game {self.game}. It has {counted(len(series.games), 'game')}"
             )
         if self.bot is None:
             if game.reason is Reason.VOID:
-                raise InputError(f"Game {self.game} of {series.id} is already void.")
+                raise MisfitError(f"Game {self.game} of {series.id} is already void")
             return game.voided()
         if self.bot not in series.bots:
-            raise InputError(
-                f"{quoted(self.bot)} did not play in {series.id}. {suggestion(self.bot, series.bots)}"
+            raise MisfitError(
+                f"{quoted(self.bot)} did not play in {series.id}", suggestion(self.bot, series.bots)
             )
         side = series.bots.index(self.bot)
         if game.winner == side:
-            raise InputError(f"{quoted(self.bot)} has already won game {self.game} of {series.id}.")
+            raise MisfitError(f"{quoted(self.bot)} has already won game {self.game} of {series.id}")
         return game.awarded_to(side)

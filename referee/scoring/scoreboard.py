@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from referee.base.errors import InputError
 from referee.base.text import quoted, suggestion
 from referee.durak import Rules
 from referee.scoring.formats import Format
-from referee.scoring.results import GameResult, Point
+from referee.scoring.results import GameResult, MisfitError, Point
 from referee.scoring.rulings import Ruling
 from referee.scoring.series import Series
 from referee.scoring.standings import Bye, Results, Standing
@@ -25,7 +24,7 @@ class Scoreboard:
         house: Sequence[str] = (),
         places_break_ties: bool = True,
     ) -> None:
-        """`entrants` has the best seed first. Raises InputError if they cannot play this format."""
+        """`entrants` has the best seed first. Raises MisfitError if they cannot play this format."""
         self.entrants = tuple(entrants)
         self.house = tuple(house)  # those of the entrants that take no place
         self.points = points
@@ -74,9 +73,9 @@ class Scoreboard:
         return [] if self._open or self._played_through else self._draw()
 
     def apply(self, ruling: Ruling) -> None:
-        """Raises InputError, and changes nothing, if the ruling makes no sense."""
+        """Raises MisfitError, and changes nothing, if the ruling makes no sense."""
         if not self._played_through:
-            raise InputError("This night was not played to its end, so it can have no rulings.")
+            raise MisfitError("This night was not played to its end, so it can have no rulings")
         ruling.check_form()
         if ruling.series is not None:
             series = self._series_called(ruling.series)
@@ -121,16 +120,16 @@ class Scoreboard:
 
     def _series_called(self, series_id: str) -> Series:
         if series_id not in self._series:
-            raise InputError(
-                f"This night has no series {quoted(series_id)}. {suggestion(series_id, self._series)}"
+            raise MisfitError(
+                f"This night has no series {quoted(series_id)}", suggestion(series_id, self._series)
             )
         return self._series[series_id]
 
     def _disqualify(self, bot: str) -> None:
         if bot not in self.entrants:
-            raise InputError(f"{quoted(bot)} did not play in this night. {suggestion(bot, self.entrants)}")
+            raise MisfitError(f"{quoted(bot)} did not play in this night", suggestion(bot, self.entrants))
         if bot in self._disqualified:
-            raise InputError(f"{quoted(bot)} is already disqualified from this night.")
+            raise MisfitError(f"{quoted(bot)} is already disqualified from this night")
         self._disqualified |= {bot}
         for series in list(self._series.values()):
             if bot in series.bots:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from referee.base.errors import InputError
 from referee.base.text import counted, quoted, suggestion
 from referee.scoring.formats.gauntlet import Gauntlet
 from referee.scoring.formats.house import WithHouse
@@ -13,6 +12,7 @@ from referee.scoring.formats.larger_tables import MOST_IN_ROUND_ROBIN, LargerRou
 from referee.scoring.formats.round_robin import RoundRobin
 from referee.scoring.formats.scheduler import Scheduler
 from referee.scoring.formats.swiss import MAX_ROUNDS, Swiss, most_rounds, usual_rounds
+from referee.scoring.results import MisfitError
 
 MAX_SERIES = 1_000_000
 """Twice a round robin of 1,000 bots."""
@@ -42,7 +42,7 @@ class Format:
     challenger: str | None = None
 
     def scheduler(self, entrants: Sequence[str], sides: int = 2, house: Sequence[str] = ()) -> Scheduler:
-        """Raises InputError if these bots cannot play this format at tables of so many sides.
+        """Raises MisfitError if these bots cannot play this format at tables of so many sides.
 
         `house` are those of the entrants that are yardsticks.
         """
@@ -50,12 +50,12 @@ class Format:
         field = [bot for bot in entrants if bot not in yardsticks]
         besides = " besides the house bots" if house else ""
         if len(field) < 2:
-            raise InputError(f"A night needs at least 2 bots{besides}, and has {len(field)}. Submit another.")
+            raise MisfitError(f"A night needs at least 2 bots{besides}, and has {len(field)}. Submit another")
         if len(set(entrants)) < len(entrants) or not all(entrants):
-            raise InputError("Each of a night's entrants needs a name of its own.")
+            raise MisfitError("Each of a night's entrants needs a name of its own")
         self._check_settings()
         if self.challenger in yardsticks:
-            raise InputError(f"{quoted(str(self.challenger))} is a house bot. Name another challenger.")
+            raise MisfitError(f"{quoted(str(self.challenger))} is a house bot. Name another challenger")
         if sides > 2:
             self._check_larger_tables(len(field), sides, besides)
         scheduler = self._first_stage(field, sides)
@@ -64,37 +64,37 @@ class Format:
         if house:
             scheduler = WithHouse(scheduler, house)
         if (count := scheduler.series_count(len(entrants))) > MAX_SERIES:
-            raise InputError(
+            raise MisfitError(
                 f"This night would have {count:,} series, and the limit is {MAX_SERIES:,}. "
-                "Play fewer legs, or the swiss format."
+                "Play fewer legs, or the swiss format"
             )
         return scheduler
 
     def _check_settings(self) -> None:
         for setting, kinds in _KINDS_BY_SETTING.items():
             if self.kind not in kinds and getattr(self, setting) != getattr(Format, setting):
-                raise InputError(
-                    f"The {self.kind} format has no `{setting}`. Leave it out, or play {' or '.join(kinds)}."
+                raise MisfitError(
+                    f"The {self.kind} format has no `{setting}`. Leave it out, or play {' or '.join(kinds)}"
                 )
         if self.legs < 1:
-            raise InputError(f"`legs` is {self.legs}, and must be at least 1.")
+            raise MisfitError(f"`legs` is {self.legs}, and must be at least 1")
         if self.play_off < 0 or self.play_off == 1:
-            raise InputError(f"`play_off` is {self.play_off}. Give 2 or more bots, or 0 for no play-off.")
+            raise MisfitError(f"`play_off` is {self.play_off}. Give 2 or more bots, or 0 for no play-off")
 
     def _check_larger_tables(self, entrants: int, sides: int, besides: str) -> None:
         if self.kind == FormatKind.KNOCKOUT or self.play_off:
             what, remedy = ("play-off", "Leave it out") if self.play_off else (self.kind, "Play a swiss")
-            raise InputError(
+            raise MisfitError(
                 f"A {what} needs two sides at a table, and these rules have {sides}. "
-                f"{remedy}, or set players = 2 or teams = true."
+                f"{remedy}, or set players = 2 or teams = true"
             )
         if entrants < sides:
-            raise InputError(
+            raise MisfitError(
                 f"A table of {sides} needs {sides} bots{besides}, and the night has {entrants}. "
-                f"Submit more, or set players = {entrants}."
+                f"Submit more, or set players = {entrants}"
             )
         if self.kind == FormatKind.ROUND_ROBIN and entrants > MOST_IN_ROUND_ROBIN:
-            raise InputError(f"A round robin seats at most {MOST_IN_ROUND_ROBIN:,} bots. Play a swiss.")
+            raise MisfitError(f"A round robin seats at most {MOST_IN_ROUND_ROBIN:,} bots. Play a swiss")
 
     def _first_stage(self, entrants: Sequence[str], sides: int) -> Scheduler:
         match FormatKind(self.kind):
@@ -111,20 +111,20 @@ class Format:
     def _swiss_rounds(self, entrants: int, sides: int) -> int:
         rounds = usual_rounds(entrants) if self.rounds is None else self.rounds
         if sides > 2 and not 1 <= rounds <= MAX_ROUNDS:
-            raise InputError(f"`rounds` is {rounds}. Give 1 to {MAX_ROUNDS}, or play a round robin.")
+            raise MisfitError(f"`rounds` is {rounds}. Give 1 to {MAX_ROUNDS}, or play a round robin")
         if sides == 2 and not 1 <= rounds <= (most := most_rounds(entrants)):
-            raise InputError(
+            raise MisfitError(
                 f"`rounds` is {rounds}, but {entrants:,} bots can be sure of new opponents for only "
-                f"{counted(most, 'round')}. Give 1 to {most}, or play a round robin."
+                f"{counted(most, 'round')}. Give 1 to {most}, or play a round robin"
             )
         return rounds
 
     def _challenger_among(self, entrants: Sequence[str]) -> str:
         if self.challenger is None:
-            raise InputError("A gauntlet needs a `challenger`: the bot that plays all the others.")
+            raise MisfitError("A gauntlet needs a `challenger`: the bot that plays all the others")
         if self.challenger not in entrants:
-            raise InputError(
-                f"The challenger {quoted(self.challenger)} is not an entrant. "
-                + suggestion(self.challenger, entrants)
+            raise MisfitError(
+                f"The challenger {quoted(self.challenger)} is not an entrant",
+                suggestion(self.challenger, entrants),
             )
         return self.challenger
