@@ -10,7 +10,7 @@ from referee.durak.view import draws
 from referee.replay.lines import Header, MoveLine, Replay
 from referee.replay.playback import Bout, bouts, positions
 from referee.replay.sight import Sight
-from referee.replay.verdict import explain, seat_names
+from referee.replay.verdict import explain, house_rules, seat_names
 
 
 class Transcript:
@@ -66,11 +66,7 @@ class Transcript:
         yield printable(" v ".join(f"{header.names[n]} ({word} {seats[n]})" for n in range(sides)) + score)
         yield printable(f"Game {header.game}{attempt} of {place}, begun {header.started}")
         yield f"Clock: {_clock(header)}. Sandbox: {printable(', '.join(header.host.sandbox)) or 'none'}."
-        if changed := [
-            f"{key} = {value}".lower()
-            for key, value in vars(header.rules).items()
-            if value != getattr(type(header.rules), key)
-        ]:
+        if changed := house_rules(header.rules):
             yield f"House rules: {', '.join(changed)}."
         trump = self._states[0].trump_card
         dealer, trumps = self._names[header.dealer], trump.suit.name.lower()

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from referee.base.limits import Limits
 from referee.base.text import counted, listed, printable
 from referee.base.units import format_duration, format_size
-from referee.durak import IllegalMoveError, State
+from referee.durak import IllegalMoveError, Rules, State
 from referee.durak.rules import STALEMATE_BOUTS
 from referee.replay.lines import BadReply, Blame, Excess, Fault, Header, Overrun, Replay, Void
 from referee.replay.playback import positions
@@ -55,6 +55,12 @@ def summary(replay: Replay, sight: Sight = EVERYTHING) -> str:
 def seat_names(header: Header) -> list[str]:
     """Partners have one name, so they are told apart by their seats."""
     return [f"{name} (seat {seat})" if header.rules.teams else name for seat, name in enumerate(header.names)]
+
+
+def house_rules(rules: Rules) -> list[str]:
+    """Those that differ from the classic game's, as league.toml has them."""
+    own = vars(rules)
+    return [f"{key} = {own[key]}".lower() for key, usual in vars(Rules()).items() if own[key] != usual]
 
 
 def _sides_in_place(place: int, replay: Replay) -> str:
@@ -126,12 +132,8 @@ def _grounds(replay: Replay, states: Sequence[State], sight: Sight) -> Iterator[
     elif any(result.faults) and not result.reason.is_forfeit:
         yield "The others played on. For a bot that has forfeited, the referee makes the first legal move."
     if header.rules.sides > 2:
-        yield places_sentence(replay)
-
-
-def places_sentence(replay: Replay) -> str:
-    places = (f"{place}. {_sides_in_place(place, replay)}" for place in sorted(set(replay.result.places)))
-    return f"The places: {'; '.join(places)}."
+        places = (f"{place}. {_sides_in_place(place, replay)}" for place in sorted(set(result.places)))
+        yield f"The places: {'; '.join(places)}."
 
 
 def _ending(replay: Replay, last: State) -> str:

@@ -64,8 +64,6 @@ class MatchScore:
             return None
         if self.sprt:
             return 0 if self.accepted is Hypothesis.H1 else None
-        if len(self._bots) == 2:
-            return self.pairs.stronger()
         return next((bot for bot in self._bots if len(self.behind(bot)) == len(self._bots) - 1), None)
 
     def behind(self, bot: int) -> list[int]:

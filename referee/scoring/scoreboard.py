@@ -1,6 +1,6 @@
 """One night's schedule and scores. Whoever feeds it the same games and rulings gets the same night."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from referee.base.text import quoted, suggestion
 from referee.durak import Rules
@@ -8,7 +8,7 @@ from referee.scoring.formats import Format
 from referee.scoring.results import GameResult, MisfitError, Point
 from referee.scoring.rulings import Ruling
 from referee.scoring.series import Series
-from referee.scoring.standings import Bye, Results, Standing
+from referee.scoring.standings import Bye, Played, Standing
 
 
 class Scoreboard:
@@ -34,16 +34,11 @@ class Scoreboard:
         self.byes: list[Bye] = []
         self.rulings: list[Ruling] = []
         self._scheduler = format.scheduler(self.entrants, self.rules.sides, self.house)
-        self._series: dict[str, Series] = {}
+        self.series: dict[str, Series] = {}  # by id, in schedule order, as far as the schedule is known
         self._open: set[str] = set()
         self._disqualified: frozenset[str] = frozenset()
         self._played_through = False
         self._draw()
-
-    @property
-    def series(self) -> Mapping[str, Series]:
-        """By id, in schedule order, as far as the schedule is known."""
-        return self._series
 
     @property
     def expected_series(self) -> int:
@@ -52,7 +47,7 @@ class Scoreboard:
 
     @property
     def finished_series(self) -> int:
-        return len(self._series) - len(self._open)
+        return len(self.series) - len(self._open)
 
     @property
     def is_over(self) -> bool:
@@ -61,11 +56,11 @@ class Scoreboard:
 
     def open_series(self) -> list[Series]:
         """Those that can be played now, in schedule order."""
-        return [series for series_id, series in self._series.items() if series_id in self._open]
+        return [series for series_id, series in self.series.items() if series_id in self._open]
 
     def record(self, series_id: str, result: GameResult) -> list[Series]:
         """Returns the series that this opened. Raises ValueError unless that game is the one due."""
-        series = self._series.get(series_id)
+        series = self.series.get(series_id)
         due = series.next_game() if series else None
         if series is None or due is None or due.number != result.number:
             raise ValueError(f"game {result.number} of {quoted(series_id)} is not due")
@@ -87,9 +82,9 @@ class Scoreboard:
     def standings(self) -> list[Standing]:
         return self._scheduler.standings(self._results())
 
-    def _results(self) -> Results:
-        series = list(self._series.values())
-        return Results(self.entrants, series, self.byes, self._disqualified, self.rules.sides)
+    def _results(self) -> Played:
+        series = list(self.series.values())
+        return Played(self.entrants, series, self.byes, self._disqualified, self.rules.sides)
 
     def _draw(self) -> list[Series]:
         draw = self._scheduler.draw(self._results())
@@ -107,23 +102,23 @@ class Scoreboard:
             )
             for pairing in draw.pairings
         }
-        self._series |= opened
+        self.series |= opened
         self._open = set(opened)
         return list(opened.values())
 
     def _put(self, series: Series) -> None:
-        self._series[series.id] = series
+        self.series[series.id] = series
         if series.is_over:
             self._open.discard(series.id)
         else:
             self._open.add(series.id)
 
     def _series_called(self, series_id: str) -> Series:
-        if series_id not in self._series:
+        if series_id not in self.series:
             raise MisfitError(
-                f"This night has no series {quoted(series_id)}", suggestion(series_id, self._series)
+                f"This night has no series {quoted(series_id)}", suggestion(series_id, self.series)
             )
-        return self._series[series_id]
+        return self.series[series_id]
 
     def _disqualify(self, bot: str) -> None:
         if bot not in self.entrants:
@@ -131,6 +126,6 @@ class Scoreboard:
         if bot in self._disqualified:
             raise MisfitError(f"{quoted(bot)} is already disqualified from this night")
         self._disqualified |= {bot}
-        for series in list(self._series.values()):
+        for series in list(self.series.values()):
             if bot in series.bots:
                 self._put(series.without(bot))

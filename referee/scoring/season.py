@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from referee.scoring.standings import Merit, Standing, places
+from referee.scoring.standings import Merit, Standing, Totals, places
 
 
 @dataclass(frozen=True)
-class SeasonStanding:
+class SeasonStanding(Totals):
     """The totals are those of the nights that count."""
 
     place: int
@@ -24,14 +24,6 @@ class SeasonStanding:
     nights_dropped: int
     ahead_of: int | None = None  # None if all the season's nights had two sides
 
-    @property
-    def total(self) -> int:
-        return self.series_won if self.ahead_of is None else self.ahead_of
-
-    @property
-    def game_difference(self) -> int:
-        return self.games_won - self.games_lost
-
 
 def season_standings(rows: Iterable[Standing], best_nights: int | None = None) -> list[SeasonStanding]:
     """`rows` are those of all the season's nights, oldest first."""
@@ -44,7 +36,7 @@ def season_standings(rows: Iterable[Standing], best_nights: int | None = None) -
     return [replace(totals[bot], place=place) for bot, place in order.items()]
 
 
-def _merit(row: Standing | SeasonStanding) -> Merit:
+def _merit(row: Totals) -> Merit:
     return row.total, row.game_difference
 
 

@@ -15,8 +15,6 @@ class _Scored(Protocol):
     def pairing(self) -> Pairing: ...
     @property
     def score(self) -> tuple[int, ...]: ...
-    @property
-    def places(self) -> tuple[int, ...]: ...
 
 
 _Key = TypeVar("_Key")
@@ -26,8 +24,26 @@ Merit = tuple[int, ...]
 """Compared from the left, and higher is better."""
 
 
+class Totals:
+    """What a row of a night's table and of a season's have in common."""
+
+    series_won: int
+    games_won: int
+    games_lost: int
+    ahead_of: int | None
+
+    @property
+    def total(self) -> int:
+        """What decides places, and what a season adds up. Between two sides the two are the same."""
+        return self.series_won if self.ahead_of is None else self.ahead_of
+
+    @property
+    def game_difference(self) -> int:
+        return self.games_won - self.games_lost
+
+
 @dataclass(frozen=True)
-class Standing:
+class Standing(Totals):
     """One row. It is stored in signed records, so its fields are part of their format."""
 
     place: int  # shared by bots that no tie-break parts
@@ -43,15 +59,6 @@ class Standing:
     disqualified: bool = False
     ahead_of: Format2[int | None] = None  # how many opponents it finished ahead of; None between two sides
 
-    @property
-    def total(self) -> int:
-        """What decides places, and what a season adds up. Between two sides the two are the same."""
-        return self.series_won if self.ahead_of is None else self.ahead_of
-
-    @property
-    def game_difference(self) -> int:
-        return self.games_won - self.games_lost
-
 
 @dataclass(frozen=True)
 class Bye:
@@ -64,7 +71,7 @@ class Bye:
 
 
 @dataclass(frozen=True)
-class Results:
+class Played:
     """A night so far."""
 
     entrants: Sequence[str]  # best seed first
@@ -73,7 +80,7 @@ class Results:
     disqualified: frozenset[str] = frozenset()
     sides: int = 2  # at each table
 
-    def of_stage(self, stage: str) -> "Results":
+    def of_stage(self, stage: str) -> "Played":
         return replace(
             self,
             series=[series for series in self.series if series.pairing.stage == stage],
@@ -81,7 +88,7 @@ class Results:
         )
 
 
-def tally(results: Results) -> list[Standing]:
+def tally(results: Played) -> list[Standing]:
     """Each bot's totals, in seed order and with no place yet."""
     counts = {bot: Counter[str]() for bot in results.entrants}
     for series in results.series:
@@ -132,11 +139,6 @@ def break_ties(
     return rank(rows, {row.bot: (*merits[row.bot], among_tied[row.bot], row.game_difference) for row in rows})
 
 
-def rank_by_series_won(results: Results) -> list[Standing]:
-    rows = tally(results)
-    return break_ties(rows, {row.bot: (row.total,) for row in rows}, results.series)
-
-
 def rank(rows: Sequence[Standing], merits: Mapping[str, Merit]) -> list[Standing]:
     """Rank by merit alone, with the disqualified last. Rows that share a place keep their order."""
     by_bot = {row.bot: row for row in rows}
@@ -153,14 +155,12 @@ def places(merits: Mapping[_Key, Merit]) -> dict[_Key, int]:
     }
 
 
-def times_ahead(finished: Iterable[_Scored]) -> Counter[tuple[str, str]]:
+def times_ahead(finished: Iterable[Series]) -> Counter[tuple[str, str]]:
     """For each bot and opponent: in how many of these series the bot finished ahead."""
     return Counter(
         (bot, opponent)
         for series in finished
-        for (bot, own), (opponent, theirs) in permutations(
-            zip(series.pairing.bots, series.places, strict=True), 2
-        )
+        for (bot, own), (opponent, theirs) in permutations(zip(series.bots, series.places, strict=True), 2)
         if own < theirs
     )
 

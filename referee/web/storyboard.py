@@ -7,12 +7,11 @@ from msgspec import Struct
 
 from referee.base.text import printable
 from referee.base.units import format_duration
-from referee.durak import Rules
 from referee.replay.endings import QUICK_EFFORT, SolvedEnding, solve_ending
 from referee.replay.lines import Header, Replay
 from referee.replay.overruling import Overruling
 from referee.replay.sight import EVERYTHING, ONLOOKER, Sight
-from referee.replay.verdict import explain
+from referee.replay.verdict import explain, house_rules
 from referee.scoring.results import GameResult, Reason
 from referee.web.steps import Step, Steps, codes
 
@@ -113,6 +112,4 @@ def _facts(header: Header) -> Iterator[str]:
     if header.clock.move_time_us:
         yield f"{format_duration(header.clock.move_time_us)}{' of fuel' * header.clock.is_fuel} a move"
         yield f"bank {format_duration(header.clock.bank_us)}"
-    for setting, default in vars(Rules()).items():
-        if (value := getattr(header.rules, setting)) != default:
-            yield f"{setting} = {str(value).lower()}"
+    yield from house_rules(header.rules)

@@ -61,8 +61,8 @@ class GameFilter:
     reason: str | None = None  # a Reason, as played or after a ruling; or ANY_FORFEIT
     public: bool = False  # leave out what may not be published yet
 
-    def resolved(self, results: Results) -> "GameFilter":
-        """With names as the database has them. Raises InputError for one that it lacks."""
+    def as_sql(self, results: Results) -> tuple[str, dict[str, str]]:
+        """A condition on GAMES, and its parameters. Raises InputError for a name that the results lack."""
         if self.since or self.season is not None:
             results.league_for("--since" if self.since else "--season")
         wanted = replace(
@@ -76,12 +76,8 @@ class GameFilter:
         )
         if wanted.bot and wanted.bot == wanted.opponent:
             raise InputError(f"{quoted(wanted.bot)} never plays itself. Name another opponent.")
-        return wanted
-
-    def as_sql(self, results: Results) -> tuple[str, dict[str, str]]:
-        """A condition on GAMES, and its parameters. A bot is all its names."""
-        given = {field: str(value) for field, value in vars(self).items() if value not in (None, False)}
-        for field in given.keys() & {"bot", "opponent"}:
+        given = {field: str(value) for field, value in vars(wanted).items() if value not in (None, False)}
+        for field in given.keys() & {"bot", "opponent"}:  # a bot is all its names
             given[field] = json.encode(results.names.all_of(given[field])).decode()
         return " AND ".join(_CONDITIONS[field] for field in given) or "1", given
 
@@ -112,7 +108,7 @@ class GameSummary:
 def find_games(league: League | Results, wanted: GameFilter, limit: int | None = None) -> list[GameSummary]:
     """The latest night first, and each night in schedule order."""
     results = Results.of(league)
-    condition, parameters = wanted.resolved(results).as_sql(results)
+    condition, parameters = wanted.as_sql(results)
     with snapshot(results) as db:
         rows = db.execute(
             f"""SELECT games.*, {_IS_PUBLIC} AS public,

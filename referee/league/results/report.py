@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
 
 from referee.base.errors import InputError
@@ -15,6 +16,10 @@ from referee.league.results.source import Results
 from referee.league.rows import timeout_us
 from referee.replay.reading import read_replay
 from referee.scoring.results import Reason
+
+_OWN_GAMES = f"""SELECT game_sides.* FROM {GAMES} JOIN game_sides USING (night, series, game, attempt)
+    WHERE game_sides.bot IN (SELECT value FROM json_each(:bot)) AND {{}}
+    ORDER BY nights.number, series, game, attempt"""
 
 
 @dataclass(frozen=True)
@@ -45,20 +50,17 @@ class BotReport:
 def bot_report(results: Results, name: str, night: str | None = None, season: str | None = None) -> BotReport:
     """Over one night, one season, or else every night. Practice nights are included."""
     bot = bot_called(results, name)
-    wanted = GameFilter(bot=bot, night=night, season=season, public=True).resolved(results)
+    condition, parameters = GameFilter(bot=bot, night=night, season=season, public=True).as_sql(results)
     with snapshot(results) as db:
-        games = _own_games(results, db, wanted)
+        games = db.execute(_OWN_GAMES.format(condition), parameters).fetchall()
         nights = list(dict.fromkeys(game["night"] for game in games))
         counting = {one.id for one in summaries(db) if not one.is_for_nothing}
         opponents = _rivalries(results, db, bot, nights)
     moves = sum(game["moves"] for game in games)
-    slowest = max(
-        (game for game in games if game["moves"] or game["slowest_us"]),
-        key=lambda game: game["slowest_us"],
-        default=None,
-    )
+    timed = (game for game in games if game["moves"] or game["slowest_us"])
+    slowest = max(timed, key=itemgetter("slowest_us"), default=None)
     largest = max(
-        (game for game in games if game["peak_memory"]), key=lambda game: game["peak_memory"], default=None
+        (game for game in games if game["peak_memory"]), key=itemgetter("peak_memory"), default=None
     )
     return BotReport(
         bot=bot,
@@ -83,16 +85,6 @@ def _slowest_is_a_timeout(results: Results, game: sqlite3.Row) -> bool:
             replay = read_replay(results.replay_path(game))
             return bool(timeout_us(game["side"], replay) == game["slowest_us"])
     return False
-
-
-def _own_games(results: Results, db: sqlite3.Connection, wanted: GameFilter) -> list[sqlite3.Row]:
-    condition, parameters = wanted.as_sql(results)
-    return db.execute(
-        f"""SELECT game_sides.* FROM {GAMES} JOIN game_sides USING (night, series, game, attempt)
-            WHERE game_sides.bot IN (SELECT value FROM json_each(:bot)) AND {condition}
-            ORDER BY nights.number, series, game, attempt""",
-        parameters,
-    ).fetchall()
 
 
 def _rivalries(results: Results, db: sqlite3.Connection, bot: str, nights: Sequence[str]) -> list[Rivalry]:

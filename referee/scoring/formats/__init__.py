@@ -4,6 +4,5 @@ A verifier draws a night's pairings again, so a change to any draw is a change t
 """
 
 from referee.scoring.formats.choice import Format, FormatKind
-from referee.scoring.formats.scheduler import Draw, Scheduler
 
-__all__ = ["Draw", "Format", "FormatKind", "Scheduler"]
+__all__ = ["Format", "FormatKind"]

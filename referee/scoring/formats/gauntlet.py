@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from referee.scoring.formats.scheduler import Draw
+from referee.scoring.formats.scheduler import Draw, Scheduler
 from referee.scoring.series import Pairing
-from referee.scoring.standings import Results, Standing, rank_by_series_won
+from referee.scoring.standings import Played
 
 STAGE = "gauntlet"
 
@@ -16,7 +16,7 @@ def gauntlet_tables(challenger: str, others: Sequence[str], sides: int) -> list[
 
 
 @dataclass(frozen=True)
-class Gauntlet:
+class Gauntlet(Scheduler):
     challenger: str
     legs: int
     sides: int = 2
@@ -24,7 +24,7 @@ class Gauntlet:
     def series_count(self, entrants: int) -> int:
         return self.legs * (entrants - 1)
 
-    def draw(self, results: Results) -> Draw | None:
+    def draw(self, results: Played) -> Draw | None:
         if results.series:
             return None
         others = [bot for bot in results.entrants if bot != self.challenger]
@@ -36,6 +36,3 @@ class Gauntlet:
                 for board, table in enumerate(tables, start=1)
             ]
         )
-
-    def standings(self, results: Results) -> list[Standing]:
-        return rank_by_series_won(results)

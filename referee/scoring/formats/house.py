@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from referee.scoring.formats.gauntlet import gauntlet_tables
 from referee.scoring.formats.scheduler import Draw, Scheduler
 from referee.scoring.series import Pairing
-from referee.scoring.standings import Results, Standing
+from referee.scoring.standings import Played, Standing
 
 HOUSE_STAGE = "house"
 """It has a round for each house bot, which is the first side of each of that round's series."""
@@ -21,7 +21,7 @@ class WithHouse:
         others = entrants - len(self.house)
         return self.contest.series_count(others) + others * len(self.house)
 
-    def draw(self, results: Results) -> Draw | None:
+    def draw(self, results: Played) -> Draw | None:
         contest = self._without_house(results)
         draw = self.contest.draw(contest)
         if results.series or draw is None:
@@ -33,10 +33,10 @@ class WithHouse:
         ]
         return Draw([*draw.pairings, *pairings], draw.byes)
 
-    def standings(self, results: Results) -> list[Standing]:
+    def standings(self, results: Played) -> list[Standing]:
         return self.contest.standings(self._without_house(results))
 
-    def _without_house(self, results: Results) -> Results:
+    def _without_house(self, results: Played) -> Played:
         house = set(self.house)
         return replace(
             results,

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from referee.scoring.formats.scheduler import Draw, Scheduler, rounds_drawn
 from referee.scoring.series import Pairing, Series
-from referee.scoring.standings import Bye, Merit, Results, Standing, break_ties, rank, tally
+from referee.scoring.standings import Bye, Merit, Played, Standing, break_ties, rank, tally
 
 STAGE = "knockout"
 PLAY_OFF_STAGE = "play-off"
@@ -21,7 +21,7 @@ class Knockout:
     def series_count(self, entrants: int) -> int:
         return entrants - 1
 
-    def draw(self, results: Results) -> Draw | None:
+    def draw(self, results: Played) -> Draw | None:
         seeds, last_round = results.entrants, rounds_drawn(results)
         line = _survivors(results, last_round) if last_round else _bracket(len(seeds))
         if len(line) == 1:
@@ -35,7 +35,7 @@ class Knockout:
                 byes.append(Bye(self.stage, last_round + 1, board, seeds[better]))
         return Draw(pairings, byes)
 
-    def standings(self, results: Results) -> list[Standing]:
+    def standings(self, results: Played) -> list[Standing]:
         rows, progress = tally(results), _progress(results)
         return break_ties(
             rows, {row.bot: (*progress[row.bot], row.series_won) for row in rows}, results.series
@@ -52,14 +52,14 @@ class PlayOff:
     def series_count(self, entrants: int) -> int:
         return self.first.series_count(entrants) + min(self.size, entrants) - 1
 
-    def draw(self, results: Results) -> Draw | None:
+    def draw(self, results: Played) -> Draw | None:
         first_stage = _first_stage(results)
         if draw := self.first.draw(first_stage):
             return draw
         qualified = [row.bot for row in self.first.standings(first_stage)[: self.size]]
         return Knockout(PLAY_OFF_STAGE).draw(replace(results.of_stage(PLAY_OFF_STAGE), entrants=qualified))
 
-    def standings(self, results: Results) -> list[Standing]:
+    def standings(self, results: Played) -> list[Standing]:
         before = {row.bot: row for row in self.first.standings(_first_stage(results))}
         progress = _progress(results.of_stage(PLAY_OFF_STAGE))
         rows = [replace(row, buchholz=before[row.bot].buchholz) for row in tally(results)]
@@ -71,7 +71,7 @@ def goes_on(series: Series) -> str:
     return series.bots[series.winner or 0]
 
 
-def _first_stage(results: Results) -> Results:
+def _first_stage(results: Played) -> Played:
     return results.of_stage(results.series[0].pairing.stage) if results.series else results
 
 
@@ -83,7 +83,7 @@ def _bracket(size: int) -> Sequence[int]:
     return line
 
 
-def _survivors(results: Results, round_number: int) -> Sequence[int]:
+def _survivors(results: Played, round_number: int) -> Sequence[int]:
     seed_of = {bot: seed for seed, bot in enumerate(results.entrants)}
     by_board = {bye.board: bye.bot for bye in results.byes if bye.round == round_number} | {
         series.pairing.board: goes_on(series)
@@ -93,7 +93,7 @@ def _survivors(results: Results, round_number: int) -> Sequence[int]:
     return [seed_of[by_board[board]] for board in sorted(by_board)]
 
 
-def _progress(results: Results) -> dict[str, Merit]:
+def _progress(results: Played) -> dict[str, Merit]:
     """The last round that each bot was drawn in, and whether it has come through."""
     progress: dict[str, Merit] = dict.fromkeys(results.entrants, (0, False))
     progress |= {bye.bot: (bye.round, True) for bye in results.byes}

@@ -7,9 +7,9 @@ from itertools import combinations, pairwise, permutations
 
 from referee.scoring.formats import round_robin, swiss
 from referee.scoring.formats.designs import patterns
-from referee.scoring.formats.scheduler import Draw, rounds_drawn
+from referee.scoring.formats.scheduler import Draw, Scheduler, rounds_drawn
 from referee.scoring.series import Pairing
-from referee.scoring.standings import Bye, Results, Standing, rank_by_series_won, tally
+from referee.scoring.standings import Bye, Played, Standing, tally
 
 MOST_IN_ROUND_ROBIN = 2_000
 
@@ -17,7 +17,7 @@ _Table = tuple[int, ...]  # seeds from 0, by seat
 
 
 @dataclass(frozen=True)
-class LargerRoundRobin:
+class LargerRoundRobin(Scheduler):
     """All play equally often, and any two meet and are neighbours as nearly equally often as can be."""
 
     legs: int
@@ -28,7 +28,7 @@ class LargerRoundRobin:
             return self.legs * len(_all_orders(entrants, self.sides))
         return self.legs * entrants * len(patterns(entrants, self.sides, 1))
 
-    def draw(self, results: Results) -> Draw | None:
+    def draw(self, results: Played) -> Draw | None:
         if results.series:
             return None
         bots = results.entrants
@@ -41,9 +41,6 @@ class LargerRoundRobin:
                 for board, table in enumerate(tables, start=1)
             ]
         )
-
-    def standings(self, results: Results) -> list[Standing]:
-        return rank_by_series_won(results)
 
     def _is_tiny(self, entrants: int) -> bool:
         """So few that they play in every order. For six at tables of three, the search finds no balance."""
@@ -67,7 +64,7 @@ class LargerSwiss:
     def series_count(self, entrants: int) -> int:
         return self.rounds * (entrants // self.sides)
 
-    def draw(self, results: Results) -> Draw | None:
+    def draw(self, results: Played) -> Draw | None:
         number = rounds_drawn(results) + 1
         if number > self.rounds:
             return None
@@ -84,7 +81,7 @@ class LargerSwiss:
             [Bye(swiss.STAGE, number, board, bot) for board, bot in enumerate(resting, boards + 1)],
         )
 
-    def standings(self, results: Results) -> list[Standing]:
+    def standings(self, results: Played) -> list[Standing]:
         return swiss.rank_with_buchholz(results)
 
     def _tables(self, line: list[str], earlier: Sequence[tuple[str, ...]]) -> Iterator[tuple[str, ...]]:

@@ -3,21 +3,21 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from referee.scoring.formats.scheduler import Draw
+from referee.scoring.formats.scheduler import Draw, Scheduler
 from referee.scoring.series import Pairing
-from referee.scoring.standings import Results, Standing, rank_by_series_won
+from referee.scoring.standings import Played
 
 STAGE = "round-robin"
 
 
 @dataclass(frozen=True)
-class RoundRobin:
+class RoundRobin(Scheduler):
     legs: int
 
     def series_count(self, entrants: int) -> int:
         return self.legs * entrants * (entrants - 1) // 2
 
-    def draw(self, results: Results) -> Draw | None:
+    def draw(self, results: Played) -> Draw | None:
         if results.series:
             return None
         rounds = list(_circle(results.entrants))
@@ -29,9 +29,6 @@ class RoundRobin:
                 for board, (first, second) in enumerate(pairs, start=1)
             ]
         )
-
-    def standings(self, results: Results) -> list[Standing]:
-        return rank_by_series_won(results)
 
 
 def _circle(entrants: Sequence[str]) -> Iterator[list[tuple[str, str]]]:

@@ -6,7 +6,7 @@ from itertools import combinations, groupby, pairwise, permutations
 
 from referee.scoring.formats.scheduler import Draw, rounds_drawn
 from referee.scoring.series import Pairing
-from referee.scoring.standings import Bye, Results, Standing, break_ties, tally
+from referee.scoring.standings import Bye, Played, Standing, break_ties, tally
 
 STAGE = "swiss"
 MAX_ROUNDS = 30
@@ -35,7 +35,7 @@ class Swiss:
     def series_count(self, entrants: int) -> int:
         return self.rounds * (entrants // 2)
 
-    def draw(self, results: Results) -> Draw | None:
+    def draw(self, results: Played) -> Draw | None:
         number = rounds_drawn(results) + 1
         if number > self.rounds:
             return None
@@ -49,11 +49,11 @@ class Swiss:
         playing = [pair for pair in pairs if _NOBODY not in pair]
         return Draw([Pairing(STAGE, number, 1, board, pair) for board, pair in enumerate(playing, 1)], byes)
 
-    def standings(self, results: Results) -> list[Standing]:
+    def standings(self, results: Played) -> list[Standing]:
         return rank_with_buchholz(results)
 
 
-def rank_with_buchholz(results: Results) -> list[Standing]:
+def rank_with_buchholz(results: Played) -> list[Standing]:
     rows = tally(results)
     totals = {row.bot: row.total for row in rows}
     # A bye counts as a table of opponents with the bot's own score, so that it costs no tie-break.

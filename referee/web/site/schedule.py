@@ -8,7 +8,7 @@ from referee.league.results.nights import SeriesSummary
 from referee.scoring.formats import FormatKind
 from referee.scoring.formats.house import HOUSE_STAGE
 from referee.scoring.formats.knockout import PLAY_OFF_STAGE, STAGE, Knockout
-from referee.scoring.standings import Results, cross_table
+from referee.scoring.standings import Played, cross_table
 
 MOST_IN_CROSS_TABLE = 40
 
@@ -74,5 +74,5 @@ def _byes(rounds: Sequence[Round], seeds: Sequence[str]) -> list[str]:
     if len(rounds) > 1 and all(rounds[1].boards):
         seconds = [bot for series in rounds[1].boards if series for bot in series.pairing.bots]
         return _absent(seconds, rounds[0].boards)
-    draw = Knockout().draw(Results(seeds))
+    draw = Knockout().draw(Played(seeds))
     return [bye.bot for bye in draw.byes] if draw else []
