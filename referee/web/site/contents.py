@@ -18,7 +18,7 @@ from referee.web.rendering import assets
 from referee.web.site import addresses
 from referee.web.site.catalogue import Catalogue
 from referee.web.site.league_view import LeagueView
-from referee.web.site.pages import Pages
+from referee.web.site.pages import bot_values, league_values, night_values, render_page, series_values
 from referee.web.site.views import NightView
 from referee.web.viewer import game_script, rulings_script
 
@@ -39,7 +39,6 @@ class Item(NamedTuple):
 class Contents:
     def __init__(self, view: LeagueView, *, live: bool) -> None:
         self.view = view
-        self._pages = Pages(view, live=live)
         self._is_live = live
 
     def __iter__(self) -> Iterator[tuple[str, Item]]:
@@ -61,18 +60,25 @@ class Contents:
 
     @cached_property
     def _top(self) -> dict[str, Item]:
-        pages, view = self._pages, self.view
+        view = self.view
         fixed = ["index.html", "bots.html", "league.html", "projector.html", "game.html"]
         if self._is_live:
             fixed += ["enter.html", "organiser.html"]
-        return {
-            addresses.CATALOGUE: Item(self._catalogue),
-            **{name: Item(partial(pages.fixed, name)) for name in fixed},
-            **asset_items(),
-            **{address: _copy_of(self.view.league.folder / address) for address in self._pages.notices},
-            **{addresses.season(name): Item(partial(pages.season, name)) for name in view.seasons},
-            **{addresses.bot(name): Item(partial(pages.bot, name)) for name in view.bots},
-        }
+        items = {addresses.CATALOGUE: Item(self._catalogue), **asset_items()}
+        items |= {address: _copy_of(view.league.folder / address) for address in view.notices}
+        for name in fixed:
+            items |= self._page(name, name, dict)
+        for name, season in view.seasons.items():
+            items |= self._page(addresses.season(name), "season.html", partial(dict, season=season))
+        for name in view.bots:
+            items |= self._page(addresses.bot(name), "bot.html", partial(bot_values, view, name))
+        return items
+
+    def _page(self, address: str, template: str, values: Callable[[], dict[str, object]]) -> dict[str, Item]:
+        def make() -> str:
+            return render_page(address, template, live=self._is_live, **league_values(self.view), **values())
+
+        return {address: Item(make)}
 
     def _catalogue(self) -> bytes:
         nights = self.view.nights.values()
@@ -81,19 +87,20 @@ class Contents:
             Catalogue(
                 nights=tuple(night.id for night in nights if night.has_record),
                 unfinished=tuple(night.id for night in nights if not night.has_record),
-                records=(*records, *self._pages.notices),
+                records=(*records, *self.view.notices),
             )
         )
 
     def _of_night(self, night: NightView) -> dict[str, Item]:
         items = {addresses.record(night.id, name): _copy_of(path) for name, path in night.records.items()}
-        items[addresses.night(night.id)] = Item(partial(self._pages.night, night))
+        items |= self._page(addresses.night(night.id), "night.html", partial(night_values, night))
         if night.has_record:
             items[addresses.archive(night.id)] = Item(night.zipped, night.newest_record())
         return items
 
     def _of_series(self, night: NightView, series_id: str) -> dict[str, Item]:
-        items = {addresses.series(night.id, series_id): Item(partial(self._pages.series, night, series_id))}
+        page = addresses.series(night.id, series_id)
+        items = self._page(page, "series.html", partial(series_values, night, series_id))
         items[addresses.rulings(night.id, series_id)] = Item(partial(_rulings, night, series_id))
         for game in night.published(series_id):
             items |= game_items(night.id, game, partial(_content, night), partial(_replay, night))

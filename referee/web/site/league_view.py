@@ -15,7 +15,9 @@ from referee.league.results.nights import latest_night, list_nights, names_playe
 from referee.league.results.source import Results
 from referee.league.results.standings import Season
 from referee.league.settings import Settings
+from referee.replay.history import read_notices
 from referee.replay.layout import notice_files
+from referee.replay.records import Notice
 from referee.web.site.views import NightView
 
 
@@ -33,7 +35,7 @@ class LeagueView:
         self.next_night = next_night(league, self.settings)
         self.announcement = league.open_announcement()
         self.closing_time = self.settings.closing_time()
-        self.notices = notice_files(league.nights_folder)  # a retirement changes the commitment that is shown
+        self._notice_files = notice_files(league.nights_folder)  # a retirement changes the commitment shown
         self.nights: dict[str, NightView] = {}  # oldest first
         for summary in list_nights(results):
             old = before.nights.get(summary.id) if before else None
@@ -50,7 +52,7 @@ class LeagueView:
         def shown(view: LeagueView) -> tuple[object, ...]:
             future = (view.next_night, view.closing_time, view.announcement)
             present = (view.settings, view.is_stale, view.entries, view.night_is_running)
-            return (view.nights, view.notices, present, future)
+            return (view.nights, view._notice_files, present, future)
 
         return shown(self) == shown(other)
 
@@ -79,6 +81,15 @@ class LeagueView:
         if night.summary.status != UNFINISHED:
             return night.summary.status
         return "playing" if self.night_is_running else "stopped"
+
+    @cached_property
+    def notices(self) -> dict[str, Notice]:
+        """Of losses and retired secrets, by address."""
+        return {
+            path.relative_to(self.league.folder).as_posix(): notice
+            for folder in (self.league.nights_folder, *self.league.numbered_folders())
+            for path, (notice, _) in read_notices(folder).items()
+        }
 
     @cached_property
     def fingerprint(self) -> str:

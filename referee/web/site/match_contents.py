@@ -17,20 +17,19 @@ _NIGHT = "match"  # in addresses, where a league has a night's name
 
 def match_contents(match: Results) -> dict[str, Item]:
     games = sorted(find_games(match, GameFilter()), key=lambda game: (game.game, game.attempt))
-    items = asset_items()
-    items["index.html"] = Item(partial(_page, "match.html", 0, games))
-    items["game.html"] = Item(partial(_page, "game.html", 0, games))
+    items = asset_items() | _page("index.html", "match.html", games) | _page("game.html", "game.html", games)
     for batch in dict.fromkeys(game.series for game in games):
         own = [game for game in games if game.series == batch]
-        items[addresses.series(_NIGHT, batch)] = Item(partial(_page, "match.html", 3, own))
+        items |= _page(addresses.series(_NIGHT, batch), "match.html", own)
         items[addresses.rulings(_NIGHT, batch)] = Item(partial(rulings_script, {}))
     for game in games:
         items |= game_items(_NIGHT, game, Path.read_bytes, read_replay)
     return items
 
 
-def _page(template: str, depth: int, games: Sequence[GameSummary]) -> str:
+def _page(address: str, template: str, games: Sequence[GameSummary]) -> dict[str, Item]:
     links = [
         addresses.game(Path(_NIGHT, game.series, game.replay.name), game.disputed_move or 0) for game in games
     ]
-    return render_page(template, depth, live=False, games=games, links=links, is_match=True)
+    make = partial(render_page, address, template, live=False, games=games, links=links, is_match=True)
+    return {address: Item(make)}

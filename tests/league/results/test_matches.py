@@ -2,21 +2,16 @@ import csv
 import os
 import random
 import shutil
-from datetime import date
 
 import pytest
 
-from referee.base.errors import InputError
 from referee.durak import Rules
 from referee.league.results.contrast import differences
-from referee.league.results.games import GameFilter, find_games
-from referee.league.results.matches import open_results
 from referee.replay.saving import save_game
 from referee.scoring.seeds import match_seeds
 from referee.scoring.series import Batch
 from referee.sdk.practice import IN_PROCESS, FunctionPlayer
 from referee.table.job import Job, play_job
-from referee.web.site.writing import write_site
 from tests.command import referee, referee_json
 from tests.samples.strategies import strategy_of
 from tests.table.players import table_job
@@ -64,17 +59,22 @@ def test_batches_are_listed_by_their_first_games_and_a_match_counts_for_nothing(
     assert [(row["series"], row["series_won"]) for row in report["opponents"]] == [(0, 0)]
 
 
-def test_what_a_match_cannot_answer_is_refused(match, tmp_path):
-    for wanted in (GameFilter(since=date(2999, 1, 1)), GameFilter(season="main"), GameFilter(night="1")):
-        with pytest.raises(InputError, match="holds a match, which has no nights"):
-            find_games(open_results(match[0]), wanted)
-    with pytest.raises(InputError, match="Rename the folder"):
-        open_results(shutil.copytree(match[0], tmp_path / os.fsdecode(b"caf\xe9")))
+@pytest.mark.parametrize("option", [("--since", "2999-01-01"), ("--season", "main"), ("--night", "1")])
+def test_what_a_match_cannot_answer_is_refused(match, option):
+    done = referee("games", "--league", match[0], *option)
+    assert done.returncode == 2
+    assert f"holds a match, which has no nights. Leave out {option[0]}." in done.stderr
+
+
+def test_a_matchs_folder_needs_a_name_that_is_text(match, tmp_path):
+    folder = shutil.copytree(match[0], tmp_path / os.fsdecode(b"caf\xe9"))
+    done = referee("games", "--league", folder)
+    assert (done.returncode, "Rename the folder" in done.stderr) == (2, True)
 
 
 def test_its_site_links_to_every_game(match, tmp_path):
-    written = write_site(open_results(match[0]), tmp_path / "site")
-    assert (written.games, written.front_page.read_text().count("game.html?match/batch-1/game-")) == (40, 40)
+    assert referee_json("site", tmp_path / "site", "--league", match[0])["games"] == 40
+    assert (tmp_path / "site/index.html").read_text().count("game.html?match/batch-1/game-") == 40
     assert (tmp_path / "site/nights/match/batch-1/game-40.js").read_text().startswith("deliver(")
     viewer = (tmp_path / "site/game.html").read_text()
     assert '<button id="check" hidden>' in viewer

@@ -11,8 +11,8 @@ from referee.league.renaming import rename
 from referee.league.results.games import GameFilter, find_games
 from referee.replay.reading import read_replay
 from referee.web.site import addresses
+from referee.web.site.contents import Contents
 from referee.web.site.league_view import LeagueView
-from referee.web.site.pages import Pages
 from referee.web.site.writing import write_site
 from referee.web.storyboard import storyboard
 from tests.command import referee_json
@@ -84,7 +84,9 @@ def test_the_places_at_a_larger_table_carry_their_own_marks_of_a_ruling(tmp_path
 def test_the_upload_page_says_when_only_webassembly_is_taken(past):
     for meter in ("time", "fuel"):
         view = LeagueView(past, settings=past.settings([f"meter={meter}"]))
-        assert ("only WebAssembly" in Pages(view, live=True).fixed("enter.html")) == (meter == "fuel")
+        assert (b"only WebAssembly" in Contents(view, live=True).find("enter.html").content()) == (
+            meter == "fuel"
+        )
 
 
 def test_what_is_private_is_left_out_until_its_time(league, tmp_path):
@@ -159,6 +161,7 @@ def test_a_renamed_bots_page_gives_the_names_under_which_it_played_and_no_other(
     play(league, "points=1")
     rename(league, "ann", "private")
     rename(league, "private", "ace")
-    page = Pages(LeagueView(league), live=False).bot("ace")
+    write_site(league, tmp_path / "site")
+    page = (tmp_path / "site" / addresses.bot("ace")).read_text()
     assert "It has played as <bdi>ann</bdi>." in page
     assert "private" not in page
