@@ -125,9 +125,10 @@ class Season:
         query = f"SELECT id FROM nights WHERE season = ? AND {COUNTS_IN_SEASON} ORDER BY number"
         return [night for (night,) in db.execute(query, (self.name,))]
 
-    def _finishes(self, db: sqlite3.Connection, nights: Iterable[str]) -> Finishes:
+    def _finishes(self, db: sqlite3.Connection, nights: list[str]) -> Finishes:
         finishes, current = _finishes(db, nights), self._results.names.current
-        if any(current(bot) != bot for bot in {*chain.from_iterable(finishes)}):
+        query = "SELECT bot FROM standings WHERE night = ?"
+        if any(current(bot) != bot for night in nights for (bot,) in db.execute(query, (night,))):
             for order in list(finishes):
                 games = finishes.pop(order)
                 finishes[tuple(map(current, order))] += games
