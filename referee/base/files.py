@@ -16,19 +16,30 @@ DRAFTS = ".*.draft"
 """What `writing_atomically` leaves behind if it is killed."""
 
 
+class UnreadableError(InputError):
+    def __init__(self, path: Path, wording: str) -> None:
+        super().__init__(path, wording)
+        self.path, self.wording = path, wording  # which has `{file}` for whatever the file is to be called
+
+    def __str__(self) -> str:
+        return f"{self.wording.format(file=self.path)}."
+
+
 def read_bytes(path: Path, limit: int) -> bytes:
     """The content of an ordinary file of at most `limit` bytes."""
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             what = "a folder" if stat.S_ISDIR(status.st_mode) else "a pipe or a device"
-            raise InputError(f"{path} is {what}, but an ordinary file is needed.")
+            raise UnreadableError(path, f"{{file}} is {what}, but an ordinary file is needed")
         if status.st_size > limit:
-            raise InputError(f"{path} is larger than {format_size(limit)}, the limit for such a file.")
+            raise UnreadableError(
+                path, f"{{file}} is larger than {format_size(limit)}, the limit for such a file"
+            )
         with path.open("rb") as file:
             return file.read(status.st_size)
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+        raise UnreadableError(path, f"Cannot read {{file}}: {error.strerror}") from error
 
 
 def read_text(path: Path, limit: int) -> str:

@@ -19,7 +19,7 @@ from referee.replay.codec import decode, encode_line
 from referee.replay.findings import Finding, FindingError, Kind
 from referee.replay.history import DamageError
 from referee.replay.layout import notice_files, record_files
-from referee.replay.record_files import Sealed, load_as, sealed_record
+from referee.replay.record_files import Sealed, read_record, sealed_record
 from referee.replay.records import Link, LossRecord, NightRecord, Notice, Record, RetirementRecord
 from referee.replay.seal import Seal
 from referee.replay.writing import now
@@ -167,7 +167,7 @@ class Chain:
     def _read(self, path: Path, known: _Known | None) -> _Known:
         if not path.exists():
             raise FindingError(Kind.MISSING, None, "the league wrote this record, and it is not there")
-        found = _known(path, *load_as(path, Link | Notice))  # type: ignore[arg-type]
+        found = _known(path, *read_record(path, Link | Notice))  # type: ignore[arg-type]
         if known and known.sha256 != found.sha256:
             raise FindingError(Kind.SWAPPED, None, "it is not the record that the league wrote there")
         if not known and any(one.sequence == found.sequence for one in self._memory.records.values()):

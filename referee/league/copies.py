@@ -9,7 +9,7 @@ from referee.base.files import make_folder, sync
 from referee.replay.findings import FindingError, Kind
 from referee.replay.layout import notice_files, record_files
 from referee.replay.reading import sealed_replay
-from referee.replay.record_files import Sealed, load_as
+from referee.replay.record_files import Sealed, read_record
 from referee.replay.records import Link, LossRecord, Notice
 from referee.replay.seal import Seal
 
@@ -27,7 +27,7 @@ def record_names(nights: Path) -> list[str]:
 
 def sound_record(path: Path) -> Chained | None:
     try:
-        return load_as(path, Link | Notice)  # type: ignore[arg-type]
+        return read_record(path, Link | Notice)  # type: ignore[arg-type]
     except FindingError as error:
         _require_known_format(path, error)
         return None

@@ -15,12 +15,11 @@ from referee.league.entries import keep_withdrawals
 from referee.league.folder import League
 from referee.league.index import catch_up
 from referee.league.night import Night
-from referee.replay.findings import Finding, FindingError, Kind
+from referee.replay.findings import FileError, Finding, FindingError, Kind
 from referee.replay.history import damaged_replays, read_sound, record_paths
 from referee.replay.layout import ANNOUNCEMENT, NIGHT_RECORD, PLAN, notice_files, record_files, ruling_name
-from referee.replay.record_files import load_as
+from referee.replay.record_files import read_record
 from referee.replay.records import Announcement, Plan
-from referee.replay.rescoring import RecordError
 from referee.replay.seal import public_key
 
 _STRANDED = Finding(Kind.MISSING, None, "it cannot be used without what was lost before it")
@@ -126,9 +125,9 @@ def _chain_with_damage(league: League, db: sqlite3.Connection, read_all: bool) -
 def _check_plan(league: League, path: Path) -> None:
     """An unfinished or announced night cannot even be abandoned without its plan and its secret."""
     if path.parent == league.announced_folder():
-        commitment = load_as(path.with_name(ANNOUNCEMENT), Announcement).record.plan.commitment
+        commitment = read_record(path.with_name(ANNOUNCEMENT), Announcement).record.plan.commitment
     else:
-        commitment = load_as(path, Plan).record.commitment
+        commitment = read_record(path, Plan).record.commitment
     if os.access(league.private_folder, os.R_OK) and not league.vault.holds(commitment):
         sentence = f"its secret, {commitment}.secret in {league.private_folder}, is missing or damaged"
         raise FindingError(Kind.MISSING, None, sentence)
@@ -173,7 +172,7 @@ def _night_before(folder: Path, damaged: set[Path]) -> tuple[Night, list[Path]]:
     records = {path: read_sound(path, kind) for path, kind in sound}
     try:
         return Night.from_records(folder, records), list(records)
-    except RecordError as error:
+    except FileError as error:
         if error.path.name == NIGHT_RECORD:
             raise
         return _night_before(folder, damaged | {error.path})

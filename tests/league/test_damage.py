@@ -227,8 +227,8 @@ def test_a_plan_goes_only_once_the_record_holds_it(league):
 
 def test_a_night_reads_no_earlier_record_again(league, monkeypatch):
     play(league, "series.points=1")
-    read, load_as = [], chain.load_as
-    monkeypatch.setattr(chain, "load_as", lambda path, kind: read.append(path) or load_as(path, kind))
+    read, read_record = [], chain.read_record
+    monkeypatch.setattr(chain, "read_record", lambda path, kind: read.append(path) or read_record(path, kind))
     play(league, "series.points=1")
     assert read == []
     forget(league)

@@ -9,6 +9,7 @@ from referee.league.folder import League
 from referee.league.former_names import FormerNames
 from referee.league.results.games import GameSummary
 from referee.league.results.nights import list_nights
+from referee.league.results.source import Results
 from referee.replay.layout import log_path
 from referee.web.messages import Log
 from referee.web.site import addresses
@@ -27,7 +28,7 @@ def find_log(league: League, name: str, night_id: str, series_id: str, game_name
     names = _names_of(league, name)
     for summary in list_nights(league):
         if summary.id == night_id:
-            night = NightView(league, summary)
+            night = NightView(Results.of(league), summary)
             for game in night.published(series_id):
                 for log, path in _logs_of(night, game, names):
                     if log.path == f"{night_id}/{series_id}/{game_name}":
@@ -43,7 +44,7 @@ def _names_of(league: League, name: str) -> set[str]:
 
 def _logs(league: League, names: set[str]) -> Iterator[Log]:
     for summary in reversed(list_nights(league)):
-        night = NightView(league, summary)
+        night = NightView(Results.of(league), summary)
         for series_id, series in night.series.items():
             if names.isdisjoint(series.pairing.bots):
                 continue

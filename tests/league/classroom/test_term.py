@@ -18,7 +18,6 @@ from referee.league.inbox import Inbox
 from referee.league.invites import holder_of, invite
 from referee.league.planning import forecast
 from referee.league.repairs import rebuild, record_loss
-from referee.league.results.report import bot_report
 from referee.league.scheduling import ScheduledNights
 from referee.league.submitting import storing
 from referee.runner.contestants import contestant, kept_store
@@ -160,9 +159,8 @@ def test_a_renamed_entrant_keeps_season_token_uploads_logs_and_rulings(league, t
     assert {"ace", "yardstick"} <= set(forecast(league, league.settings(), 1).measured)
     night = api.play_night(league)
     assert places(league) == [("ace", 3), (other.bot, 3)]
-    assert [(one.opponent, one.series) for one in bot_report(league, other.bot).opponents] == [
-        *(("ace", 3), ("yardstick", 3))
-    ]
+    opponents = referee_json("report", other.bot, "--league", league.folder)["opponents"]
+    assert [(one["opponent"], one["series"]) for one in opponents] == [("ace", 3), ("yardstick", 3)]
     assert len(api.find_games(league, api.GameFilter(bot=jane.bot, opponent=other.bot))) == 3
     api.make_ruling(league, api.Ruling(api.Action.DISQUALIFY, "copied", bot="ace"), "1")
     assert api.grades(league, "1").people[0].against["yardstick"].won == 0
