@@ -64,6 +64,8 @@ def _fork_for_each_order():
     """Returns only in a fork, with its order."""
     for module in _IMPORTS:
         importlib.import_module(module)
+    for _, module, _ in sys.modules["referee.cli.main"].COMMANDS.values():
+        importlib.import_module(f"referee.cli.{module}")
     gc.freeze()
     with open(os.dup(0)) as orders, open(os.dup(1), "w") as statuses:
         for line in orders:

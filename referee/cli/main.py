@@ -1,72 +1,100 @@
 """The `referee` command: its list of subcommands, and how errors become exit statuses."""
 
+import ast
 import functools
+import importlib
 import io
 import os
 import signal
 import sys
-from collections.abc import Callable
+import tempfile
+import traceback
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 from referee import __version__
 from referee.base.errors import HostError, InputError, RefereeError
-from referee.cli.analyse import analyse, dataset
-from referee.cli.announce import announce
-from referee.cli.backup import backup, restore
-from referee.cli.check import check
-from referee.cli.classroom import import_, roster, sources
-from referee.cli.disputes import disputes
-from referee.cli.doctor import doctor
-from referee.cli.entrant import erase, rename
-from referee.cli.entries import bots, withdraw
-from referee.cli.export import export
-from referee.cli.grades import grades
-from referee.cli.history import games, nights, report
-from referee.cli.invite import invite
-from referee.cli.league import init, rebuild
-from referee.cli.match import match
-from referee.cli.new_bot import new_bot
-from referee.cli.night import demo, night
 from referee.cli.output import say, tell
-from referee.cli.play import play
-from referee.cli.repairs import record_loss, retire_secret
-from referee.cli.replay import replay
-from referee.cli.rerun import rerun
-from referee.cli.ruling import ruling
-from referee.cli.site import serve, site
-from referee.cli.standings import standings
-from referee.cli.submit import submit
-from referee.cli.verify import verify
 
-COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "Writing a bot": [new_bot, check, match, play, analyse, dataset],
-    "Running a league": [demo, init, submit, bots, withdraw, rename, erase, announce, night, doctor],
-    "Teaching a class": [roster, import_, grades, sources],
-    "Results": [standings, nights, games, report],
-    "Publishing": [site, serve, invite],
-    "Settling a dispute": [replay, verify, rerun, export, disputes, ruling],
-    "Against damage": [backup, restore, rebuild, record_loss, retire_secret],
+# Each command is a function in a module of this package, which is imported only when the command is called.
+ROLES = {
+    "Writing a bot": "new_bot.new_bot check.check match.match play.play analyse.analyse analyse.dataset",
+    "Running a league": (
+        "night.demo league.init submit.submit entries.bots entries.withdraw entrant.rename entrant.erase "
+        "announce.announce night.night doctor.doctor"
+    ),
+    "Teaching a class": "classroom.roster classroom.import_ grades.grades classroom.sources",
+    "Results": "standings.standings history.nights history.games history.report",
+    "Publishing": "site.site site.serve invite.invite",
+    "Settling a dispute": (
+        "replay.replay verify.verify rerun.rerun export.export disputes.disputes ruling.ruling"
+    ),
+    "Against damage": (
+        "backup.backup backup.restore league.rebuild repairs.record_loss repairs.retire_secret"
+    ),
 }
-_ON_WINDOWS = (new_bot, analyse, dataset, replay, verify)  # and any command that is sent --to a server
+COMMANDS = {
+    function.rstrip("_").replace("_", "-"): (role, module, function)
+    for role, places in ROLES.items()
+    for module, function in (place.split(".") for place in places.split())
+}
+# Only the modules of these can be imported on Windows, which lacks `fcntl`.
+_ON_WINDOWS = ("new-bot", "analyse", "dataset", "replay", "verify")
+_ON_WINDOWS_WITH_A_SERVER = ("check", "submit")
 _CLOSED_PIPE_STATUS = 141  # as a shell reports SIGPIPE
 
 
-def _command_name(function: Callable[..., None]) -> str:
-    return function.__name__.rstrip("_").replace("_", "-")
+class _LazyCommands(Mapping[str, Any]):
+    def __iter__(self) -> Iterator[str]:
+        return iter(COMMANDS)
+
+    def __len__(self) -> int:
+        return len(COMMANDS)
+
+    def __getitem__(self, name: str) -> Any:
+        _, module, function = COMMANDS[name]
+        if sys.platform == "win32" and name not in _ON_WINDOWS + _ON_WINDOWS_WITH_A_SERVER:
+            return _unloaded(name)
+        app = typer.Typer(add_completion=False, rich_markup_mode=None)
+        command = getattr(importlib.import_module(f"referee.cli.{module}"), function)
+        app.command(name)(_as_command(name, command))
+        return typer.main.get_command(app)
 
 
-def _as_command(function: Callable[..., None]) -> Callable[..., None]:
+def _unloaded(name: str) -> TyperCommand:
+    """The command's description without its code, for the list in --help and for Windows."""
+    _, module, function = COMMANDS[name]
+    return TyperCommand(
+        name,
+        help=_docstrings(module)[function],
+        callback=functools.partial(_refuse_on_windows, name),
+        context_settings={"ignore_unknown_options": True, "allow_extra_args": True},
+        rich_markup_mode=None,
+    )
+
+
+@functools.cache
+def _docstrings(module: str) -> dict[str, str | None]:
+    """Read from the source, since importing every command would make --help several times as slow."""
+    source = ast.parse(Path(__file__).with_name(f"{module}.py").read_bytes())
+    return {node.name: ast.get_docstring(node) for node in source.body if isinstance(node, ast.FunctionDef)}
+
+
+def _refuse_on_windows(name: str) -> NoReturn:
+    raise InputError(
+        f"`referee {name}` needs Linux or macOS. On Windows, run it in WSL2: `wsl --install` sets that up."
+    )
+
+
+def _as_command(name: str, function: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(function)
     def run(**arguments: object) -> None:
-        if sys.platform == "win32" and function not in _ON_WINDOWS and not arguments.get("to"):
-            raise InputError(
-                f"`referee {_command_name(function)}` needs Linux or macOS. On Windows, run it in WSL2: "
-                "`wsl --install` sets that up."
-            )
+        if sys.platform == "win32" and name not in _ON_WINDOWS and not arguments.get("to"):
+            _refuse_on_windows(name)
         try:
             function(**arguments)
         except BrokenPipeError:
@@ -79,13 +107,16 @@ def _as_command(function: Callable[..., None]) -> Callable[..., None]:
 
 
 class _GroupedByRole(TyperGroup):
+    def __init__(self, **settings: Any) -> None:
+        settings["commands"] = _LazyCommands()
+        super().__init__(**settings)
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        for role, functions in COMMANDS.items():
-            names = map(_command_name, functions)
+        for role in ROLES:
+            names = [name for name, (its_role, *_) in COMMANDS.items() if its_role == role]
+            rows = [(name.ljust(13), _unloaded(name).get_short_help_str(80)) for name in names]
             with formatter.section(role):
-                formatter.write_dl(
-                    [(name.ljust(13), self.commands[name].get_short_help_str(80)) for name in names]
-                )
+                formatter.write_dl(rows)
 
 
 def _print_version(wanted: bool) -> None:
@@ -115,7 +146,7 @@ def _referee(
 
 
 def build_app() -> typer.Typer:
-    app = typer.Typer(
+    return typer.Typer(
         cls=_GroupedByRole,
         callback=_referee,
         no_args_is_help=True,
@@ -124,10 +155,6 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
-    for functions in COMMANDS.values():
-        for function in functions:
-            app.command(_command_name(function))(_as_command(function))
-    return app
 
 
 def main() -> None:
@@ -150,9 +177,6 @@ def _explained(error: Exception) -> RefereeError:
         return error
     if isinstance(error, OSError):
         return HostError(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
-    import tempfile
-    import traceback
-
     with tempfile.NamedTemporaryFile("w", prefix="referee-bug-", suffix=".txt", delete=False) as report:
         traceback.print_exception(error, file=report)
     return RefereeError(
