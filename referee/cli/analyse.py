@@ -10,8 +10,7 @@ import typer
 from referee.base.errors import InputError
 from referee.base.text import counted
 from referee.cli import options
-from referee.cli.output import command, print_json, say, short_path
-from referee.cli.progress import StatusLine
+from referee.cli.output import StatusLine, command, print_json, say, short_path
 
 if TYPE_CHECKING:
     from referee.replay.analysis import Analysis

@@ -1,11 +1,15 @@
-"""`referee check`."""
+"""`referee check`, here or on a server."""
 
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from referee.base.errors import RefusalError
-from referee.cli import remote
+from referee.base.errors import InputError, RefereeError, RefusalError
+from referee.base.text import counted
 from referee.cli.options import (
     DEFAULT_LEAGUE,
     AcceptGaps,
@@ -18,12 +22,26 @@ from referee.cli.options import (
     settings_or_defaults,
     warn_if_stale,
 )
-from referee.cli.output import print_json, print_table, say
+from referee.cli.output import StatusLine, print_json, print_table, say, tell
 
 if TYPE_CHECKING:
     from referee.bots.store import StoredBot
     from referee.league.upload import Upload
     from referee.runner.check_report import CheckReport, Failure
+
+To = Annotated[
+    str | None,
+    typer.Option("--to", metavar="URL", help="Send it to the league that is served at this address."),
+]
+Token = Annotated[
+    str | None,
+    typer.Option(
+        "--token",
+        metavar="TOKEN",
+        envvar="REFEREE_TOKEN",
+        help="For --to. Rather leave it out: then it is asked for, or taken from $REFEREE_TOKEN.",
+    ),
+]
 
 
 def check(
@@ -31,8 +49,8 @@ def check(
         str, typer.Argument(metavar="PATH", help="A bot's file, folder or archive, or a sample's name.")
     ],
     league: League = DEFAULT_LEAGUE,
-    to: remote.To = None,
-    token: remote.Token = None,
+    to: To = None,
+    token: Token = None,
     unencrypted: Unencrypted = False,
     overrides: Overrides = None,
     no_sandbox: NoSandbox = False,
@@ -50,7 +68,7 @@ def check(
     checked: StoredBot | Upload
     if to is not None:
         local = {"--set": overrides, "--no-sandbox": no_sandbox, "--accept-gap": accept_gaps}
-        checked = remote.send(to, token, unencrypted, bot, "check", local)
+        checked = send(to, token, unencrypted, bot, "check", local)
         if (report := checked.check) is None:
             raise RefusalError(checked.problem)
     else:
@@ -129,3 +147,45 @@ def _print_evidence(failure: "Failure") -> None:
     say("\nThe bot's output:" if failure.output.strip() else "\nThe bot printed nothing.")
     for line in failure.output.strip("\r\n").splitlines():
         say(f"  | {line}")
+
+
+if TYPE_CHECKING:
+    from referee.league.upload import Upload
+
+
+def send(
+    url: str, token: str | None, unencrypted: bool, bot: str, purpose: str, local_flags: Mapping[str, object]
+) -> "Upload":
+    from referee.bots.samples import find_bot
+    from referee.league.upload import Purpose
+    from referee.web.remote.connection import Connection
+    from referee.web.remote.sending import send_bot
+
+    if flag := next(filter(local_flags.get, local_flags), None):
+        raise InputError(f"{flag} cannot go with --to: the token names the bot, and the league checks it.")
+    if url.startswith("-"):
+        raise InputError("--to lacks its address, such as https://league.example.")
+    if token is None and sys.stdin and sys.stdin.isatty():  # any user of the machine can read a command line
+        token = typer.prompt("Your token (it is not shown)", hide_input=True, err=True)
+    league = Connection(url, token, unencrypted=unencrypted)
+    with StatusLine() as status:
+        upload = send_bot(
+            league, find_bot(bot), Purpose(purpose), lambda news: status.update(partial(_news, news))
+        )
+    with suppress(RefereeError):  # the verdict stands, whatever has become of the server
+        if upload.receipt:
+            tell_if_announced(league.account().announced)
+    return upload
+
+
+def tell_if_announced(night: str | None) -> None:
+    if night:
+        tell(f"Night {night} is announced. What came after that plays in the night after it.")
+
+
+def _news(upload: "Upload") -> str:
+    if upload.night_running:
+        return "Received. A night is running, and it is checked after that, even if you stop waiting."
+    if upload.delay:
+        return f"Received, and waiting. {upload.delay}"
+    return f"Received, behind {counted(upload.ahead, 'other')}." if upload.ahead else "Received. Checking it."

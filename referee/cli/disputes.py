@@ -1,4 +1,4 @@
-"""`referee disputes`."""
+"""`referee rerun`, `disputes` and `ruling`."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -10,8 +10,86 @@ from referee.base.errors import InputError
 from referee.base.text import listed
 from referee.base.units import format_duration
 from referee.cli import options
+from referee.cli.evidence import ReplayFile, opened, overruling_of, seat_in
 from referee.cli.output import command, keep_output_private, print_json, print_table, say, short_path, tell
-from referee.cli.rerun import print_rerun
+
+if TYPE_CHECKING:
+    from referee.runner.rerun import Rerun, Response
+
+_OUTPUT_LINES_SHOWN = 20
+
+
+def rerun(
+    file: ReplayFile,
+    bot: Annotated[
+        str | None,
+        typer.Option("--bot", metavar="PATH", help="Your own bot, or a mended one. Default: the stored bot."),
+    ] = None,
+    seat: Annotated[
+        str | None,
+        typer.Option(
+            "--seat", metavar="N|BOT", help="Whose requests. Default: whoever --bot is, or forfeited."
+        ),
+    ] = None,
+    no_sandbox: options.NoSandbox = False,
+    accept_gaps: options.AcceptGaps = None,
+    league: options.League = options.DEFAULT_LEAGUE,
+    as_json: options.Json = False,
+) -> None:
+    """Send a bot the same requests again, and compare.
+
+    It reports the first move that differs, with the old and new times, and then the exit status is 1. The
+    others' moves come from the replay. No result changes. Under fuel, notes and times must be the same too.
+    """
+    from referee.bots.samples import find_bot
+    from referee.league.folder import League
+    from referee.league.settings import settings_for
+    from referee.runner.rerun import rerun_stored, rerun_submission
+
+    game, _ = opened(file)
+    asked = seat_in(game, seat)
+    isolation = options.isolation_from(no_sandbox, accept_gaps)
+    if bot is not None:
+        settings = settings_for(league, None)
+        reruns = rerun_submission(
+            game, find_bot(bot), isolation, asked, settings.dependencies, settings.build
+        )
+    elif league.is_dir():
+        reruns = rerun_stored(game, League(league).store, league, isolation, asked)
+    else:
+        raise InputError(
+            f"There is no league in {league}. Give your bot with --bot PATH, or name the --league."
+        )
+    if as_json:
+        print_json({"reruns": [one.as_json() for one in reruns]})
+    else:
+        for one in reruns:
+            print_rerun(one)
+        overruling = overruling_of(file, game)
+        say("\n".join([*(overruling.sentences() if overruling else ()), "A rerun changes no result."]))
+    raise typer.Exit(1 if any(one.first_difference for one in reruns) else 0)
+
+
+def print_rerun(one: "Rerun") -> None:
+    say(f"{one.bot}, seat {one.seat}: {'the' if one.same_version else 'not the'} version that played.")
+    rows = [
+        (step.number or "start", step.old, _charged(step.old), step.new, _charged(step.new))
+        for step in one.steps
+    ]
+    print_table(("move", "then", "time", "now", "time"), rows, align="rlrlr")
+    last = one.steps[-1]
+    if last.new.fault and one.output.strip():
+        say("The end of its output:")
+        for line in one.output.splitlines()[-_OUTPUT_LINES_SHOWN:]:
+            say(f"  | {line[:500]}")
+    say(f"{one.summary()}\n")
+
+
+def _charged(response: "Response") -> str:
+    from referee.base.units import format_duration
+
+    return "-" if response.charged_us is None else format_duration(response.charged_us)
+
 
 if TYPE_CHECKING:
     from referee.league.disputes.evidence import Evidence
@@ -58,7 +136,7 @@ def disputes(
     Entrants file them on a game's page of `referee serve`, and see the answer there. Any answer but `refuse`
     is a ruling, as `referee ruling` makes it.
     """
-    from referee.cli.night_report import showing_progress
+    from referee.cli.night import showing_progress
     from referee.league.disputes.answering import answer_dispute
     from referee.league.disputes.evidence import dispute_evidence, rerun_dispute
     from referee.league.folder import League
@@ -170,3 +248,82 @@ def _quote(lines: list[str]) -> None:
 
 def _time(microseconds: int | None) -> str:
     return "-" if microseconds is None else format_duration(microseconds)
+
+
+if TYPE_CHECKING:
+    from referee.league.night import Night
+
+
+class _Action(StrEnum):
+    VOID = "void"
+    AWARD = "award"
+    DISQUALIFY = "disqualify"
+
+
+def ruling(
+    action: Annotated[_Action, typer.Argument(metavar="void|award|disqualify", case_sensitive=False)],
+    subject: Annotated[
+        str,
+        typer.Argument(metavar="FILE|BOT", help="The game's replay, or the name of the bot to disqualify."),
+    ],
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why. It is published with the ruling.")],
+    winner: Annotated[
+        str | None, typer.Option(metavar="BOT", help="The bot that is awarded the game.")
+    ] = None,
+    night: Annotated[
+        str | None,
+        typer.Option("--night", metavar="NIGHT", help="For a disqualification. Default: the latest."),
+    ] = None,
+    no_sandbox: options.NoSandbox = False,
+    accept_gaps: options.AcceptGaps = None,
+    league: options.League = options.DEFAULT_LEAGUE,
+    as_json: options.Json = False,
+) -> None:
+    """Void a game, award it, or disqualify a bot from a night.
+
+    Nothing is overwritten: the ruling is signed and joins the league's records. A void game is played again
+    on its deal, and a series that is left undecided goes on, with the night's bot versions.
+    """
+    from referee.cli.night import print_night, showing_progress
+    from referee.league.folder import League
+    from referee.league.nights import make_ruling
+    from referee.replay.reading import read_replay
+    from referee.runner.venue import Venue
+    from referee.scoring.rulings import Action, Ruling
+
+    if (winner is not None) != (action is _Action.AWARD):
+        raise InputError("--winner names the bot that gets the game. Give it with `award`, and only then.")
+    opened = League(league)
+    if action is _Action.DISQUALIFY:
+        decision, replay = Ruling(Action.DISQUALIFY, reason, bot=subject), None
+    else:
+        replay = read_replay(Path(subject))
+        if replay.header.night is None:
+            raise InputError(f"{subject} is a game of a match. Only a night's games can be ruled on.")
+        if night is not None:
+            raise InputError("A replay names its own night. Leave out --night.")
+        night = replay.header.night
+        decision = Ruling(Action(action), reason, replay.header.series, replay.header.game, winner)
+    venue = Venue(options.isolation_from(no_sandbox, accept_gaps))
+    with showing_progress() as show:
+        ruled = make_ruling(opened, decision, night, about=replay, venue=venue, on_progress=show)
+    print_night(ruled, as_json)
+    if replay and not as_json:
+        _print_outcome(ruled, replay.header.series, replay.header.game)
+    remind_of_disputes(opened)
+
+
+def _print_outcome(night: "Night", series_id: str, number: int) -> None:
+    from referee.replay.listing import name_at
+
+    series = night.scoreboard.series[series_id]
+    game = next(game for game in series.games if game.number == number)
+    winner = name_at(game.winner, series.bots) or "nobody"
+    if len(series.bots) == 2:
+        score = f" {'–'.join(map(str, series.score))} ".join(series.bots)
+    else:
+        score = ", ".join(f"{bot} {points}" for bot, points in zip(series.bots, series.score, strict=True))
+    say(
+        f"\nGame {number} now goes to {winner} ({game.reason}, attempt {game.attempt}). "
+        f"The series ends {score}."
+    )

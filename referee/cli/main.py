@@ -24,14 +24,14 @@ from referee.cli.output import say, tell
 ROLES = {
     "Writing a bot": "new_bot.new_bot check.check match.match play.play analyse.analyse analyse.dataset",
     "Running a league": (
-        "night.demo league.init submit.submit entries.bots entries.withdraw entrant.rename entrant.erase "
-        "announce.announce night.night doctor.doctor"
+        "night.demo league.init submit.submit entrants.bots entrants.withdraw entrants.rename entrants.erase "
+        "night.announce night.night league.doctor"
     ),
-    "Teaching a class": "classroom.roster classroom.import_ grades.grades classroom.sources",
-    "Results": "standings.standings history.nights history.games history.report",
-    "Publishing": "site.site site.serve invite.invite",
+    "Teaching a class": "classroom.roster classroom.import_ classroom.grades classroom.sources",
+    "Results": "results.standings results.nights results.games results.report",
+    "Publishing": "publishing.site publishing.serve entrants.invite",
     "Settling a dispute": (
-        "replay.replay verify.verify rerun.rerun export.export disputes.disputes ruling.ruling"
+        "evidence.replay evidence.verify disputes.rerun export.export disputes.disputes disputes.ruling"
     ),
     "Against damage": (
         "backup.backup backup.restore league.rebuild repairs.record_loss repairs.retire_secret"

@@ -1,14 +1,25 @@
 """`referee match`."""
 
-from contextlib import suppress
+import shlex
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from referee.base.errors import InputError
+from referee.base.text import counted, listed, ordinal, printable
 from referee.cli import options
-from referee.cli.output import tell
+from referee.cli.output import StatusLine, command, print_json, print_table, say, tell
+from referee.durak.seating import alone_in, places_by
+from referee.replay.verdict import summary
+from referee.runner.match import MAX_GAMES, Match
+from referee.scoring.match import MatchScore
+from referee.scoring.means import Mean
+from referee.scoring.pairs import FEWEST_DEALS, Estimate
+from referee.scoring.sprt import Hypothesis, Sprt
 
 _BOT_HELP = (
     "A bot's path, a sample's or an entrant's name, or unix:SOCKET for a bot that you have started. "
@@ -59,7 +70,6 @@ def match(
     Each deal is played from every seat, under the league's settings if there is a league and otherwise the
     defaults. With a bot that you have started yourself, as in a debugger, there is no clock.
     """
-    from referee.cli.match_report import print_match, showing_match
     from referee.league.entered import entered_bots
     from referee.league.folder import League
     from referee.runner.attached import address_in
@@ -100,3 +110,200 @@ def match(
     if gate and played.score.strongest != 0:
         tell(f"--gate: {played.bots[0].name} is not shown to be the stronger.")
         raise typer.Exit(1)
+
+
+_LINES_OF_OUTPUT = 12
+_LONGEST_LINE = 300
+
+
+@contextmanager
+def showing_match(as_json: bool) -> Iterator[Callable[[Match], None]]:
+    """A match that is interrupted still prints what it has found."""
+    latest: Match | None = None
+    began = time.monotonic()
+
+    def show(match: Match) -> None:
+        nonlocal latest
+        latest = match
+        status.update(lambda: _status(match.score, time.monotonic() - began))
+
+    try:
+        with StatusLine() as status:
+            yield show
+    except (KeyboardInterrupt, SystemExit):
+        if latest and latest.score.games:
+            tell("Stopped early.")
+            print_match(latest, as_json)
+        raise
+
+
+def _status(score: MatchScore, seconds: float) -> str:
+    is_open_ended = score.sprt and score.planned == MAX_GAMES
+    parts = [counted(score.played, "game") if is_open_ended else f"{score.played:,}/{score.planned:,} games"]
+    if score.games:
+        parts.append(f"won {score.win_rate:.1%}")
+    if estimate := score.pairs.estimate():
+        parts.append(f"Elo {_elo(estimate)}")
+        if estimate.superiority is not None:
+            parts.append(f"LOS {estimate.superiority:.0%}")
+        if score.sprt:
+            parts.append(f"LLR {score.sprt.llr(score.pairs):.2f}")
+    elif place := score.deals.mean_place(0):
+        parts.append(f"mean place {_place(place)}")
+    if score.played:
+        parts.append(f"{score.played / seconds:.3g} games/s")
+    return ", ".join(parts)
+
+
+def print_match(match: Match, as_json: bool) -> None:
+    if as_json:
+        print_json(_as_json(match))
+        return
+    score, names = match.score, [bot.name for bot in match.bots]
+    for given, name in match.renamed.items():
+        say(f'{given} plays as "{name}", since both ask for the same name.\n')
+    if len(names) == 2:
+        _print_duel(score, *names)
+    else:
+        _print_places(score, names)
+    if 0 < (in_whole_deals := score.deals.total * len(names)) < len(score.games):
+        figure = "The Elo rests" if len(names) == 2 else "The mean places rest"
+        say(f"{figure} on the {in_whole_deals:,} games whose deals were played from every seat.")
+    say(f"\n{_conclusion(score, names)}")
+    _print_forfeits(match)
+    say(f"\nThe same deals again:  --seed {shlex.quote(match.seed)}")
+    if match.replays:
+        first = match.replays[min(match.replays)]
+        say(f"Watch a game:          {command('replay', first)}")
+        say(f"Why it won or lost:    {command('report', '--league', first.parents[1], names[0])}")
+    else:
+        say("Keep the replays:      --out DIR")
+
+
+def _print_places(score: MatchScore, names: list[str]) -> None:
+    means = [score.deals.mean_place(bot) for bot in range(len(names))]
+    ranked = sorted(enumerate(means), key=lambda entry: entry[1].value if entry[1] else 0)
+    print_table(
+        ("bot", "mean place", *(ordinal(1 + ahead) for ahead in range(len(names))), "forfeits"),
+        ((names[bot], _place(mean), *score.place_counts(bot), score.forfeits[bot]) for bot, mean in ranked),
+        align="ll" + "r" * (len(names) + 1),
+    )
+    middle = (len(names) + 1) / 2
+    intervals = " The intervals are 95%." if any(mean and mean.error for mean in means) else ""
+    say(f"\n{counted(len(score.games), 'game')}. Equal bots would average {middle:g}.{intervals}")
+
+
+def _place(mean: Mean | None) -> str:
+    if mean is None:
+        return "-"
+    return f"{mean.value:.2f}" + ("" if mean.error is None else f" ± {mean.error:.2f}")
+
+
+def _print_duel(score: MatchScore, first: str, second: str) -> None:
+    draws = f", with {counted(score.draws, 'draw')}" if score.draws else ""
+    say(f"{first} {score.wins[0]:,}–{score.wins[1]:,} {second}{draws}\n")
+    say(f"Win rate     {score.win_rate:.1%} of {counted(len(score.games), 'game')}")
+    if estimate := score.pairs.estimate():
+        interval = "no interval: all deals ended alike" if estimate.error is None else "95% interval"
+        say(f"Elo          {_elo(estimate)} ({interval})")
+        if estimate.superiority is not None:
+            say(f"Superiority  {estimate.superiority:.1%} likely")
+    if any(score.forfeits):
+        say(f"Forfeits     {first} {score.forfeits[0]:,}, {second} {score.forfeits[1]:,}")
+    if score.sprt:
+        lower, upper = score.sprt.bounds
+        say(f"SPRT         LLR {score.sprt.llr(score.pairs):.2f} (bounds {lower:.2f}, {upper:.2f})")
+
+
+def _elo(estimate: Estimate) -> str:
+    return f"{round(estimate.elo):+}" + ("" if estimate.error is None else f" ± {estimate.error:.0f}")
+
+
+def _conclusion(score: MatchScore, names: list[str]) -> str:
+    if score.ended_by_no_start:
+        return f"The match ended after {counted(len(score.games), 'game')}, because a bot did not start."
+    if score.sprt:
+        return _test_conclusion(score.sprt, score.accepted, names[0])
+    if score.strongest is not None:
+        return f"{names[score.strongest]} is the {'stronger' if len(names) == 2 else 'strongest'}."
+    if score.deals.total < FEWEST_DEALS:
+        return (
+            f"It takes at least {FEWEST_DEALS * len(names)} games, {FEWEST_DEALS} deals from every seat, "
+            "to show that a bot is ahead. Play more with --games."
+        )
+    if len(names) == 2:
+        return "These games cannot tell the two apart. Play more with --games, or enough with --sprt."
+    leads = [
+        f"{name} is ahead of {listed([names[other] for other in behind])}. "
+        for bot, name in enumerate(names)
+        if (behind := score.behind(bot))
+    ]
+    return f"{''.join(leads)}These games cannot tell which is the strongest. Play more with --games."
+
+
+def _test_conclusion(sprt: Sprt, accepted: Hypothesis | None, first: str) -> str:
+    if accepted is Hypothesis.H1:
+        return f"H1 is accepted: {first} leads by more than {sprt.elo0:g} Elo."
+    if accepted is Hypothesis.H0:
+        return f"H0 is accepted: {first} does not lead by as much as {sprt.elo1:g} Elo."
+    return "The test has no answer yet. It needs more games."
+
+
+def _print_forfeits(match: Match) -> None:
+    """Each bot's first, with the end of its output."""
+    for bot, forfeits in zip(match.bots, match.score.forfeits, strict=True):
+        if not forfeits:
+            continue
+        game = match.first_forfeits[bot.name]
+        header = game.replay.header
+        path = match.replays.get(header.game)
+        say(f"\n{summary(game.replay)}" + (f" See: {command('replay', path)}" if path else ""))
+        faults = game.replay.result.faults
+        seat = next(seat for seat, name in enumerate(header.names) if name == bot.name and faults[seat])
+        output = game.outputs[seat].decode(errors="replace")
+        for line in output.strip().splitlines()[-_LINES_OF_OUTPUT:]:
+            say(f"  | {line[:_LONGEST_LINE]}")
+
+
+def _as_json(match: Match) -> dict[str, object]:
+    score, names = match.score, [bot.name for bot in match.bots]
+    most_wins = alone_in(1, places_by([-wins for wins in score.wins]))
+    sprt = score.sprt and {
+        **vars(score.sprt),
+        "llr": score.sprt.llr(score.pairs),
+        "bounds": score.sprt.bounds,
+        "accepted": score.accepted,
+    }
+    return {
+        "bots": names,
+        "digests": [bot.digest or None for bot in match.bots],
+        "seed": printable(match.seed),
+        "score": score.wins,
+        "winner": None if most_wins is None else names[most_wins],
+        "strongest": None if score.strongest is None else names[score.strongest],
+        "rules": match.conditions.rules,
+        "draws": score.draws,
+        "forfeits": score.forfeits,
+        "win_rate": score.win_rate,
+        "pairs": score.pairs.counts,
+        "estimate": score.pairs.estimate(),
+        "sprt": sprt,
+        "places": [
+            {
+                "bot": name,
+                "counts": score.place_counts(bot),
+                "mean": score.deals.mean_place(bot),
+                "ahead_of": [names[other] for other in score.behind(bot)],
+            }
+            for bot, name in enumerate(names)
+        ],
+        "games": [
+            {
+                "replay": match.replays.get(game.number),
+                "winner": None if game.winner is None else names[game.winner],
+                "reason": game.reason,
+                "places": game.places,
+            }
+            for game in score.games
+        ],
+    }

@@ -1,13 +1,17 @@
 """All that commands print goes through here, so that text from users and bots stays text."""
 
+import csv
 import json
 import os
 import shlex
+import shutil
 import stat
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Self
 
 from referee.base.text import printable
 
@@ -65,3 +69,56 @@ def short_path(path: Path) -> str:
 def command(*words: str | Path) -> str:
     """A `referee` command that can be pasted into a shell."""
     return shlex.join(["referee", *(short_path(word) if isinstance(word, Path) else word for word in words)])
+
+
+_SECONDS_BETWEEN_REDRAWS = 0.1
+_SECONDS_BETWEEN_LOG_LINES = 2
+_ERASE_LINE = "\r\x1b[K"
+
+
+class StatusLine:
+    def __init__(self) -> None:
+        self._is_terminal = sys.stderr.isatty()
+        self._began = time.monotonic()
+        self._due = self._began
+        self._logged = ""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        if self._is_terminal:
+            print(_ERASE_LINE, end="", file=sys.stderr, flush=True)
+
+    def update(self, status: Callable[[], str]) -> None:
+        """Call as often as you like: `status` is only asked when the line is due."""
+        now = time.monotonic()
+        if now < self._due:
+            return
+        if self._is_terminal:
+            line = printable(status())[: shutil.get_terminal_size().columns - 1]
+            print(_ERASE_LINE + line, end="", file=sys.stderr, flush=True)
+            self._due = now + _SECONDS_BETWEEN_REDRAWS
+        elif (line := status()) != self._logged:
+            tell(line)
+            self._logged = line
+            # Ever rarer, so that a long night leaves a short log.
+            self._due = now + max(_SECONDS_BETWEEN_LOG_LINES, (now - self._began) / 10)
+
+
+_FORMULA_SIGNS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")  # and their full-width forms
+
+
+def print_rows(rows: Iterable[Sequence[object]]) -> None:
+    csv.writer(sys.stdout, lineterminator="\n").writerows(map(_cell, row) for row in rows)
+
+
+def _cell(value: object) -> object:
+    """A spreadsheet runs a cell that begins like a formula, even one in quotes, unless it follows a '."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, str):
+        return value
+    # In many countries a spreadsheet splits a line at its semicolons, so each of those can begin a cell.
+    parts = printable(value).split(";")
+    return ";".join(f"'{part}" if part.lstrip(' "').startswith(_FORMULA_SIGNS) else part for part in parts)

@@ -1,16 +1,36 @@
-"""`referee play`."""
+"""`referee play`, and the person at the terminal as a player."""
 
-from collections.abc import Sequence
+import re
+import sys
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import zip_longest
 from pathlib import Path
+from random import Random
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from referee.base.errors import InputError, RefusalError
-from referee.base.text import listed, ordinal
+from referee.base.text import counted, listed, ordinal, quoted
 from referee.cli import options
 from referee.cli.output import command, say
+from referee.durak import (
+    DECK,
+    STOP,
+    TAKE,
+    Card,
+    Event,
+    IllegalMoveError,
+    Move,
+    MoveKind,
+    Rules,
+    SeatView,
+    View,
+)
+from referee.scoring.clock import Clock, Timing
+from referee.table.player import Answer, Footprint
+from referee.table.request import GameOver, Request
 
 if TYPE_CHECKING:
     from referee.durak import Rules
@@ -44,8 +64,7 @@ def play(
     from msgspec.structs import replace
 
     from referee.bots.samples import find_bot
-    from referee.cli.person import Person, PersonLeft, ask, help_for
-    from referee.cli.replay import opened
+    from referee.cli.evidence import opened
     from referee.durak.rules import MAX_PLAYERS
     from referee.runner.sparring import position_for_person, sparring_with
 
@@ -107,3 +126,151 @@ def _outcome(result: "Result", sides: Sequence[str], rules: "Rules") -> str:
     if rules.teams:
         return f"{sides[result.winner]} win."
     return f"{sides[1]} wins: you are the durak." if result.winner else f"You win: {sides[1]} is the durak."
+
+
+_LONGEST_ANSWER = 200
+_CARDS = {
+    f"{rank}{suit}".casefold(): card
+    for card in DECK
+    for rank in (card.code[0], card.rank.symbol)
+    for suit in (card.code[1], card.suit.symbol)
+}
+_WORDS = {"t": TAKE, "take": TAKE, "s": STOP, "stop": STOP}
+_TRANSFER = re.compile("transfer|pass|p")
+_DEEDS = {
+    MoveKind.ATTACK: "attacks with",
+    MoveKind.DEFEND: "defends with",
+    MoveKind.TAKE: "takes",
+    MoveKind.STOP: "stops",
+    MoveKind.TRANSFER: "passes the attack on with",
+}
+
+
+def help_for(rules: Rules) -> str:
+    transfer = " transfer 9c (p 9c)," if rules.transfer else ""
+    return f"Type a move's number, a card such as 9c or 10h,{transfer} take (t), stop (s), or quit (q)."
+
+
+class PersonLeft(BaseException):
+    """Like Ctrl-C, it must pass through the table, which would take an Exception for a failure."""
+
+
+class Person:
+    """Sees what a bot would be told, and has no clock."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        """`names` go clockwise from the person's own."""
+        self._names = names
+
+    def start(self, rules: Rules, clock: Clock, seed: int = 0) -> None:
+        pass
+
+    def play(self, request: Request, allowed_us: int | None) -> Answer:
+        self._tell(request.events)
+        if len(self._names) > 2 and list(request.legal_moves) == [STOP]:  # which is most of its turns
+            say("You can add nothing.")
+            return Answer(STOP, "", Timing(0, 0))
+        self._show(request.view, request.legal_moves)
+        while True:
+            try:
+                return Answer(read_move(ask("Your move: "), request), "", Timing(0, 0))
+            except IllegalMoveError as error:
+                say(f"That is not allowed: {error}.")
+            except ValueError as error:
+                say(str(error))
+
+    def end_game(self, news: GameOver | None) -> Footprint:
+        self._tell(news.events if news else ())
+        return Footprint()
+
+    def stop(self) -> None:
+        pass
+
+    def _tell(self, events: Iterable[Event]) -> None:
+        for event in events:
+            name, move = self._names[event.seat], event.move
+            if move:
+                say(f"{name} {_DEEDS[move.kind]}{f' {move.card.symbol}' if move.card else ''}.")
+            else:
+                say(f"{name} {'draws' if event.seat else 'draw'} {counted(event.drew, 'card')}.")
+
+    def _show(self, view: View, moves: Sequence[Move]) -> None:
+        stock = f"{view.stock_size}, with {view.trump_card.symbol} last" if view.stock_size else "empty"
+        pairs = zip_longest(view.attacks, view.defences)
+        table = "  ".join(
+            f"{attack.symbol}/{defence.symbol if defence else '?'}" for attack, defence in pairs
+        )
+        hand = sorted(view.hand, key=lambda card: (card.suit == view.trump, card.suit, card.rank))
+        menu = (f"[{number}] {_offer(move)}" for number, move in enumerate(moves, 1))
+        say()
+        say(f"  Trumps    {view.trump.symbol}   Stock {stock}")
+        if len(self._names) == 2:
+            say(f"  Opponent  {_holding(view.seats[1])}")
+        else:
+            for name, seat in zip(self._names[1:], view.seats[1:], strict=True):
+                say(f"  {name:<9} {_holding(seat)}{_parts(seat)}")
+        say(f"  Table     {table or 'empty'}")
+        say(f"  You hold  {_cards(hand) or 'nothing'}")
+        say(f"  {'Attack' if view.attacking else 'Defend'}    {'  '.join(menu)}")
+
+
+def ask(prompt: str) -> str:
+    """One line, in lower case. Raises PersonLeft on `quit`, or at the end of the input."""
+    print(prompt, end="", flush=True)
+    line = rest = sys.stdin.buffer.readline(_LONGEST_ANSWER)
+    while rest and not rest.endswith(b"\n"):
+        rest = sys.stdin.buffer.readline(_LONGEST_ANSWER)
+    if not line or not sys.stdin.isatty():
+        say()  # no key has ended the prompt's line
+    answer = line.decode("utf-8-sig", errors="replace").strip().casefold()
+    if not line or answer in ("q", "quit", "exit"):
+        raise PersonLeft
+    return answer
+
+
+def read_move(answer: str, request: Request) -> Move:
+    """Raises IllegalMoveError if the rules refuse it, and ValueError if it is no move at all."""
+    numbered = {str(number): move for number, move in enumerate(request.legal_moves, 1)}
+    move = numbered.get(answer) or _WORDS.get(answer) or _move_with_a_card(answer, request)
+    if move is None:
+        advice = help_for(request.view.rules)
+        raise ValueError(
+            advice if answer in ("", "?", "help") else f"{quoted(answer)} is not a move. {advice}"
+        )
+    request.view.guess(Random(0)).play(move)  # what is legal never depends on the hidden cards
+    return move
+
+
+def _move_with_a_card(answer: str, request: Request) -> Move | None:
+    """A card alone defends if it can, and otherwise transfers if it can. A lone transfer needs no card."""
+    transfers = [move for move in request.legal_moves if move.kind is MoveKind.TRANSFER]
+    if request.view.rules.transfer and (word := _TRANSFER.match(answer)):
+        if card := _CARDS.get(answer[word.end() :].replace(" ", "")):
+            return Move(MoveKind.TRANSFER, card)
+        return transfers[0] if word[0] == answer and len(transfers) == 1 else None
+    named = answer.removeprefix("attack").removeprefix("defend")
+    if (card := _CARDS.get(named.replace(" ", ""))) is None:
+        return None
+    usual = Move(MoveKind.ATTACK if request.view.attacking else MoveKind.DEFEND, card)
+    fitting = (move for move in request.legal_moves if move.card == card and named == answer)
+    return next(fitting, usual)
+
+
+def _offer(move: Move) -> str:
+    if move.card is None:
+        return move.kind
+    return f"transfer {move.card.symbol}" if move.kind is MoveKind.TRANSFER else move.card.symbol
+
+
+def _holding(seat: SeatView) -> str:
+    known = f", among them {_cards(seat.known_cards)}" if seat.known_cards else ""
+    return "is out" if seat.went_out else counted(seat.hand_size, "card") + known
+
+
+def _parts(seat: SeatView) -> str:
+    parts = {"your partner": seat.is_partner, "defends": seat.defends, "opened": seat.opened}
+    return "".join(f"; {part}" for part, has_it in parts.items() if has_it)
+
+
+def _cards(cards: Iterable[Card]) -> str:
+    return " ".join(card.symbol for card in cards)

@@ -8,10 +8,9 @@ import typer
 
 from referee.base.errors import InputError, RefusalError
 from referee.base.text import counted, quoted
-from referee.cli import options, remote
+from referee.cli import check, options
 from referee.cli.check import print_report
-from referee.cli.output import print_json, say, short_path, tell, warn
-from referee.cli.progress import StatusLine
+from referee.cli.output import StatusLine, print_json, say, short_path, tell, warn
 
 if TYPE_CHECKING:
     from referee.league.folder import League
@@ -36,8 +35,8 @@ def submit(
         typer.Option("--house/--no-house", help="A yardstick: it plays everyone, and takes no place."),
     ] = None,
     no_check: Annotated[bool, typer.Option("--no-check", help="Enter it without running it first.")] = False,
-    to: remote.To = None,
-    token: remote.Token = None,
+    to: check.To = None,
+    token: check.Token = None,
     unencrypted: options.Unencrypted = False,
     no_sandbox: options.NoSandbox = False,
     accept_gaps: options.AcceptGaps = None,
@@ -59,7 +58,7 @@ def submit(
         }
         if len(bots) > 1:
             raise InputError("A token stands for one bot, so --to takes only one.")
-        _print_upload(remote.send(to, token, unencrypted, bots[0], "submit", local), bots[0], as_json)
+        _print_upload(check.send(to, token, unencrypted, bots[0], "submit", local), bots[0], as_json)
         return
     from referee.bots.samples import find_bot
     from referee.league import submitting
@@ -91,7 +90,7 @@ def submit(
             tell(f"Stopped before the end. Still to submit: {', '.join(map(short_path, left))}")
     if not as_json:
         _warn_of_twins(opened, submissions)
-    remote.tell_if_announced(announced.name if (announced := opened.announced_folder()) else None)
+    check.tell_if_announced(announced.name if (announced := opened.announced_folder()) else None)
     if any(submission.problem for submission in submissions):
         raise typer.Exit(RefusalError.exit_status)
 

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from referee.cli.person import read_move
+from referee.cli.play import read_move
 from referee.durak import IllegalMoveError, Move, Rules
 from referee.sdk import position, request_for
 from tests.command import referee

@@ -1,6 +1,7 @@
-"""`referee nights`, `referee games` and `referee report`."""
+"""`referee standings`, `nights`, `games` and `report`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,9 +9,162 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from referee.base.errors import InputError
+from referee.base.text import printable
 from referee.cli import options
-from referee.cli.output import command, print_json, print_table, say, short_path, warn
-from referee.cli.standings import Night
+from referee.cli.output import command, print_json, print_rows, print_table, say, short_path, warn
+from referee.scoring.ratings import Rating, caveats
+from referee.scoring.season import SeasonStanding
+from referee.scoring.standings import Standing
+
+if TYPE_CHECKING:
+    from referee.league.results.standings import NightResults, SeasonResults
+    from referee.scoring.ratings import Rating
+
+Night = Annotated[
+    str | None, typer.Option("--night", metavar="NIGHT", help="A night's number, date or name.")
+]
+
+
+def standings(
+    name: Annotated[
+        str | None, typer.Argument(metavar="[SEASON]", help="After --season: an earlier season's name.")
+    ] = None,
+    night: Night = None,
+    season: Annotated[bool, typer.Option("--season", help="Add up the season's nights.")] = False,
+    best_nights: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="With --season: count each bot's best N. Default: as set."),
+    ] = None,
+    league: options.League = options.DEFAULT_LEAGUE,
+    as_json: options.Json = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV for a spreadsheet.")] = False,
+) -> None:
+    """Show the table of a night or a season, with ratings.
+
+    The default is the latest night that was neither practice nor abandoned.
+    """
+    from referee.league.folder import League
+    from referee.league.results.standings import night_table, season_table
+
+    if as_json and as_csv:
+        raise InputError("Choose one of --json and --csv.")
+    if season and night is not None:
+        raise InputError("Choose one of --night and --season.")
+    if not season and name is not None:
+        raise InputError("Write --season before a season's name, or --night before a night's.")
+    if not season and best_nights:
+        raise InputError("--best-nights is for a season. Add --season.")
+    if season:
+        _print_season(season_table(League(league), name, best_nights), as_json, as_csv)
+    else:
+        _print_night_table(night_table(League(league), night), as_json, as_csv)
+
+
+def _print_night_table(results: "NightResults", as_json: bool, as_csv: bool) -> None:
+    from referee.scoring.standings import Standing
+
+    night = results.night
+    if as_json:
+        about = {"night": night.id, "status": night.status, "practice": night.practice}
+        print_json({**about, "rulings": results.rulings, **_rated_json(results.standings, results.ratings)})
+    elif as_csv:
+        print_csv(Standing, results.standings, results.ratings)
+    else:
+        remarks = ["practice"] if night.practice else []
+        if night.status != "finished":
+            remarks.append(f"{night.status}, after {night.series_over:,} of {night.series_expected:,} series")
+        say(f"Night {night.id}" + (f" ({'; '.join(remarks)})\n" if remarks else "\n"))
+        print_standings(results.standings, results.ratings)
+        for ruling in results.rulings:
+            bots = results.ruled_series.get(ruling.series or "", ())
+            say(f"\nRuling: {ruling.describe(bots)}. {printable(ruling.reason)}")
+
+
+def _print_season(results: "SeasonResults", as_json: bool, as_csv: bool) -> None:
+    from referee.base.text import counted
+    from referee.scoring.season import SeasonStanding
+
+    if as_json:
+        about = {"season": results.season, "nights": results.nights, "best_nights": results.best_nights}
+        print_json({**about, **_rated_json(results.standings, results.ratings)})
+    elif as_csv:
+        print_csv(SeasonStanding, results.standings, results.ratings)
+    elif not results.nights:
+        say(f"Season {results.season} has no finished night that counts yet.")
+    else:
+        best = f", counting each bot's best {results.best_nights}" if results.best_nights else ""
+        say(f"Season {results.season}: {counted(len(results.nights), 'night')}{best}\n")
+        print_standings(results.standings, results.ratings)
+
+
+def _rated_json(rows: Sequence["Row"], ratings: Mapping[str, "Rating"]) -> dict[str, object]:
+    """The ratings stand apart, so that a night's rows are exactly those of its record."""
+    from referee.replay.formats import as_stored
+    from referee.scoring.ratings import caveats
+
+    return {"standings": as_stored(tuple(rows)), "ratings": ratings, "notes": caveats(ratings)}
+
+
+Row = Standing | SeasonStanding
+
+_LIKE_NEXT = "≈"
+
+
+def print_standings(rows: Sequence[Row], ratings: Mapping[str, Rating] | None = None) -> None:
+    """A column for ties, byes, Buchholz or dropped nights appears only where there are any."""
+    columns: dict[str, Callable[[Row], object]] = {
+        "#": lambda row: row.place,
+        "Bot": lambda row: (
+            row.bot + (" (disqualified)" if isinstance(row, Standing) and row.disqualified else "")
+        ),
+        "Ahead of": lambda row: "" if row.ahead_of is None else str(row.ahead_of),
+        "Series": lambda row: f"{row.series_won}–{row.series_lost}",
+        "Tied": lambda row: row.series_tied,
+        "Byes": lambda row: row.byes,
+        "Buchholz": lambda row: row.buchholz if isinstance(row, Standing) else 0,
+        "Games": lambda row: f"{row.games_won}–{row.games_lost}",
+        "Forfeits": lambda row: str(row.forfeits),
+        "Nights": lambda row: row.nights if isinstance(row, SeasonStanding) else 0,
+        "Dropped": lambda row: row.nights_dropped if isinstance(row, SeasonStanding) else 0,
+    }
+    cells = {heading: [cell(row) for row in rows] for heading, cell in columns.items()}
+    if ratings:
+        cells |= _rating_cells([ratings.get(row.bot) for row in rows])
+    shown = {heading: column for heading, column in cells.items() if any(column)}
+    print_table(list(shown), zip(*shown.values(), strict=True), "rl" + "r" * (len(shown) - 2))
+    if "Ahead of" in shown:
+        say("\nPlaces go by the opponents that a bot finished ahead of, added up over its series.")
+    if ratings:
+        say("\nElo is estimated from the games, and ± is its 95% interval. It does not decide places.")
+        if any(rating.like_next for rating in ratings.values()):
+            say(f"{_LIKE_NEXT} The games cannot tell this bot apart from the one below it.")
+        for note in caveats(ratings):
+            say(note)
+
+
+def _rating_cells(ratings: Sequence[Rating | None]) -> dict[str, list[object]]:
+    has_groups = any(rating and rating.group > 1 for rating in ratings)
+    return {
+        "Elo": [f"{round(rating.elo):+}" if rating else "" for rating in ratings],
+        "±": [f"{rating.error:.0f}" if rating else "" for rating in ratings],
+        "Group": [rating.group if rating and has_groups else "" for rating in ratings],
+        "": [_LIKE_NEXT if rating and rating.like_next else "" for rating in ratings],
+    }
+
+
+def print_csv(kind: type[Row], rows: Sequence[Row], ratings: Mapping[str, Rating]) -> None:
+    first = [field.name for field in fields(kind) if field.name != "ahead_of"]
+    last = ["ahead_of"] if any(row.ahead_of is not None for row in rows) else []
+    print_rows([[*first, "elo", "elo_error", "elo_group", *last]])
+    for row in rows:
+        rating = ratings.get(row.bot)
+        rated = (round(rating.elo), round(rating.error), rating.group) if rating else ("", "", "")
+        print_rows([[*_cells(row, first), *rated, *_cells(row, last)]])
+
+
+def _cells(row: Row, names: Sequence[str]) -> list[object]:
+    return [getattr(row, name) for name in names]
+
 
 if TYPE_CHECKING:
     from referee.league.results.contrast import Contrast
@@ -134,7 +288,7 @@ def _require_one_form(as_json: bool, as_csv: bool) -> None:
 
 def _print_games_csv(found: "Sequence[GameSummary]") -> None:
     """A row for each side of each game, so that the columns are the same at every table."""
-    from referee.cli.spreadsheet import print_rows
+    from referee.cli.output import print_rows
 
     rows = [
         (
@@ -210,7 +364,7 @@ def report(
 
 def _print_report_csv(found: "BotReport", differing: "Contrast") -> None:
     """One figure a row."""
-    from referee.cli.spreadsheet import print_rows
+    from referee.cli.output import print_rows
 
     totals = ("moves", "mean_move_us", "slowest_move_us", "peak_memory")
     parts = [

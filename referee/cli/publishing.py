@@ -1,4 +1,4 @@
-"""The commands that publish a league: `referee site` and `referee serve`."""
+"""`referee site` and `serve`."""
 
 import logging
 from pathlib import Path
