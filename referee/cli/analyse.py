@@ -1,75 +1,60 @@
-"""`referee analyse` and `referee dataset`: what an author can learn from replays."""
+"""`referee analyse` and `dataset`: what an author can learn from replays.
+
+Windows loads this module, so what opens a league is imported late.
+"""
 
 import re
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-import typer
 
 from referee.base.errors import InputError
+from referee.base.extras import require_extra
 from referee.base.text import counted
-from referee.cli import options
-from referee.cli.output import StatusLine, command, print_json, say, short_path
-
-if TYPE_CHECKING:
-    from referee.replay.analysis import Analysis
+from referee.cli.options import LEAGUE, argument, option
+from referee.cli.output import Lines, Result, StatusLine, command, short_path
+from referee.replay import analysis
+from referee.replay.endings import USUAL_EFFORT
 
 _PATH_HELP = "A replay, the folder of a series, match, night or league, or a night's number."
 _MOST_EFFORT = 20
 
 
 def analyse(
-    path: Annotated[Path, typer.Argument(metavar="PATH", help=_PATH_HELP)],
-    bot: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Only this bot's games and mistakes.")
-    ] = None,
-    effort: Annotated[
-        int,
-        typer.Option(min=1, max=_MOST_EFFORT, metavar="N", help="Search N times as long before giving up."),
-    ] = 1,
-    league: options.League = options.DEFAULT_LEAGUE,
-    as_json: options.Json = False,
-) -> None:
+    path: Path = argument("PATH", _PATH_HELP),
+    bot: str | None = option("--bot NAME", "Only this bot's games and mistakes."),
+    effort: int = option(
+        "--effort N", "Search N times as long before giving up.", default=1, min=1, max=_MOST_EFFORT
+    ),
+    league: Path = LEAGUE,
+) -> Result:
     """Find the moves that threw away a won ending.
 
     Once the stock is empty, a game of two has no hidden cards, and is solved exactly.
     """
-    from referee.replay import analysis
-    from referee.replay.endings import USUAL_EFFORT
-
     path = _located(path, league)
-    games: list[Analysis] = []
+    games: list[analysis.Analysis] = []
     with StatusLine() as status:
         for game in analysis.analyse(path, bot, effort * USUAL_EFFORT, other_names=_other_names(path, bot)):
             games.append(game)
             status.update(lambda: f"{counted(len(games), 'game')} so far")
-    if as_json:
-        print_json({"games": games})
-    else:
-        _print_analyses(games, effort)
+    return Result({"games": games}, analyses_text(games, effort))
 
 
 def dataset(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help=_PATH_HELP)],
-    out: Annotated[Path, typer.Option(metavar="FILE.parquet", help="The file to write.")],
-    league: options.League = options.DEFAULT_LEAGUE,
-    as_json: options.Json = False,
-) -> None:
+    paths: list[Path] = argument("PATH...", _PATH_HELP),
+    out: Path = option("--out FILE.parquet", "The file to write.", default=...),
+    league: Path = LEAGUE,
+) -> Result:
     """Write games as a Parquet data set, for training.
 
     Each row is one decision: what that seat could see, its move, and how the game ended for it.
     """
-    from referee.base.extras import require_extra
-
     require_extra("learn", "pyarrow", needed_for="`referee dataset`")
     from referee.learn.dataset import write_dataset
 
     written = write_dataset([_located(path, league) for path in paths], out)
-    if as_json:
-        print_json(written._asdict())
-    else:
-        say(f"Wrote {out}: {counted(written.rows, 'decision')} from {counted(written.games, 'game')}.")
+    text = f"Wrote {out}: {counted(written.rows, 'decision')} from {counted(written.games, 'game')}."
+    return Result(written._asdict(), text)
 
 
 def _located(path: Path, league: Path) -> Path:
@@ -94,27 +79,27 @@ def _other_names(path: Path, bot: str | None) -> list[str]:
     return FormerNames(League(folder)).all_of(bot) if folder else []
 
 
-def _print_analyses(games: "list[Analysis]", effort: int) -> None:
+def analyses_text(games: list[analysis.Analysis], effort: int) -> Lines:
     advice = f" Try --effort {min(10 * effort, _MOST_EFFORT)}." if effort < _MOST_EFFORT else ""
     with_ending = [game for game in games if game.ending_from]
     flawed = [game for game in games if game.mistakes]
     for game in with_ending:
         if game.mistakes or not game.solved:
-            say(f"{' v '.join(game.bots)}, {short_path(game.replay)}")
+            yield f"{' v '.join(game.bots)}, {short_path(game.replay)}"
         if not game.solved:
             later = f" before move {game.solved_from}" if game.solved_from else ""
-            say(f"  Not solved{later}: the ending is too large.{advice}")
+            yield f"  Not solved{later}: the ending is too large.{advice}"
         for mistake in game.mistakes:
-            say(
+            yield (
                 f"  Move {mistake.move}: {game.bots[mistake.seat]} played {mistake.played}, which turns "
                 f"a win into a {mistake.after}. It wins with {mistake.better}."
             )
     solved, endings = sum(game.solved for game in games), counted(len(with_ending), "ending")
     if with_ending or not games:
-        say(f"\nSolved {solved:,} of {endings}. A win was thrown away in {len(flawed):,}.")
+        yield f"\nSolved {solved:,} of {endings}. A win was thrown away in {len(flawed):,}."
     if others := len(games) - len(with_ending):
-        say(f"Not solved: {counted(others, 'game')} with more than two players, or ended early.")
+        yield f"Not solved: {counted(others, 'game')} with more than two players, or ended early."
     if flawed:
         place = flawed[0].replay, "--move", str(flawed[0].mistakes[-1].move)
-        say(f"See a position:  {command('replay', *place)}")
-        say(f"Try it yourself: {command('play', 'search', '--from', *place)}")
+        yield f"See a position:  {command('replay', *place)}"
+        yield f"Try it yourself: {command('play', 'search', '--from', *place)}"

@@ -1,191 +1,170 @@
-"""`referee check`, here or on a server."""
+"""`referee check`, and what other commands share with it: sending a bot, and trying one outside a night.
 
+Windows loads this module for --to, so what runs a bot is imported late.
+"""
+
+import dataclasses
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
 
 import typer
+from msgspec.structs import replace
 
 from referee.base.errors import InputError, RefereeError, RefusalError
 from referee.base.text import counted
-from referee.cli.options import (
-    DEFAULT_LEAGUE,
-    AcceptGaps,
-    Json,
-    League,
-    NoSandbox,
-    Overrides,
-    Unencrypted,
-    isolation_from,
-    settings_or_defaults,
-    warn_if_stale,
-)
-from referee.cli.output import StatusLine, print_json, print_table, say, tell
+from referee.base.units import format_size
+from referee.bots.samples import find_bot
+from referee.bots.submission.staleness import stale_build
+from referee.cli.options import DEFAULT_LEAGUE, LEAGUE, OVERRIDES, SANDBOX, SERVER, Sandbox, Server, argument
+from referee.cli.output import Lines, Result, StatusLine, duration, quotation, table, tell, warn
+from referee.durak.rules import MAX_PLAYERS
+from referee.league.settings import SETTINGS_FILE, Settings, keys_in, settings_for
+from referee.league.upload import Purpose, Upload
+from referee.replay.codec import plain
+from referee.replay.lines import Conditions
+from referee.runner.check_report import CheckReport, Failure
 
-if TYPE_CHECKING:
-    from referee.bots.store import StoredBot
-    from referee.league.upload import Upload
-    from referee.runner.check_report import CheckReport, Failure
-
-To = Annotated[
-    str | None,
-    typer.Option("--to", metavar="URL", help="Send it to the league that is served at this address."),
-]
-Token = Annotated[
-    str | None,
-    typer.Option(
-        "--token",
-        metavar="TOKEN",
-        envvar="REFEREE_TOKEN",
-        help="For --to. Rather leave it out: then it is asked for, or taken from $REFEREE_TOKEN.",
-    ),
-]
+_OF_NIGHTS = ("series", "night", "season", "entries", "deals", "schedule")
 
 
 def check(
-    bot: Annotated[
-        str, typer.Argument(metavar="PATH", help="A bot's file, folder or archive, or a sample's name.")
-    ],
-    league: League = DEFAULT_LEAGUE,
-    to: To = None,
-    token: Token = None,
-    unencrypted: Unencrypted = False,
-    overrides: Overrides = None,
-    no_sandbox: NoSandbox = False,
-    accept_gaps: AcceptGaps = None,
-    as_json: Json = False,
-) -> None:
+    bot: str = argument("PATH", "A bot's file, folder or archive, or a sample's name."),
+    league: Path = LEAGUE,
+    server: Server = SERVER,
+    overrides: list[str] | None = OVERRIDES,
+    sandbox: Sandbox = SANDBOX,
+) -> Result:
     """Try a bot against the protocol, the clock and the limits.
 
     It is started in the sandbox, and plays chosen positions and whole games, under the league's settings if
     there is a league and otherwise the defaults. Nothing is entered or kept.
     """
-    from referee.replay.codec import plain
-
     warn_if_stale(bot)
-    checked: StoredBot | Upload
-    if to is not None:
-        local = {"--set": overrides, "--no-sandbox": no_sandbox, "--accept-gap": accept_gaps}
-        checked = send(to, token, unencrypted, bot, "check", local)
-        if (report := checked.check) is None:
-            raise RefusalError(checked.problem)
-    else:
-        from referee.bots.samples import find_bot
-        from referee.runner.check import check_path
+    if server.to is not None:
+        upload = send(bot, Purpose.CHECK, server, sandbox, {"--set": overrides})
+        if upload.check is None:
+            raise RefusalError(upload.problem)
+        return _checked(upload.name, upload.digest, upload.mended, upload.check)
+    from referee.runner.check import check_path
 
-        settings = settings_or_defaults(league, overrides)
-        isolation = isolation_from(no_sandbox, accept_gaps)
-        checked, report = check_path(
-            find_bot(bot), settings.conditions, isolation, settings.dependencies, build=settings.build
-        )
-    if as_json:
-        print_json(
-            {"name": checked.name, "digest": checked.digest, "mended": checked.mended, **plain(report)}
-        )
-    else:
-        say(f"Checked {checked.name} ({str(checked.digest)[:12]}).")
-        for sentence in checked.mended:
-            say(f"Mended: {sentence}")
-        say()
-        print_report(report)
-    raise typer.Exit(0 if report.passed else 1)
-
-
-def print_report(report: "CheckReport") -> None:
-    """The steps, what the bot used against the limits, the evidence of a failure, and the verdict."""
-    print_table(
-        ("step", "result", ""),
-        ((step.name, "ok" if step.passed else "FAILED", step.detail) for step in report.steps),
+    settings, isolation = settings_or_defaults(league, overrides), sandbox.isolation()
+    stored, report = check_path(
+        find_bot(bot), settings.conditions, isolation, settings.dependencies, build=settings.build
     )
-    say()
-    print_table(("", "used", "limit"), _use_against_limits(report), align="lr")
-    if report.failure:
-        _print_evidence(report.failure)
-    say()
-    for warning in report.warnings:
-        say(f"Warning: {warning}")
-    if report.failure:
-        say(f"Failed at {report.steps[-1].name}: {report.steps[-1].detail}.")
-        if report.failure.cause:
-            say(f"Likely cause: {report.failure.cause}")
-    else:
-        say("Passed." if report.sandbox else "Passed, with no sandbox.")
+    return _checked(stored.name, stored.digest, stored.mended, report)
 
 
-def _use_against_limits(report: "CheckReport") -> list[tuple[str, str, str]]:
-    from referee.base.units import format_duration, format_size
+def _checked(name: str, digest: str | None, mended: tuple[str, ...], report: CheckReport) -> Result:
+    about = [f"Checked {name} ({str(digest)[:12]}).", *(f"Mended: {sentence}" for sentence in mended)]
+    fields = {"name": name, "digest": digest, "mended": mended, **plain(report)}
+    return Result(fields, [*about, "", *report_text(report)], status=0 if report.passed else 1)
 
-    def duration(microseconds: int | None) -> str:
-        return "-" if microseconds is None else format_duration(microseconds)
 
+def report_text(report: CheckReport) -> Lines:
+    """The steps, what the bot used against the limits, the evidence of a failure, and the verdict."""
+    steps = ((step.name, "ok" if step.passed else "FAILED", step.detail) for step in report.steps)
+    yield from table(("step", "result", ""), steps)
+    yield ""
     clock, limits = report.conditions.clock, report.conditions.limits
-    per_move = f"{duration(clock.move_time_us)}, then a bank of {duration(clock.bank_us)} for each game"
-    return [
+    bank = f", then a bank of {duration(clock.bank_us)} for each game" if clock.bank_us else ""
+    use = [
         ("start", duration(report.start_us), duration(clock.start_time_us)),
-        (
-            "slowest move",
-            duration(report.slowest_move_us),
-            per_move if clock.bank_us else duration(clock.move_time_us),
-        ),
+        ("slowest move", duration(report.slowest_move_us), duration(clock.move_time_us) + bank),
         (
             "peak memory",
             format_size(report.peak_memory) if report.peak_memory else "-",
             format_size(limits.memory),
         ),
     ]
+    yield from table(("", "used", "limit"), use, "lr")
+    if report.failure:
+        yield from _failure_text(report.failure)
+    yield ""
+    yield from (f"Warning: {warning}" for warning in report.warnings)
+    if report.failure:
+        yield f"Failed at {report.steps[-1].name}: {report.steps[-1].detail}."
+        if report.failure.cause:
+            yield f"Likely cause: {report.failure.cause}"
+    else:
+        yield "Passed." if report.sandbox else "Passed, with no sandbox."
 
 
-def _print_evidence(failure: "Failure") -> None:
+def _failure_text(failure: Failure) -> Lines:
     if failure.request:
-        say("\nThe request:")
-        for label, text in failure.situation.items():
-            say(f"  {label:<12} {text}")
-        say(f"  {'as JSON':<12} {failure.request}")
-        say(f"\nThe reply: {failure.reply or 'none'}")
-    say("\nThe bot's output:" if failure.output.strip() else "\nThe bot printed nothing.")
-    for line in failure.output.strip("\r\n").splitlines():
-        say(f"  | {line}")
+        yield "\nThe request:"
+        for label, text in (*failure.situation.items(), ("as JSON", failure.request)):
+            yield f"  {label:<12} {text}"
+        yield f"\nThe reply: {failure.reply or 'none'}"
+    yield "\nThe bot's output:" if failure.output.strip() else "\nThe bot printed nothing."
+    yield from quotation(failure.output.strip("\r\n"))
 
 
-if TYPE_CHECKING:
-    from referee.league.upload import Upload
-
-
-def send(
-    url: str, token: str | None, unencrypted: bool, bot: str, purpose: str, local_flags: Mapping[str, object]
-) -> "Upload":
-    from referee.bots.samples import find_bot
-    from referee.league.upload import Purpose
-    from referee.web.remote.connection import Connection
+def send(bot: str, purpose: Purpose, server: Server, sandbox: Sandbox, local: Mapping[str, object]) -> Upload:
+    """`local` has the values of the command's own flags that mean nothing to a server."""
+    from referee.web.remote.connection import Connection  # too slow for the commands that send nothing
     from referee.web.remote.sending import send_bot
 
-    if flag := next(filter(local_flags.get, local_flags), None):
+    url, token = server.to or "", server.token
+    local = {**local, "--no-sandbox": sandbox.no_sandbox, "--accept-gap": sandbox.accept_gaps}
+    if flag := next(filter(local.get, local), None):
         raise InputError(f"{flag} cannot go with --to: the token names the bot, and the league checks it.")
     if url.startswith("-"):
         raise InputError("--to lacks its address, such as https://league.example.")
     if token is None and sys.stdin and sys.stdin.isatty():  # any user of the machine can read a command line
         token = typer.prompt("Your token (it is not shown)", hide_input=True, err=True)
-    league = Connection(url, token, unencrypted=unencrypted)
+    league = Connection(url, token, unencrypted=server.unencrypted)
     with StatusLine() as status:
-        upload = send_bot(
-            league, find_bot(bot), Purpose(purpose), lambda news: status.update(partial(_news, news))
-        )
+        upload = send_bot(league, find_bot(bot), purpose, lambda news: status.update(partial(_news, news)))
     with suppress(RefereeError):  # the verdict stands, whatever has become of the server
-        if upload.receipt:
-            tell_if_announced(league.account().announced)
+        if upload.receipt and (night := league.account().announced):
+            tell(too_late_for(night))
     return upload
 
 
-def tell_if_announced(night: str | None) -> None:
-    if night:
-        tell(f"Night {night} is announced. What came after that plays in the night after it.")
+def too_late_for(night: str) -> str:
+    return f"Night {night} is announced. What came after that plays in the night after it."
 
 
-def _news(upload: "Upload") -> str:
+def _news(upload: Upload) -> str:
     if upload.night_running:
         return "Received. A night is running, and it is checked after that, even if you stop waiting."
     if upload.delay:
         return f"Received, and waiting. {upload.delay}"
     return f"Received, behind {counted(upload.ahead, 'other')}." if upload.ahead else "Received. Checking it."
+
+
+def warn_if_stale(*bots: str) -> None:
+    for warning in filter(None, map(stale_build, map(Path, bots))):
+        warn(warning)
+
+
+def settings_or_defaults(league: Path, overrides: list[str] | None) -> Settings:
+    """For the commands that need no league. After a typo in its name, a bot would pass under other rules."""
+    if league != DEFAULT_LEAGUE and not (league / SETTINGS_FILE).exists():
+        raise InputError(f"There is no league in {league}. Name one, or name none for the default settings.")
+    settings = settings_for(league, overrides)
+    refuse_overrides(overrides, "only a league's nights use it", *_OF_NIGHTS)
+    if not settings.conditions.clock.is_fuel:
+        refuse_overrides(overrides, "it needs --set meter=fuel", "fuel_per_second")
+    return settings
+
+
+def refuse_overrides(overrides: list[str] | None, why: str, *unused: str) -> None:
+    """`unused` are the sections and keys that the command would pass over."""
+    for section, key in keys_in(overrides):
+        if section in unused or key in unused:
+            raise InputError(f"--set {section}.{key} would change nothing here: {why}. Leave it out.")
+
+
+def at_a_table_of(players: int, conditions: Conditions, overrides: list[str] | None) -> Conditions:
+    """A table for those who are named, whatever the league's is, unless `--set` or teams fix its size."""
+    rules = conditions.rules
+    is_set = ("rules", "players") in keys_in(overrides)
+    if is_set or rules.teams or players == rules.players or players > MAX_PLAYERS:
+        return conditions
+    if rules.players > 2:
+        tell(f"The league's tables seat {rules.players}. This one seats {players}.")
+    return replace(conditions, rules=dataclasses.replace(rules, players=players))

@@ -1,90 +1,78 @@
 """`referee roster`, `import`, `grades` and `sources`."""
 
 from collections import Counter
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
-
-from referee.base.errors import HostError, InputError, RefusalError
+from referee.base.errors import HostError, RefusalError
 from referee.base.text import counted, listed, quoted
-from referee.cli import options
-from referee.cli.output import (
-    StatusLine,
-    keep_output_private,
-    print_json,
-    print_rows,
-    print_table,
-    say,
-    tell,
-    warn,
-)
+from referee.cli.options import JOBS, LEAGUE, SANDBOX, Sandbox, argument, command_in, option
+from referee.cli.output import Lines, Result, Rows, StatusLine, keep_output_private, table, warn
+from referee.league.classroom.details import cell_of, headings_of
+from referee.league.classroom.enrolling import Member, enrol, list_roster
+from referee.league.classroom.sources import Copies, export_sources, find_copies
+from referee.league.folder import League
 
-if TYPE_CHECKING:
-    from referee.league.classroom.enrolling import Member
+if TYPE_CHECKING:  # These load all that runs a bot, so only the commands that need them import them.
+    from referee.league.classroom.grades import Grades, HouseResult
     from referee.league.classroom.importing import ImportReport
-    from referee.league.classroom.sources import Copies
+
+_FIGURES = ("%", "% low", "% high", "games")
 
 
 def roster(
-    class_list: Annotated[
-        Path | None, typer.Argument(metavar="[FILE.csv]", help="A class list. Without it, show the roster.")
-    ] = None,
-    as_csv: Annotated[bool, typer.Option("--csv", help="Print everyone's token, for a mail merge.")] = False,
-    league: options.League = options.DEFAULT_LEAGUE,
-    as_json: options.Json = False,
-) -> None:
+    class_list: Path | None = argument("[FILE.csv]", "A class list. Without it, show the roster."),
+    as_csv: bool = option("--csv", "Print everyone's token, for a mail merge."),
+    league: Path = LEAGUE,
+) -> Result:
     """Add or update people, each with a public name and a token.
 
     It reads Canvas's gradebook, Moodle's grading worksheet, or any CSV file with a column of names. A column
     "bot" gives the public names. Real names, addresses and numbers are never published.
     """
-    from referee.league.classroom.enrolling import enrol, list_roster
-    from referee.league.folder import League
-
-    if as_json and as_csv:
-        raise InputError("Choose one of --json and --csv.")
     keep_output_private()
     members = enrol(League(league), class_list) if class_list else list_roster(League(league))
-    if as_json:
-        print_json({"people": members})
-    elif as_csv:
-        _print_invitations(members)
-    elif members:
-        print_table(("Name", "Bot", ""), ((each.name, each.bot, each.change or "") for each in members))
-        changes = Counter(str(each.change) for each in members if each.change)
-        say(f"\n{counted(len(members), 'person', 'people')}{': ' if changes else ''}{_tally(changes)}.")
-        if "kept" in changes:
-            say("Those who are kept are not in this list. `referee erase` takes a person off the roster.")
-        say(f"For a mail merge of their tokens: {options.command_in(league, 'roster', '--csv')} > tokens.csv")
-    else:
-        say(f"The roster is empty. Fill it with: {options.command_in(league, 'roster', 'FILE.csv')}")
+    empty = f"The roster is empty. Fill it with: {command_in(league, 'roster', 'FILE.csv')}"
+    return Result({"people": members}, _roster_text(members, league) if members else empty, _tokens(members))
+
+
+def _roster_text(members: list[Member], league: Path) -> Lines:
+    yield from table(("Name", "Bot", ""), ((each.name, each.bot, each.change or "") for each in members))
+    changes = Counter(str(each.change) for each in members if each.change)
+    yield f"\n{counted(len(members), 'person', 'people')}{': ' if changes else ''}{_tally(changes)}."
+    if "kept" in changes:
+        yield "Those who are kept are not in this list. `referee erase` takes a person off the roster."
+    yield f"For a mail merge of their tokens: {command_in(league, 'roster', '--csv')} > tokens.csv"
+
+
+def _tokens(members: list[Member]) -> Rows:
+    headings = headings_of(each.details for each in members)
+    yield [*headings, "bot", "token"]
+    for each in members:
+        yield [*(cell_of(each.details, heading) for heading in headings), each.bot, each.token]
+
+
+def _tally(counts: Counter[str]) -> str:
+    return ", ".join(f"{count:,} {word}" for word, count in counts.items())
 
 
 def import_(
-    download: Annotated[
-        Path, typer.Argument(metavar="ARCHIVE", help="Canvas's or Moodle's zip of all submissions.")
-    ],
-    no_check: Annotated[
-        bool, typer.Option("--no-check", help="Enter bots without running them first.")
-    ] = False,
-    jobs: options.Jobs = None,
-    no_sandbox: options.NoSandbox = False,
-    accept_gaps: options.AcceptGaps = None,
-    league: options.League = options.DEFAULT_LEAGUE,
-    as_json: options.Json = False,
-) -> None:
+    download: Path = argument("ARCHIVE", "Canvas's or Moodle's zip of all submissions."),
+    no_check: bool = option("--no-check", "Enter bots without running them first."),
+    jobs: int | None = JOBS,
+    sandbox: Sandbox = SANDBOX,
+    league: Path = LEAGUE,
+) -> Result:
     """Enter everyone's bot from a course system's download.
 
     A second import changes only what has changed. The exit status is 1 if anyone was refused, and 3 if the
     host could not check someone's bot. The others are entered either way.
     """
     from referee.league.classroom.importing import import_download
-    from referee.league.classroom.sources import find_copies
-    from referee.league.folder import League
 
     keep_output_private()
-    opened, isolation = League(league), options.isolation_from(no_sandbox, accept_gaps)
+    opened, isolation = League(league), sandbox.isolation()
     with StatusLine() as status:
         report = import_download(
             opened,
@@ -97,64 +85,26 @@ def import_(
     if report.names_are_public:
         warn("an earlier release named bots after people. `referee rename` gives them other public names.")
     copies = find_copies(opened)
-    if as_json:
-        print_json({**vars(report), **vars(copies)})
-    else:
-        _print_import(report)
-        _print_copies(copies)
+    fields, text = {**vars(report), **vars(copies)}, chain(_import_text(report), _copies_text(copies))
     outcomes = {line.outcome for line in report.people}
     if "unchecked" in outcomes:
-        tell("Those that are unchecked met a fault of this host. Put it right, and import again.")
-        raise typer.Exit(HostError.exit_status)
-    if "refused" in outcomes:
-        raise typer.Exit(RefusalError.exit_status)
+        remark = "Those that are unchecked met a fault of this host. Put it right, and import again."
+        return Result(fields, text, remarks=[remark], status=HostError.exit_status)
+    return Result(fields, text, status=RefusalError.exit_status if "refused" in outcomes else 0)
 
 
-def sources(
-    out: Annotated[Path, typer.Argument(metavar="FOLDER", help="A new folder.")],
-    league: options.League = options.DEFAULT_LEAGUE,
-    as_json: options.Json = False,
-) -> None:
-    """Export everyone's source for JPlag or MOSS, and point out copies.
-
-    Each entrant's latest version gets a folder, under its public name.
-    """
-    from referee.league.classroom.sources import export_sources, find_copies
-    from referee.league.folder import League
-
-    keep_output_private()
-    exported, copies = export_sources(League(league), out), find_copies(League(league))
-    if lost := [each.bot for each in exported if each.lost]:
-        warn(f"the league's copy of {listed(lost)} is lost. Submit or import it again.")
-    if as_json:
-        print_json({"folder": out, "sources": exported, **vars(copies)})
-        return
-    rows = ((each.folder or f"({each.bot} has no source)", each.name or "", each.files) for each in exported)
-    print_table(("Folder", "Name", "Files"), rows, "llr")
-    say(f"\nWrote {counted(sum(bool(each.folder) for each in exported), 'folder')} in {out}.")
-    _print_copies(copies)
-
-
-def _print_invitations(members: "list[Member]") -> None:
-    from referee.league.classroom.details import cell_of, headings_of
-
-    headings = headings_of(each.details for each in members)
-    rows = ([*(cell_of(each.details, one) for one in headings), each.bot, each.token] for each in members)
-    print_rows([[*headings, "bot", "token"], *rows])
-
-
-def _print_import(report: "ImportReport") -> None:
+def _import_text(report: "ImportReport") -> Lines:
     rows = []
     for line in report.people:
         why = _in_one_line(line.problem) if line.problem else " ".join(line.mended)
         rows.append((line.name, line.bot or "", f"{line.outcome}{', late' if line.late else ''}", why))
-    print_table(("Name", "Bot", "", ""), rows)
+    yield from table(("Name", "Bot", "", ""), rows)
     outcomes = Counter(str(line.outcome) for line in report.people)
-    say(f"\n{counted(len(report.people), 'submission')}: {_tally(outcomes)}.")
+    yield f"\n{counted(len(report.people), 'submission')}: {_tally(outcomes)}."
     if report.missing:
-        say(f"Not in this download: {'; '.join(report.missing)}")
+        yield f"Not in this download: {'; '.join(report.missing)}"
     if strays := report.stray_files:
-        say(f"{counted(len(strays), 'file')} had nobody's name, such as {quoted(strays[0])}.")
+        yield f"{counted(len(strays), 'file')} had nobody's name, such as {quoted(strays[0])}."
 
 
 def _in_one_line(problem: str) -> str:
@@ -163,64 +113,59 @@ def _in_one_line(problem: str) -> str:
     return " ".join([cause, *[line.strip()[:200] for line in output if "error" in line.lower()][:1]])
 
 
-def _print_copies(copies: "Copies") -> None:
+def sources(out: Path = argument("FOLDER", "A new folder."), league: Path = LEAGUE) -> Result:
+    """Export everyone's source for JPlag or MOSS, and point out copies.
+
+    Each entrant's latest version gets a folder, under its public name.
+    """
+    keep_output_private()
+    exported, copies = export_sources(League(league), out), find_copies(League(league))
+    if lost := [each.bot for each in exported if each.lost]:
+        warn(f"the league's copy of {listed(lost)} is lost. Submit or import it again.")
+    rows = ((each.folder or f"({each.bot} has no source)", each.name or "", each.files) for each in exported)
+    wrote = f"\nWrote {counted(sum(bool(each.folder) for each in exported), 'folder')} in {out}."
+    text = chain(table(("Folder", "Name", "Files"), rows, "llr"), [wrote], _copies_text(copies))
+    return Result({"folder": out, "sources": exported, **vars(copies)}, text)
+
+
+def _copies_text(copies: Copies) -> Lines:
     for bots in copies.identical:
-        say(f"Identical: {listed(bots)}")
+        yield f"Identical: {listed(bots)}"
     for starter in dict.fromkeys(copies.starters.values()):
         bots = [bot for bot, copied in copies.starters.items() if copied == starter]
-        say(f"Untouched copy of {quoted(starter)}, which comes with the referee: {listed(bots)}")
-
-
-def _tally(counts: Counter[str]) -> str:
-    return ", ".join(f"{count:,} {word}" for word, count in counts.items())
-
-
-if TYPE_CHECKING:
-    from referee.league.classroom.grades import Grades, HouseResult
-
-_FIGURES = ("%", "% low", "% high", "games")
+        yield f"Untouched copy of {quoted(starter)}, which comes with the referee: {listed(bots)}"
 
 
 def grades(
-    night: Annotated[
-        str | None, typer.Option("--night", metavar="NIGHT", help="Only this night, by its number or date.")
-    ] = None,
-    season: Annotated[
-        str | None, typer.Option("--season", metavar="NAME", help="Default: the current season.")
-    ] = None,
-    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV for the gradebook.")] = False,
-    league: options.League = options.DEFAULT_LEAGUE,
-    as_json: options.Json = False,
-) -> None:
+    night: str | None = option("--night NIGHT", "Only this night, by its number or date."),
+    season: str | None = option("--season NAME", "Default: the current season."),
+    as_csv: bool = option("--csv", "Print CSV for the gradebook."),
+    league: Path = LEAGUE,
+) -> Result:
     """Show each person's rank, forfeits and results against the house bots.
 
     Everyone on the roster has a row, with the identifying columns of the class list. It holds real names.
     """
     from referee.league.classroom import grades as grading
-    from referee.league.folder import League
 
-    if as_json and as_csv:
-        raise InputError("Choose one of --json and --csv.")
     keep_output_private()
     found = grading.grades(League(league), night, season)
-    if as_json:
-        print_json(vars(found))
-    elif as_csv:
-        _print_csv(found)
-    else:
-        _print_table(found)
+    return Result(vars(found), _grades_text(found), _grades_rows(found), _warning_of_no_results(found))
+
+
+def _warning_of_no_results(found: "Grades") -> Lines:
     if not found.nights:
-        warn("no night counts in this season yet, so nobody has a result.")
+        yield "Warning: no night counts in this season yet, so nobody has a result."
     elif not any(grade.against for grade in found.people):
         advice = (
             "A house bot counts from the night after it enters, and not in one from which it is disqualified."
             if found.house
             else "Enter one with `referee submit greedy --house`."
         )
-        warn(f"nobody here has a result against a house bot in these nights. {advice}")
+        yield f"Warning: nobody here has a result against a house bot in these nights. {advice}"
 
 
-def _print_table(found: "Grades") -> None:
+def _grades_text(found: "Grades") -> Lines:
     def cell(result: "HouseResult | None") -> str:
         return f"{result.share:.0%} ({100 * result.low:.0f}–{100 * result.high:.0f})" if result else ""
 
@@ -234,15 +179,16 @@ def _print_table(found: "Grades") -> None:
         )
         for grade in found.people
     ]
-    print_table(("Name", "Bot", "Rank", "Forfeits", *found.house, ""), rows, "llrr" + "r" * len(found.house))
+    yield from table(
+        ("Name", "Bot", "Rank", "Forfeits", *found.house, ""), rows, "llrr" + "r" * len(found.house)
+    )
     if found.house:
         nights = counted(len(found.nights), "night")
-        say(f"\nThe share of games finished ahead of each house bot in {nights}, with its 95% interval.")
+        yield f"\nThe share of games finished ahead of each house bot in {nights}, with its 95% interval."
 
 
-def _print_csv(found: "Grades") -> None:
+def _grades_rows(found: "Grades") -> Rows:
     """Whole percentages, which read the same where a comma marks decimals."""
-    from referee.league.classroom.details import cell_of, headings_of
 
     def figures(result: "HouseResult | None") -> list[int | None]:
         if result is None:
@@ -251,12 +197,10 @@ def _print_csv(found: "Grades") -> None:
 
     keys = headings_of(grade.details for grade in found.people)
     against = [f"{bot} {figure}" for bot in found.house for figure in _FIGURES]
-    rows = (
-        [
+    yield [*keys, "bot", "status", "late", "rank", "forfeits", *against]
+    for grade in found.people:
+        yield [
             *(cell_of(grade.details, key) for key in keys),
             *(grade.bot, grade.status, grade.late, grade.rank, grade.forfeits),
             *(figure for bot in found.house for figure in figures(grade.against.get(bot))),
         ]
-        for grade in found.people
-    )
-    print_rows([[*keys, "bot", "status", "late", "rank", "forfeits", *against], *rows])

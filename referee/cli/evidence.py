@@ -1,61 +1,56 @@
-"""`referee replay` and `verify`."""
+"""`referee replay` and `verify`, which need nothing but the files, and run on Windows too.
 
-from collections.abc import Callable, Iterator
+What only --request, --html or an address needs is slow to load, and so is imported late.
+"""
+
+import json
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-import typer
 
 from referee.base.errors import InputError
+from referee.base.files import write_atomically
 from referee.base.limits import MIB
+from referee.base.replacing import require_replaceable
 from referee.base.text import counted, printable, quoted, suggestion, without_places
-from referee.cli.options import Json
-from referee.cli.output import print_json, say, warn
+from referee.bots.names import name_key
+from referee.cli.options import argument, option
+from referee.cli.output import Lines, Result, warn
+from referee.durak import View, view_of
+from referee.replay.findings import Finding
+from referee.replay.lines import Replay
+from referee.replay.overruling import Overruling, overruling_beside
+from referee.replay.playback import positions
+from referee.replay.records import Announcement
+from referee.replay.sight import Sight
+from referee.replay.transcript import Transcript
+from referee.replay.verdict import explain, summary
+from referee.replay.verify.paths import is_address
+from referee.replay.verify.paths import verify as verify_files
+from referee.replay.verify.replay_file import playable_replay
+from referee.replay.verify.report import CheckedNight, Claim, Verification
+from referee.scoring.results import Reason
 
-if TYPE_CHECKING:
-    from referee.durak import View
-    from referee.replay.lines import Replay
-    from referee.replay.overruling import Overruling
-
-ReplayFile = Annotated[Path, typer.Argument(metavar="FILE", help="A game's replay.")]
+REPLAY_FILE = argument("FILE", "A game's replay.")
 
 
 def replay(
-    file: ReplayFile,
-    move: Annotated[
-        int | None,
-        typer.Option("--move", metavar="N", min=1, help="Show the position that move N was made in."),
-    ] = None,
-    seat: Annotated[
-        str | None, typer.Option("--seat", metavar="N|BOT", help="Show only what this seat could see.")
-    ] = None,
-    request: Annotated[
-        bool,
-        typer.Option("--request", help="Print the request for --move, or the forfeited one, as JSON."),
-    ] = False,
-    protocol: Annotated[
-        str | None,
-        typer.Option(
-            "--protocol",
-            metavar="lines|grpc",
-            help="With --request: the line that a lines bot reads, or JSON for grpcurl (the default).",
-        ),
-    ] = None,
-    html: Annotated[
-        Path | None,
-        typer.Option("--html", metavar="OUT", help="Write a viewer, as one file that works offline."),
-    ] = None,
-    as_json: Json = False,
-) -> None:
+    file: Path = REPLAY_FILE,
+    move: int | None = option("--move N", "Show the position that move N was made in.", min=1),
+    seat: str | None = option("--seat N|BOT", "Show only what this seat could see."),
+    request: bool = option("--request", "Print the request for --move, or the forfeited one, as JSON."),
+    protocol: str | None = option(
+        "--protocol lines|grpc",
+        "With --request: the line that a lines bot reads, or JSON for grpcurl (the default).",
+    ),
+    html: Path | None = option("--html OUT", "Write a viewer, as one file that works offline."),
+) -> Result:
     """Show a game bout by bout, and explain its verdict."""
-    from referee.replay.transcript import Transcript
-
     if request and (html or seat):
         raise InputError("--request prints one request and nothing else, so it goes only with --move.")
     if protocol is not None and not request:
         raise InputError("--protocol says how to print a request, so it goes only with --request.")
     warnings: list[str] = []
-    game, signer = opened(file, warnings.append)
+    game, signer = read_game(file, warnings.append)
     overruling = None if request else overruling_of(file, game, warnings.append)
     for warning in warnings:
         warn(warning)
@@ -63,23 +58,26 @@ def replay(
     if move is not None and move > len(game.moves) + 1:
         raise InputError(f"This game has {counted(len(game.moves), 'move')}, so there is no move {move}.")
     if request:
-        _print_request(game, move, (protocol or "grpc").lower(), as_json)
-    elif html:
-        _write_viewer(game, html, file, move, viewer, overruling, warnings, as_json)
-    elif as_json:
-        print_json({"signer": signer, "overruled": _ruled_fields(overruling), **_fields(game, move, viewer)})
-    else:
-        transcript = Transcript(game, viewer)
-        say("\n".join(transcript.whole() if move is None else transcript.at(move)))
-        if overruling:
-            say("\n".join(["", *overruling.sentences()]))
+        return _request(game, move, (protocol or "grpc").lower())
+    if html:
+        # The page is handed on, so it does not say where its replay lay.
+        warnings = [without_places(warning.replace(str(file), file.name)) for warning in warnings]
+        return _write_viewer(game, html, move, viewer, overruling, warnings)
+    transcript = Transcript(game, viewer)
+    text = list(transcript.whole() if move is None else transcript.at(move))
+    ruled = None
+    if overruling:
+        text += ["", *overruling.sentences()]
+        ruled = {
+            "rulings": overruling.rulings,
+            "winner": overruling.stands.winner,
+            "reason": overruling.stands.reason,
+        }
+    return Result({"signer": signer, "overruled": ruled, **_game_fields(game, move, viewer)}, text)
 
 
-def opened(file: Path, tell: Callable[[str], None] = warn) -> tuple["Replay", str | None]:
+def read_game(file: Path, tell: Callable[[str], None] = warn) -> tuple[Replay, str | None]:
     """A game that is by the rules, and who signed it. A broken seal is only a warning here."""
-    from referee.replay.findings import Finding
-    from referee.replay.verify.replay_file import playable_replay
-
     game, seal = playable_replay(file)
     if isinstance(seal, Finding):
         tell(f"{seal.at(file)} So it proves nothing.")
@@ -87,9 +85,7 @@ def opened(file: Path, tell: Callable[[str], None] = warn) -> tuple["Replay", st
     return game, seal.signer
 
 
-def overruling_of(file: Path, game: "Replay", tell: Callable[[str], None] = warn) -> "Overruling | None":
-    from referee.replay.overruling import overruling_beside
-
+def overruling_of(file: Path, game: Replay, tell: Callable[[str], None] = warn) -> Overruling | None:
     try:
         return overruling_beside(file, game.header)
     except InputError as error:
@@ -97,9 +93,7 @@ def overruling_of(file: Path, game: "Replay", tell: Callable[[str], None] = warn
         return None
 
 
-def seat_in(game: "Replay", text: str | None) -> int | None:
-    from referee.bots.names import name_key
-
+def seat_in(game: Replay, text: str | None) -> int | None:
     if text is None:
         return None
     names = game.header.names
@@ -112,12 +106,9 @@ def seat_in(game: "Replay", text: str | None) -> int | None:
     raise InputError(f"--seat is {', or '.join(choices)}, and not {quoted(text)}.")
 
 
-def _print_request(game: "Replay", move: int | None, protocol: str, as_json: bool) -> None:
-    import json
-
+def _request(game: Replay, move: int | None, protocol: str) -> Result:
     from referee.bots.submission.manifest import PROTOCOLS
     from referee.protocol.lines import request_text
-    from referee.scoring.results import Reason
     from referee.table.game import requests_in
 
     if protocol not in PROTOCOLS:
@@ -138,33 +129,23 @@ def _print_request(game: "Replay", move: int | None, protocol: str, as_json: boo
         )
     seat, request = requests[move - 1]
     text = request_text(request, protocol)
-    if as_json:
-        print_json({"move": request.move_number, "seat": seat, "request": json.loads(text)})
-    else:
-        say(text)
+    return Result({"move": request.move_number, "seat": seat, "request": json.loads(text)}, text)
 
 
 def _write_viewer(
-    game: "Replay",
+    game: Replay,
     out: Path,
-    file: Path,
     move: int | None,
     seat: int | None,
-    overruling: "Overruling | None",
+    overruling: Overruling | None,
     warnings: list[str],
-    as_json: bool,
-) -> None:
-    from referee.base.files import write_atomically
-    from referee.base.replacing import require_replaceable
-    from referee.replay.sight import Sight
+) -> Result:
     from referee.web.steps import step_before
     from referee.web.viewer import viewer_page
 
     if out.is_dir() or out.suffix.lower() in (".jsonl", ".json"):
         raise InputError(f"Cannot write the viewer to {out}. Name a file such as game.html.")
     require_replaceable(out, "a viewer", _is_viewer)
-    # The page is handed on, so it does not say where its replay lay.
-    warnings = [without_places(warning.replace(str(file), file.name)) for warning in warnings]
     step = None if move is None else step_before(game, move)
     page = viewer_page(game, Sight(seat), step=step or 0, overruling=overruling, warnings=warnings)
     write_atomically(out, page.encode(), durable=False)
@@ -172,10 +153,7 @@ def _write_viewer(
         f"{name}={value}" for name, value in (("move", step), ("seat", seat)) if value is not None
     )
     link = out.resolve().as_uri() + (f"#{place}" if place else "")
-    if as_json:
-        print_json({"html": out, "link": link})
-    else:
-        say(f"Wrote {out}. Open {link}")
+    return Result({"html": out, "link": link}, f"Wrote {out}. Open {link}")
 
 
 def _is_viewer(path: Path) -> bool:
@@ -184,11 +162,7 @@ def _is_viewer(path: Path) -> bool:
     return b'<meta name="generator" content="durak-referee ' in start and b' id="storyboard">' in start
 
 
-def _fields(game: "Replay", move: int | None, seat: int | None) -> dict[str, object]:
-    from referee.durak import view_of
-    from referee.replay.playback import positions
-    from referee.replay.verdict import explain, summary
-
+def _game_fields(game: Replay, move: int | None, seat: int | None) -> dict[str, object]:
     states = positions(game) if move is None else positions(game)[move - 1 : move]
     if seat is not None:
         return {"seat": seat, "views": [_view_fields(view_of(state, seat)) for state in states]}
@@ -201,65 +175,35 @@ def _fields(game: "Replay", move: int | None, seat: int | None) -> dict[str, obj
     return fields
 
 
-def _ruled_fields(overruling: "Overruling | None") -> dict[str, object] | None:
-    if overruling is None:
-        return None
-    stands = overruling.stands
-    return {"rulings": overruling.rulings, "winner": stands.winner, "reason": stands.reason}
-
-
-def _view_fields(view: "View") -> dict[str, object]:
+def _view_fields(view: View) -> dict[str, object]:
     fields = {name: value for name, value in view._asdict().items() if name != "listed_seats"}
     return fields | {"seats": [seat._asdict() for seat in view.seats]}
 
 
-if TYPE_CHECKING:
-    from referee.replay.verify.report import CheckedNight, Claim, Verification
-
-
 def verify(
-    paths: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="PATH...",
-            help="Replays, exports, receipts, folders of series, nights, leagues or matches, or the "
-            "address of a night or a league on the web.",
-        ),
-    ],
-    key: Annotated[
-        str | None,
-        typer.Option("--key", metavar="FINGERPRINT", help="Accept only files that this key signed."),
-    ] = None,
-    receipts: Annotated[
-        list[Path] | None,
-        typer.Option(
-            "--receipt",
-            metavar="FILE",
-            help="Check that the night kept this receipt or announcement. Repeatable.",
-        ),
-    ] = None,
-    as_json: Json = False,
-) -> None:
+    paths: list[str] = argument(
+        "PATH...",
+        "Replays, exports, receipts, folders of series, nights, leagues or matches, or the "
+        "address of a night or a league on the web.",
+    ),
+    key: str | None = option("--key FINGERPRINT", "Accept only files that this key signed."),
+    receipts: list[Path] | None = option(
+        "--receipt FILE", "Check that the night kept this receipt or announcement. Repeatable."
+    ),
+) -> Result:
     """Check games and nights from their files alone.
 
     It checks the seals, deals again from the seeds, plays each move through the rules, and repeats the
     clock's arithmetic, the scores and the standings. Each finding is one line, and makes the exit status 1.
     """
-    from referee.replay.verify.paths import is_address
-    from referee.replay.verify.paths import verify as verify_paths
-
+    verify_paths = verify_files
     if any(map(is_address, paths)):
         from referee.web.remote.verifying import verify as verify_paths
-
     report = verify_paths(paths, key=key, receipts=receipts or ())
-    if as_json:
-        print_json(_verification_fields(report))
-    else:
-        say("\n".join(_lines(report)))
-    raise typer.Exit(0 if report.ok else 1)
+    return Result(_verification_fields(report), _verification_text(report), status=0 if report.ok else 1)
 
 
-def _verification_fields(report: "Verification") -> dict[str, object]:
+def _verification_fields(report: Verification) -> dict[str, object]:
     return {
         "ok": report.ok,
         "findings": [{"path": path, **finding._asdict()} for path, finding in report.problems],
@@ -277,9 +221,7 @@ def _verification_fields(report: "Verification") -> dict[str, object]:
     }
 
 
-def _lines(report: "Verification") -> Iterator[str]:
-    from referee.replay.records import Announcement
-
+def _verification_text(report: Verification) -> Lines:
     yield from map(str, report.problems)
     if not report.ok:
         yield from (f"Signed by {signer}." for signer in report.signers)
@@ -303,7 +245,7 @@ def _lines(report: "Verification") -> Iterator[str]:
     yield f"Verified {_extent(report)}{', but NOT a whole night' if is_partial else ''}."
 
 
-def _claim_lines(heading: str, claims: "list[Claim]", report: "Verification") -> Iterator[str]:
+def _claim_lines(heading: str, claims: list[Claim], report: Verification) -> Lines:
     if claims:
         yield heading
     for claim in claims:
@@ -313,7 +255,7 @@ def _claim_lines(heading: str, claims: "list[Claim]", report: "Verification") ->
         yield f"  {claim.sentence}{'' if is_general else only}"
 
 
-def _night_line(night: "CheckedNight") -> str:
+def _night_line(night: CheckedNight) -> str:
     series = counted(night.series, "series", "series")
     extent = f"all of its {series}" if night.status != "abandoned" else f"what was played of its {series}"
     if night.only_series:
@@ -330,6 +272,6 @@ def _night_line(night: "CheckedNight") -> str:
     return f"Night {night.night}: {'; '.join(facts)}; last record {night.last_record[:16]}."
 
 
-def _extent(report: "Verification") -> str:
+def _extent(report: Verification) -> str:
     records = [(len(report.nights), "night's record", "nights' records"), (report.receipts, "receipt", None)]
     return ", ".join([counted(report.replays, "replay"), *(counted(*each) for each in records if each[0])])

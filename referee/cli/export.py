@@ -2,63 +2,49 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from referee.base.errors import InputError
 from referee.base.text import counted
-from referee.cli.options import DEFAULT_LEAGUE, Json, League
-from referee.cli.output import command, print_json, say
+from referee.cli.options import LEAGUE, argument, option
+from referee.cli.output import Result, command
+from referee.league.folder import League
+from referee.league.former_names import FormerNames
+from referee.league.night import Night
+from referee.replay.export import export_night
+from referee.replay.layout import NIGHT_RECORD
 
 
 def export(
-    night: Annotated[
-        str | None,
-        typer.Argument(
-            metavar="[NIGHT]",
-            help="A night's number or date, or the folder of a night or a series. Default: the latest.",
-        ),
-    ] = None,
-    series: Annotated[str | None, typer.Option("--series", metavar="ID", help="Only this series.")] = None,
-    bot: Annotated[
-        str | None, typer.Option("--bot", metavar="NAME", help="Add this bot's private logs, for its author.")
-    ] = None,
-    out: Annotated[
-        Path | None,
-        typer.Option("--out", metavar="FILE", help="The zip to write. Default: named after the night."),
-    ] = None,
-    league: League = DEFAULT_LEAGUE,
-    as_json: Json = False,
-) -> None:
+    night: str | None = argument(
+        "[NIGHT]", "A night's number or date, or the folder of a night or a series. Default: the latest."
+    ),
+    series: str | None = option("--series ID", "Only this series."),
+    bot: str | None = option("--bot NAME", "Add this bot's private logs, for its author."),
+    out: Path | None = option("--out FILE", "The zip to write. Default: named after the night."),
+    league: Path = LEAGUE,
+) -> Result:
     """Pack a night or a series for an entrant to verify.
 
     The zip holds the night's signed records and its replays. It holds no key, no unpublished secret, no bot's
     files, and no output but that of --bot.
     """
-    from referee.replay.export import export_night
-
     folder, named_series = _locate(night, league)
     if named_series and series not in (None, named_series):
         raise InputError(f"{night} is the folder of another series than {series}. Leave out --series.")
     packed = export_night(folder, out, series=series or named_series, bot=bot and _name_in(folder, bot))
-    if as_json:
-        print_json(asdict(packed))
-        return
     part = f"the series {packed.series} of night" if packed.series else "night"
     logs = f"{counted(packed.logs, 'log')} of {bot}" if bot else "no logs"
-    say(f"Wrote {packed.path}: {part} {packed.night}, with {counted(packed.replays, 'replay')} and {logs}.")
+    text = [
+        f"Wrote {packed.path}: {part} {packed.night}, with {counted(packed.replays, 'replay')} and {logs}."
+    ]
     if packed.lost:
-        say(f"It lacks {counted(packed.lost, 'replay')}, and holds the signed record of that loss.")
-    say(f"Anyone can check it with: {command('verify', '--key', packed.signer or '', packed.path)}")
+        text.append(f"It lacks {counted(packed.lost, 'replay')}, and holds the signed record of that loss.")
+    text.append(f"Anyone can check it with: {command('verify', '--key', packed.signer or '', packed.path)}")
+    return Result(asdict(packed), text)
 
 
 def _name_in(night: Path, bot: str) -> str:
     """A renamed entrant has played earlier nights under a former name."""
-    from referee.league.folder import League
-    from referee.league.former_names import FormerNames
-    from referee.league.night import Night
-
     try:
         return FormerNames(League(night.parent.parent)).among(Night.load(night).scoreboard.entrants, bot)
     except InputError:  # a night outside any league, or one that the export will complain of
@@ -67,9 +53,6 @@ def _name_in(night: Path, bot: str) -> str:
 
 def _locate(night: str | None, league: Path) -> tuple[Path, str | None]:
     """The night's folder, and the series if the folder of one was given."""
-    from referee.league.folder import League
-    from referee.replay.layout import NIGHT_RECORD
-
     if night and Path(night).is_dir():
         folder = Path(night).resolve()
         if (folder / NIGHT_RECORD).exists():

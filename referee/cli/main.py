@@ -1,4 +1,4 @@
-"""The `referee` command: its list of subcommands, and how errors become exit statuses."""
+"""The `referee` command: its list of subcommands, how one is run, and how errors become exit statuses."""
 
 import ast
 import functools
@@ -10,15 +10,17 @@ import sys
 import tempfile
 import traceback
 from collections.abc import Callable, Iterator, Mapping
+from inspect import Parameter, Signature
 from pathlib import Path
-from typing import Annotated, Any, NoReturn
+from typing import Any, NoReturn
 
 import typer
 from typer.core import TyperCommand, TyperGroup
 
 from referee import __version__
 from referee.base.errors import HostError, InputError, RefereeError
-from referee.cli.output import say, tell
+from referee.cli.options import JSON, call_with, flags_of, option
+from referee.cli.output import Result, print_result, say, tell
 
 # Each command is a function in a module of this package, which is imported only when the command is called.
 ROLES = {
@@ -34,7 +36,7 @@ ROLES = {
         "evidence.replay evidence.verify disputes.rerun export.export disputes.disputes disputes.ruling"
     ),
     "Against damage": (
-        "backup.backup backup.restore league.rebuild repairs.record_loss repairs.retire_secret"
+        "backup.backup backup.restore repairs.rebuild repairs.record_loss repairs.retire_secret"
     ),
 }
 COMMANDS = {
@@ -46,6 +48,7 @@ COMMANDS = {
 _ON_WINDOWS = ("new-bot", "analyse", "dataset", "replay", "verify")
 _ON_WINDOWS_WITH_A_SERVER = ("check", "submit")
 _CLOSED_PIPE_STATUS = 141  # as a shell reports SIGPIPE
+_JSON = Parameter("as_json", Parameter.KEYWORD_ONLY, default=JSON, annotation=bool)
 
 
 class _LazyCommands(Mapping[str, Any]):
@@ -61,7 +64,7 @@ class _LazyCommands(Mapping[str, Any]):
             return _unloaded(name)
         app = typer.Typer(add_completion=False, rich_markup_mode=None)
         command = getattr(importlib.import_module(f"referee.cli.{module}"), function)
-        app.command(name)(_as_command(name, command))
+        app.command(name, help=command.__doc__)(_as_command(name, command))
         return typer.main.get_command(app)
 
 
@@ -90,19 +93,29 @@ def _refuse_on_windows(name: str) -> NoReturn:
     )
 
 
-def _as_command(name: str, function: Callable[..., None]) -> Callable[..., None]:
-    @functools.wraps(function)
-    def run(**arguments: object) -> None:
-        if sys.platform == "win32" and name not in _ON_WINDOWS and not arguments.get("to"):
+def _as_command(name: str, function: Callable[..., Result | None]) -> Callable[..., None]:
+    """The function as typer calls it: with each flag by itself, and with its result printed."""
+
+    def run(**flags: Any) -> None:
+        as_json, as_csv = flags.get("as_json", False), flags.get("as_csv", False)
+        if sys.platform == "win32" and name not in _ON_WINDOWS and not flags.get("to"):
             _refuse_on_windows(name)
+        if as_json and as_csv:
+            raise InputError("Choose one of --json and --csv.")
         try:
-            function(**arguments)
+            if result := call_with(function, flags):
+                print_result(result, as_json, as_csv)
+                raise result.stopped_by or typer.Exit(result.status)
         except BrokenPipeError:
             # typer would exit with 1, which means a failed check. Python would complain as it flushes.
             for stream in (sys.stdout, sys.stderr):
                 os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
             sys.exit(_CLOSED_PIPE_STATUS)
 
+    parameters = {flag.name: flag for flag in flags_of(function)}
+    if function.__annotations__["return"] is Result:
+        parameters.setdefault("as_json", _JSON)
+    run.__signature__ = Signature(list(parameters.values()))  # type: ignore[attr-defined]
     return run
 
 
@@ -126,14 +139,12 @@ def _print_version(wanted: bool) -> None:
 
 
 def _referee(
-    league: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="The league's folder. Default: $REFEREE_LEAGUE or ./league."),
-    ] = None,
-    _version: Annotated[
-        bool,
-        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit."),
-    ] = False,
+    league: Path | None = option(
+        "--league DIR", "The league's folder. Default: $REFEREE_LEAGUE or ./league."
+    ),
+    _version: bool = option(
+        "--version", "Show the version and exit.", callback=_print_version, is_eager=True
+    ),
 ) -> None:
     """A tournament referee for Durak bots, with results that anyone can check.
 

@@ -2,20 +2,20 @@
 
 import shlex
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from referee.base.errors import InputError
 from referee.base.text import counted, listed, ordinal, printable
-from referee.cli import options
-from referee.cli.output import StatusLine, command, print_json, print_table, say, tell
+from referee.cli.check import at_a_table_of, refuse_overrides, settings_or_defaults, warn_if_stale
+from referee.cli.options import LEAGUE, OVERRIDES, SEED, TABLES, Tables, argument, option
+from referee.cli.output import Lines, Result, StatusLine, command, quotation, table, tell
 from referee.durak.seating import alone_in, places_by
+from referee.league.entered import entered_bots
+from referee.league.folder import League
 from referee.replay.verdict import summary
-from referee.runner.match import MAX_GAMES, Match
+from referee.runner.attached import address_in
+from referee.runner.match import MAX_GAMES, Match, play_match, require_seats
 from referee.scoring.match import MatchScore
 from referee.scoring.means import Mean
 from referee.scoring.pairs import FEWEST_DEALS, Estimate
@@ -28,113 +28,72 @@ _BOT_HELP = (
 
 
 def match(
-    first: Annotated[str, typer.Argument(metavar="BOT", help=_BOT_HELP)],
-    second: Annotated[str, typer.Argument(metavar="OPPONENT", help="Named in the same ways.")],
-    others: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[OPPONENT]...", help="Up to three more, for a larger table."),
-    ] = None,
-    games: Annotated[
-        int | None,
-        typer.Option(
-            "--games", "-n", metavar="N", help="How many games. Default: about 100, or what --sprt needs."
-        ),
-    ] = None,
-    sprt: Annotated[
-        bool, typer.Option("--sprt", help="Stop once it is known whether BOT is the stronger.")
-    ] = False,
-    elo0: Annotated[
-        float | None, typer.Option(metavar="ELO", help="For --sprt: a lead that is no gain. Default: 0.")
-    ] = None,
-    elo1: Annotated[
-        float | None, typer.Option(metavar="ELO", help="For --sprt: a lead worth finding. Default: 20.")
-    ] = None,
-    gate: Annotated[
-        bool, typer.Option("--gate", help="Exit with status 1 unless BOT is shown to be the stronger.")
-    ] = False,
-    seed: options.Seed = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Keep the replays, and the bots' output, here.")
-    ] = None,
-    overrides: options.Overrides = None,
-    jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
-    unencrypted: options.Unencrypted = False,
-    no_sandbox: options.NoSandbox = False,
-    accept_gaps: options.AcceptGaps = None,
-    league: options.League = options.DEFAULT_LEAGUE,
-    as_json: options.Json = False,
-) -> None:
+    first: str = argument("BOT", _BOT_HELP),
+    second: str = argument("OPPONENT", "Named in the same ways."),
+    others: list[str] | None = argument("[OPPONENT]...", "Up to three more, for a larger table."),
+    games: int | None = option("--games -n N", "How many games. Default: about 100, or what --sprt needs."),
+    sprt: bool = option("--sprt", "Stop once it is known whether BOT is the stronger."),
+    elo0: float | None = option("--elo0 ELO", "For --sprt: a lead that is no gain. Default: 0."),
+    elo1: float | None = option("--elo1 ELO", "For --sprt: a lead worth finding. Default: 20."),
+    gate: bool = option("--gate", "Exit with status 1 unless BOT is shown to be the stronger."),
+    seed: str | None = SEED,
+    out: Path | None = option("--out DIR", "Keep the replays, and the bots' output, here."),
+    overrides: list[str] | None = OVERRIDES,
+    tables: Tables = TABLES,
+    league: Path = LEAGUE,
+) -> Result:
     """Play two to five bots against each other, to see which is strongest.
 
     Each deal is played from every seat, under the league's settings if there is a league and otherwise the
     defaults. With a bot that you have started yourself, as in a debugger, there is no clock.
     """
-    from referee.league.entered import entered_bots
-    from referee.league.folder import League
-    from referee.runner.attached import address_in
-    from referee.runner.match import play_match, require_seats
-    from referee.runner.venue import Venue
-    from referee.scoring.sprt import Sprt
-
     bounds = {name: elo for name, elo in (("elo0", elo0), ("elo1", elo1)) if elo is not None}
     if bounds and not sprt:
         raise InputError("--elo0 and --elo1 are the bounds of a test. Add --sprt.")
     bots = (first, second, *(others or ()))
-    options.warn_if_stale(*bots)
-    settings = options.settings_or_defaults(league, overrides)
+    warn_if_stale(*bots)
+    settings = settings_or_defaults(league, overrides)
     if any(map(address_in, bots)):
         why = "with a bot that you have started yourself there is no clock"
-        options.refuse_overrides(overrides, why, "move_time", "bank")
-    conditions = options.at_a_table_of(len(bots), settings.conditions, overrides)
+        refuse_overrides(overrides, why, "move_time", "bank")
+    conditions = at_a_table_of(len(bots), settings.conditions, overrides)
     require_seats(len(bots), conditions.rules)  # `play_match` would take a --set of 2 for the default
     entered = None
     with suppress(InputError):  # no league, or one that is damaged: bots that are named by path still play
         opened = League(league)
         entered = entered_bots(opened) if opened.database_file.exists() else None
-    with showing_match(as_json) as show:
-        played = play_match(
-            *bots,
-            games=games,
-            sprt=Sprt(**bounds) if sprt else None,
-            seed=seed,
-            conditions=conditions,
-            dependencies=settings.dependencies,
-            build=settings.build,
-            entered=entered,
-            venue=Venue(options.isolation_from(no_sandbox, accept_gaps), jobs, scheduler, unencrypted),
-            out=out,
-            on_progress=show,
-        )
-    print_match(played, as_json)
-    if gate and played.score.strongest != 0:
-        tell(f"--gate: {played.bots[0].name} is not shown to be the stronger.")
-        raise typer.Exit(1)
-
-
-_LINES_OF_OUTPUT = 12
-_LONGEST_LINE = 300
-
-
-@contextmanager
-def showing_match(as_json: bool) -> Iterator[Callable[[Match], None]]:
-    """A match that is interrupted still prints what it has found."""
     latest: Match | None = None
     began = time.monotonic()
 
-    def show(match: Match) -> None:
+    def show(so_far: Match) -> None:
         nonlocal latest
-        latest = match
-        status.update(lambda: _status(match.score, time.monotonic() - began))
+        latest = so_far
+        status.update(lambda: _status(so_far.score, time.monotonic() - began))
 
     try:
         with StatusLine() as status:
-            yield show
-    except (KeyboardInterrupt, SystemExit):
-        if latest and latest.score.games:
-            tell("Stopped early.")
-            print_match(latest, as_json)
-        raise
+            played = play_match(
+                *bots,
+                games=games,
+                sprt=Sprt(**bounds) if sprt else None,
+                seed=seed,
+                conditions=conditions,
+                dependencies=settings.dependencies,
+                build=settings.build,
+                entered=entered,
+                venue=tables.venue(),
+                out=out,
+                on_progress=show,
+            )
+    except (KeyboardInterrupt, SystemExit) as stop:
+        if not (latest and latest.score.games):
+            raise
+        tell("Stopped early.")
+        return Result(_fields(latest), _text(latest), stopped_by=stop)
+    if gate and played.score.strongest != 0:
+        remark = f"--gate: {played.bots[0].name} is not shown to be the stronger."
+        return Result(_fields(played), _text(played), remarks=[remark], status=1)
+    return Result(_fields(played), _text(played))
 
 
 def _status(score: MatchScore, seconds: float) -> str:
@@ -155,42 +114,36 @@ def _status(score: MatchScore, seconds: float) -> str:
     return ", ".join(parts)
 
 
-def print_match(match: Match, as_json: bool) -> None:
-    if as_json:
-        print_json(_as_json(match))
-        return
+def _text(match: Match) -> Lines:
     score, names = match.score, [bot.name for bot in match.bots]
     for given, name in match.renamed.items():
-        say(f'{given} plays as "{name}", since both ask for the same name.\n')
-    if len(names) == 2:
-        _print_duel(score, *names)
-    else:
-        _print_places(score, names)
+        yield f'{given} plays as "{name}", since both ask for the same name.\n'
+    yield from _duel_text(score, *names) if len(names) == 2 else _places_text(score, names)
     if 0 < (in_whole_deals := score.deals.total * len(names)) < len(score.games):
         figure = "The Elo rests" if len(names) == 2 else "The mean places rest"
-        say(f"{figure} on the {in_whole_deals:,} games whose deals were played from every seat.")
-    say(f"\n{_conclusion(score, names)}")
-    _print_forfeits(match)
-    say(f"\nThe same deals again:  --seed {shlex.quote(match.seed)}")
+        yield f"{figure} on the {in_whole_deals:,} games whose deals were played from every seat."
+    yield f"\n{_conclusion(score, names)}"
+    yield from _forfeits_text(match)
+    yield f"\nThe same deals again:  --seed {shlex.quote(match.seed)}"
     if match.replays:
         first = match.replays[min(match.replays)]
-        say(f"Watch a game:          {command('replay', first)}")
-        say(f"Why it won or lost:    {command('report', '--league', first.parents[1], names[0])}")
+        yield f"Watch a game:          {command('replay', first)}"
+        yield f"Why it won or lost:    {command('report', '--league', first.parents[1], names[0])}"
     else:
-        say("Keep the replays:      --out DIR")
+        yield "Keep the replays:      --out DIR"
 
 
-def _print_places(score: MatchScore, names: list[str]) -> None:
+def _places_text(score: MatchScore, names: list[str]) -> Lines:
     means = [score.deals.mean_place(bot) for bot in range(len(names))]
     ranked = sorted(enumerate(means), key=lambda entry: entry[1].value if entry[1] else 0)
-    print_table(
+    yield from table(
         ("bot", "mean place", *(ordinal(1 + ahead) for ahead in range(len(names))), "forfeits"),
         ((names[bot], _place(mean), *score.place_counts(bot), score.forfeits[bot]) for bot, mean in ranked),
         align="ll" + "r" * (len(names) + 1),
     )
     middle = (len(names) + 1) / 2
     intervals = " The intervals are 95%." if any(mean and mean.error for mean in means) else ""
-    say(f"\n{counted(len(score.games), 'game')}. Equal bots would average {middle:g}.{intervals}")
+    yield f"\n{counted(len(score.games), 'game')}. Equal bots would average {middle:g}.{intervals}"
 
 
 def _place(mean: Mean | None) -> str:
@@ -199,20 +152,20 @@ def _place(mean: Mean | None) -> str:
     return f"{mean.value:.2f}" + ("" if mean.error is None else f" ± {mean.error:.2f}")
 
 
-def _print_duel(score: MatchScore, first: str, second: str) -> None:
+def _duel_text(score: MatchScore, first: str, second: str) -> Lines:
     draws = f", with {counted(score.draws, 'draw')}" if score.draws else ""
-    say(f"{first} {score.wins[0]:,}–{score.wins[1]:,} {second}{draws}\n")
-    say(f"Win rate     {score.win_rate:.1%} of {counted(len(score.games), 'game')}")
+    yield f"{first} {score.wins[0]:,}–{score.wins[1]:,} {second}{draws}\n"
+    yield f"Win rate     {score.win_rate:.1%} of {counted(len(score.games), 'game')}"
     if estimate := score.pairs.estimate():
         interval = "no interval: all deals ended alike" if estimate.error is None else "95% interval"
-        say(f"Elo          {_elo(estimate)} ({interval})")
+        yield f"Elo          {_elo(estimate)} ({interval})"
         if estimate.superiority is not None:
-            say(f"Superiority  {estimate.superiority:.1%} likely")
+            yield f"Superiority  {estimate.superiority:.1%} likely"
     if any(score.forfeits):
-        say(f"Forfeits     {first} {score.forfeits[0]:,}, {second} {score.forfeits[1]:,}")
+        yield f"Forfeits     {first} {score.forfeits[0]:,}, {second} {score.forfeits[1]:,}"
     if score.sprt:
         lower, upper = score.sprt.bounds
-        say(f"SPRT         LLR {score.sprt.llr(score.pairs):.2f} (bounds {lower:.2f}, {upper:.2f})")
+        yield f"SPRT         LLR {score.sprt.llr(score.pairs):.2f} (bounds {lower:.2f}, {upper:.2f})"
 
 
 def _elo(estimate: Estimate) -> str:
@@ -249,7 +202,7 @@ def _test_conclusion(sprt: Sprt, accepted: Hypothesis | None, first: str) -> str
     return "The test has no answer yet. It needs more games."
 
 
-def _print_forfeits(match: Match) -> None:
+def _forfeits_text(match: Match) -> Lines:
     """Each bot's first, with the end of its output."""
     for bot, forfeits in zip(match.bots, match.score.forfeits, strict=True):
         if not forfeits:
@@ -257,15 +210,13 @@ def _print_forfeits(match: Match) -> None:
         game = match.first_forfeits[bot.name]
         header = game.replay.header
         path = match.replays.get(header.game)
-        say(f"\n{summary(game.replay)}" + (f" See: {command('replay', path)}" if path else ""))
+        yield f"\n{summary(game.replay)}" + (f" See: {command('replay', path)}" if path else "")
         faults = game.replay.result.faults
         seat = next(seat for seat, name in enumerate(header.names) if name == bot.name and faults[seat])
-        output = game.outputs[seat].decode(errors="replace")
-        for line in output.strip().splitlines()[-_LINES_OF_OUTPUT:]:
-            say(f"  | {line[:_LONGEST_LINE]}")
+        yield from quotation(game.outputs[seat].decode(errors="replace").strip(), last=12, width=300)
 
 
-def _as_json(match: Match) -> dict[str, object]:
+def _fields(match: Match) -> dict[str, object]:
     score, names = match.score, [bot.name for bot in match.bots]
     most_wins = alone_in(1, places_by([-wins for wins in score.wins]))
     sprt = score.sprt and {

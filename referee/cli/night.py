@@ -5,27 +5,37 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime, timedelta, tzinfo
-from typing import TYPE_CHECKING, Annotated
+from functools import partial
+from itertools import chain
+from pathlib import Path
 
 import typer
 
-from referee.base.errors import InputError
-from referee.base.text import counted, printable
+from referee.base.errors import InputError, RefereeError
+from referee.base.text import counted
 from referee.base.units import MILLISECOND, SECOND, format_duration, parse_duration
 from referee.cli import options
-from referee.cli.disputes import remind_of_disputes
-from referee.cli.entrants import print_waiting
-from referee.cli.output import StatusLine, command, print_json, print_table, say, short_path, tell, warn
-from referee.cli.results import print_standings
+from referee.cli.entrants import waiting_text
+from referee.cli.options import LEAGUE, OVERRIDES, SANDBOX, SEED, Sandbox, Tables, command_in, option, parsed
+from referee.cli.output import Lines, Result, StatusLine, command, short_path, table, tell
+from referee.cli.results import ruling_line, standings_table
+from referee.league import announcing
+from referee.league.beginning import UnfinishedNightError
+from referee.league.demo import demo_league
+from referee.league.disputes.listing import reminder
 from referee.league.folder import League
+from referee.league.moments import parse_moment
 from referee.league.night import Night
+from referee.league.nights import abandon_night, play_night, resume_night
 from referee.league.planning import Forecast, clock_that_fits, forecast
 from referee.league.playing import OnProgress, Progress
+from referee.league.setting_values import period
+from referee.league.settings import Settings
 from referee.league.waiting import waiting_uploads
 from referee.replay.formats import as_stored
-from referee.replay.history import attempts
+from referee.replay.history import attempts, read_sound
 from referee.replay.listing import name_at
-from referee.replay.records import Status
+from referee.replay.records import Announcement, Status
 from referee.replay.verdict import summary
 from referee.runner.capacity import table_count
 from referee.runner.venue import Venue
@@ -36,48 +46,28 @@ from referee.scoring.scoreboard import Scoreboard
 from referee.scoring.series import Series
 from referee.scoring.standings import Standing, cross_table, times_ahead
 
-if TYPE_CHECKING:
-    from referee.league.folder import League
-    from referee.league.night import Night
-    from referee.league.settings import Settings
-    from referee.runner.venue import Venue
+_WIDEST_CROSS_TABLE = 24
 
 
 def night(
-    seed: options.Seed = None,
-    practice: Annotated[bool, typer.Option("--practice", help="The night counts for nothing.")] = False,
-    overrides: options.Overrides = None,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Only show the schedule, and how long it will take.")
-    ] = False,
-    finish_in: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Only propose a clock that fits this time, such as 2h.")
-    ] = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Go on with the unfinished night.")] = False,
-    abandon: Annotated[
-        bool, typer.Option("--abandon", help="Give up the unfinished or announced night.")
-    ] = False,
-    skip_stuck: Annotated[
-        bool, typer.Option("--skip-stuck-uploads", help="Play without the uploads that could not be checked.")
-    ] = False,
-    jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
-    unencrypted: options.Unencrypted = False,
-    no_sandbox: options.NoSandbox = False,
-    accept_gaps: options.AcceptGaps = None,
-    league: options.League = options.DEFAULT_LEAGUE,
-    as_json: options.Json = False,
-) -> None:
+    seed: str | None = SEED,
+    practice: bool = option("--practice", "The night counts for nothing."),
+    overrides: list[str] | None = OVERRIDES,
+    dry_run: bool = option("--dry-run", "Only show the schedule, and how long it will take."),
+    finish_in: str | None = option(
+        "--finish-in TIME", "Only propose a clock that fits this time, such as 2h."
+    ),
+    resume: bool = option("--resume", "Go on with the unfinished night."),
+    abandon: bool = option("--abandon", "Give up the unfinished or announced night."),
+    skip_stuck: bool = option("--skip-stuck-uploads", "Play without the uploads that could not be checked."),
+    tables: Tables = options.TABLES,
+    league: Path = LEAGUE,
+) -> Result:
     """Run a night between the entrants.
 
     Uploads that wait are checked and entered first. An announced night waits for its round.
     However the night is stopped, --resume goes on from the last finished game.
     """
-    from referee.league.announcing import AnnouncedError
-    from referee.league.folder import League
-    from referee.league.nights import abandon_night
-    from referee.runner.venue import Venue
-
     if resume and abandon:
         raise InputError("Choose one of --resume and --abandon.")
     if (resume or abandon) and (seed is not None or practice or overrides or dry_run or finish_in):
@@ -85,224 +75,70 @@ def night(
             "An unfinished night keeps its own settings. "
             "Leave out --seed, --practice, --set, --dry-run and --finish-in."
         )
-    opened = League(league)
-    venue = Venue(options.isolation_from(no_sandbox, accept_gaps), jobs, scheduler, unencrypted)
+    opened, venue = League(league), tables.venue()
     if (announcement := opened.open_announcement()) and (overrides or dry_run or finish_in):
-        raise AnnouncedError(announcement, "its entrants and settings are fixed")
+        raise announcing.AnnouncedError(announcement, "its entrants and settings are fixed")
     if dry_run or finish_in:
-        print_forecast(opened, overrides or [], venue, finish_in, as_json)
-    elif abandon:
-        print_night(abandon_night(opened), as_json)
+        return _forecast(opened, overrides or [], venue, finish_in)
+    if abandon:
+        played = abandon_night(opened)
     elif resume and not opened.announced_folder():
-        print_night(_resume(opened, venue), as_json)
+        played = _resume(opened, venue)
     else:
-        print_night(_play(opened, opened.settings(overrides), seed, practice, venue, skip_stuck), as_json)
-    remind_of_disputes(opened)
+        played = _play(opened, opened.settings(overrides), venue, seed, practice, skip_stuck)
+    return Result(night_fields(played), night_text(played), remarks=reminder_of_disputes(opened))
 
 
 def demo(
-    seed: options.Seed = None,
-    jobs: options.Jobs = None,
-    no_sandbox: options.NoSandbox = False,
-    accept_gaps: options.AcceptGaps = None,
-    league: options.League = options.DEFAULT_LEAGUE,
-    as_json: options.Json = False,
-) -> None:
+    seed: str | None = SEED,
+    jobs: int | None = options.JOBS,
+    sandbox: Sandbox = SANDBOX,
+    league: Path = LEAGUE,
+) -> Result:
     """Make a league of the sample bots, and run a night."""
-    from referee.league.demo import demo_league
-    from referee.runner.venue import Venue
-
-    opened = demo_league(league)
-    venue = Venue(options.isolation_from(no_sandbox, accept_gaps), jobs)
-    print_night(_play(opened, opened.settings(), seed, False, venue), as_json)
+    opened, venue = demo_league(league), sandbox.venue(jobs)
+    played = _play(opened, opened.settings(), venue, seed, practice=False, skip_stuck=False)
+    return Result(night_fields(played), night_text(played))
 
 
 def _play(
-    league: "League",
-    settings: "Settings",
-    seed: str | None,
-    practice: bool,
-    venue: "Venue",
-    skip_stuck: bool = False,
-) -> "Night":
-    from referee.league.beginning import UnfinishedNightError
-    from referee.league.nights import abandon_night, play_night
-
-    try:
-        with showing_progress() as show:
-            return play_night(
-                league,
-                settings,
-                seed=seed,
-                practice=practice,
-                venue=venue,
-                on_progress=show,
-                skip_stuck_uploads=skip_stuck,
-                on_news=tell,
+    league: League, settings: Settings, venue: Venue, seed: str | None, practice: bool, skip_stuck: bool
+) -> Night:
+    while True:
+        try:
+            with showing_progress() as show:
+                return play_night(
+                    league,
+                    settings,
+                    seed=seed,
+                    practice=practice,
+                    venue=venue,
+                    on_progress=show,
+                    skip_stuck_uploads=skip_stuck,
+                    on_news=tell,
+                )
+        except UnfinishedNightError as error:
+            if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
+                raise
+            question = (
+                f"Night {error.night} is unfinished. [r]esume it, [a]bandon it and begin anew, or [q]uit?"
             )
-    except UnfinishedNightError as error:
-        if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
-            raise
-        question = f"Night {error.night} is unfinished. [r]esume it, [a]bandon it and begin anew, or [q]uit?"
-    answer = typer.prompt(question, default="r", err=True).strip().casefold()
-    if answer in ("r", "resume"):
-        return _resume(league, venue)
-    if answer not in ("a", "abandon"):
-        raise typer.Exit(InputError.exit_status)
-    abandon_night(league)
-    return _play(league, settings, seed, practice, venue, skip_stuck)
+        answer = typer.prompt(question, default="r", err=True).strip().casefold()
+        if answer in ("r", "resume"):
+            return _resume(league, venue)
+        if answer not in ("a", "abandon"):
+            raise typer.Exit(InputError.exit_status)
+        abandon_night(league)
 
 
-def _resume(league: "League", venue: "Venue") -> "Night":
-    from referee.league.nights import resume_night
-
+def _resume(league: League, venue: Venue) -> Night:
     with showing_progress() as show:
         return resume_night(league, venue=venue, on_progress=show)
 
 
-def announce(
-    at: Annotated[
-        str | None,
-        typer.Option(
-            metavar="TIME", help='Such as "2030-01-31 19:00", or 2h from now. Default: after [deals] notice.'
-        ),
-    ] = None,
-    overrides: options.Overrides = None,
-    skip_stuck: Annotated[
-        bool, typer.Option("--skip-stuck-uploads", help="Leave out the uploads that could not be checked.")
-    ] = False,
-    scheduler: options.Scheduler = None,
-    unencrypted: options.Unencrypted = False,
-    no_sandbox: options.NoSandbox = False,
-    accept_gaps: options.AcceptGaps = None,
-    league: options.League = options.DEFAULT_LEAGUE,
-    as_json: options.Json = False,
-) -> None:
-    """Fix the next night in public, before anyone can know its deals.
-
-    It signs the entrants, the settings and a round of the league's beacon that is still to come.
-    `referee night` then waits for that round.
-    """
-    from referee.league import announcing
-    from referee.league.folder import League
-    from referee.replay.history import read_sound
-    from referee.replay.records import Announcement
-    from referee.runner.venue import Venue
-
-    opened = League(league)
-    settings = opened.settings(overrides)
-    when = None if at is None else _when(at, settings.zone)
-    made = announcing.announce(
-        opened,
-        replace(settings, notice=when) if isinstance(when, timedelta) else settings,
-        at=when if isinstance(when, datetime) else None,
-        venue=Venue(options.isolation_from(no_sandbox, accept_gaps), None, scheduler, unencrypted),
-        skip_stuck_uploads=skip_stuck,
-        on_news=tell,
-    )
-    if as_json:
-        print_json(vars(made))
-    else:
-        local = f"{made.at.astimezone(settings.zone):%Y-%m-%d %H:%M:%S %Z}"
-        house = len(read_sound(made.path, Announcement).record.plan.house)
-        others = f" and {counted(house, 'house bot')}" if house else ""
-        say(f"Night {made.night} is announced, with {counted(made.entrants - house, 'bot')}{others}.")
-        say(f"It will be dealt from round {made.round} of {made.chain}, at {local}.")
-        say(f"Give the entrants {short_path(made.path)} before then, or publish it with `referee site`.")
-        say(f"`{options.command_in(league, 'night')}` waits for that round, and plays.")
-    if not made.public_chain:
-        warn("whoever has that chain's private key can work out its rounds in advance.")
-
-
-def _when(text: str, zone: tzinfo | None) -> datetime | timedelta:
-    from referee.league.moments import parse_moment
-    from referee.league.setting_values import period
-
-    with suppress(ValueError):
-        return period(text.removeprefix("+"))
-    try:
-        return parse_moment(text, zone)
-    except ValueError as error:
-        raise InputError(f"--at: {error}") from error
-
-
-def print_forecast(
-    league: League, overrides: list[str], venue: Venue, finish_in: str | None, as_json: bool
-) -> None:
-    settings = league.settings(overrides)
-    if venue.scheduler and not venue.jobs:
-        raise InputError("For a forecast on a cluster, say with --jobs how many tables it has.")
-    limits, seats = settings.conditions.limits, settings.conditions.rules.players
-    tables = venue.jobs if venue.scheduler and venue.jobs else table_count(limits, venue.jobs, seats)
-    waiting = waiting_uploads(league)
-    if waiting and not as_json:
-        print_waiting(waiting)
-        say("What follows leaves them out.\n")
-    night = forecast(league, settings, tables)
-    clock = clock_that_fits(night, settings.conditions.clock, _duration(finish_in)) if finish_in else None
-    if as_json:
-        print_json(_forecast_as_json(night) | {"proposed_clock": clock, "waiting_uploads": waiting})
-        return
-    if clock is None:
-        _print_schedule(night)
-    _print_estimate(night, settings.conditions.clock)
-    if clock is not None:
-        times = [f"move_time={clock.move_time_us // MILLISECOND}ms", f"bank={clock.bank_us // MILLISECOND}ms"]
-        flags = [word for override in (*overrides, *times) for word in ("--set", override)]
-        is_by_measure = night.measured and clock.move_time_us <= night.move_time_us
-        how = "at the times measured" if is_by_measure else "even if every bot uses all its time and its bank"
-        say(f"\nThis clock fits into {finish_in}, {how}:")
-        say(f"  {options.command_in(league.folder, 'night', *flags)}")
-
-
-def _duration(text: str) -> int:
-    try:
-        return parse_duration(text)
-    except ValueError as error:
-        raise InputError(f"--finish-in: {error}") from error
-
-
-def _print_schedule(night: Forecast) -> None:
-    scoreboard = night.scoreboard
-    sides = scoreboard.rules.sides
-    seats = ("Bot", "Opponent") if sides == 2 else [f"Seat {seat}" for seat in range(sides)]
-    print_table(("Series", *seats), [(series.id, *series.bots) for series in scoreboard.series.values()])
-    for bye in scoreboard.byes:
-        say(f"{bye.bot} has a bye in round {bye.round}.")
-    if later := scoreboard.expected_series - len(scoreboard.series):
-        say(f"The pairings of {later:,} more series depend on the results.")
-    say()
-
-
-def _print_estimate(night: Forecast, clock: Clock) -> None:
-    bots = len(night.scoreboard.entrants)
-    say(
-        f"{bots} bots play {night.scoreboard.expected_series:,} series, about {counted(night.games, 'game')}."
-    )
-    say(
-        f"That takes about {format_duration(night.wall_us)} on {counted(night.tables, 'table')} "
-        f"({format_duration(night.core_us)} of core time)."
-    )
-    unmeasured = bots - len(night.measured)
-    assumed = f" The other {unmeasured} are taken to use {format_duration(clock.move_time_us)} a move."
-    say(f"Move times are measured for {counted(len(night.measured), 'bot')}.{assumed if unmeasured else ''}")
-
-
-def _forecast_as_json(night: Forecast) -> dict[str, object]:
-    scoreboard = night.scoreboard
-    return {
-        "series": [{"id": series.id, "bots": series.bots} for series in scoreboard.series.values()],
-        "byes": scoreboard.byes,
-        "expected_series": scoreboard.expected_series,
-        "expected_games": night.games,
-        "tables": night.tables,
-        "wall_us": night.wall_us,
-        "core_us": night.core_us,
-        "measured": night.measured,
-    }
-
-
-_WIDEST_CROSS_TABLE = 24
+def reminder_of_disputes(league: League) -> Lines:
+    if words := reminder(league):
+        yield words
 
 
 @contextmanager
@@ -332,30 +168,26 @@ def _status(progress: Progress) -> str:
     return ", ".join(parts)
 
 
-def print_night(night: Night, as_json: bool) -> None:
-    if as_json:
-        print_json(night_as_json(night))
-        return
+def night_text(night: Night) -> Lines:
     if night.status == Status.ABANDONED:
-        say(f"Abandoned night {night.id}. It counts for nothing, and its record reveals its secret.")
+        yield f"Abandoned night {night.id}. It counts for nothing, and its record reveals its secret."
         return
     standings = night.scoreboard.standings()
-    say(f"Night {night.id}{' (practice: it counts for nothing)' if night.plan.practice else ''}\n")
-    print_standings(standings)
+    yield f"Night {night.id}{' (practice: it counts for nothing)' if night.plan.practice else ''}\n"
+    yield from standings_table(standings)
     if len(standings) <= _WIDEST_CROSS_TABLE:
-        say()
-        _print_cross_table(night.scoreboard, standings)
-    _print_house(night.scoreboard)
+        yield ""
+        yield from _cross_table(night.scoreboard, standings)
+    yield from _house_text(night.scoreboard)
     for ruling in night.rulings:
-        bots = night.scoreboard.series[ruling.series].bots if ruling.series else ()
-        say(f"\nRuling: {ruling.describe(bots)}. {printable(ruling.reason)}")
-    _print_incidents(night)
+        yield ruling_line(ruling, night.scoreboard.series[ruling.series].bots if ruling.series else ())
+    yield from _incidents_text(night)
     first = next(iter(night.scoreboard.series))
-    say(f"\nWatch a game:     {command('replay', night.replay_path(first, 1, 1))}")
-    say(f"Check the night:  {command('verify', night.folder)}")
+    yield f"\nWatch a game:     {command('replay', night.replay_path(first, 1, 1))}"
+    yield f"Check the night:  {command('verify', night.folder)}"
 
 
-def _print_cross_table(scoreboard: Scoreboard, standings: list[Standing]) -> None:
+def _cross_table(scoreboard: Scoreboard, standings: list[Standing]) -> Lines:
     """Each row has that bot's scores. The columns are numbered as the rows are."""
     contest = [series for series in scoreboard.series.values() if series.pairing.stage != HOUSE_STAGE]
     scores = cross_table(series for series in contest if series.history)
@@ -368,36 +200,36 @@ def _print_cross_table(scoreboard: Scoreboard, standings: list[Standing]) -> Non
         return " ".join(f"{own}–{theirs}" for _, own, theirs in scores.get((bot, opponent), ())) or "·"
 
     rows = [(number, bot, *(cell(bot, other) for other in names)) for number, bot in enumerate(names, 1)]
-    print_table(("", "", *map(str, range(1, len(names) + 1))), rows, "rl" + "r" * len(names))
+    yield from table(("", "", *map(str, range(1, len(names) + 1))), rows, "rl" + "r" * len(names))
     if not is_two_sided:
-        say("In how many series the row's bot finished ahead of the column's, and behind it.")
+        yield "In how many series the row's bot finished ahead of the column's, and behind it."
 
 
-def _print_house(scoreboard: Scoreboard) -> None:
+def _house_text(scoreboard: Scoreboard) -> Lines:
     if scoreboard.house:
-        say("\nThe house bots' games do not count for the table. `referee grades` has everyone's results.")
+        yield "\nThe house bots' games do not count for the table. `referee grades` has everyone's results."
     for bot in scoreboard.house:
         won = [series.winner == 0 for series in scoreboard.series.values() if series.bots[0] == bot]
-        say(f"{bot} won {sum(won):,} of {len(won):,} series.")
+        yield f"{bot} won {sum(won):,} of {len(won):,} series."
 
 
-def _print_incidents(night: Night) -> None:
+def _incidents_text(night: Night) -> Lines:
     """Each forfeit and each void game, with the command that shows it."""
     games = attempts(night.scoreboard.series.values(), night.rulings)
     incidents = [one for one in games if one.played.has_forfeit or one.played.reason is Reason.VOID]
     if incidents:
-        say()
+        yield ""
     for incident in incidents:
         path = night.folder / incident.replay
         bots = " v ".join(incident.series.bots) + (" (overruled)" if incident.ruling else "")
         if (replay := night.read_replay(incident.replay)) is None:
-            say(f"{bots}: {incident.played.reason} in game {incident.played.number}, whose replay is lost.")
+            yield f"{bots}: {incident.played.reason} in game {incident.played.number}, whose replay is lost."
             continue
         cause = f" The cause: {replay.result.void.detail.rstrip('.')}." if replay.result.void else ""
-        say(f"{bots}: {summary(replay)}{cause} See: {command('replay', path)}")
+        yield f"{bots}: {summary(replay)}{cause} See: {command('replay', path)}"
 
 
-def night_as_json(night: Night) -> dict[str, object]:
+def night_fields(night: Night) -> dict[str, object]:
     return {
         "night": night.id,
         "folder": night.folder,
@@ -405,12 +237,12 @@ def night_as_json(night: Night) -> dict[str, object]:
         "practice": night.plan.practice,
         "committed": night.plan.committed,
         "standings": as_stored(tuple(night.scoreboard.standings())),
-        "series": [_series_as_json(night, series) for series in night.scoreboard.series.values()],
+        "series": [_series_fields(night, series) for series in night.scoreboard.series.values()],
         "rulings": night.rulings,
     }
 
 
-def _series_as_json(night: Night, series: Series) -> dict[str, object]:
+def _series_fields(night: Night, series: Series) -> dict[str, object]:
     games = [
         {
             "replay": night.folder / game.replay,
@@ -428,3 +260,125 @@ def _series_as_json(night: Night, series: Series) -> dict[str, object]:
         "places": series.places,
         "games": games,
     }
+
+
+def _forecast(league: League, overrides: list[str], venue: Venue, finish_in: str | None) -> Result:
+    settings = league.settings(overrides)
+    if venue.scheduler and not venue.jobs:
+        raise InputError("For a forecast on a cluster, say with --jobs how many tables it has.")
+    limits, seats, clock = (
+        settings.conditions.limits,
+        settings.conditions.rules.players,
+        settings.conditions.clock,
+    )
+    tables = venue.jobs if venue.scheduler and venue.jobs else table_count(limits, venue.jobs, seats)
+    waiting = waiting_uploads(league)
+    text = [*waiting_text(waiting), "What follows leaves them out.\n"] if waiting else []
+    try:
+        night = forecast(league, settings, tables)
+        fitting = (
+            clock_that_fits(night, clock, parsed("--finish-in", parse_duration, finish_in))
+            if finish_in
+            else None
+        )
+    except RefereeError as error:  # the uploads that wait may be why there are too few bots
+        return Result(None, text, stopped_by=error)
+    fields = {
+        "series": [{"id": series.id, "bots": series.bots} for series in night.scoreboard.series.values()],
+        "byes": night.scoreboard.byes,
+        "expected_series": night.scoreboard.expected_series,
+        "expected_games": night.games,
+        "tables": night.tables,
+        "wall_us": night.wall_us,
+        "core_us": night.core_us,
+        "measured": night.measured,
+        "proposed_clock": fitting,
+        "waiting_uploads": waiting,
+    }
+    if fitting is None:
+        text_of_night = chain(_schedule_text(night), _estimate_text(night, clock))
+    else:
+        times = [
+            f"move_time={fitting.move_time_us // MILLISECOND}ms",
+            f"bank={fitting.bank_us // MILLISECOND}ms",
+        ]
+        flags = [word for override in (*overrides, *times) for word in ("--set", override)]
+        is_by_measure = night.measured and fitting.move_time_us <= night.move_time_us
+        how = "at the times measured" if is_by_measure else "even if every bot uses all its time and its bank"
+        proposal = (
+            f"\nThis clock fits into {finish_in}, {how}:\n  {command_in(league.folder, 'night', *flags)}"
+        )
+        text_of_night = chain(_estimate_text(night, clock), [proposal])
+    return Result(fields, chain(text, text_of_night), remarks=reminder_of_disputes(league))
+
+
+def _schedule_text(night: Forecast) -> Lines:
+    scoreboard = night.scoreboard
+    sides = scoreboard.rules.sides
+    seats = ("Bot", "Opponent") if sides == 2 else [f"Seat {seat}" for seat in range(sides)]
+    yield from table(("Series", *seats), [(series.id, *series.bots) for series in scoreboard.series.values()])
+    for bye in scoreboard.byes:
+        yield f"{bye.bot} has a bye in round {bye.round}."
+    if later := scoreboard.expected_series - len(scoreboard.series):
+        yield f"The pairings of {later:,} more series depend on the results."
+    yield ""
+
+
+def _estimate_text(night: Forecast, clock: Clock) -> Lines:
+    bots = len(night.scoreboard.entrants)
+    yield (
+        f"{bots} bots play {night.scoreboard.expected_series:,} series, about {counted(night.games, 'game')}."
+    )
+    yield (
+        f"That takes about {format_duration(night.wall_us)} on {counted(night.tables, 'table')} "
+        f"({format_duration(night.core_us)} of core time)."
+    )
+    unmeasured = bots - len(night.measured)
+    assumed = f" The other {unmeasured} are taken to use {format_duration(clock.move_time_us)} a move."
+    yield f"Move times are measured for {counted(len(night.measured), 'bot')}.{assumed if unmeasured else ''}"
+
+
+def announce(
+    at: str | None = option(
+        "--at TIME", 'Such as "2030-01-31 19:00", or 2h from now. Default: after [deals] notice.'
+    ),
+    overrides: list[str] | None = OVERRIDES,
+    skip_stuck: bool = option("--skip-stuck-uploads", "Leave out the uploads that could not be checked."),
+    scheduler: str | None = options.SCHEDULER,
+    unencrypted: bool = options.UNENCRYPTED,
+    sandbox: Sandbox = SANDBOX,
+    league: Path = LEAGUE,
+) -> Result:
+    """Fix the next night in public, before anyone can know its deals.
+
+    It signs the entrants, the settings and a round of the league's beacon that is still to come.
+    `referee night` then waits for that round.
+    """
+    opened = League(league)
+    settings = opened.settings(overrides)
+    when = None if at is None else parsed("--at", partial(_when, zone=settings.zone), at)
+    made = announcing.announce(
+        opened,
+        replace(settings, notice=when) if isinstance(when, timedelta) else settings,
+        at=when if isinstance(when, datetime) else None,
+        venue=sandbox.venue(None, scheduler, unencrypted),
+        skip_stuck_uploads=skip_stuck,
+        on_news=tell,
+    )
+    local = f"{made.at.astimezone(settings.zone):%Y-%m-%d %H:%M:%S %Z}"
+    house = len(read_sound(made.path, Announcement).record.plan.house)
+    others = f" and {counted(house, 'house bot')}" if house else ""
+    text = [
+        f"Night {made.night} is announced, with {counted(made.entrants - house, 'bot')}{others}.",
+        f"It will be dealt from round {made.round} of {made.chain}, at {local}.",
+        f"Give the entrants {short_path(made.path)} before then, or publish it with `referee site`.",
+        f"`{command_in(league, 'night')}` waits for that round, and plays.",
+    ]
+    warning = "Warning: whoever has that chain's private key can work out its rounds in advance."
+    return Result(vars(made), text, remarks=[] if made.public_chain else [warning])
+
+
+def _when(text: str, zone: tzinfo | None) -> datetime | timedelta:
+    with suppress(ValueError):
+        return period(text.removeprefix("+"))
+    return parse_moment(text, zone)

@@ -1,125 +1,127 @@
-"""The flags that several commands share, so that each is spelled and explained once."""
+"""How a command declares its arguments and flags, and the flags that several commands share."""
 
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, is_dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import typer
 
+from referee.base.errors import InputError
+from referee.cli.output import command, warn
+
 if TYPE_CHECKING:
-    from referee.league.settings import Settings
-    from referee.replay.lines import Conditions
+    from referee.runner.venue import Venue
     from referee.sandbox.isolation import Isolation
+
+_T = TypeVar("_T")
+
+
+def argument(usage: str, help: str | None = None, **checks: Any) -> Any:
+    """`usage` is as --help shows it. One in brackets may be left out."""
+    return typer.Argument(None if usage.startswith("[") else ..., metavar=usage, help=help, **checks)
+
+
+def option(usage: str, help: str, **settings: Any) -> Any:
+    """`usage` is as --help shows it: "--jobs -j N" takes a value, and "--dry-run" is a switch."""
+    names = [word for word in usage.split() if word.startswith("-")]
+    metavar = next((word for word in usage.split() if word not in names), None)
+    default = settings.pop("default", None if metavar else False)
+    return typer.Option(default, *names, metavar=metavar, help=help, **settings)
+
+
+def flags_of(function: Callable[..., object]) -> Iterator[inspect.Parameter]:
+    """A parameter whose default is a dataclass, such as SANDBOX, stands for that class's flags."""
+    for parameter in inspect.signature(function).parameters.values():
+        yield from flags_of(type(parameter.default)) if is_dataclass(parameter.default) else [parameter]
+
+
+def call_with(function: Callable[..., _T], flags: Mapping[str, object]) -> _T:
+    """Call it with the values of `flags_of(function)`, each group of them in its dataclass."""
+    arguments = {
+        name: call_with(type(parameter.default), flags) if is_dataclass(parameter.default) else flags[name]
+        for name, parameter in inspect.signature(function).parameters.items()
+    }
+    return function(**arguments)
+
 
 DEFAULT_LEAGUE = Path("league")
-_OF_NIGHTS = ("series", "night", "season", "entries", "deals", "schedule")
-
-League = Annotated[
-    Path, typer.Option("--league", metavar="DIR", envvar="REFEREE_LEAGUE", help="The league's folder.")
-]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
-Seed = Annotated[
-    str | None,
-    typer.Option(
-        "--seed", metavar="TEXT", help="Fix the deals. A bot could guess it, so a night with it is practice."
-    ),
-]
-Jobs = Annotated[
-    int | None,
-    typer.Option(
-        "--jobs",
-        "-j",
-        min=1,
-        metavar="N",
-        help="The most tables at once. Default: what cores and memory allow.",
-    ),
-]
-Scheduler = Annotated[
-    str | None,
-    typer.Option("--scheduler", metavar="ADDRESS", help="Play on this Dask cluster, not on this machine."),
-]
-Unencrypted = Annotated[
-    bool,
-    typer.Option("--unencrypted", help="Let tokens, bots and deals cross a trusted network without TLS."),
-]
-Overrides = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--set", metavar="KEY=VALUE", help="Override a setting, such as clock.move_time=200ms. Repeatable."
-    ),
-]
-NoSandbox = Annotated[
-    bool, typer.Option("--no-sandbox", help="Run bots with all your rights. Only for bots that you trust.")
-]
-AcceptGaps = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--accept-gap", metavar="NAME", help="Go on without a protection that `doctor` finds missing."
-    ),
-]
+LEAGUE = option("--league DIR", "The league's folder.", default=DEFAULT_LEAGUE, envvar="REFEREE_LEAGUE")
+JSON = option("--json", "Print one JSON value and nothing else.")
+SEED = option("--seed TEXT", "Fix the deals. A bot could guess it, so a night with it is practice.")
+OVERRIDES = option("--set KEY=VALUE", "Override a setting, such as clock.move_time=200ms. Repeatable.")
+JOBS = option("--jobs -j N", "The most tables at once. Default: what cores and memory allow.", min=1)
+SCHEDULER = option("--scheduler ADDRESS", "Play on this Dask cluster, not on this machine.")
+UNENCRYPTED = option("--unencrypted", "Let tokens, bots and deals cross a trusted network without TLS.")
+ACCEPT_GAPS = option("--accept-gap NAME", "Go on without a protection that `doctor` finds missing.")
 
 
-def isolation_from(no_sandbox: bool, accept_gaps: list[str] | None) -> "Isolation":
-    from referee.cli.output import warn
-    from referee.sandbox.isolation import Isolation
+@dataclass(frozen=True)
+class Form:
+    """For a command whose result has rows. The others get --json without asking."""
 
-    if no_sandbox:
-        warn("there is no sandbox: bots can read, change and send anything that you can.")
-    return Isolation(enabled=not no_sandbox, accepted_gaps=frozenset(accept_gaps or ()))
-
-
-def at_a_table_of(players: int, conditions: "Conditions", overrides: list[str] | None) -> "Conditions":
-    """A table for those who are named, whatever the league's is, unless `--set` or teams fix its size."""
-    import dataclasses
-
-    from msgspec.structs import replace
-
-    from referee.cli.output import tell
-    from referee.durak.rules import MAX_PLAYERS
-    from referee.league.settings import keys_in
-
-    rules = conditions.rules
-    is_set = ("rules", "players") in keys_in(overrides)
-    if is_set or rules.teams or players == rules.players or players > MAX_PLAYERS:
-        return conditions
-    if rules.players > 2:
-        tell(f"The league's tables seat {rules.players}. This one seats {players}.")
-    return replace(conditions, rules=dataclasses.replace(rules, players=players))
+    as_json: bool = JSON
+    as_csv: bool = option("--csv", "Print CSV for a spreadsheet.")
 
 
-def settings_or_defaults(league: Path, overrides: list[str] | None) -> "Settings":
-    """For the commands that need no league. After a typo in its name, a bot would pass under other rules."""
-    from referee.base.errors import InputError
-    from referee.league.settings import SETTINGS_FILE, settings_for
-
-    if league != DEFAULT_LEAGUE and not (league / SETTINGS_FILE).exists():
-        raise InputError(f"There is no league in {league}. Name one, or name none for the default settings.")
-    settings = settings_for(league, overrides)
-    refuse_overrides(overrides, "only a league's nights use it", *_OF_NIGHTS)
-    if not settings.conditions.clock.is_fuel:
-        refuse_overrides(overrides, "it needs --set meter=fuel", "fuel_per_second")
-    return settings
+@dataclass(frozen=True)
+class Server:
+    to: str | None = option("--to URL", "Send it to the league that is served at this address.")
+    token: str | None = option(
+        "--token TOKEN",
+        "For --to. Rather leave it out: then it is asked for, or taken from $REFEREE_TOKEN.",
+        envvar="REFEREE_TOKEN",
+    )
+    unencrypted: bool = UNENCRYPTED
 
 
-def refuse_overrides(overrides: list[str] | None, why: str, *unused: str) -> None:
-    """`unused` are the sections and keys that the command would pass over."""
-    from referee.base.errors import InputError
-    from referee.league.settings import keys_in
+@dataclass(frozen=True)
+class Sandbox:
+    """Its imports are late, because Windows loads this module and has no sandbox."""
 
-    for section, key in keys_in(overrides):
-        if section in unused or key in unused:
-            raise InputError(f"--set {section}.{key} would change nothing here: {why}. Leave it out.")
+    no_sandbox: bool = option("--no-sandbox", "Run bots with all your rights. Only for bots that you trust.")
+    accept_gaps: list[str] | None = ACCEPT_GAPS
+
+    def isolation(self) -> "Isolation":
+        from referee.sandbox.isolation import Isolation
+
+        if self.no_sandbox:
+            warn("there is no sandbox: bots can read, change and send anything that you can.")
+        return Isolation(enabled=not self.no_sandbox, accepted_gaps=frozenset(self.accept_gaps or ()))
+
+    def venue(
+        self, jobs: int | None = None, scheduler: str | None = None, unencrypted: bool = False
+    ) -> "Venue":
+        from referee.runner.venue import Venue
+
+        return Venue(self.isolation(), jobs, scheduler, unencrypted)
 
 
-def warn_if_stale(*bots: str) -> None:
-    from referee.bots.submission.staleness import stale_build
-    from referee.cli.output import warn
+FORM, SERVER, SANDBOX = Form(), Server(), Sandbox()
 
-    for warning in filter(None, map(stale_build, map(Path, bots))):
-        warn(warning)
+
+@dataclass(frozen=True)
+class Tables:
+    jobs: int | None = JOBS
+    scheduler: str | None = SCHEDULER
+    unencrypted: bool = UNENCRYPTED
+    sandbox: Sandbox = SANDBOX
+
+    def venue(self) -> "Venue":
+        return self.sandbox.venue(self.jobs, self.scheduler, self.unencrypted)
+
+
+TABLES = Tables()
+
+
+def parsed(flag: str, parse: Callable[[str], _T], text: str) -> _T:
+    try:
+        return parse(text)
+    except ValueError as error:
+        raise InputError(f"{flag}: {error}") from error
 
 
 def command_in(league: Path, *words: str | Path) -> str:
     """A command to suggest, with the `--league` flag unless it is the default."""
-    from referee.cli.output import command
-
     return command(*words) if league == DEFAULT_LEAGUE else command(*words, "--league", league)

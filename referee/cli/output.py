@@ -1,4 +1,4 @@
-"""All that commands print goes through here, so that text from users and bots stays text."""
+"""What a command returns, and all that prints, so that text from users and bots stays text."""
 
 import csv
 import json
@@ -8,14 +8,59 @@ import shutil
 import stat
 import sys
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
-from referee.base.text import printable
+from referee.base.text import counted, printable
+from referee.base.units import format_duration
 
 JSON_FORMAT = 1
+_FORMULA_SIGNS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")  # and their full-width forms
+_SECONDS_BETWEEN_REDRAWS = 0.1
+_SECONDS_BETWEEN_LOG_LINES = 2
+_ERASE_LINE = "\r\x1b[K"
+
+Lines = Iterator[str]
+Rows = Iterable[Sequence[object]]
+
+
+class Result(NamedTuple):
+    """What a command has found, in each of its forms. A generator runs only if its form is asked for."""
+
+    fields: Mapping[str, object] | None  # for --json; they may hold dataclasses, structs, enums and cards
+    text: str | Iterable[str]
+    rows: Rows = ()  # for --csv, the headings first
+    remarks: Iterable[str] = ()  # follow any form, on standard error
+    status: int = 0
+    stopped_by: BaseException | None = None  # raised once the part that was done is printed
+
+
+def print_result(result: Result, as_json: bool, as_csv: bool) -> None:
+    if as_csv:
+        csv.writer(sys.stdout, lineterminator="\n").writerows(map(_cell, row) for row in result.rows)
+        sys.stdout.flush()
+    elif not as_json:
+        for line in [result.text] if isinstance(result.text, str) else result.text:
+            say(line)
+    elif result.fields is not None:
+        from referee.replay.codec import plain  # too slow for --help, which loads this module
+
+        print(json.dumps({"format": JSON_FORMAT, **plain(result.fields)}), flush=True)
+    for remark in result.remarks:
+        tell(remark)
+
+
+def _cell(value: object) -> object:
+    """A spreadsheet runs a cell that begins like a formula, even one in quotes, unless it follows a '."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, str):
+        return value
+    # In many countries a spreadsheet splits a line at its semicolons, so each of those can begin a cell.
+    parts = printable(value).split(";")
+    return ";".join(f"'{part}" if part.lstrip(' "').startswith(_FORMULA_SIGNS) else part for part in parts)
 
 
 def say(text: str = "") -> None:
@@ -39,16 +84,9 @@ def keep_output_private() -> None:
             os.fchmod(sys.stdout.fileno(), status.st_mode & 0o700)
 
 
-def print_json(fields: Mapping[str, object]) -> None:
-    """Print the one value of `--json`. The fields may hold dataclasses, structs, enums and cards."""
-    from referee.replay.codec import plain
-
-    print(json.dumps({"format": JSON_FORMAT, **plain(fields)}), flush=True)
-
-
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], align: str = "") -> None:
+def table(headings: Sequence[str], rows: Rows, align: str = "") -> Lines:
     """`align` has `l` or `r` for each column; those that it leaves out are on the left."""
-    from rich.cells import cell_len
+    from rich.cells import cell_len  # too slow for the commands that print no table
 
     lines = [[printable(str(cell)) for cell in row] for row in (headings, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
@@ -57,7 +95,16 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], align
         for cell, width, side in zip(line, widths, align.ljust(len(widths)), strict=True):
             padding = " " * (width - cell_len(cell))
             cells.append(padding + cell if side == "r" else cell + padding)
-        say("  ".join(cells).rstrip())
+        yield "  ".join(cells).rstrip()
+
+
+def quotation(text: str, last: int = 0, width: int | None = None) -> Lines:
+    """Its lines, or the `last` few, marked off so that nobody's words can pass for the referee's."""
+    return (f"  | {line[:width]}" for line in text.splitlines()[-last:])
+
+
+def duration(microseconds: int | None) -> str:
+    return "-" if microseconds is None else format_duration(microseconds)
 
 
 def short_path(path: Path) -> str:
@@ -71,12 +118,16 @@ def command(*words: str | Path) -> str:
     return shlex.join(["referee", *(short_path(word) if isinstance(word, Path) else word for word in words)])
 
 
-_SECONDS_BETWEEN_REDRAWS = 0.1
-_SECONDS_BETWEEN_LOG_LINES = 2
-_ERASE_LINE = "\r\x1b[K"
+def warning_of_damaged_replays(problems: Sequence[str]) -> Lines:
+    if problems:
+        yield f"Warning: {counted(len(problems), 'replay')} cannot be used. No result changes."
+        yield from (f"  {problem}" for problem in problems[:10])
+        yield "Put each back from a backup, an export or the published site, or run `referee record-loss`."
 
 
 class StatusLine:
+    """On standard error: redrawn in a terminal, and an occasional plain line in a log."""
+
     def __init__(self) -> None:
         self._is_terminal = sys.stderr.isatty()
         self._began = time.monotonic()
@@ -104,21 +155,3 @@ class StatusLine:
             self._logged = line
             # Ever rarer, so that a long night leaves a short log.
             self._due = now + max(_SECONDS_BETWEEN_LOG_LINES, (now - self._began) / 10)
-
-
-_FORMULA_SIGNS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")  # and their full-width forms
-
-
-def print_rows(rows: Iterable[Sequence[object]]) -> None:
-    csv.writer(sys.stdout, lineterminator="\n").writerows(map(_cell, row) for row in rows)
-
-
-def _cell(value: object) -> object:
-    """A spreadsheet runs a cell that begins like a formula, even one in quotes, unless it follows a '."""
-    if isinstance(value, bool):
-        return str(value).lower()
-    if not isinstance(value, str):
-        return value
-    # In many countries a spreadsheet splits a line at its semicolons, so each of those can begin a cell.
-    parts = printable(value).split(";")
-    return ";".join(f"'{part}" if part.lstrip(' "').startswith(_FORMULA_SIGNS) else part for part in parts)

@@ -7,13 +7,15 @@ from contextlib import suppress
 from itertools import zip_longest
 from pathlib import Path
 from random import Random
-from typing import TYPE_CHECKING, Annotated
 
-import typer
+from msgspec.structs import replace
 
 from referee.base.errors import InputError, RefusalError
 from referee.base.text import counted, listed, ordinal, quoted
-from referee.cli import options
+from referee.bots.samples import find_bot
+from referee.cli.check import at_a_table_of, refuse_overrides, settings_or_defaults
+from referee.cli.evidence import read_game
+from referee.cli.options import LEAGUE, OVERRIDES, SANDBOX, SEED, Sandbox, argument, option
 from referee.cli.output import command, say
 from referee.durak import (
     DECK,
@@ -28,63 +30,47 @@ from referee.durak import (
     SeatView,
     View,
 )
+from referee.durak.rules import MAX_PLAYERS
+from referee.replay.lines import Result
+from referee.runner.sparring import position_for_person, sparring_with
 from referee.scoring.clock import Clock, Timing
+from referee.scoring.results import Reason
 from referee.table.player import Answer, Footprint
 from referee.table.request import GameOver, Request
 
-if TYPE_CHECKING:
-    from referee.durak import Rules
-    from referee.replay.lines import Result
-
 
 def play(
-    bot: Annotated[str, typer.Argument(metavar="BOT", help="A bot's path, or a sample's name.")],
-    others: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[BOT]...", help="Up to three more, who sit clockwise from the first."),
-    ] = None,
-    replay: Annotated[
-        Path | None, typer.Option("--from", metavar="FILE", help="Take over a recorded game, at --move.")
-    ] = None,
-    move: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="N", help="With --from: you make this move. Default: the first."),
-    ] = None,
-    seed: options.Seed = None,
-    league: options.League = options.DEFAULT_LEAGUE,
-    overrides: options.Overrides = None,
-    no_sandbox: options.NoSandbox = False,
-    accept_gaps: options.AcceptGaps = None,
+    bot: str = argument("BOT", "A bot's path, or a sample's name."),
+    others: list[str] | None = argument("[BOT]...", "Up to three more, who sit clockwise from the first."),
+    replay: Path | None = option("--from FILE", "Take over a recorded game, at --move."),
+    move: int | None = option("--move N", "With --from: you make this move. Default: the first.", min=1),
+    seed: str | None = SEED,
+    league: Path = LEAGUE,
+    overrides: list[str] | None = OVERRIDES,
+    sandbox: Sandbox = SANDBOX,
 ) -> None:
     """Play against bots yourself, in the terminal.
 
     You see what a bot would be told, and only the bots have a clock. The settings are the league's if there
     is a league, and otherwise the defaults. A single bot takes all the other seats.
     """
-    from msgspec.structs import replace
-
-    from referee.bots.samples import find_bot
-    from referee.cli.evidence import opened
-    from referee.durak.rules import MAX_PLAYERS
-    from referee.runner.sparring import position_for_person, sparring_with
-
-    settings = options.settings_or_defaults(league, overrides)
+    settings = settings_or_defaults(league, overrides)
     if (named := 1 + len(others or ())) >= MAX_PLAYERS:
         raise InputError(f"A table seats you and at most {MAX_PLAYERS - 1} bots, and here are {named}.")
     if move and not replay:
         raise InputError("--move counts in a recorded game. Name its replay with --from.")
-    start = position_for_person(opened(replay)[0], move or 1) if replay else None
+    start = position_for_person(read_game(replay)[0], move or 1) if replay else None
     if start:
-        options.refuse_overrides(overrides, "a recorded game goes on under its own rules", "rules")
+        refuse_overrides(overrides, "a recorded game goes on under its own rules", "rules")
         conditions = replace(settings.conditions, rules=start.rules)
         bots = [bot, *others] if others else [bot] * (start.rules.players - 1)
     elif others:
         bots = [bot, *others]
-        conditions = options.at_a_table_of(1 + len(bots), settings.conditions, overrides)
+        conditions = at_a_table_of(1 + len(bots), settings.conditions, overrides)
     else:
         conditions = settings.conditions
         bots = [bot] * (conditions.rules.players - 1)
-    isolation = options.isolation_from(no_sandbox, accept_gaps)
+    isolation = sandbox.isolation()
     winners: list[int | None] = []
     with sparring_with(
         list(map(find_bot, bots)), conditions, isolation, settings.dependencies, seed, settings.build
@@ -104,9 +90,7 @@ def play(
     say(", ".join(f"{name} {winners.count(side)}" for side, name in enumerate(sides)) + ".")
 
 
-def _tell_of_forfeits(result: "Result", forfeits: dict[int, str], bots: Sequence[str]) -> None:
-    from referee.scoring.results import Reason
-
+def _tell_of_forfeits(result: Result, forfeits: dict[int, str], bots: Sequence[str]) -> None:
     for seat, fault in enumerate(result.faults):
         if fault:
             verdict = f"{forfeits[seat]} See: {command('check', bots[seat - 1])}"
@@ -115,7 +99,7 @@ def _tell_of_forfeits(result: "Result", forfeits: dict[int, str], bots: Sequence
             say(verdict)
 
 
-def _outcome(result: "Result", sides: Sequence[str], rules: "Rules") -> str:
+def _outcome(result: Result, sides: Sequence[str], rules: Rules) -> str:
     if result.void:
         return f"The game is void, through no fault of a bot: {result.void.detail}"
     if rules.sides > 2:

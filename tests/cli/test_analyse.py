@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from referee.cli.analyse import _print_analyses
+from referee.cli.analyse import analyses_text
 from referee.durak import Move
 from referee.replay.analysis import analyse
 from referee.replay.endings import solve_ending
@@ -75,9 +75,9 @@ def test_an_ending_that_is_too_large_is_not_guessed(flawed):
 @pytest.mark.parametrize(
     ("effort", "advice"), [(1, " Try --effort 10."), (10, " Try --effort 20."), (20, "")]
 )
-def test_only_more_effort_than_was_spent_is_advised(folder, capsys, effort, advice):
-    _print_analyses(list(analyse(folder, effort=3)), effort)
-    assert f"the ending is too large.{advice}\n" in capsys.readouterr().out
+def test_only_more_effort_than_was_spent_is_advised(folder, effort, advice):
+    lines = analyses_text(list(analyse(folder, effort=3)), effort)
+    assert any(line.endswith(f"the ending is too large.{advice}") for line in lines)
 
 
 def test_the_viewer_marks_it_and_says_what_it_has_not_solved(flawed):

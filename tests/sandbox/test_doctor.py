@@ -28,10 +28,10 @@ def doctor(monkeypatch):
 
 @pytest.fixture
 def without_landlock(monkeypatch):
-    def isolation_from(_no_sandbox, gaps):
-        return Isolation(accepted_gaps=frozenset(gaps or ()), landlock_cap=0)
+    def isolation(flags):
+        return Isolation(accepted_gaps=frozenset(flags.accept_gaps or ()), landlock_cap=0)
 
-    monkeypatch.setattr(options, "isolation_from", isolation_from)
+    monkeypatch.setattr(options.Sandbox, "isolation", isolation)
 
 
 def test_the_doctor_finds_that_every_promise_holds():
