@@ -1,7 +1,6 @@
 """`referee bots`, `withdraw`, `rename`, `erase` and `invite`."""
 
 import sys
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -35,13 +34,13 @@ def bots(
     waiting = [each for each in waiting_uploads(opened) if not name or former.are_one(each.name, name)]
     if name is not None:
         rows = [(version.digest[:12], version.submitted, version.source) for version in found[0].versions]
-        text = table(("Version", "Submitted", "From"), rows)
+        text = list(table(("Version", "Submitted", "From"), rows))
     elif found:
-        text = table(("Bot", "Version", "Submitted", "Versions", ""), map(_entry_row, found), "lllr")
+        text = list(table(("Bot", "Version", "Submitted", "Versions", ""), map(_entry_row, found), "lllr"))
     else:
-        text = iter([f"No bot has entered yet. Enter one with: {command_in(league, 'submit', 'BOT')}"])
+        text = [f"No bot has entered yet. Enter one with: {command_in(league, 'submit', 'BOT')}"]
     fields = {"bots": list(map(_entry_fields, found)), "waiting_uploads": waiting}
-    return Result(fields, chain(text, waiting_text(waiting)))
+    return Result(fields, [*text, *waiting_text(waiting)])
 
 
 def waiting_text(uploads: "list[WaitingUpload]") -> Lines:

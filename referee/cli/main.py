@@ -1,6 +1,5 @@
 """The `referee` command: its list of subcommands, how one is run, and how errors become exit statuses."""
 
-import ast
 import functools
 import importlib
 import io
@@ -69,22 +68,19 @@ class _LazyCommands(Mapping[str, Any]):
 
 
 def _unloaded(name: str) -> TyperCommand:
-    """The command's description without its code, for the list in --help and for Windows."""
+    """The command with its docstring alone, for Windows and for the list in --help.
+
+    To import every command would make that list several times as slow, and even to parse them is felt.
+    """
     _, module, function = COMMANDS[name]
+    source = Path(__file__).with_name(f"{module}.py").read_text(encoding="utf-8")
     return TyperCommand(
         name,
-        help=_docstrings(module)[function],
+        help=source.partition(f"\ndef {function}(")[2].split('"""')[1],
         callback=functools.partial(_refuse_on_windows, name),
         context_settings={"ignore_unknown_options": True, "allow_extra_args": True},
         rich_markup_mode=None,
     )
-
-
-@functools.cache
-def _docstrings(module: str) -> dict[str, str | None]:
-    """Read from the source, since importing every command would make --help several times as slow."""
-    source = ast.parse(Path(__file__).with_name(f"{module}.py").read_bytes())
-    return {node.name: ast.get_docstring(node) for node in source.body if isinstance(node, ast.FunctionDef)}
 
 
 def _refuse_on_windows(name: str) -> NoReturn:

@@ -6,7 +6,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime, timedelta, tzinfo
 from functools import partial
-from itertools import chain
 from pathlib import Path
 
 import typer
@@ -266,21 +265,14 @@ def _forecast(league: League, overrides: list[str], venue: Venue, finish_in: str
     settings = league.settings(overrides)
     if venue.scheduler and not venue.jobs:
         raise InputError("For a forecast on a cluster, say with --jobs how many tables it has.")
-    limits, seats, clock = (
-        settings.conditions.limits,
-        settings.conditions.rules.players,
-        settings.conditions.clock,
-    )
+    limits, seats = settings.conditions.limits, settings.conditions.rules.players
     tables = venue.jobs if venue.scheduler and venue.jobs else table_count(limits, venue.jobs, seats)
-    waiting = waiting_uploads(league)
+    waiting, clock = waiting_uploads(league), settings.conditions.clock
     text = [*waiting_text(waiting), "What follows leaves them out.\n"] if waiting else []
     try:
         night = forecast(league, settings, tables)
-        fitting = (
-            clock_that_fits(night, clock, parsed("--finish-in", parse_duration, finish_in))
-            if finish_in
-            else None
-        )
+        time_us = parsed("--finish-in", parse_duration, finish_in) if finish_in else None
+        fitting = None if time_us is None else clock_that_fits(night, clock, time_us)
     except RefereeError as error:  # the uploads that wait may be why there are too few bots
         return Result(None, text, stopped_by=error)
     fields = {
@@ -296,20 +288,16 @@ def _forecast(league: League, overrides: list[str], venue: Venue, finish_in: str
         "waiting_uploads": waiting,
     }
     if fitting is None:
-        text_of_night = chain(_schedule_text(night), _estimate_text(night, clock))
+        text += [*_schedule_text(night), *_estimate_text(night, clock)]
     else:
-        times = [
-            f"move_time={fitting.move_time_us // MILLISECOND}ms",
-            f"bank={fitting.bank_us // MILLISECOND}ms",
-        ]
-        flags = [word for override in (*overrides, *times) for word in ("--set", override)]
+        times = {"move_time": fitting.move_time_us, "bank": fitting.bank_us}
+        proposed = [f"{key}={microseconds // MILLISECOND}ms" for key, microseconds in times.items()]
+        flags = [word for override in (*overrides, *proposed) for word in ("--set", override)]
         is_by_measure = night.measured and fitting.move_time_us <= night.move_time_us
         how = "at the times measured" if is_by_measure else "even if every bot uses all its time and its bank"
-        proposal = (
-            f"\nThis clock fits into {finish_in}, {how}:\n  {command_in(league.folder, 'night', *flags)}"
-        )
-        text_of_night = chain(_estimate_text(night, clock), [proposal])
-    return Result(fields, chain(text, text_of_night), remarks=reminder_of_disputes(league))
+        text += [*_estimate_text(night, clock), f"\nThis clock fits into {finish_in}, {how}:"]
+        text.append(f"  {command_in(league.folder, 'night', *flags)}")
+    return Result(fields, text, remarks=reminder_of_disputes(league))
 
 
 def _schedule_text(night: Forecast) -> Lines:

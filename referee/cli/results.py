@@ -155,16 +155,20 @@ def nights(league: Path = LEAGUE) -> Result:
     except InputError as error:
         warn(str(error))
     cause = agenda.cause if agenda and coming and coming.delay else None
-    headings = ("Night", "Season", "Format", "Bots", "Series", "Status", "Deals", "First")
-    text = list(table(headings, map(_night_row, found), "lllrr")) if found else []
-    if not (found or coming or announced):
-        text.append(f"There has been no night yet. Run one with `{command_in(league, 'night')}`.")
-    if announced:
-        text.append(f"{announced.describe()}.")
-    if coming and not (coming.due and opened.locks.night_is_running()):
-        text.append(f"{coming.describe()}\n{cause or '`referee serve` plays it, if it is running.'}")
+
+    def text() -> Lines:
+        if found:
+            headings = ("Night", "Season", "Format", "Bots", "Series", "Status", "Deals", "First")
+            yield from table(headings, map(_night_row, found), "lllrr")
+        elif not (coming or announced):
+            yield f"There has been no night yet. Run one with `{command_in(league, 'night')}`."
+        if announced:
+            yield f"{announced.describe()}."
+        if coming and not (coming.due and opened.locks.night_is_running()):
+            yield f"{coming.describe()}\n{cause or '`referee serve` plays it, if it is running.'}"
+
     to_come = {"next_night": coming, "cause": cause, "announced": announced and announced.plan.night}
-    return Result({"nights": found, **to_come}, text)
+    return Result({"nights": found, **to_come}, text())
 
 
 def _night_row(night: NightSummary) -> tuple[object, ...]:

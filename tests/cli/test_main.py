@@ -59,3 +59,24 @@ def test_on_windows_a_command_that_needs_unix_points_to_wsl2(tmp_path, words):
     outcome = referee(*words, prelude=_WINDOWS, cwd=tmp_path)
     assert outcome.returncode == 2
     assert "WSL2" in outcome.stderr
+
+
+def test_without_fcntl_windows_still_lists_and_describes_every_command(tmp_path):
+    prelude = f"{_WINDOWS}; sys.modules['fcntl'] = None"
+    assert referee("--help", prelude=prelude).stdout == referee("--help").stdout
+    assert "Run a night between the entrants." in referee("night", "--help", prelude=prelude).stdout
+    assert "--to URL" in referee("submit", "--help", prelude=prelude).stdout
+    assert "WSL2" in referee("standings", "--season", "spring", prelude=prelude, cwd=tmp_path).stderr
+
+
+@pytest.mark.parametrize("name", ["init", "standings", "withdraw", "roster", "backup", "verify", "site"])
+def test_a_command_that_runs_no_bot_loads_nothing_that_does(name):
+    loaded = referee(name, "--help", prelude=_LIST_IMPORTS).stdout.splitlines()[-1].split()
+    assert "msgspec" in loaded
+    assert not {"grpc", "numpy", "fastapi"} & set(loaded)
+
+
+@pytest.mark.parametrize("words", [["standings"], ["games"], ["report", "bot"], ["roster"], ["grades"]])
+def test_json_and_csv_do_not_go_together(tmp_path, words):
+    outcome = referee(*words, "--json", "--csv", cwd=tmp_path)
+    assert (outcome.returncode, outcome.stderr) == (2, "Error: Choose one of --json and --csv.\n")
