@@ -1,4 +1,4 @@
-"""`referee rerun`, `disputes` and `ruling`."""
+"""`referee disputes` and `ruling`."""
 
 from enum import StrEnum
 from itertools import chain
@@ -6,8 +6,6 @@ from pathlib import Path
 
 from referee.base.errors import InputError
 from referee.base.text import listed
-from referee.bots.samples import find_bot
-from referee.cli.evidence import REPLAY_FILE, overruling_of, read_game, seat_in
 from referee.cli.night import night_fields, night_text, reminder_of_disputes, showing_progress
 from referee.cli.options import LEAGUE, SANDBOX, Sandbox, argument, command_in, option
 from referee.cli.output import (
@@ -20,17 +18,15 @@ from referee.cli.output import (
     short_path,
     table,
 )
+from referee.cli.rerun import end_of, rerun_text
 from referee.league.disputes.answering import answer_dispute
 from referee.league.disputes.evidence import Evidence, dispute_evidence, rerun_dispute
 from referee.league.disputes.listing import Dispute, DisputeStatus, list_disputes
 from referee.league.folder import League
 from referee.league.night import Night
 from referee.league.nights import make_ruling
-from referee.league.settings import settings_for
-from referee.replay.lines import Replay
 from referee.replay.listing import name_at
 from referee.replay.reading import read_replay
-from referee.runner.rerun import Rerun, rerun_stored, rerun_submission
 from referee.scoring.rulings import Action, Ruling
 
 _TEXT_LISTED = 40
@@ -41,65 +37,6 @@ class _Answer(StrEnum):
     VOID = "void"
     AWARD = "award"
     DISQUALIFY = "disqualify"
-
-
-def rerun(
-    file: Path = REPLAY_FILE,
-    bot: str | None = option("--bot PATH", "Your own bot, or a mended one. Default: the stored bot."),
-    seat: str | None = option("--seat N|BOT", "Whose requests. Default: whoever --bot is, or forfeited."),
-    sandbox: Sandbox = SANDBOX,
-    league: Path = LEAGUE,
-) -> Result:
-    """Send a bot the same requests again, and compare.
-
-    It reports the first move that differs, with the old and new times, and then the exit status is 1. The
-    others' moves come from the replay. No result changes. Under fuel, notes and times must be the same too.
-    """
-    game, _ = read_game(file)
-    asked, isolation = seat_in(game, seat), sandbox.isolation()
-    if bot is not None:
-        settings = settings_for(league, None)
-        reruns = rerun_submission(
-            game, find_bot(bot), isolation, asked, settings.dependencies, settings.build
-        )
-    elif league.is_dir():
-        reruns = rerun_stored(game, League(league).store, league, isolation, asked)
-    else:
-        raise InputError(
-            f"There is no league in {league}. Give your bot with --bot PATH, or name the --league."
-        )
-    text = chain(*map(_rerun_text, reruns), _what_stands(file, game))
-    differs = any(one.first_difference for one in reruns)
-    return Result({"reruns": [one.as_json() for one in reruns]}, text, status=1 if differs else 0)
-
-
-def _rerun_text(one: Rerun) -> Lines:
-    yield f"{one.bot}, seat {one.seat}: {'the' if one.same_version else 'not the'} version that played."
-    rows = [
-        (
-            step.number or "start",
-            step.old,
-            duration(step.old.charged_us),
-            step.new,
-            duration(step.new.charged_us),
-        )
-        for step in one.steps
-    ]
-    yield from table(("move", "then", "time", "now", "time"), rows, "rlrlr")
-    if one.steps[-1].new.fault and one.output.strip():
-        yield "The end of its output:"
-        yield from _end_of(one.output)
-    yield f"{one.summary()}\n"
-
-
-def _end_of(output: str) -> Lines:
-    return quotation(output, last=20, width=500)
-
-
-def _what_stands(file: Path, game: Replay) -> Lines:
-    if overruling := overruling_of(file, game):
-        yield from overruling.sentences()
-    yield "A rerun changes no result."
 
 
 def disputes(
@@ -137,7 +74,7 @@ def disputes(
     reruns = rerun_dispute(opened, number, venue.isolation) if rerun else []
     evidence = dispute_evidence(opened, number)
     text = chain(
-        _evidence_text(evidence), *map(_rerun_text, reruns), _next_steps(evidence, league, is_rerun=rerun)
+        _evidence_text(evidence), *map(rerun_text, reruns), _next_steps(evidence, league, is_rerun=rerun)
     )
     return Result({"evidence": evidence, "reruns": [one.as_json() for one in reruns]}, text)
 
@@ -179,7 +116,7 @@ def _evidence_text(evidence: Evidence) -> Lines:
         yield ""
     for log in evidence.logs:
         yield f"The end of what {log.bot} printed, from {short_path(log.file)}:"
-        yield from _end_of(log.text)
+        yield from end_of(log.text)
         yield ""
     if evidence.game.ok and not evidence.logs:
         yield f"{evidence.dispute.bot} printed nothing in this game.\n"

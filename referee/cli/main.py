@@ -32,7 +32,7 @@ ROLES = {
     "Results": "results.standings results.nights results.games results.report",
     "Publishing": "publishing.site publishing.serve entrants.invite",
     "Settling a dispute": (
-        "evidence.replay evidence.verify disputes.rerun export.export disputes.disputes disputes.ruling"
+        "evidence.replay evidence.verify rerun.rerun export.export disputes.disputes disputes.ruling"
     ),
     "Against damage": (
         "backup.backup backup.restore repairs.rebuild repairs.record_loss repairs.retire_secret"
