@@ -180,5 +180,5 @@ def test_a_token_must_look_like_one(token):
 
 
 def test_serve_names_its_missing_extra():
-    done = referee("serve", prelude=BARE)
+    done = referee("serve", prelude="import sys; sys.modules['fastapi'] = None")
     assert (done.returncode, "pip install '.[serve]'" in done.stderr) == (2, True)
