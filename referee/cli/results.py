@@ -15,7 +15,7 @@ from referee.league.agenda import next_night, read_agenda
 from referee.league.folder import League
 from referee.league.results.contrast import FEWEST_GAMES, Contrast, contrast
 from referee.league.results.games import GameFilter, GameSummary, find_games
-from referee.league.results.matches import MatchFolder, open_results
+from referee.league.results.matches import open_results
 from referee.league.results.nights import NightSummary, list_nights
 from referee.league.results.report import BotReport, bot_report
 from referee.league.results.standings import NightResults, SeasonResults, night_table, season_table
@@ -255,9 +255,7 @@ def report(
     results = open_results(league)
     found = bot_report(results, bot, night, season)
     differing = contrast(results, found.bot, night, season)
-    text = chain(
-        _report_text(found, league, is_match=isinstance(results, MatchFolder)), _contrast_text(differing)
-    )
+    text = chain(_report_text(found, league, is_match=results.is_match), _contrast_text(differing))
     return Result(
         {**vars(found), "contrast": differing},
         text if found.nights else f"{found.bot} has played no game there.",
