@@ -13,7 +13,7 @@ from pathlib import Path
 from referee.bots.samples import sample_path
 from referee.league.classroom.enrolling import enrol
 from referee.league.classroom.importing import import_download
-from referee.league.entries import list_entries
+from referee.league.entrants.entries import list_entries
 from referee.league.folder import League
 from referee.runner.capacity import table_count
 from referee.runner.check import check_bot

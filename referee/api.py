@@ -16,8 +16,7 @@ from referee.league.disputes.answering import answer_dispute
 from referee.league.disputes.evidence import dispute_evidence, rerun_dispute
 from referee.league.disputes.filing import file_dispute
 from referee.league.disputes.listing import list_disputes
-from referee.league.entered import entered_bots
-from referee.league.entries import list_entries, withdraw
+from referee.league.entrants.entries import entered_bots, list_entries, withdraw
 from referee.league.erasing import erase
 from referee.league.folder import League
 from referee.league.nights import abandon_night, make_ruling, play_night, resume_night

@@ -72,11 +72,10 @@ def _other_names(path: Path, bot: str | None) -> list[str]:
     if not bot or sys.platform == "win32":  # where no league can be opened
         return []
     from referee.league.folder import League
-    from referee.league.former_names import FormerNames
     from referee.league.settings import SETTINGS_FILE
 
     folder = next((up for up in (path, *path.resolve().parents) if (up / SETTINGS_FILE).is_file()), None)
-    return FormerNames(League(folder)).all_of(bot) if folder else []
+    return League(folder).entrants.names().all_of(bot) if folder else []
 
 
 def analyses_text(games: list[analysis.Analysis], effort: int) -> Lines:

@@ -9,9 +9,9 @@ from referee.base.errors import HostError, RefusalError
 from referee.base.text import counted, listed, quoted
 from referee.cli.options import JOBS, LEAGUE, SANDBOX, Sandbox, argument, command_in, option
 from referee.cli.output import Lines, Result, Rows, StatusLine, keep_output_private, table, warn
-from referee.league.classroom.details import cell_of, headings_of
 from referee.league.classroom.enrolling import Member, enrol, list_roster
 from referee.league.classroom.sources import Copies, export_sources, find_copies
+from referee.league.entrants.details import cell_of, headings_of
 from referee.league.folder import League
 
 if TYPE_CHECKING:  # These load all that runs a bot, so only the commands that need them import them.
@@ -43,6 +43,12 @@ def _roster_text(members: list[Member], league: Path) -> Lines:
     yield f"\n{counted(len(members), 'person', 'people')}{': ' if changes else ''}{_tally(changes)}."
     if "kept" in changes:
         yield "Those who are kept are not in this list. `referee erase` takes a person off the roster."
+    kept = {each.name: each.bot for each in members if each.change == "kept"}
+    for new in (each for each in members if each.change == "added" and each.name in kept):
+        yield (
+            f"{new.name} has another address or number than their namesake, and is added as another person. "
+            f'If they are one, erase {new.bot}, and put {kept[new.name]} in a column "bot" of their row.'
+        )
     yield f"For a mail merge of their tokens: {command_in(league, 'roster', '--csv')} > tokens.csv"
 
 
@@ -59,6 +65,8 @@ def _tally(counts: Counter[str]) -> str:
 
 def import_(
     download: Path = argument("ARCHIVE", "Canvas's or Moodle's zip of all submissions."),
+    accept_late: bool = option("--accept-late", "Let late work replace a bot that was on time."),
+    late_from: list[str] | None = option("--accept-late-from BOT", "The same for one bot. Repeatable."),
     no_check: bool = option("--no-check", "Enter bots without running them first."),
     jobs: int | None = JOBS,
     sandbox: Sandbox = SANDBOX,
@@ -77,6 +85,7 @@ def import_(
         report = import_download(
             opened,
             download,
+            accept_late=accept_late or late_from or False,
             check=not no_check,
             isolation=isolation,
             jobs=jobs,

@@ -10,10 +10,10 @@ from referee.base.errors import InputError
 from referee.base.text import counted, listed, quoted
 from referee.cli.options import LEAGUE, argument, command_in, option
 from referee.cli.output import Lines, Result, keep_output_private, table, tell
-from referee.league import entries, invites, renaming
+from referee.league import renaming
+from referee.league.entrants import entries, tokens
+from referee.league.entrants.registry import Entry
 from referee.league.folder import League
-from referee.league.former_names import FormerNames
-from referee.league.organiser_token import invite_organiser, revoke_organiser
 
 if TYPE_CHECKING:  # These load all that runs a bot, so only the commands that need them import them.
     from referee.league.erasing import Erasure
@@ -30,7 +30,7 @@ def bots(
 
     opened = League(league)
     found = entries.list_entries(opened) if name is None else [entries.require_entry(opened, name)]
-    former = FormerNames(opened)
+    former = opened.entrants.names()
     waiting = [each for each in waiting_uploads(opened) if not name or former.are_one(each.name, name)]
     if name is not None:
         rows = [(version.digest[:12], version.submitted, version.source) for version in found[0].versions]
@@ -50,16 +50,16 @@ def waiting_text(uploads: "list[WaitingUpload]") -> Lines:
         yield from table(("Bot", "File", "Received", ""), rows)
 
 
-def _entry_row(entry: entries.Entry) -> tuple[object, ...]:
+def _entry_row(entry: Entry) -> tuple[object, ...]:
     current = entry.current
     state = "withdrawn" if entry.withdrawn else "house" if current.house else ""
-    return current.name, current.digest[:12], current.submitted, len(entry.versions), state
+    return entry.name, current.digest[:12], current.submitted, len(entry.versions), state
 
 
-def _entry_fields(entry: entries.Entry) -> dict[str, object]:
+def _entry_fields(entry: Entry) -> dict[str, object]:
     shown = ("digest", "submitted", "source", "source_digest")
     return {
-        "name": entry.current.name,
+        "name": entry.name,
         "digest": entry.current.digest,
         "withdrawn": entry.withdrawn,
         "house": entry.current.house,
@@ -73,13 +73,14 @@ def withdraw(name: str = _BOT, league: Path = LEAGUE) -> Result:
     Its results and versions stay. Submitting it again brings it back.
     """
     entry = entries.withdraw(League(league), name)
-    return Result(_entry_fields(entry), f"Withdrew {entry.current.name}. Submit it again to bring it back.")
+    return Result(_entry_fields(entry), f"Withdrew {entry.name}. Submit it again to bring it back.")
 
 
 def rename(name: str = _BOT, new_name: str = argument("NEW_NAME"), league: Path = LEAGUE) -> Result:
     """Give an entrant another public name.
 
-    They keep their season, versions, token and logs. Signed nights keep the old name.
+    They keep their season, versions, token and logs. Signed nights keep the old name, and a signed record
+    joins it to the new one.
     """
     done = renaming.rename(League(league), name, new_name)
     text = [f"{done.old_name} is now {done.name}. Earlier nights keep the old name, and count for the new."]
@@ -96,7 +97,7 @@ def erase(
 ) -> Result:
     """Delete a person's details, bots, uploads, logs, disputes and token, for good.
 
-    It cannot reach signed nights, which keep the bot's public name, moves and notes, nor any backup.
+    It cannot reach signed records, which keep the bot's public names, moves and notes, nor any backup.
     """
     from referee.league import erasing
 
@@ -158,20 +159,20 @@ def invite(
     if name is None:
         if revoke:
             raise InputError("--revoke needs the name of a bot. `referee invite` lists them.")
-        rows = [(each.name, each.issued) for each in invites.list_invites(opened)]
+        rows = [(each.name, each.issued) for each in tokens.list_invites(opened)]
         fields = {"invites": [{"name": bot, "issued": issued} for bot, issued in rows]}
         nobody = f"Nobody has a token yet. Make one with: {command_in(league, 'invite', 'NAME')}"
         return Result(fields, table(("Bot", "Invited"), rows) if rows else nobody)
     if revoke:
-        revoked = invites.revoke(opened, name).name
+        revoked = tokens.revoke(opened, name).name
         text = f"The token of {revoked} no longer works, and any upload that waits is refused."
         return Result({"name": revoked, "revoked": True}, text)
-    earlier, entry = invites.find_invite(opened, name), entries.find_entry(opened, name)
-    token, remarks = invites.invite(opened, name), []
+    earlier, entry = tokens.find_invite(opened, name), entries.find_entry(opened, name)
+    token, remarks = tokens.invite(opened, name), []
     if earlier:
         remarks.append(f"The earlier token of {earlier.name} no longer works. What it sent is kept.")
     elif entry:
-        remarks.append(f"{entry.current.name} has already entered, and this token can replace it.")
+        remarks.append(f"{entry.name} has already entered, and this token can replace it.")
     return Result({"name": name, "token": token}, _token_text(token), remarks=remarks)
 
 
@@ -182,9 +183,9 @@ def _token_text(token: str) -> Lines:
 
 def _invite_organiser(league: League, revoke: bool) -> Result:
     if revoke:
-        revoke_organiser(league)
+        tokens.revoke_organiser(league)
         return Result({"revoked": True}, "The organiser's token no longer works.")
-    token = invite_organiser(league)
+    token = tokens.invite_organiser(league)
     remarks = [
         "It is for the page organiser.html of `referee serve`. Keep it to yourself: it can change results.",
         "It is shown only once, and any earlier one no longer works.",

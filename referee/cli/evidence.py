@@ -20,7 +20,7 @@ from referee.replay.findings import Finding
 from referee.replay.lines import Replay
 from referee.replay.overruling import Overruling, overruling_beside
 from referee.replay.playback import positions
-from referee.replay.records import Announcement
+from referee.replay.records import Announcement, RenameRecord
 from referee.replay.sight import Sight
 from referee.replay.transcript import Transcript
 from referee.replay.verdict import explain, summary
@@ -230,7 +230,8 @@ def _verification_text(report: Verification) -> Lines:
     yield from map(_night_line, report.nights)
     for notice in report.notices.values():
         if not isinstance(notice, Announcement):  # its night's line has it, or else a note
-            yield printable(f"{notice.describe()}. The organiser's reason: {notice.reason}")
+            reason = "" if isinstance(notice, RenameRecord) else f" The organiser's reason: {notice.reason}"
+            yield printable(f"{notice.describe()}.{reason}")
     yield from report.notes
     if report.replays_alone:
         yield "A replay alone shows that its game fits its seed. Only its night shows that the seed is fair."

@@ -8,7 +8,6 @@ from referee.base.text import counted
 from referee.cli.options import LEAGUE, argument, option
 from referee.cli.output import Result, command
 from referee.league.folder import League
-from referee.league.former_names import FormerNames
 from referee.league.night import Night
 from referee.replay.export import export_night
 from referee.replay.layout import NIGHT_RECORD
@@ -46,7 +45,7 @@ def export(
 def _name_in(night: Path, bot: str) -> str:
     """A renamed entrant has played earlier nights under a former name."""
     try:
-        return FormerNames(League(night.parent.parent)).among(Night.load(night).scoreboard.entrants, bot)
+        return League(night.parent.parent).entrants.names().among(Night.load(night).scoreboard.entrants, bot)
     except InputError:  # a night outside any league, or one that the export will complain of
         return bot
 

@@ -11,7 +11,7 @@ from referee.cli.check import at_a_table_of, refuse_overrides, settings_or_defau
 from referee.cli.options import LEAGUE, OVERRIDES, SEED, TABLES, Tables, argument, option
 from referee.cli.output import Lines, Result, StatusLine, command, quotation, table, tell
 from referee.durak.seating import alone_in, places_by
-from referee.league.entered import entered_bots
+from referee.league.entrants.entries import entered_bots
 from referee.league.folder import League
 from referee.replay.verdict import summary
 from referee.runner.attached import address_in

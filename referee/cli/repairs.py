@@ -6,7 +6,7 @@ from referee.base.text import counted
 from referee.cli.options import LEAGUE, option
 from referee.cli.output import Result, warning_of_damaged_replays
 from referee.league import repairs
-from referee.league.entries import list_entries
+from referee.league.entrants.entries import list_entries
 from referee.league.folder import League
 
 _WHY = "Why. It is signed and published."
@@ -15,15 +15,21 @@ _WHY = "Why. It is signed and published."
 def rebuild(league: Path = LEAGUE) -> Result:
     """Make the league's database again from its files.
 
-    Results come from the nights' records and replays. If the database was lost, entries come from the
-    receipts, and invitations must be made again.
+    Results come from the nights' records and replays. If the registry of entrants was lost too, their names
+    and versions come from the receipts, and the roster and the tokens must be made again.
     """
     opened = League(league)
     rebuilt = repairs.rebuild(opened)
     nights, entries = len(opened.night_folders()), len(list_entries(opened))
     text = f"{opened.database_file} now holds {counted(nights, 'night')} and {counted(entries, 'bot')}."
-    advice = "Entries came from the receipts. Repeat any `referee invite`: only a roster's tokens are kept."
-    remarks = [advice] if rebuilt.from_receipts else []
+    remarks = []
+    if rebuilt.from_receipts or rebuilt.registry_was_behind:
+        remarks.append(
+            "The registry of entrants was lost or old. Names and versions came from what was signed. "
+            "Repeat any later `referee roster`, `invite`, `withdraw` or `erase`."
+        )
+    if rebuilt.tokens_ended:
+        remarks.append("Every token has ended, since some had been revoked, and nothing says which.")
     remarks += warning_of_damaged_replays(rebuilt.damaged_replays)
     return Result({"nights": nights, "entries": entries, **vars(rebuilt)}, text, remarks=remarks)
 

@@ -120,10 +120,10 @@ def _verdict(submission: "Submission") -> Lines:
 
 def _text_and_twins(submissions: "list[Submission]", league: "League") -> Lines:
     """Giving a bot a better name enters it a second time."""
-    from referee.league.entries import list_entries
+    from referee.league.entrants.entries import list_entries
 
     yield from _text(submissions)
-    playing = [entry.current for entry in list_entries(league) if not entry.withdrawn]
+    playing = [entry.entrant for entry in list_entries(league) if not entry.withdrawn]
     for digest in dict.fromkeys(submission.digest for submission in submissions if not submission.problem):
         if len(names := [quoted(bot.name) for bot in playing if bot.digest == digest]) > 1:
             warn(f"{', '.join(names)} are the same program. If only one is to play, use `referee withdraw`.")

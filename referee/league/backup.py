@@ -119,6 +119,8 @@ def _may_be_replaced(path: Path) -> bool:
 def _copy_what_changes(league: League, copies: Path) -> None:
     with league.database() as db, closing(sqlite3.connect(copies / league.database_file.name)) as copy:
         db.backup(copy)
+    with suppress(InputError):
+        league.entrants.names()  # opening the registry undoes half a change that a kill has left
     plans = [str(plan.relative_to(league.folder)) for plan in league.nights_folder.glob(f"*/{PLAN}")]
     private = _files_in(league.folder, league.private_folder.name)
     # An upload's file goes only after its verdict is saved, so it must be copied before its record.
@@ -131,7 +133,7 @@ def _copy_what_changes(league: League, copies: Path) -> None:
 
 def _lasting_files(league: League) -> Iterator[str]:
     """Those that never change once they have their name."""
-    for folder in (league.nights_folder, league.receipts_folder, league.set_aside_folder):
+    for folder in (league.nights_folder, league.receipts.folder, league.set_aside_folder):
         names = _files_in(league.folder, folder.name)
         yield from (
             name

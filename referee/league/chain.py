@@ -78,7 +78,7 @@ def forget_records(league: League) -> None:
 
 
 class Chain:
-    """The caller holds the night lock for whatever writes."""
+    """A writer holds the entries lock from making one until it has written: a rename may come any time."""
 
     def __init__(self, league: League, *, read_all: bool = False) -> None:
         self._league, self._root = league, league.nights_folder

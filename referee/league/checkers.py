@@ -24,8 +24,8 @@ class Checker:
 
     def drop(self, digest: str) -> None:
         """Take a refused bot out of the store, unless someone has entered the same."""
-        with self._league.locks.entries(), self._league.database() as db:
-            if not db.execute("SELECT 1 FROM versions WHERE digest = ?", (digest,)).fetchone():
+        with self._league.locks.entries(), self._league.entrants.reading() as registry:
+            if not registry.has_entered(digest):
                 self._league.store.discard(digest)
 
 

@@ -11,13 +11,21 @@ from typing import NamedTuple
 from referee.base.errors import InputError
 from referee.base.files import require_inside
 from referee.league.chain import Chain, Damage
-from referee.league.entries import keep_withdrawals
+from referee.league.entrants.signed_names import settle_names
 from referee.league.folder import League
 from referee.league.index import catch_up
 from referee.league.night import Night
 from referee.replay.findings import FileError, Finding, FindingError, Kind
 from referee.replay.history import damaged_replays, read_sound, record_paths
-from referee.replay.layout import ANNOUNCEMENT, NIGHT_RECORD, PLAN, notice_files, record_files, ruling_name
+from referee.replay.layout import (
+    ANNOUNCEMENT,
+    NIGHT_RECORD,
+    PLAN,
+    RENAMES,
+    notice_files,
+    record_files,
+    ruling_name,
+)
 from referee.replay.record_files import read_record
 from referee.replay.records import Announcement, Plan
 from referee.replay.seal import public_key
@@ -38,16 +46,23 @@ def in_charge(league: League) -> Iterator[sqlite3.Connection]:
     """The right to play and to write records, in a league whose records are sound and indexed."""
     league.require_writable()
     with league.locks.night(), league.database() as db:
-        chain = sound_chain(league, db)
-        require_key(league, chain)
-        for folder in league.night_folders()[-1:]:
-            if (folder / NIGHT_RECORD).exists():
-                (folder / PLAN).unlink(missing_ok=True)  # left by a stop just after the record was written
         with league.locks.entries():
-            keep_withdrawals(league)
-        chain.save()
+            chain = sound_chain(league, db)
+            require_key(league, chain)
+            for folder in league.night_folders()[-1:]:
+                if (folder / NIGHT_RECORD).exists():
+                    (folder / PLAN).unlink(missing_ok=True)  # left by a stop just after its record
+            chain.save()
         catch_up(league, db, chain.records_by_night())
+        settle_names(league, db)
         yield db
+
+
+def require_sound(league: League) -> None:
+    """Before results are published or graded: no record is damaged, and every rename is signed."""
+    with league.database() as db:
+        sound_chain(league, db)
+        settle_names(league, db)
 
 
 def sound_chain(league: League, db: sqlite3.Connection, *, read_all: bool = False) -> Chain:
@@ -82,7 +97,7 @@ def require_unused_secret(league: League) -> None:
 
 def promised_commitment(league: League, chain: Chain) -> str | None:
     """Before a league's first record, only its receipts hold the promise."""
-    if chain.key is None and (receipt := league.last_receipt()):
+    if chain.key is None and (receipt := league.receipts.last()):
         return receipt.record.commitment
     return chain.promised
 
@@ -95,9 +110,7 @@ def find_losses(league: League, db: sqlite3.Connection) -> tuple[Chain, list[Los
         by_folder.setdefault(root if damage.path == root else damage.path.parent, []).append(damage)
     require_inside(league.folder, (path for one in by_folder for path in (one, *one.glob("*/"))))
     losses = [
-        Loss(root, found, "What these records said no longer counts.")
-        if folder == root
-        else _loss_in(folder, found, chain)
+        _loss_of_notices(root, found) if folder == root else _loss_in(folder, found, chain)
         for folder, found in by_folder.items()
     ]
     return chain, [loss for loss in losses if loss.files]
@@ -137,6 +150,12 @@ def _first_absent(folder: Path) -> Path:
     if not (folder / NIGHT_RECORD).exists():
         return folder / NIGHT_RECORD
     return next(path for n in range(1, 2**31) if not (path := folder / ruling_name(n)).exists())
+
+
+def _loss_of_notices(nights: Path, found: list[Damage]) -> Loss:
+    """The registry still has what a rename said, and it is signed again."""
+    are_renames = all(one.path.match(RENAMES) for one in found)
+    return Loss(nights, found, None if are_renames else "What these records said no longer counts.")
 
 
 def _loss_in(folder: Path, found: list[Damage], chain: Chain) -> Loss:

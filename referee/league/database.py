@@ -1,4 +1,4 @@
-"""Opens a league's database, and brings an older one up to date."""
+"""Opens a league's two databases, and brings an older one up to date."""
 
 import os
 import sqlite3
@@ -6,13 +6,31 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from importlib import resources
 from pathlib import Path
+from typing import NamedTuple
 
 from referee.base.errors import HostError, InputError
 from referee.base.files import leads_outside
 from referee.league.journal import allows_wal
 
-MIGRATIONS: Sequence[str] = ("schema.sql", "source_digests.sql", "sides.sql", "house.sql", "check_times.sql")
-"""Script N takes version N to N + 1. To change the schema, add a script: a released one never changes."""
+
+class Schema(NamedTuple):
+    migrations: Sequence[str]
+    """Script N takes version N to N + 1. To change a schema, add a script: a released one never changes."""
+    remedy: str  # for one that is lost
+    wants_wal: bool
+
+
+INDEX = Schema(
+    ("schema.sql", "source_digests.sql", "sides.sql", "house.sql", "check_times.sql", "registry_seen.sql"),
+    "Put it back from a backup, or make it again with `referee rebuild`.",
+    wants_wal=True,  # so that readers never hold up a night
+)
+REGISTRY = Schema(
+    ("entrants/registry.sql",),
+    "Put it back from a backup. Without one, `referee rebuild` finds the names and versions again, "
+    "but no token and no person.",
+    wants_wal=False,  # so that it is whole in one file, and no journal keeps what was erased
+)
 
 _SECONDS_TO_WAIT = 60
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -25,39 +43,50 @@ _HOST_FAILURES = (
 )
 
 
+def may_write(path: Path, league_folder: Path) -> bool:
+    is_elsewhere = leads_outside(league_folder, path) or leads_outside(league_folder, path.parent)
+    return not is_elsewhere and os.access(league_folder, os.W_OK)
+
+
 @contextmanager
-def connect(path: Path) -> Iterator[sqlite3.Connection]:
+def connect(path: Path, schema: Schema, league_folder: Path) -> Iterator[sqlite3.Connection]:
     """A connection whose rows have names. Each statement commits by itself, outside a `transaction`."""
     try:
-        is_read_only = leads_outside(path.parent, path) or not os.access(path.parent, os.W_OK)
-        db = _open_to_read(path) if is_read_only else _open_to_write(path)
-        try:
-            db.row_factory = sqlite3.Row
-            db.execute("PRAGMA foreign_keys = ON")
-            db.execute("PRAGMA cache_size = -512")  # KiB; the system caches the file anyway
-            migrate(db, path)
+        is_read_only = not may_write(path, league_folder)
+        with closing(_open_to_read(path, schema) if is_read_only else _open_to_write(path, schema)) as db:
+            _prepare(db, path, schema)
             db.execute(f"PRAGMA query_only = {is_read_only}")
             yield db
-        finally:
-            db.close()
     except sqlite3.Error as error:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in _DAMAGED:
-            raise InputError(
-                f"{path} is damaged ({error}). Move it away, and run `referee rebuild`."
-            ) from error
+            raise InputError(f"{path} is damaged ({error}). Move it away. {schema.remedy}") from error
         if code in _HOST_FAILURES:
             raise HostError(f"Cannot use {path}: {error}.") from error
         raise
 
 
-def _open_to_write(path: Path) -> sqlite3.Connection:
-    """With WAL wherever it works, so that readers never hold up a night."""
+def in_memory(schema: Schema) -> sqlite3.Connection:
+    db = sqlite3.connect(":memory:", isolation_level=None)
+    _prepare(db, Path(), schema)
+    return db
+
+
+def _prepare(db: sqlite3.Connection, path: Path, schema: Schema) -> None:
+    db.row_factory = sqlite3.Row
+    db.execute("PRAGMA foreign_keys = ON")
+    db.execute("PRAGMA cache_size = -512")  # KiB; the system caches the file anyway
+    _migrate(db, path, schema.migrations)
+
+
+def _open_to_write(path: Path, schema: Schema) -> sqlite3.Connection:
     with suppress(OSError):  # it is there, or else SQLite will say what is wrong
         path.touch(0o600, exist_ok=False)  # its journals get the same mode
     db = sqlite3.connect(path, timeout=_SECONDS_TO_WAIT, isolation_level=None)
     try:
-        if allows_wal(path.parent):
+        if not schema.wants_wal:
+            db.execute("PRAGMA secure_delete = ON")
+        elif allows_wal(path.parent):
             if not _version(db):
                 db.execute("PRAGMA journal_mode = WAL")
         else:
@@ -71,12 +100,12 @@ def _open_to_write(path: Path) -> sqlite3.Connection:
     return db
 
 
-def _open_to_read(path: Path) -> sqlite3.Connection:
+def _open_to_read(path: Path, schema: Schema) -> sqlite3.Connection:
     """Nothing is written beside it. One of an older version is brought up to date in memory."""
     is_in_use = path.resolve().with_name(f"{path.resolve().name}-wal").exists()
     uri = f"{path.resolve().as_uri()}?{'mode=ro' if is_in_use else 'immutable=1'}"
     db = sqlite3.connect(uri, timeout=_SECONDS_TO_WAIT, isolation_level=None, uri=True)
-    if _version(db) >= len(MIGRATIONS):
+    if _version(db) >= len(schema.migrations):
         return db
     with closing(db):
         db.backup(copy := sqlite3.connect(":memory:", isolation_level=None))
@@ -91,14 +120,14 @@ def transaction(db: sqlite3.Connection) -> Iterator[None]:
         yield
 
 
-def migrate(db: sqlite3.Connection, path: Path, migrations: Sequence[str | Path] = MIGRATIONS) -> None:
+def _migrate(db: sqlite3.Connection, path: Path, migrations: Sequence[str]) -> None:
     if _version(db) == len(migrations):
         return
     if _version(db) > len(migrations):
         raise InputError(f"{path} was written by a newer durak-referee. Upgrade this one to open it.")
     with transaction(db):
         for name in migrations[_version(db) :]:  # read again: another command may have got here first
-            for statement in _statements(resources.files(__package__).joinpath(str(name)).read_text("utf-8")):
+            for statement in _statements(resources.files(__package__).joinpath(name).read_text("utf-8")):
                 db.execute(statement)
         db.execute(f"PRAGMA user_version = {len(migrations)}")
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from referee.base.errors import InputError
 from referee.bots.samples import sample_path
-from referee.league.entries import list_entries
+from referee.league.entrants.entries import list_entries
 from referee.league.folder import League
-from referee.league.submitting import SAMPLES, submit
+from referee.league.submitting import SAMPLES, Sender, take_from
 
 DEMO_BOTS = ("random", "greedy", "counter", "bare")
 
@@ -14,12 +14,12 @@ DEMO_BOTS = ("random", "greedy", "counter", "bare")
 def demo_league(folder: Path) -> League:
     """Make the league if need be, and enter the sample bots that need only Python and no time to think."""
     league = League.create(folder)
-    if any(entry.current.name not in DEMO_BOTS for entry in list_entries(league)):
+    if any(entry.name not in DEMO_BOTS for entry in list_entries(league)):
         raise InputError(
             f"{folder} is a league with bots of its own, and a demo would count in its season. "
             "Use another folder: referee demo --league demo"
         )
     for name in DEMO_BOTS:
-        if problem := submit(league, sample_path(name), check=False, source=SAMPLES).problem:
+        if problem := take_from(Sender(SAMPLES), league, sample_path(name), check=False).problem:
             raise InputError(f"{problem} For a demo, use another folder: referee demo --league demo")
     return league

@@ -10,28 +10,24 @@ from referee.base.errors import InputError
 from referee.base.files import DRAFTS, sync
 from referee.base.text import listed, quoted
 from referee.bots.drafts import remove_abandoned
-from referee.bots.names import name_key
 from referee.bots.record import FILES, source_digest_of
 from referee.league.announcing import AnnouncedError
-from referee.league.classroom.details import keys_of, spellings
-from referee.league.classroom.roster import changing_roster, read_roster
+from referee.league.classroom.roster import read_roster
 from referee.league.damage import in_charge
-from referee.league.database import transaction
 from referee.league.disputes.storing import erase_disputes, read_disputes
-from referee.league.entries import find_entry, list_entries
+from referee.league.entrants.details import is_known_by, spellings
+from referee.league.entrants.entries import find_entry, list_entries
+from referee.league.entrants.receipts import receipt_in
+from referee.league.entrants.registry import Identity
+from referee.league.entrants.signed_names import published_renames
 from referee.league.folder import League, night_number
-from referee.league.former_names import FormerNames
 from referee.league.inbox import Inbox
-from referee.league.invites import find_invite, forget_tokens
 from referee.league.night import UNFINISHED, Night
-from referee.league.renaming import name_in_league
+from referee.league.renaming import identify, redraw_pages
 from referee.league.results.nights import appearances
-from referee.league.shortfall import count_erasure
 from referee.league.submitting import storing
 from referee.replay.layout import log_path
 from referee.replay.reading import read_replay
-from referee.replay.record_files import read_record
-from referee.replay.records import Receipt
 from referee.runner.contestants import kept_store
 
 
@@ -51,14 +47,9 @@ class Erasure:
 
 def erase(league: League, who: str, *, dry_run: bool = False) -> Erasure:
     """`who` is a bot's name, or a name, address or number on the roster. If it is cut off, run it again."""
-    with (
-        in_charge(league) as db,
-        _store_at_rest(league),
-        changing_roster(league) as people,
-        league.locks.entries(),
-    ):
-        bot, former = _bot_of(league, who), FormerNames(league)
-        names = former.all_of(bot)
+    with in_charge(league) as db, _store_at_rest(league), league.locks.entries():
+        entrant = _entrant_called(league, who)
+        bot, names = entrant.name, league.entrants.names().all_of(entrant.name)
         played = [row for row in appearances(db) if row["bot"] in names]
         played.sort(key=lambda row: night_number(row["night"]))
         nights = [
@@ -80,9 +71,10 @@ def erase(league: League, who: str, *, dry_run: bool = False) -> Erasure:
         logs = {log for night in nights for log in _logs_of(league, night, names)}
         logs |= _logs_set_aside(league, names)
         receipts, inbox = _receipts_of(league, names), Inbox(league)
+        renamed = {name for one in published_renames(league) for name in (one.old, one.new) if name in names}
         erasure = Erasure(
             bot,
-            next((person.name for person in people if name_key(person.bot) == name_key(bot)), None),
+            next((one.name for one in read_roster(league) if one.id == entrant.id), None),
             versions=len(digests),
             shared_versions=len(digests & others),
             uploads=len(inbox.uploads_of(bot)),
@@ -90,17 +82,18 @@ def erase(league: League, who: str, *, dry_run: bool = False) -> Erasure:
             disputes=len(read_disputes(league, bot)),
             receipts=len(receipts),
             nights=[night.id for night in nights],
-            public_names=sorted({row["bot"] for row in played}),
+            public_names=sorted(renamed.union(row["bot"] for row in played)),
         )
         if dry_run:
             return erasure
-        count_erasure(league)
-        forget_tokens(league, bot)
+        with league.entrants.changing() as registry:  # first, so that nothing more of theirs comes in
+            registry.revoke_tokens(entrant.id)
+            registry.mark_withdrawn(entrant.id, True)
         inbox.erase(bot)
         league.locks.announce("")  # the last check left its upload's name there
         erase_disputes(league, bot)
         # What a killed command left may be anybody's, and nothing reads it.
-        drafts = [*league.private_folder.rglob(DRAFTS), *league.receipts_folder.glob(DRAFTS)]
+        drafts = [*league.private_folder.rglob(DRAFTS), *league.receipts.folder.glob(DRAFTS)]
         for path in (*logs, *receipts, *drafts):
             path.unlink(missing_ok=True)
         remove_abandoned(league.store.root, seconds=0)
@@ -108,13 +101,10 @@ def erase(league: League, who: str, *, dry_run: bool = False) -> Erasure:
         _discard_from_matches(league, digests - others)
         for digest in digests - others:
             league.store.discard(digest)
-        people[:] = [person for person in people if name_key(person.bot) != name_key(bot)]
-        former.add_erasure(bot, [row["bot"] for row in played])
-        with transaction(db):
-            db.execute("DELETE FROM entries WHERE name_key = ?", (name_key(bot),))
-            db.execute("DELETE FROM versions WHERE name = ?", (bot,))
-            db.execute("UPDATE nights SET revision = revision + 1")
-        # SQLite keeps deleted rows in its free pages and its journal.
+        with league.entrants.changing() as registry:  # last, so that all the rest can be found again
+            registry.erase(entrant.id, erasure.public_names, played[-1]["bot"] if played else None)
+        redraw_pages(db)
+        # Its free pages and its journal may be from before the registry, when it held the entrants.
         db.execute("VACUUM")
         db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     return erasure
@@ -137,26 +127,22 @@ def _discard_from_matches(league: League, digests: set[str]) -> None:
                 cache.discard(digest)
 
 
-def _bot_of(league: League, who: str) -> str:
-    found = {
-        person.bot: None
+def _entrant_called(league: League, who: str) -> Identity:
+    found = [
+        person.bot
         for person in read_roster(league)
-        if who.strip().casefold() in keys_of(person.details).values()
-        or spellings(who) & spellings(person.name)
-    }
-    if find_entry(league, who) or find_invite(league, who) or not found:
-        bot = name_in_league(league, who)
-        if found and name_key(bot) not in map(name_key, found):
-            raise InputError(
-                f"{quoted(who)} is a bot's name, and also fits the person behind {listed(list(found))}. "
-                "Name that bot instead, or rename this one first."
-            )
-        return bot
-    if len(found) > 1:
+        if is_known_by(person.details, who) or spellings(who) & spellings(person.name)
+    ]
+    with league.entrants.reading() as registry:
+        named = registry.find(who)
+    if named and not named.is_erased and found and named.name not in found:
         raise InputError(
-            f"{quoted(who)} fits the people behind {listed(list(found))}. Name one of those bots."
+            f"{quoted(who)} is a bot's name, and also fits the person behind {listed(found)}. "
+            "Name that bot instead, or rename this one first."
         )
-    return name_in_league(league, *found)
+    if len(found) > 1 and not (named and named.name in found):
+        raise InputError(f"{quoted(who)} fits the people behind {listed(found)}. Name one of those bots.")
+    return identify(league, found[0] if len(found) == 1 else who)
 
 
 def _logs_of(league: League, night: Night, names: list[str]) -> list[Path]:
@@ -189,9 +175,4 @@ def _logs_at(series: Path, seat: int) -> list[Path]:
 
 
 def _receipts_of(league: League, names: list[str]) -> list[Path]:
-    own = []
-    for path in league.receipt_files():
-        with suppress(InputError):
-            if read_record(path, Receipt).record.bot.name in names:
-                own.append(path)
-    return own
+    return [path for path in league.receipts.files() if (one := receipt_in(path)) and one.bot.name in names]

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import re
 import sqlite3
-from collections.abc import Iterable
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from importlib import resources
 from os import PathLike
 from pathlib import Path
@@ -15,26 +15,22 @@ from referee.base.errors import HostError, InputError
 from referee.base.files import make_folder, make_private, require_inside, write_atomically
 from referee.base.text import quoted
 from referee.bots.store import Store
-from referee.league import database
+from referee.league.database import INDEX, connect
+from referee.league.entrants.receipts import Receipts
+from referee.league.entrants.storage import RegistryFile
 from referee.league.locks import Locks
 from referee.league.night import Night
 from referee.league.settings import SETTINGS_FILE, Settings, settings_for
 from referee.league.vault import Vault
 from referee.replay.history import read_sound
 from referee.replay.layout import ANNOUNCEMENT, NIGHT_RECORD, PLAN, notice_files
-from referee.replay.record_files import Sealed, read_record
-from referee.replay.records import Announcement, Plan, Receipt
+from referee.replay.records import Announcement, Plan
 from referee.replay.seal import public_key
 from referee.sandbox.isolation import ensure_hidden
 from referee.scoring.seeds import commitment_to
 
 _BOTS = "bots"
 _NIGHT_NAME = re.compile(r"[0-9]+-[0-9]{4}-[0-9]{2}-[0-9]{2}")
-_RECEIPT_NAME = re.compile(r"[0-9]+-[0-9a-f]+\.json")
-
-
-def receipt_version(receipt: Path) -> int:
-    return int(receipt.name.partition("-")[0])
 
 
 def night_number(night: str) -> int:
@@ -52,7 +48,7 @@ class League:
                 "Make one with `referee init`, or name one with --league."
             )
         self.nights_folder = self.folder / "nights"
-        self.receipts_folder = self.folder / "receipts"
+        self.receipts = Receipts(self.folder / "receipts")
         self.database_file = self.folder / "league.db"
         self.private_folder = self.folder / "private"
         self.set_aside_folder = self.folder / "set-aside"  # what is left of lost files
@@ -63,10 +59,11 @@ class League:
         self.store = Store(self.folder / _BOTS, runtimes)
         self.vault = Vault(self.private_folder)
         self.locks = Locks(self.private_folder)
+        self.entrants = RegistryFile(self.private_folder, self.locks, self.receipts, self.database)
 
     def _parts(self) -> list[Path]:
         """All but the settings. Even nights/ is private: it has logs, and the decks of games in play."""
-        folders = (self.nights_folder, self.receipts_folder, self.private_folder, self.set_aside_folder)
+        folders = (self.nights_folder, self.receipts.folder, self.private_folder, self.set_aside_folder)
         return [*folders, self.folder / _BOTS, *self.folder.glob(f"{self.database_file.name}*")]
 
     def _close_to_others(self) -> None:
@@ -90,64 +87,49 @@ class League:
         with league.locks.entries():
             if not league.has_history():
                 league.vault.create()
-                with database.connect(league.database_file):
+                with league.database():
                     pass
         return league
 
     def settings(self, overrides: Iterable[str] | None = None) -> Settings:
         return settings_for(self.folder, overrides)
 
-    def database(self) -> AbstractContextManager[sqlite3.Connection]:
+    @contextmanager
+    def database(self, *, may_be_lost: bool = False) -> Iterator[sqlite3.Connection]:
+        """The index of the results."""
         is_there = self.database_file.exists()
-        if not (is_there and self.database_file.stat().st_size) and self.has_history():
-            state = "empty" if is_there else "missing"
-            raise InputError(
-                f"{self.database_file} is {state}. Put it back from a backup, "
-                "or make it again with `referee rebuild`."
-            )
-        return database.connect(self.database_file)
+        is_lost = not (is_there and self.database_file.stat().st_size)
+        if is_lost and not may_be_lost and self.has_history():
+            raise InputError(f"{self.database_file} is {'empty' if is_there else 'missing'}. {INDEX.remedy}")
+        with connect(self.database_file, INDEX, self.folder) as db:
+            self.entrants.take_over(db, index_was_lost=is_lost)
+            yield db
 
     def require_inside(self) -> None:
         """Before any change: none of the league's own places may be a link to somewhere else."""
         if not os.access(self.folder, os.W_OK):
             raise HostError(f"{self.folder} is read-only, so the league can be read but not changed.")
-        inner = (*self.private_folder.glob("*/"), *self.numbered_folders())
+        inner = (self.entrants.path, *self.private_folder.glob("*/"), *self.numbered_folders())
         require_inside(self.folder, (*self._parts(), *inner))
 
     def require_writable(self) -> None:
         """Before anything is entered or played: the league can sign it, and has forgotten no entry."""
         self.require_inside()
-        for folder in (self.nights_folder, self.receipts_folder, self.store.root):
+        for folder in (self.nights_folder, self.receipts.folder, self.store.root):
             make_folder(folder, private=True)
-        key, receipt = self.vault.key(), self.last_receipt()
+        key, receipt = self.vault.key(), self.receipts.last()
         if receipt and receipt.seal.key != public_key(key):
             raise InputError(self.vault.WRONG_KEY.format(self.private_folder))
-        newest = max(self._receipts(), default=(0, ""))[0]
-        with self.database() as db:
-            if newest > db.execute("SELECT coalesce(max(id), 0) FROM versions").fetchone()[0]:
+        newest = self.receipts.newest_version()
+        with self.entrants.reading() as registry:
+            if newest > registry.newest_version():
                 raise InputError(
-                    f"{self.database_file} is older than the receipts in {self.receipts_folder}. "
+                    f"{self.entrants.path} is older than the receipts in {self.receipts.folder}. "
                     "Bring it up to date with `referee rebuild`."
                 )
 
     def has_history(self) -> bool:
-        return bool(self.numbered_folders() or self.receipt_files())
-
-    def receipt_files(self) -> list[Path]:
-        """By version, oldest first."""
-        return [self.receipts_folder / name for _, name in self._receipts()]
-
-    def _receipts(self) -> list[tuple[int, str]]:
-        """Each file's version and name. Every entry asks, and a Path for each would slow a large import."""
-        names = os.listdir(self.receipts_folder) if self.receipts_folder.is_dir() else ()
-        return sorted((int(name.partition("-")[0]), name) for name in names if _RECEIPT_NAME.fullmatch(name))
-
-    def last_receipt(self) -> Sealed[Receipt] | None:
-        """Of those that can be read. The league's copy of a receipt is needed only by `rebuild`."""
-        for _, name in reversed(self._receipts()):
-            with suppress(InputError):
-                return read_record(self.receipts_folder / name, Receipt)
-        return None
+        return bool(self.numbered_folders() or self.receipts.files())
 
     def numbered_folders(self) -> list[Path]:
         """Oldest first, with those of nights that are lost, whose numbers are not used again."""

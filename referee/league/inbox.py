@@ -25,10 +25,8 @@ from msgspec.structs import replace
 
 from referee.base.errors import InputError
 from referee.base.files import make_folder, sync, write_atomically
-from referee.bots.names import name_key
+from referee.league.entrants.registry import Invite
 from referee.league.folder import League
-from referee.league.former_names import FormerNames
-from referee.league.invites import Invite
 from referee.league.locks import locked
 from referee.league.upload import Purpose, Stage, Upload
 from referee.replay.codec import decode, encode_line
@@ -46,7 +44,7 @@ _log = logging.getLogger(__name__)
 class StoredUpload(Struct, frozen=True):
     upload: Upload
     invite: Invite  # so that a token that is revoked takes its waiting uploads with it
-    format: int = 1  # 2 since revoked tokens are remembered
+    format: int = 2  # in 1, a token that was revoked left no trace
     crashes: int = 0  # checks that were begun, and that nobody lived to end
     cause: str | None = None  # of the delay, for the organiser alone: it may name their files and settings
 
@@ -93,7 +91,7 @@ class Inbox:
         """Put an upload in the queue, where not even a power cut loses it."""
         file = self.file_of(upload)
         sync(file, file.parent)
-        self._save(StoredUpload(upload, invite, format=2))
+        self._save(StoredUpload(upload, invite))
         sync(self._folder)
 
     def file_of(self, upload: Upload) -> Path:
@@ -111,9 +109,9 @@ class Inbox:
     def uploads_of(self, name: str) -> list[Upload]:
         """Newest first, each with its place in the queue."""
         uploads = [stored.upload for stored in self.all()]
-        keys = set(map(name_key, FormerNames(self._league).all_of(name)))
+        are_one = self._league.entrants.names().are_one
         queue = [upload.id for upload in uploads if upload.stage is not Stage.DONE]
-        names = {each for each in {upload.name for upload in uploads} if name_key(each) in keys}
+        names = {each for each in {upload.name for upload in uploads} if are_one(each, name)}
         return [
             replace(upload, ahead=queue.index(upload.id)) if upload.stage is Stage.WAITING else upload
             for upload in reversed(uploads)
@@ -162,7 +160,7 @@ class Inbox:
 
     def supersede_entries(self, name: str, act: str) -> int:
         """Those of this name that have no verdict. Returns how many. The caller holds the entries lock."""
-        former = FormerNames(self._league)
+        names = self._league.entrants.names()
         # Each bot of an import asks, so the reports on earlier uploads are not read.
         undecided = (self._read(each) for each in self._ids() if os.path.isdir(f"{self._folder}/{each}/bot"))
         own = [
@@ -170,7 +168,7 @@ class Inbox:
             for upload in (stored.upload for stored in undecided if stored)
             if upload.purpose is Purpose.SUBMIT
             and upload.stage is not Stage.DONE
-            and former.are_one(upload.name, name)
+            and names.are_one(upload.name, name)
         ]
         for upload in own:
             self.supersede(upload, f"The organiser {act} after this arrived. To enter it, send it again.")

@@ -3,6 +3,7 @@
 import fcntl
 import logging
 import os
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -20,6 +21,7 @@ _log = logging.getLogger(__name__)
 class Locks:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._entries_holder: int | None = None  # a thread
 
     @contextmanager
     def night(self) -> Iterator[None]:
@@ -51,9 +53,19 @@ class Locks:
 
     @contextmanager
     def entries(self) -> Iterator[None]:
-        """Held for a moment, so that an entry falls wholly before or after the start of a night."""
-        with self._held("entries", fcntl.LOCK_EX):
+        """Held for a moment, so that an entry falls wholly before or after the start of a night.
+
+        Whoever holds it may take it again.
+        """
+        if self._entries_holder == threading.get_ident():
             yield
+            return
+        with self._held("entries", fcntl.LOCK_EX):
+            self._entries_holder = threading.get_ident()
+            try:
+                yield
+            finally:
+                self._entries_holder = None
 
     @contextmanager
     def saving(self) -> Iterator[None]:

@@ -10,7 +10,6 @@ from referee.league.announcing import AnnouncedError, begin_announced
 from referee.league.beginning import begin, prepare
 from referee.league.damage import in_charge
 from referee.league.folder import League
-from referee.league.former_names import FormerNames
 from referee.league.index import index_night, index_with_games, load_and_index
 from referee.league.night import UNFINISHED, Night
 from referee.league.playing import NightInPlay, OnProgress
@@ -140,13 +139,13 @@ def make_ruling(
         if about:
             ruled.require_standing(about)
         if ruling.bot:  # the night may know it by a former name
-            ruling = replace(ruling, bot=FormerNames(league).among(ruled.scoreboard.entrants, ruling.bot))
+            ruling = replace(ruling, bot=league.entrants.names().among(ruled.scoreboard.entrants, ruling.bot))
         ruled.take_ruling(ruling)
         if ruled.awaits_record:
             due = {name for series in ruled.scoreboard.open_series() for name in series.bots}
             bots = [bot for bot in ruled.plan.entrants if bot.name in due]
             for bot in bots:
-                if FormerNames(league).is_erased(bot.name) and not league.store.has(bot.digest):
+                if league.entrants.names().is_erased(bot.name) and not league.store.has(bot.digest):
                     raise InputError(f"That ruling needs more games of {bot.name}, which has been erased.")
             venue.require_ready(league.store, bots, league.folder, ruled.plan.conditions)
         add_ruling(league, ruled)

@@ -14,9 +14,8 @@ from referee.base.text import counted
 from referee.base.units import HOUR, MILLISECOND, SECOND, format_duration
 from referee.durak import Rules
 from referee.league.damage import sound_chain
-from referee.league.entries import list_entries
+from referee.league.entrants.entries import list_entries
 from referee.league.folder import League
-from referee.league.former_names import FormerNames
 from referee.league.results.standings import season_places
 from referee.league.settings import Settings
 from referee.replay.lines import Entrant
@@ -81,7 +80,7 @@ class Forecast:
 def night_format(league: League, settings: Settings) -> Format:
     """The settings may know a gauntlet's challenger by a former name."""
     challenger = settings.schedule.challenger
-    return replace(settings.schedule, challenger=challenger and FormerNames(league).current(challenger))
+    return replace(settings.schedule, challenger=challenger and league.entrants.names().current(challenger))
 
 
 def seeded_entrants(league: League, settings: Settings) -> tuple[Entrant, ...]:
@@ -193,7 +192,8 @@ def _games_in_even_series(scoreboard: Scoreboard) -> float:
 
 def _mean_move_times(league: League, entrants: tuple[Entrant, ...]) -> dict[str, float]:
     """For each entrant that has played in its present version, from its latest such night."""
-    means, former = {}, FormerNames(league)
+    means, former = {}, league.entrants.names()
+    submitted = {entry.name: entry.current.submitted for entry in list_entries(league)}
     with league.database() as db:
         for entrant in entrants:
             mean = db.execute(
@@ -201,13 +201,14 @@ def _mean_move_times(league: League, entrants: tuple[Entrant, ...]) -> dict[str,
                    SELECT 1.0 * sum(charged_us) / sum(moves) FROM game_sides WHERE bot IN names AND night = (
                        SELECT id FROM nights WHERE iif(
                            :house,  -- no standings have its digest
-                           started >= (SELECT max(submitted) FROM versions WHERE name IN names),
+                           started >= :submitted,
                            id IN (SELECT night FROM standings WHERE bot IN names AND digest = :digest)
                        ) ORDER BY number DESC)""",
                 {
                     "names": json.dumps(former.all_of(entrant.name)),
                     "digest": entrant.digest,
                     "house": entrant.house,
+                    "submitted": submitted.get(entrant.name),
                 },
             ).fetchone()[0]
             if mean is not None:

@@ -16,21 +16,21 @@ from referee.scoring.seeds import commitment_to
 
 def close_night(league: League, night: Night, status: Status) -> None:
     """Write the night's record, which reveals its secret."""
-    chain = Chain(league)
+    standings, series = tuple(night.scoreboard.standings()), night.unlisted_series()
     with league.locks.entries():
+        chain = Chain(league)
         next_commitment = league.next_commitment() if league.vault.has_next() else _lost(league, chain, night)
-    record = NightRecord(
-        **chain.next_place(),
-        plan=night.plan,
-        status=status,
-        secret=league.vault.secret_behind(night.plan.commitment).hex(),
-        next_commitment=next_commitment if night.plan.committed else chain.promised or next_commitment,
-        standings=tuple(night.scoreboard.standings()),
-        series=night.unlisted_series(),
-    )
-    night.record = chain.append(night.folder / NIGHT_RECORD, record)
-    night.mark_listed()
-    with league.locks.entries():
+        record = NightRecord(
+            **chain.next_place(),
+            plan=night.plan,
+            status=status,
+            secret=league.vault.secret_behind(night.plan.commitment).hex(),
+            next_commitment=next_commitment if night.plan.committed else chain.promised or next_commitment,
+            standings=standings,
+            series=series,
+        )
+        night.record = chain.append(night.folder / NIGHT_RECORD, record)
+        night.mark_listed()
         (night.folder / PLAN).unlink()
     sync(night.folder)
     retire_exposed_secret(league)
@@ -39,7 +39,7 @@ def close_night(league: League, night: Night, status: Status) -> None:
 def _lost(league: League, chain: Chain, night: Night) -> str:
     """The promise for a next secret that is lost. It is retired once the night's record has made it."""
     league.vault.mark_exposed(f"The next secret was lost before night {night.id} had ended.")
-    if receipt := league.last_receipt():
+    if receipt := league.receipts.last():
         promised = receipt.record.commitment
         is_spent = night.plan.committed and promised == night.plan.commitment
         if not (is_spent or chain.night_that_revealed(promised)):
@@ -83,6 +83,8 @@ def add_sequel(league: League, night: Night) -> None:
 
 def _amend(league: League, night: Night, name: Callable[[int], str], make: Callable[..., Link]) -> None:
     assert night.record
-    chain, number, standings = Chain(league), len(night.rulings), tuple(night.scoreboard.standings())
+    number, standings = len(night.rulings), tuple(night.scoreboard.standings())
     about = {"night": night.id, "night_record": night.record.seal.sha256, "number": number}
-    chain.append(night.folder / name(number), make(**chain.next_place(), **about, standings=standings))
+    with league.locks.entries():
+        chain = Chain(league)
+        chain.append(night.folder / name(number), make(**chain.next_place(), **about, standings=standings))

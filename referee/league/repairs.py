@@ -5,22 +5,16 @@ import sqlite3
 from dataclasses import dataclass
 
 from referee.base.errors import InputError
-from referee.league import database
 from referee.league.announcing import AnnouncedError
 from referee.league.chain import Chain
-from referee.league.classroom.roster import admit_tokens
 from referee.league.copies import set_aside
 from referee.league.damage import Loss, find_losses, in_charge, require_key, sound_chain
-from referee.league.entries import restore_entries
+from referee.league.entrants.recovery import recover_entrants
+from referee.league.entrants.signed_names import settle_names
 from referee.league.folder import League
-from referee.league.former_names import FormerNames
-from referee.league.inbox import Inbox
 from referee.league.index import load_and_index
-from referee.league.invites import readmit
 from referee.league.night import Night
 from referee.league.recording import add_retirement
-from referee.league.renaming import apply_renames
-from referee.league.upload_checks import is_revoked
 from referee.replay.history import damaged_replays
 from referee.replay.layout import NIGHT_RECORD, PLAN, notice_files, notice_name
 from referee.replay.records import LossRecord, LostFile, RetirementRecord
@@ -29,32 +23,24 @@ from referee.scoring.rulings import MAX_REASON_LENGTH
 
 @dataclass(frozen=True)
 class Rebuilt:
-    from_receipts: bool  # entries were restored, so invitations are not known
+    from_receipts: bool  # the registry lacked versions
     damaged_replays: list[str]  # their results stand, since the records list them
+    registry_was_behind: bool = False  # it was lost or an older copy, and what is not signed is still lost
+    tokens_ended: int = 0  # since some had been revoked, and nothing says which
 
 
 def rebuild(league: League) -> Rebuilt:
-    """Index every night afresh, and restore from the receipts whatever entries the database lacks."""
+    """Index every night afresh, and give the registry whatever the receipts and records have beyond it."""
     league.require_inside()
-    with league.locks.night(), league.locks.entries(), database.connect(league.database_file) as db:
-        apply_renames(db, FormerNames(league))
-        from_receipts = restore_entries(league, db)
+    with league.locks.night(), league.locks.entries(), league.database(may_be_lost=True) as db:
+        recovered = recover_entrants(league, db)
         sound_chain(league, db, read_all=True).save()
         damaged: list[str] = []
         for folder in league.night_folders():
             listed = load_and_index(db, folder).listed
             damaged += (finding.at(folder / name) for name, finding in damaged_replays(folder, listed))
-    admit_tokens(league)
-    _admit_senders(league)
-    return Rebuilt(from_receipts, damaged)
-
-
-def _admit_senders(league: League) -> None:
-    """An upload that waits can be refused only by revoking its token, so the database must know that."""
-    with league.locks.entries():
-        for stored in Inbox(league).queue():
-            if not is_revoked(league, stored):
-                readmit(league, stored.invite)
+        settle_names(league, db)
+    return Rebuilt(recovered.versions > 0, damaged, recovered.was_behind, recovered.tokens_ended)
 
 
 def retire_secret(league: League, reason: str) -> RetirementRecord:
@@ -82,7 +68,7 @@ def record_loss(league: League, reason: str, *, change_results: bool = False) ->
     """Sign that the damaged and missing files are lost, and go on without them. Nothing is deleted."""
     _check_reason(reason)
     league.require_writable()
-    with league.locks.night(), league.database() as db:
+    with league.locks.night(), league.locks.entries(), league.database() as db:
         chain, losses = find_losses(league, db)
         require_key(league, chain)
         if not change_results and (changes := [loss.consequence for loss in losses if loss.consequence]):
@@ -93,6 +79,7 @@ def record_loss(league: League, reason: str, *, change_results: bool = False) ->
         for loss in losses:
             _give_up(league, db, chain, loss, reason)
         Chain(league).save()
+        settle_names(league, db)  # a rename whose record is lost is signed again
     return losses
 
 

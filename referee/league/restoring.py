@@ -1,6 +1,7 @@
 """Brings a league back from a backup, so that it can play on without using a secret that may be known."""
 
 import os
+import sqlite3
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -19,9 +20,8 @@ from referee.league.backup_reading import unpack_backup
 from referee.league.chain import forget_records
 from referee.league.copies import Chained, Losses, record_names, replay_seal, set_aside, sound_record
 from referee.league.damage import in_charge
-from referee.league.entries import find_entry
+from referee.league.entrants.entries import find_entry, list_entries
 from referee.league.folder import League, night_number
-from referee.league.former_names import FormerNames
 from referee.league.night import Night
 from referee.league.recording import retire_exposed_secret
 from referee.league.results.nights import names_played
@@ -30,15 +30,11 @@ from referee.league.shortfall import damage_in
 from referee.replay.history import DamageError, damaged_replays, read_records, read_sound
 from referee.replay.layout import ANNOUNCEMENT, NIGHT_RECORD, NIGHTS, PLAN
 from referee.replay.record_files import MAX_RECORD_SIZE
-from referee.replay.records import NightRecord, Plan
+from referee.replay.records import NightRecord, Plan, RenameRecord
 from referee.replay.verify.paths import verify
 from referee.sandbox.isolation import ensure_hidden
 
 _FORK = "fork"  # in set-aside/
-# Two people may hand in one program, so this is only ever a suggestion.
-_SAME_BOT = """
-    SELECT DISTINCT name FROM standings JOIN versions USING (digest) WHERE bot = :new AND name NOT IN
-        (SELECT bot FROM standings WHERE night IN (SELECT night FROM standings WHERE bot = :new))"""
 _REMEDY = (
     "Put each back from another backup or the site. Of what is gone for good, `referee record-loss` gives "
     "up a record or a replay, and `referee roster` makes a roster. The league plays on without a receipt or "
@@ -95,11 +91,9 @@ def restore(
     try:
         with in_charge(league) as db:
             retirement = retire_exposed_secret(league)
-            former = FormerNames(league)
-            not_entered = [
-                one for one in names_played(db) if not (former.is_erased(one) or find_entry(league, one))
-            ]
-            renames = [(old, new) for new in not_entered for (old,) in db.execute(_SAME_BOT, {"new": new})]
+            is_erased = league.entrants.names().is_erased
+            not_entered = [one for one in names_played(db) if not (is_erased(one) or find_entry(league, one))]
+            renames = list(_likely_renames(league, db, not_entered))
     except InputError as error:
         problems.append(str(error))
     problems = damage_in(league) or problems
@@ -116,6 +110,18 @@ def restore(
         set_aside=tuple(displaced),
         likely_renames=tuple(renames),
     )
+
+
+def _likely_renames(league: League, db: sqlite3.Connection, names: list[str]) -> Iterator[tuple[str, str]]:
+    """No record tells of a rename before a bot's first night. This is a hint: two may have one program."""
+    current, entries = league.entrants.names().current, list_entries(league)
+    for name in names:
+        digests = {digest for (digest,) in db.execute("SELECT digest FROM standings WHERE bot = ?", (name,))}
+        beside = "SELECT bot FROM standings WHERE night IN (SELECT night FROM standings WHERE bot = ?)"
+        met = {current(bot) for (bot,) in db.execute(beside, (name,))}
+        for entry in entries:
+            if entry.name not in met and any(version.digest in digests for version in entry.versions):
+                yield entry.name, name
 
 
 def _move_in(draft: Path, folder: Path) -> None:
@@ -201,7 +207,8 @@ def _goes_on(unfinished: Path, news: Mapping[str, Chained], is_fork: bool) -> bo
             return read_sound(unfinished / PLAN, Plan).record.commitment == end.record.plan.commitment
         return False
     number = night_number(unfinished.name)
-    return not is_fork and all("/" in name and night_number(name) < number for name in news)
+    others = (name for name, one in news.items() if not isinstance(one.record, RenameRecord))
+    return not is_fork and all("/" in name and night_number(name) < number for name in others)
 
 
 def _take_replays(folder: Path, published: Path) -> Iterator[str]:

@@ -11,7 +11,7 @@ from referee.base.text import printable
 from referee.league.folder import League
 from referee.league.inbox import MOST_CRASHES, Inbox, StoredUpload, interrupted
 from referee.league.scheduling import ScheduledNights
-from referee.league.upload_checks import check_upload, is_revoked
+from referee.league.upload_checks import check_upload, is_wanted
 from referee.runner.venue import Venue
 
 _SECONDS_BETWEEN_LOOKS = 1.0
@@ -83,7 +83,7 @@ class Service:
             self.has_news.wait(_SECONDS_BETWEEN_LOOKS)
 
     def _is_due(self, stored: StoredUpload) -> bool:
-        if stored.crashes >= MOST_CRASHES and not is_revoked(self._league, stored):
+        if stored.crashes >= MOST_CRASHES and is_wanted(self._league, self._inbox, stored):
             return False
         return self._next_try.get(stored.upload.id, 0) <= time.monotonic()
 

@@ -6,18 +6,15 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from referee.base.errors import InputError
-from referee.base.files import read_text, write_atomically
-from referee.base.limits import KIB
-from referee.bots.names import name_key
-from referee.league.classroom.roster import IMPORT, read_roster
+from referee.league.classroom.roster import require_roster_kept
 from referee.league.copies import SET_ASIDE, Losses, replay_seal, sound_record
 from referee.league.damage import find_losses, sound_chain
 from referee.league.disputes.storing import read_dispute, read_disputes
-from referee.league.entries import Version, list_entries
-from referee.league.folder import League, receipt_version
-from referee.league.former_names import FormerNames
+from referee.league.entrants.entries import list_entries
+from referee.league.entrants.receipts import receipt_in, receipt_version
+from referee.league.entrants.registry import Registry
+from referee.league.folder import League
 from referee.league.inbox import REPORTS_KEPT, Inbox
-from referee.league.invites import end_of, find_invite, list_invites
 from referee.league.night import Night
 from referee.league.settings_file import LOGINS_FILE
 from referee.league.upload import Stage
@@ -25,13 +22,11 @@ from referee.replay.history import listed_games, read_notices, read_records
 from referee.replay.layout import NIGHT_RECORD, PLAN, record_files
 from referee.replay.reading import read_replay
 from referee.replay.record_files import read_record
-from referee.replay.records import Plan, Receipt, RetirementRecord
+from referee.replay.records import Plan, RetirementRecord
 from referee.replay.seal import Seal
 from referee.replay.verify.replay_file import report_on_replay
 from referee.replay.verify.report import Verification
 from referee.scoring.seeds import commitment_to
-
-_ERASURES = "erasures"
 
 _T = TypeVar("_T")
 
@@ -41,45 +36,26 @@ class _Lack(NamedTuple):
     whose: str | None = None  # the entrant whose erasure would explain it
 
 
-def count_erasure(league: League) -> None:
-    """One who never played leaves no other trace, and a backup would take their going for a loss."""
-    write_atomically(league.private_folder / _ERASURES, b"%d\n" % (_erasures(league) + 1), private=True)
-
-
-def _erasures(league: League) -> int:
-    with suppress(InputError, ValueError):
-        return int(read_text(league.private_folder / _ERASURES, KIB))
-    return 0
-
-
 def damage_in(league: League) -> list[str]:
     """Reads every record, replay, bot and receipt."""
-    problems = _unreadable(league)
+    problems = []
+    try:
+        entries = list_entries(league)
+        require_roster_kept(league)
+    except InputError as error:
+        entries = _or_none(list_entries, league) or []
+        problems.append(str(error))
     with suppress(InputError), league.database() as db:
         problems += (str(one) for loss in find_losses(league, db)[1] for one in loss.files)
-    receipts = {receipt_version(path) for path in league.receipt_files() if _receipt(path)}
-    for version in (versions := _or_none(_versions, league) or []):
+    receipts = {receipt_version(path) for path in league.receipts.files() if receipt_in(path)}
+    for name, version in ((entry.name, version) for entry in entries for version in entry.versions):
         if not league.store.is_whole(version.digest):
-            problems.append(
-                f"{league.store.root / version.digest}, a bot of {version.name}, is missing or damaged."
-            )
+            problems.append(f"{league.store.root / version.digest}, a bot of {name}, is missing or damaged.")
         if version.id not in receipts:
-            problems.append(f"Receipt {version.id} in {league.receipts_folder} is missing or damaged.")
-    if any(version.source == IMPORT for version in versions) and _or_none(read_roster, league) == []:
-        problems.append(f"The roster in {league.private_folder} is missing.")
+            problems.append(f"Receipt {version.id} in {league.receipts.folder} is missing or damaged.")
     for path in sorted(league.private_folder.glob("disputes/[0-9]*.json")):
         if path.stem.isdecimal() and not read_dispute(league, int(path.stem)):
             problems.append(f"{path} is damaged.")
-    return list(dict.fromkeys(problems))
-
-
-def _unreadable(league: League) -> list[str]:
-    problems = []
-    for read in (read_roster, FormerNames, list_entries, lambda it: end_of(it, "")):
-        try:
-            read(league)
-        except InputError as error:
-            problems.append(str(error))
     return list(dict.fromkeys(problems))
 
 
@@ -99,20 +75,19 @@ def shortfall(
         with league.database() as db:
             chain = sound_chain(league, db)
         league.vault.next_secret()
+        league.entrants.names()
     except InputError as error:
         return [str(error)]
-    if problems := _unreadable(league):
-        return problems
     changed = {name: digest for name, digest in old_digests.items() if digests.get(name) != digest}
     losses = Losses(league.nights_folder, known={name.partition("/")[2] for name in old_digests})
     kept = {digest for name, digest in digests.items() if name.startswith(f"{SET_ASIDE}/")}
     names = [name for name, digest in changed.items() if digest not in kept or name.startswith("bots/")]
     lacks = [
         *_files(league, now, before, names, losses),
-        *_database(league, now, before),
-        *_people(now, before),
+        *_nights(league, now, before),
+        *_disputes(now, before),
+        *_uploads(now, before, changed),
     ]
-    lacks += _uploads(now, before, changed)
     with suppress(InputError):
         commitment = commitment_to(before.vault.next_secret())
         notices = (notice for notice, _ in read_notices(league.nights_folder).values())
@@ -122,28 +97,43 @@ def shortfall(
         is_held = now.vault.is_next(commitment) or now.vault.holds(commitment)
         if not (is_held or commitment in retired or chain.night_that_revealed(commitment)):
             lacks.append(_Lack("private/next.secret holds another secret, and the earlier was never used."))
-    erased = _erased({lack.whose for lack in lacks if lack.whose}, now, before)
-    return list(dict.fromkeys(lack.what for lack in lacks if lack.whose not in erased))
+    is_erased = now.entrants.names().is_erased
+    with suppress(InputError), now.entrants.reading() as registry, before.entrants.reading() as earlier:
+        lacks += _entrants(registry, earlier)
+        lacks = [lack for lack in lacks if not (lack.whose and _has_left(registry, earlier, lack.whose))]
+    return list(dict.fromkeys(lack.what for lack in lacks if not (lack.whose and is_erased(lack.whose))))
 
 
-def _erased(names: set[str], now: League, before: League) -> set[str]:
-    """Those who are known to be, and those of whom nothing is left, if there have been erasures enough."""
-    former, earlier = FormerNames(now), _or_none(FormerNames, before) or FormerNames(now)
+def _has_left(registry: Registry, earlier: Registry, name: str) -> bool:
+    """In a backup from before the registry, one who had no bot has another id, but the same token."""
+    if not (entrant := earlier.find(name)):
+        return False
+    token = (own := earlier.working_token(entrant.id)) and registry.token(own.invite.token_sha256)
+    return registry.is_erased(token.holder if token else entrant.id)
 
-    def person(name: str) -> str:
-        return name_key(former.current(earlier.current(name)))
 
-    versions = {(one.id, one.digest, person(one.name)) for one in _versions(now)}
-    old = {(one.id, one.digest, person(one.name)) for one in _or_none(_versions, before) or []}
-    staying = {name for _, _, name in versions & old}
-    known = {name for name in names if former.is_erased(earlier.current(name))}
-    vanished = {name for name in names - known if person(name) not in staying}
-    is_explained = len(set(map(person, vanished))) <= _erasures(now) - _erasures(before)
-    return known | vanished if is_explained else known
+def _entrants(registry: Registry, earlier: Registry) -> Iterator[_Lack]:
+    def lack(what: str, name: str) -> _Lack:
+        return _Lack(f"private/entrants.db lacks {what} {name}.", name)
+
+    yield from (lack("the name", name) for name in earlier.all_names() if not registry.find(name))
+    versions = {(version.id, version.digest) for entry in registry.entries() for version in entry.versions}
+    for entry in earlier.entries():
+        lost = (version for version in entry.versions if (version.id, version.digest) not in versions)
+        yield from (lack(f"version {version.id}, of", entry.name) for version in lost)
+    for old in earlier.tokens():
+        new = registry.token(old.invite.token_sha256)
+        if new and old.end and not new.end:
+            yield _Lack(f"A token of {new.invite.name} had ended, and works again.")
+        elif not (new or old.end):
+            yield lack("the token of", old.invite.name)
+    for person in earlier.people():
+        if not ((entrant := registry.find(person.bot)) and registry.person(entrant.id)):
+            yield lack("the person behind", person.bot)
 
 
 def _files(league: League, now: League, before: League, names: list[str], losses: Losses) -> Iterator[_Lack]:
-    entered = {version.digest for version in _versions(now)}
+    entered = {version.digest for entry in list_entries(now) for version in entry.versions}
     for digest in sorted(
         entered.intersection(name.split("/")[1] for name in names if name.startswith("bots/"))
     ):
@@ -153,14 +143,12 @@ def _files(league: League, now: League, before: League, names: list[str], losses
         old, new = before.folder / name, league.folder / name
         lack = _Lack(f"{name} {'is damaged, or is another file' if new.exists() else 'is missing'}.")
         match name.split("/"):
-            case ["receipts", _] if (receipt := _receipt(old)) and not _receipt(new):
+            case ["receipts", _] if (receipt := receipt_in(old)) and not receipt_in(new):
                 yield lack._replace(whose=receipt.bot.name)
             case ["nights", *_] if _is_lost(old, new, losses, name.partition("/")[2]):
                 yield lack._replace(whose=_author(new))
             case ["set-aside", *_]:
                 yield lack._replace(whose=_author(new))
-            case ["private", file] if file.endswith(".json") and file != "agenda.json" and not new.exists():
-                yield lack
             case ["private", LOGINS_FILE.name] | ["league.toml"] if _has_text(old) and not _has_text(new):
                 yield _Lack(f"{name} is missing or empty.")
             case ["league.toml"] if _or_none(League.settings, before) and not _or_none(League.settings, now):
@@ -217,18 +205,7 @@ def _author(log: Path) -> str | None:
     return None
 
 
-def _database(league: League, now: League, before: League) -> Iterator[_Lack]:
-    versions = {(version.id, version.digest) for version in _versions(now)}
-    for version in _or_none(_versions, before) or []:
-        if (version.id, version.digest) not in versions:
-            yield _Lack(f"league.db lacks version {version.id}, of {version.name}.", version.name)
-    for invite in _or_none(list_invites, before) or []:
-        if not (find_invite(now, invite.name) or end_of(now, invite.token_sha256)):
-            yield _Lack(f"league.db lacks the invitation of {invite.name}. Invite it again.", invite.name)
-    for invite in list_invites(now):
-        with suppress(InputError):
-            if end_of(before, invite.token_sha256) and not end_of(now, invite.token_sha256):
-                yield _Lack(f"A token of {invite.name} had ended, and works again.")
+def _nights(league: League, now: League, before: League) -> Iterator[_Lack]:
     indexed = _indexed(now)
     for night, records in (_or_none(_indexed, before) or {}).items():
         folder = league.nights_folder / night
@@ -236,15 +213,7 @@ def _database(league: League, now: League, before: League) -> Iterator[_Lack]:
             yield _Lack(f"league.db knows less of night {night}. `referee rebuild` brings it up to date.")
 
 
-def _people(now: League, before: League) -> Iterator[_Lack]:
-    former = FormerNames(now)
-    on_roster = {name_key(person.bot) for person in read_roster(now)}
-    for person in _or_none(read_roster, before) or []:
-        if name_key(former.current(person.bot)) not in on_roster:
-            yield _Lack(f"private/roster.json lacks the person behind {person.bot}.", person.bot)
-    earlier = _or_none(FormerNames, before)
-    for name in sorted(set(earlier.reserved if earlier else ()) - set(former.reserved)):
-        yield _Lack(f"private/former-names.json lacks the name {name}.", name)
+def _disputes(now: League, before: League) -> Iterator[_Lack]:
     for old in read_disputes(before):
         new, what = read_dispute(now, old.number), f"private/disputes/{old.number}.json"
         if new is None or new.filed != old.filed:
@@ -267,17 +236,9 @@ def _uploads(now: League, before: League, changed: Mapping[str, bytes]) -> Itera
             yield _Lack(f"{name}, an upload of {upload.name}, is missing or damaged.", upload.name)
 
 
-def _versions(league: League) -> list[Version]:
-    return [version for entry in list_entries(league) for version in entry.versions]
-
-
 def _indexed(league: League) -> dict[str, int]:
     with league.database() as db:
         return dict(db.execute("SELECT id, records FROM nights").fetchall())
-
-
-def _receipt(path: Path) -> Receipt | None:
-    return _or_none(lambda it: read_record(it, Receipt).record, path)
 
 
 def _or_none(read: Callable[..., _T], source: League | Path) -> _T | None:

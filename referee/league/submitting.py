@@ -19,12 +19,10 @@ from referee.bots.samples import find_bot, sample_names, sample_path
 from referee.bots.store import StoredBot
 from referee.league.checkers import Checker
 from referee.league.classroom.download import sender_of
-from referee.league.classroom.roster import read_roster
-from referee.league.entries import Entry, enter, find_entry
+from referee.league.entrants.entries import enter, write_receipt
+from referee.league.entrants.registry import Entry, Registry
 from referee.league.folder import League
-from referee.league.former_names import FormerNames
 from referee.league.inbox import Inbox
-from referee.league.invites import find_invite
 from referee.league.locks import locked
 from referee.league.planning import keep_check_times
 from referee.replay.lines import Entrant
@@ -59,6 +57,16 @@ class Submission:
     house: bool = False
 
 
+@dataclass(frozen=True)
+class Sender:
+    """Where a bot comes from, and what its entry depends on or brings about there."""
+
+    source: str
+    admit: Callable[[str], None] = lambda name: None  # has the last word on a name; raises to refuse
+    on_entry: Callable[[Registry, Entry], None] = lambda registry, entry: None  # in the same transaction
+    is_late: bool = False
+
+
 def submit(
     league: League,
     path: str | os.PathLike[str],
@@ -68,19 +76,32 @@ def submit(
     house: bool | None = None,
     check: bool = True,
     isolation: Isolation | None = None,
-    source: str | None = None,
-    admit: Callable[[str], None] = lambda name: None,
-    checker: Checker | None = None,
 ) -> Submission:
     """Enter the bot at `path`, or the sample of that name, if it passes the check.
 
-    It takes the place of a bot of the same name only if that came from the same `source` (by default, the
-    same path), if `name` is given, or with `replace`. `admit` has the last word on entering it under a name,
-    and refuses by raising RefusalError. Without `house`, a new version of a house bot is a house bot too.
+    It takes the place of a bot of the same name only if that came from the same path, if `name` is given,
+    or with `replace`. Without `house`, a new version of a house bot is a house bot too.
     """
+    return next(
+        submit_each(league, [path], name=name, replace=replace, house=house, check=check, isolation=isolation)
+    )
+
+
+def take_from(
+    sender: Sender,
+    league: League,
+    path: Path,
+    *,
+    name: str | None = None,
+    replace: bool = False,
+    house: bool | None = None,
+    check: bool = True,
+    isolation: Isolation | None = None,
+    checker: Checker | None = None,
+) -> Submission:
+    """The one way in, for the command, an upload and an import."""
     league.require_writable()
-    settings, path = league.settings(), find_bot(os.fspath(path))
-    source = source or _source_of(path)
+    settings, source = league.settings(), sender.source
     given_name = None if name is None else valid_name(name)
     isolation = isolation or Isolation()
     checker = checker or Checker(league, isolation)
@@ -99,7 +120,7 @@ def submit(
     report = None
     try:
         bot, entry = _place(league, stored, given_name, source, may_replace, house)
-        admit(bot.name)
+        sender.admit(bot.name)
         if source == UPLOAD and entry and entry.entrant != bot:
             _require_room(league, bot, entry)
         require_meterable(league.store, [bot], settings.conditions.clock)
@@ -109,10 +130,14 @@ def submit(
                 raise RefusalError(report.problem)
             keep_check_times(league, bot.digest, report)
         with league.locks.entries():
-            # Again, because another command may have taken the name during the check.
-            bot, entry = _place(league, stored, given_name, source, may_replace, house)
-            admit(bot.name)
-            receipt, notes = enter(league, bot, source), stored.mended
+            league.require_writable()
+            commitment, notes = league.next_commitment(), stored.mended
+            with league.entrants.changing() as registry:
+                # Again, because another command may have taken the name during the check.
+                bot, entry = _place(league, stored, given_name, source, may_replace, house)
+                sender.admit(bot.name)
+                sender.on_entry(registry, entered := enter(registry, bot, source, late=sender.is_late))
+            receipt = write_receipt(league, entered, commitment)
             is_later_act = source != UPLOAD and _outcome(bot, entry) is not Outcome.UNCHANGED
             if is_later_act and Inbox(league).supersede_entries(bot.name, "entered a version of your bot"):
                 notes += ("It takes the place of an upload that was waiting.",)
@@ -151,7 +176,7 @@ def storing(league: League, mode: int = fcntl.LOCK_SH) -> AbstractContextManager
 
 def submit_each(
     league: League,
-    paths: Iterable[Path],
+    paths: Iterable[str | os.PathLike[str]],
     *,
     name: str | None = None,
     replace: bool = False,
@@ -169,17 +194,10 @@ def submit_each(
                 "Submit this one by itself, with another --name."
             )
 
-    for path in paths:
-        admit = partial(require_free, _source_of(path))
-        done = submit(
-            league,
-            path,
-            name=name,
-            replace=replace,
-            house=house,
-            check=check,
-            isolation=isolation,
-            admit=admit,
+    for path in (find_bot(os.fspath(path)) for path in paths):
+        sender = Sender(source := _source_of(path), admit=partial(require_free, source))
+        done = take_from(
+            sender, league, path, name=name, replace=replace, house=house, check=check, isolation=isolation
         )
         if done.name and not done.problem:
             sources[name_key(done.name)] = done.source
@@ -202,19 +220,21 @@ def _place(
     """The bot under the name that it will have, and the entry that it will replace."""
     if not league.store.has(stored.digest):
         raise RefusalError("Another command has just refused the same content. Submit it again to see why.")
-    entry = find_entry(league, name or stored.name)
-    if house and not (entry and entry.current.house):
-        _require_nobodys(league, name or stored.name, "Give the house bot another with --name.")
-    elif not (entry or may_replace):
-        advice = "If this is their bot, add --replace. Otherwise give it another name with --name."
-        _require_nobodys(league, stored.name, advice)
+    with league.entrants.reading() as registry:
+        known, entry = registry.find(name := name or stored.name), registry.entry(name)
+        if known and known.is_erased:
+            raise RefusalError(
+                f"The name {quoted(known.name)} is that of an entrant who has left. Choose another."
+            )
+        if known and house and not (entry and entry.current.house):
+            _require_nobodys(registry, known.id, name, "Give the house bot another with --name.")
+        elif known and not (entry or may_replace):
+            advice = "If this is their bot, add --replace. Otherwise give it another name with --name."
+            _require_nobodys(registry, known.id, name, advice)
     if entry is None:
-        former = FormerNames(league)
-        if former.is_erased(name := former.current(name or stored.name)):
-            raise RefusalError(f"The name {quoted(name)} is that of an entrant who has left. Choose another.")
-        return Entrant(name, stored.digest, stored.source_digest, bool(house)), None
+        return Entrant(known.name if known else name, stored.digest, stored.source_digest, bool(house)), None
     twins = [old for old in entry.versions if old.digest == stored.digest]
-    # Two people may hand in the same file. Its content speaks only where a rebuilt database knows no source.
+    # Two people may hand in the same file. Its content speaks only where a rebuilt registry knows no source.
     is_sample = _is_sample(stored.name, source)
     is_the_same_bot = any(not old.source or is_sample for old in twins) or any(
         source == old.source or (is_sample and _is_sample(stored.name, old.source)) for old in entry.versions
@@ -222,20 +242,19 @@ def _place(
     if not (may_replace or is_the_same_bot):
         other = "the very same program" if twins else "a bot"
         raise RefusalError(
-            f"The name {quoted(entry.current.name)} is taken by {other} "
+            f"The name {quoted(entry.name)} is taken by {other} "
             f"from {entry.current.source or 'elsewhere'}. "
             "If this is the same entrant's bot, add --replace. Otherwise give it another name with --name."
         )
     is_house = entry.current.house if house is None else house
-    return Entrant(entry.current.name, stored.digest, stored.source_digest, is_house), entry
+    return Entrant(entry.name, stored.digest, stored.source_digest, is_house), entry
 
 
-def _require_nobodys(league: League, name: str, advice: str) -> None:
+def _require_nobodys(registry: Registry, entrant: str, name: str, advice: str) -> None:
     """Whoever has the name could replace the bot and read its output, and would be graded on it."""
-    key = name_key(FormerNames(league).current(name))
-    if any(name_key(person.bot) == key for person in read_roster(league)):
+    if registry.person(entrant):
         raise RefusalError(f"The name {quoted(name)} belongs to a person on the roster. {advice}")
-    if find_invite(league, name):
+    if registry.working_token(entrant):
         raise RefusalError(f"The name {quoted(name)} belongs to someone who is invited. {advice}")
 
 

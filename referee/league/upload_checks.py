@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from referee.base.errors import InputError, PackageIndexError, RefereeError, RefusalError, is_disk_full
 from referee.bots.building import MissingCompilerError
+from referee.league.entrants.registry import TokenEnd
 from referee.league.folder import League
 from referee.league.inbox import Inbox, StoredUpload, delayed, interrupted
-from referee.league.invites import TokenEnd, end_of, find_invite
-from referee.league.submitting import UPLOAD, Outcome, Submission, submit, try_out
+from referee.league.submitting import UPLOAD, Outcome, Sender, Submission, take_from, try_out
 from referee.league.upload import Purpose, Stage, Upload
 from referee.sandbox.isolation import Isolation
 
@@ -23,10 +23,24 @@ class _SupersededError(Exception):
     """No fault of the bot, and so no refusal."""
 
 
-def is_revoked(league: League, stored: StoredUpload) -> bool:
-    if stored.format == 1 and find_invite(league, stored.invite.name) is None:
-        return True
-    return end_of(league, stored.invite.token_sha256) is TokenEnd.REVOKED
+def _require_wanted(league: League, inbox: Inbox, stored: StoredUpload) -> None:
+    """Raises unless the upload may still be entered."""
+    with league.entrants.reading() as registry:
+        token = registry.token(stored.invite.token_sha256)
+    if token is None:
+        raise _SupersededError("The league has lost the token that sent it. Send it again with a new one.")
+    if token.end is TokenEnd.REVOKED:
+        raise RefusalError("The token that sent it has been revoked.")
+    if reason := inbox.why_superseded(stored.upload):
+        raise _SupersededError(reason)
+
+
+def is_wanted(league: League, inbox: Inbox, stored: StoredUpload) -> bool:
+    try:
+        _require_wanted(league, inbox, stored)
+    except (RefusalError, _SupersededError):
+        return False
+    return True
 
 
 def check_upload(
@@ -59,20 +73,15 @@ def check_upload(
 
 
 def _submission(league: League, inbox: Inbox, stored: StoredUpload, isolation: Isolation) -> Submission:
-    def admit(_name: str) -> None:
-        if is_revoked(league, stored):
-            raise RefusalError("The token that sent it has been revoked.")
-        if reason := inbox.why_superseded(stored.upload):
-            raise _SupersededError(reason)
-
     name, path = stored.upload.name, inbox.file_of(stored.upload)
+    sender = Sender(UPLOAD, admit=lambda _name: _require_wanted(league, inbox, stored))
     try:
-        admit(name)
+        sender.admit(name)
         if not os.path.lexists(path):
             return Submission(UPLOAD, Outcome.UNCHECKED, problem="The league lost its file. Send it again.")
         if stored.upload.purpose is Purpose.CHECK:
             return try_out(league, path, isolation)
-        return submit(league, path, name=name, isolation=isolation, source=UPLOAD, admit=admit)
+        return take_from(sender, league, path, name=name, isolation=isolation)
     except RefusalError as error:
         return Submission(UPLOAD, Outcome.REFUSED, problem=str(error))
     except _SupersededError as error:

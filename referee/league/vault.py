@@ -32,7 +32,7 @@ class Vault:
         self._folder = folder
 
     def create(self) -> None:
-        if not self._key_file.exists():
+        if not self.has_key():
             pem = Ed25519PrivateKey.generate().private_bytes(
                 serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
             )
@@ -40,8 +40,11 @@ class Vault:
         if not self._next_file.exists():
             self._draw_next()
 
+    def has_key(self) -> bool:
+        return self._key_file.exists()
+
     def key(self) -> Ed25519PrivateKey:
-        if not self._key_file.exists():
+        if not self.has_key():
             raise InputError(
                 f"The league's key, {self._key_file}, is missing. "
                 "Put it back from a backup: nothing else can sign for this league. "

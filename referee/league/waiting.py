@@ -8,10 +8,9 @@ from msgspec.structs import replace
 from referee.base.errors import HostError
 from referee.base.text import counted
 from referee.league.folder import League
-from referee.league.former_names import FormerNames
 from referee.league.inbox import Inbox, StoredUpload
 from referee.league.upload import Purpose, Stage
-from referee.league.upload_checks import check_upload, is_revoked
+from referee.league.upload_checks import check_upload, is_wanted
 from referee.sandbox.isolation import Isolation
 
 OnNews = Callable[[str], None]
@@ -34,13 +33,13 @@ class WaitingUpload:
 
 def waiting_uploads(league: League) -> list[WaitingUpload]:
     """The uploads that will be entered if they pass their check, oldest first, under today's names."""
-    current, inbox = FormerNames(league).current, Inbox(league)
+    current, inbox = league.entrants.names().current, Inbox(league)
     return [
         WaitingUpload(
             current(each.name), each.filename, each.received, each.stage, stored.cause or each.delay
         )
         for stored in _to_enter(inbox)
-        if not (is_revoked(league, stored) or inbox.why_superseded(stored.upload))
+        if is_wanted(league, inbox, stored)
         for each in [stored.upload]
     ]
 
@@ -52,7 +51,6 @@ def enter_uploads(
 
     Returns what is stuck, or raises HostError without `skip_stuck`. The caller holds the night lock.
     """
-    FormerNames(league)  # raises if they are lost, with which no night may begin
     inbox, seen = Inbox(league), set[str]()
     due = _to_enter(inbox)
     while True:

@@ -29,7 +29,7 @@ from referee.replay.history import (
 from referee.replay.layout import EXCERPT_RECORDS, NIGHT_RECORD, NIGHTS, log_path
 from referee.replay.listing import name_at
 from referee.replay.record_files import Sealed
-from referee.replay.records import Announcement, NightRecord, Notice, RetirementRecord
+from referee.replay.records import Announcement, NightRecord, Notice, RenameRecord, RetirementRecord
 from referee.replay.rescoring import rescore
 from referee.replay.verify.replay_file import report_on_replay
 from referee.replay.verify.report import Verification
@@ -95,7 +95,7 @@ def export_night(
     files.update(_games_files(folder, games, bot, record.plan.conditions.rules))
     about = _about(night, seal.signer, series, games, bot)
     for notice, _ in notices.values():
-        reason = "" if isinstance(notice, Announcement) else f" {notice.reason}"
+        reason = "" if isinstance(notice, Announcement | RenameRecord) else f" {notice.reason}"
         about += printable(f"{notice.describe()}.{reason}") + "\n"
     _write_zip(out, top, files, about, private=bot is not None)
     suffixes = [path.suffix for path in files.values()]

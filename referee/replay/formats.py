@@ -19,7 +19,7 @@ from referee.base.text import quoted
 from referee.replay.codec import decode, plain
 from referee.replay.findings import FindingError, Kind
 
-NEWEST_FORMAT = 3
+NEWEST_FORMAT = 4
 UPGRADE = "Upgrade durak-referee"
 
 _S = TypeVar("_S", bound=Struct)

@@ -6,6 +6,7 @@ NIGHTS = "nights"  # the folder in a league that holds them all
 PLAN = "plan.json"
 ANNOUNCEMENT = "announcement.json"
 NIGHT_RECORD = "night.json"
+RENAMES = "rename-*.json"
 EXCERPT_RECORDS = "records"  # where an export of one series keeps them, so that it cannot pass for a night
 
 
@@ -28,9 +29,8 @@ def notice_name(kind: str, sequence: int) -> str:
 
 def notice_files(folder: Path) -> list[Path]:
     """Each lies in its night's folder, and whatever belongs to no night in the folder of all nights."""
-    return sorted(
-        [*folder.glob(ANNOUNCEMENT), *folder.glob("loss-*.json"), *folder.glob("retirement-*.json")]
-    )
+    patterns = (ANNOUNCEMENT, "loss-*.json", "retirement-*.json", RENAMES)
+    return sorted(path for pattern in patterns for path in folder.glob(pattern))
 
 
 def replay_name(series: str, game: int, attempt: int) -> PurePosixPath:

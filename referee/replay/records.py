@@ -197,6 +197,21 @@ class Announcement(_Link, frozen=True, kw_only=True, tag="announcement"):
         return f"Announced: night {self.plan.night}, from {self.beacon.describe()}"
 
 
+class Rename(Struct, frozen=True):
+    old: str
+    new: str
+
+
+class RenameRecord(_Link, frozen=True, kw_only=True, tag="rename"):
+    """The organiser's word that these entrants have new names, for which their earlier nights count."""
+
+    format: Annotated[int, Meta(ge=4)] = 4
+    renames: tuple[Rename, ...]
+
+    def describe(self) -> str:
+        return f"Renamed: {'; '.join(f'{each.old} is now {each.new}' for each in self.renames)}"
+
+
 class Receipt(Struct, frozen=True, kw_only=True, tag="receipt"):
     """The league's word that it took a bot, and that the next night's secret was already fixed."""
 
@@ -207,5 +222,5 @@ class Receipt(Struct, frozen=True, kw_only=True, tag="receipt"):
 
 
 Link = NightRecord | RulingRecord | SequelRecord
-Notice = LossRecord | RetirementRecord | Announcement
+Notice = LossRecord | RetirementRecord | Announcement | RenameRecord
 Record = Link | Notice | Plan | Receipt

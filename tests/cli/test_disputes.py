@@ -41,7 +41,7 @@ def game(league):
 
 
 def test_an_entrant_verifies_an_export_on_a_machine_without_the_league(league, tmp_path):
-    receipt = shutil.copy(min(league.receipts_folder.iterdir()), tmp_path)
+    receipt = shutil.copy(min(league.receipts.folder.iterdir()), tmp_path)
     wrote, advice = referee(
         "export", "--bot", "quitter", "--league", league.folder, cwd=tmp_path
     ).stdout.splitlines()

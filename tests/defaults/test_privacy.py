@@ -10,8 +10,8 @@ import termios
 import pytest
 
 from referee import api
-from referee.league.entries import find_entry
-from referee.league.invites import invite
+from referee.league.entrants.entries import find_entry
+from referee.league.entrants.tokens import invite
 from tests.command import command_line, referee
 from tests.league.staging import make_league
 from tests.processes import wait_until

@@ -1,9 +1,9 @@
 """Small leagues of real bots."""
 
 from referee.bots.samples import sample_path
+from referee.league.entrants.tokens import find_invite, invite, look_up
 from referee.league.folder import League
 from referee.league.inbox import Inbox
-from referee.league.invites import find_invite, invite
 from referee.league.submitting import submit
 from referee.league.upload import Purpose
 from referee.replay.reading import read_replay
@@ -37,6 +37,12 @@ def send(league, name, text, purpose=Purpose.SUBMIT):
         inbox.file_of(upload).write_text(text)
         inbox.accept(upload, find_invite(league, name))
     return upload
+
+
+def holder_of(league, token):
+    """The name that a token works for, if any."""
+    found = look_up(league, token)
+    return found.invite.name if found and not found.end else None
 
 
 def replays_in(folder):

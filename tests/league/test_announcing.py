@@ -10,7 +10,7 @@ import pytest
 from referee import api
 from referee.api import HostError, InputError, League, announce, play_night, verify
 from referee.league.agenda import Agenda, save_agenda
-from referee.league.invites import invite
+from referee.league.entrants.tokens import invite
 from referee.league.night import Night
 from referee.league.scheduling import ScheduledNights
 from referee.replay.beacon import PUBLIC_CHAINS
@@ -114,14 +114,14 @@ def test_the_night_is_the_announced_one_and_later_entries_belong_to_the_next(sta
     assert plan.beacon.signature == signature(plan.beacon.round, 1234567)
     export = export_night(played.night_folder(), tmp_path).path
     said = referee(
-        "verify", export, "--receipt", stages / "saved.json", "--receipt", played.receipt_files()[0]
+        "verify", export, "--receipt", stages / "saved.json", "--receipt", played.receipts.files()[0]
     )
     proved, on_trust = said.stdout.split("Proved:")[1].split("Taken on trust:")
     assert f"round {plan.beacon.round} of the chain with the key" in said.stdout
     assert ("those of your announcement" in proved, "could not try" in proved) == (True, False)
     assert "cannot sign for that chain" in on_trust
     play_night(played, played.settings(["points=1"]))
-    assert_verifies(played.folder, receipts=played.receipt_files()[2:])
+    assert_verifies(played.folder, receipts=played.receipts.files()[2:])
     deals = [
         claim for claim in referee_json("verify", played.folder)["on_trust"] if claim["topic"] == "deals"
     ]
@@ -134,7 +134,7 @@ def test_the_night_is_the_announced_one_and_later_entries_belong_to_the_next(sta
 
 
 def test_a_receipt_from_after_the_announcement_is_for_the_night_after(played, tmp_path):
-    late = played.receipt_files()[2]
+    late = played.receipts.files()[2]
     for night in (played.folder, export_night(played.night_folder(), tmp_path).path):
         report = verify([night], receipts=[late])
         assert report.problems == []

@@ -27,11 +27,11 @@ from referee.api import (
 from referee.bots.samples import sample_path
 from referee.league.agenda import read_agenda
 from referee.league.backup import DIGEST, MembersDigest
-from referee.league.invites import holder_of, invite
+from referee.league.entrants.tokens import invite
 from referee.league.night import Night
 from referee.web.site.writing import write_site
 from tests.command import CHECKOUT, referee, referee_json
-from tests.league.staging import assert_verifies, make_league, send
+from tests.league.staging import assert_verifies, holder_of, make_league, send
 from tests.web.leagues import PRINTING_BOT
 
 
@@ -80,7 +80,7 @@ def test_all_but_the_caches_comes_back_and_only_its_owner_may_read_it(term, tmp_
         None,
         league.next_commitment(),
     )
-    assert holder_of(league, (term / "token").read_text()).name == "bob"
+    assert holder_of(league, (term / "token").read_text()) == "bob"
     assert [upload.name for upload in waiting_uploads(league)] == ["ada"]
     assert [path.read_text() for path in tmp_path.glob("private/uploads/*/bot/*")] == [PRINTING_BOT]
     assert all(league.store.is_intact(bot.name) for bot in league.store.root.iterdir())
@@ -125,7 +125,7 @@ def test_later_nights_are_taken_from_the_site(term, tmp_path, name):
     assert (restored.nights, restored.unfinished, restored.damage) == (1, None, None)
     assert restored.commitment != League(term / "league").next_commitment()
     assert_verifies(tmp_path, term / "site")
-    assert verify([tmp_path], receipts=League(tmp_path).receipt_files()).notes == []
+    assert verify([tmp_path], receipts=League(tmp_path).receipts.files()).notes == []
     with closing(sqlite3.connect(tmp_path / "league.db")) as db:
         assert db.execute("SELECT status FROM nights").fetchall() == [("finished",)]
 

@@ -13,9 +13,9 @@ import pytest
 
 from referee import api
 from referee.api import InputError, League, backup, restore
+from referee.league.entrants.tokens import invite
 from referee.league.erasing import erase
 from referee.league.inbox import Inbox
-from referee.league.invites import invite
 from referee.league.night import Night
 from referee.league.renaming import rename
 from referee.league.repairs import rebuild, record_loss, retire_secret
@@ -296,8 +296,8 @@ def empty(path):
         ("receipts/0001-*", True),
         ("bots/*/files/*.py", True),
         ("nights/*/*/game-1.seat-0.log", False),
-        ("private/roster.json", False),
-        ("private/former-names.json", False),
+        ("private/entrants.db", True),
+        ("nights/rename-*.json", True),
         ("private/disputes/1.json", False),
         ("private/uploads/*/bot/*", False),
         ("private/uploads/*/upload.json", False),
@@ -334,15 +334,15 @@ def test_a_backup_keeps_the_only_copy_of_the_settings_and_the_logins(league, fil
 
 
 @pytest.mark.parametrize("step", [play, lambda it: enter(it, "cat"), lambda it: invite(it, "cat")])
-@pytest.mark.parametrize("part", ["league.db", "."])
+@pytest.mark.parametrize("part", ["databases", "."])
 def test_a_league_or_a_database_that_has_gone_backwards_replaces_no_backup(
     league, file, tmp_path, step, part
 ):
     older = stand_in(league.folder, tmp_path / "older")
     step(league)
     backup(league, file)
-    if part == "league.db":
-        shutil.copy(older.database_file, league.database_file)
+    for name in ("league.db", "private/entrants.db") if part == "databases" else ():
+        shutil.copy(older.folder / name, league.folder / name)
     with pytest.raises(InputError, match="is not replaced"):
         backup(older if part == "." else league, file)
 
@@ -366,7 +366,7 @@ def test_what_is_removed_on_purpose_holds_up_no_backup_or_site_and_leaves_both(l
         b"Ann Roe"
     ]
     erase(league, "cat")
-    next(league.receipts_folder.glob("0001-*")).unlink()
+    next(league.receipts.folder.glob("0001-*")).unlink()
     with pytest.raises(InputError, match=r"receipts/0001-\w+\.json is missing\.\nPut"):
         backup(league, file)
 
@@ -378,7 +378,7 @@ def test_the_backup_of_another_league_or_one_that_cannot_be_read_is_not_replaced
             backup(other, file)
     assert restore(file, tmp_path / "own").damage is None
     backup(own := League(tmp_path / "own"), shutil.copy(file, tmp_path / "again.tar.gz"))
-    own.receipt_files()[0].unlink()
+    own.receipts.files()[0].unlink()
     with pytest.raises(InputError, match=r"receipts/0001.* is missing"):
         backup(own, file)
     os.truncate(file, file.stat().st_size - 100)
@@ -405,16 +405,12 @@ def test_restore_mends_a_replay_from_the_site_and_tells_of_one_that_neither_has(
     assert ("game-1" in damage, "game-2" in damage) == (False, True)
 
 
-def test_restore_tells_of_a_roster_that_is_damaged_or_gone(tmp_path):
-    league = League(shutil.copytree(RELEASE / "league-1", tmp_path / "league"))
-    shutil.copy(RELEASE / "format-2/class/league/private/roster.json", league.private_folder)
-    with league.database() as db:
-        db.execute("UPDATE versions SET source = 'import'")
-    for harm, word in ((os.stat, None), (empty, "roster.json is damaged"), (os.unlink, "private is missing")):
-        harm(league.private_folder / "roster.json")
-        damage = restore(
-            backup(league, tmp_path / f"{harm.__name__}.tgz").path, tmp_path / harm.__name__
-        ).damage
+def test_restore_tells_of_a_roster_that_is_gone(league, tmp_path):
+    for name, word in (("kept", None), ("gone", "The roster of")):
+        if word:
+            (league.private_folder / "entrants.db").unlink()
+            rebuild(league)
+        damage = restore(backup(league, tmp_path / f"{name}.tgz").path, tmp_path / name).damage
         assert word in damage if word else damage is None
 
 
@@ -429,7 +425,7 @@ def test_a_copy_retires_its_secret_before_it_plays_and_says_so_once(tmp_path):
     assert Night.load(copy.night_folder()).plan.commitment != promised
     play(copy)
     assert len(list(copy.nights_folder.glob("retirement-*"))) == 1
-    assert_verifies(copy.folder, receipts=copy.receipt_files())
+    assert_verifies(copy.folder, receipts=copy.receipts.files())
 
 
 def test_a_copy_finishes_its_night_and_then_plays_on_another_secret(league, tmp_path):

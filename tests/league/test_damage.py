@@ -312,35 +312,39 @@ def test_without_its_key_a_league_enters_nobody_and_init_makes_no_other(league, 
     assert len(api.list_entries(league)) == 2
 
 
-def test_an_emptied_or_older_database_is_not_taken_for_the_truth(league):
-    older = league.database_file.read_bytes()
+def test_an_emptied_or_older_registry_is_not_taken_for_the_truth(league):
+    older = (registry := league.private_folder / "entrants.db").read_bytes()
     enter(league, "cat")
-    for content, message in ((b"", "is empty"), (older, "older than the receipts")):
-        league.database_file.write_bytes(content)
+    for content, message in ((b"", "missing or empty"), (older, "an older copy")):
+        registry.write_bytes(content)
         with pytest.raises(InputError, match=f"{message}.*referee rebuild"):
             enter(league, "dan")
         assert rebuild(league).from_receipts
         assert len(api.list_entries(league)) == 3
     assert not rebuild(league).from_receipts
-    league.database_file.unlink()
-    assert "Repeat any `referee invite`" in referee("rebuild", "--league", league.folder).stderr
+    registry.unlink()
+    assert "Repeat any later `referee roster`" in referee("rebuild", "--league", league.folder).stderr
 
 
-@pytest.mark.parametrize("lost", ["league.db", "private/withdrawn.json"])
-@pytest.mark.parametrize("renamed", [False, True])
-def test_a_withdrawal_that_only_one_place_knows_of_holds_and_is_then_in_both(tmp_path, lost, renamed):
+def test_a_registry_that_is_put_back_together_with_its_database_is_still_noticed(league):
+    older = {
+        path: path.read_bytes() for path in (league.database_file, league.private_folder / "entrants.db")
+    }
+    enter(league, "cat")
+    for path, content in older.items():
+        path.write_bytes(content)
+    with pytest.raises(InputError, match=r"older than the receipts.*referee rebuild"):
+        enter(league, "dan")
+    assert (rebuild(league).from_receipts, len(api.list_entries(league))) == (True, 3)
+
+
+@pytest.mark.parametrize("lost", ["league.db", "private/entrants.db"])
+def test_a_withdrawal_outlives_the_loss_of_either_database(tmp_path, lost):
     league = league_of(tmp_path)
-    older = league.database_file.read_bytes()
     api.withdraw(league, "cat")
-    if lost == "league.db":
-        league.database_file.write_bytes(older)
-    else:
-        (league.folder / lost).unlink()  # as an earlier release left it
-    if renamed:
-        api.rename(league, "cat", "Cat")
+    api.rename(league, "cat", "Cat")
     play(league, "points=1")
-    assert {row.bot for row in api.night_table(league).standings} == {"ann", "bob"}
-    league.database_file.unlink()
+    (league.folder / lost).unlink()
     rebuild(league)
     assert [one.entrant.name.lower() for one in api.list_entries(league) if one.withdrawn] == ["cat"]
 

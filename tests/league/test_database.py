@@ -4,8 +4,8 @@ import sqlite3
 import pytest
 
 from referee.base.errors import InputError
-from referee.league.database import MIGRATIONS, migrate
-from referee.league.entries import list_entries
+from referee.league.database import INDEX, connect
+from referee.league.entrants.entries import list_entries
 from referee.league.folder import League
 from referee.league.repairs import rebuild
 from tests.league.staging import index_of, make_league
@@ -19,15 +19,16 @@ def league(tmp_path):
 
 def migrate_with(league, script_path, script):
     script_path.write_text(script)
-    with league.database() as db:
-        migrate(db, league.database_file, [*MIGRATIONS, script_path])
+    later = INDEX._replace(migrations=[*INDEX.migrations, str(script_path)])
+    with connect(league.database_file, later, league.folder):
+        pass
 
 
 def test_a_later_script_migrates_a_database_and_keeps_its_rows(league, tmp_path):
-    migrate_with(league, tmp_path / "next.sql", "ALTER TABLE versions ADD COLUMN note TEXT DEFAULT 'new';\n")
+    migrate_with(league, tmp_path / "next.sql", "ALTER TABLE registry_seen ADD COLUMN note DEFAULT 'new';\n")
     db = sqlite3.connect(league.database_file)
-    assert db.execute("SELECT name, note FROM versions").fetchall() == [("greedy", "new")]
-    assert db.execute("PRAGMA user_version").fetchone() == (len(MIGRATIONS) + 1,)
+    assert db.execute("SELECT revision > 0, note FROM registry_seen").fetchall() == [(True, "new")]
+    assert db.execute("PRAGMA user_version").fetchone() == (len(INDEX.migrations) + 1,)
     db.close()
     with pytest.raises(InputError, match="written by a newer durak-referee"):
         list_entries(league)
@@ -50,8 +51,8 @@ def test_the_released_database_migrates_to_just_what_its_files_say(tmp_path):
 
 def test_a_migration_that_fails_changes_nothing(league, tmp_path):
     with pytest.raises(sqlite3.OperationalError):
-        migrate_with(league, tmp_path / "next.sql", "DELETE FROM entries;\nDROP TABLE absent;\n")
-    assert [entry.current.name for entry in list_entries(league)] == ["greedy"]
+        migrate_with(league, tmp_path / "next.sql", "DROP TABLE registry_seen;\nDROP TABLE absent;\n")
+    assert [entry.name for entry in list_entries(league)] == ["greedy"]
 
 
 def test_a_damaged_or_missing_database_points_to_rebuild(league):

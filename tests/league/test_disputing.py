@@ -11,10 +11,10 @@ from referee.league.disputes.answering import answer_dispute
 from referee.league.disputes.evidence import dispute_evidence, rerun_dispute
 from referee.league.disputes.filing import file_dispute
 from referee.league.disputes.listing import find_dispute, list_disputes, reminder
+from referee.league.entrants.tokens import is_organiser
 from referee.league.erasing import erase
 from referee.league.folder import League
 from referee.league.nights import abandon_night, resume_night
-from referee.league.organiser_token import is_organiser
 from referee.league.renaming import rename
 from referee.league.repairs import rebuild, record_loss
 from referee.league.restoring import restore

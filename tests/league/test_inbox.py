@@ -1,6 +1,10 @@
 import errno
+import json
 import shutil
+import sqlite3
 import threading
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -9,9 +13,10 @@ from referee.base.errors import HostError, PackageIndexError
 from referee.bots.store import Store
 from referee.league import checkers, submitting, upload_checks
 from referee.league import inbox as inbox_module
-from referee.league.entries import find_entry, withdraw
+from referee.league.entrants.entries import find_entry, withdraw
+from referee.league.entrants.tokens import invite, revoke
+from referee.league.folder import League
 from referee.league.inbox import MOST_CRASHES, REPORTS_KEPT, Inbox
-from referee.league.invites import invite, revoke
 from referee.league.nights import play_night
 from referee.league.service import Service
 from referee.league.upload import Purpose
@@ -35,8 +40,7 @@ def league(tmp_path):
 @pytest.fixture
 def unchecked(monkeypatch):
     """For tests of the queue, to which running the bot would add only time."""
-    submit = submitting.submit
-    monkeypatch.setattr(upload_checks, "submit", lambda *given, **named: submit(*given, **named, check=False))
+    monkeypatch.setattr(upload_checks, "take_from", partial(submitting.take_from, check=False))
 
 
 def serve_all(league, inbox=None):
@@ -268,13 +272,18 @@ def test_only_the_latest_reports_are_kept_and_the_receipt(league, unchecked):
 
 
 @pytest.mark.parametrize("sample", ["uploads-1", "format-2/uploads"])
-def test_stored_uploads_are_taken_up(league, unchecked, sample):
+def test_stored_uploads_are_taken_up(tmp_path, unchecked, sample):
+    league = League(shutil.copytree(STORED / "league-1", tmp_path / "stored"))
     shutil.copytree(STORED / sample, league.private_folder, dirs_exist_ok=True)
+    invites = [
+        json.loads(path.read_text())["invite"] for path in league.private_folder.glob("uploads/*/*.json")
+    ]
+    with closing(sqlite3.connect(league.database_file)) as db, db:  # as the release that took them had it
+        working = (each for each in invites if each["name"] != "revoked")
+        db.executemany("INSERT INTO invites VALUES (:name, :name, :token_sha256, :issued)", working)
     half, other = league.private_folder / "uploads" / ("0" * 24), league.private_folder / "uploads/notes"
     half.mkdir()
     other.mkdir()
-    for name in ("waited", "interrupted"):
-        invite(league, name)
     with Inbox(league).opened():
         serve_all(league)
     found = [outcomes(league, name) for name in ("waited", "interrupted", "revoked")]

@@ -6,7 +6,7 @@ import pytest
 from referee.base.errors import HostError, InputError
 from referee.bots.samples import sample_path
 from referee.league.beginning import UnfinishedNightError
-from referee.league.entries import find_entry, list_entries, withdraw
+from referee.league.entrants.entries import find_entry, list_entries, withdraw
 from referee.league.folder import League
 from referee.league.nights import abandon_night, play_night, resume_night
 from referee.league.planning import seeded_entrants

@@ -186,7 +186,7 @@ def test_a_night_that_waits_for_an_upload_says_so(tmp_path, monkeypatch):
     league = make_league(tmp_path, "greedy", "random", points=1, settings=WEEKLY)
     Server(league, weeks_ago=1)
     send(league, "ada", PRINTING_BOT)
-    monkeypatch.setattr("referee.league.upload_checks.submit", fail)
+    monkeypatch.setattr("referee.league.upload_checks.take_from", fail)
     Server(league).attend()
     assert next_night(league).delay == "It waits. An upload that came in time cannot be checked yet."
 

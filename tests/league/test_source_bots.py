@@ -8,9 +8,9 @@ import pytest
 from referee.bots.record import source_digest_of
 from referee.bots.samples import sample_path
 from referee.bots.store import Store
-from referee.league.entries import find_entry
+from referee.league.entrants.entries import find_entry
+from referee.league.entrants.tokens import invite
 from referee.league.folder import League
-from referee.league.invites import invite
 from referee.replay.record_files import read_record
 from referee.replay.records import Receipt
 from tests.bots.submitting import file_of, folder_of

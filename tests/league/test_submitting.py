@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 
 from referee.base.errors import InputError
-from referee.league.entries import find_entry, list_entries, withdraw
-from referee.league.invites import invite
-from referee.league.submitting import SAMPLES, Outcome, submit, submit_each
+from referee.bots.samples import sample_path
+from referee.league.entrants.entries import find_entry, list_entries, withdraw
+from referee.league.entrants.tokens import invite
+from referee.league.submitting import SAMPLES, Outcome, Sender, submit, submit_each, take_from
 from referee.replay.record_files import read_record
 from referee.replay.records import Receipt
 from tests.command import command_line, referee, referee_json
@@ -141,8 +142,8 @@ def test_submissions_at_the_same_moment_all_arrive(league):
         for name in names
     ]
     assert [command.wait() for command in commands] == [0, 0, 0]
-    assert [entry.current.name for entry in list_entries(league)] == names
-    assert len(list(league.receipts_folder.iterdir())) == 3
+    assert [entry.name for entry in list_entries(league)] == names
+    assert len(list(league.receipts.folder.iterdir())) == 3
 
 
 def test_a_bot_that_is_entered_under_a_second_name_is_pointed_out(league, mybot):
@@ -179,16 +180,16 @@ def test_two_people_who_hand_in_the_same_file_do_not_merge(league, mybot, tmp_pa
     assert "taken by the very same program" in submit(league, copy, check=False).problem
     assert league.store.has(first.digest)
     assert submit(league, copy, replace=True, check=False).outcome is Outcome.UNCHANGED
-    submit(league, "greedy", source=SAMPLES, check=False)
+    take_from(Sender(SAMPLES), league, sample_path("greedy"), check=False)
     assert submit(league, "greedy", check=False).outcome is Outcome.UNCHANGED
 
 
 def test_ctrl_c_during_several_says_which_got_in(league):
     at_the_second = (
         "from referee.league import submitting\nenter = submitting.enter\n"
-        "def stop(league, bot, source):\n"
+        "def stop(registry, bot, *more, **named):\n"
         "    if bot.name == 'random': raise KeyboardInterrupt\n"
-        "    return enter(league, bot, source)\n"
+        "    return enter(registry, bot, *more, **named)\n"
         "submitting.enter = stop"
     )
     words = ("submit", "greedy", "random", "counter", "--no-check", "--league", league.folder)
@@ -211,5 +212,5 @@ def test_an_entrant_who_forgets_the_address_is_not_told_to_make_a_league(tmp_pat
     ],
 )
 def test_a_sample_takes_the_place_of_an_earlier_releases_and_of_no_other_bot(league, source, outcome):
-    submit(league, "random", name="greedy", source=source, check=False)
+    take_from(Sender(source), league, sample_path("random"), name="greedy", check=False)
     assert submit(league, "greedy", check=False).outcome is outcome

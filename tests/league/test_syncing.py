@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from referee.league.entries import list_entries
+from referee.league.entrants.entries import list_entries
 from referee.league.erasing import erase
 from referee.league.inbox import Inbox
 from referee.league.submitting import submit
@@ -40,8 +40,8 @@ def test_a_bot_is_synced_before_its_name_and_its_name_before_its_entry(league, o
     home = league.store.root / done.digest
     assert at_sync_of(home, *home.rglob("*")) == {(0, 0)}
     assert at_sync_of(league.store.root) == {(1, 0)}
-    assert at_sync_of(Path(done.receipt), league.receipts_folder) == {(1, 1)}
-    assert {stat.S_IMODE(path.stat().st_mode) for path in (home.parent, league.receipts_folder)} == {0o700}
+    assert at_sync_of(Path(done.receipt), league.receipts.folder) == {(1, 1)}
+    assert {stat.S_IMODE(path.stat().st_mode) for path in (home.parent, league.receipts.folder)} == {0o700}
 
 
 def test_an_upload_is_synced_before_it_is_in_the_queue(league, on_sync):
@@ -54,8 +54,8 @@ def test_an_upload_is_synced_before_it_is_in_the_queue(league, on_sync):
 def test_what_is_erased_cannot_come_back(league, on_sync):
     submit(league, "greedy", check=False)
     send(league, "greedy", "pass")
-    for_each = (league.store.digests, league.receipt_files, Inbox(league).all)
+    for_each = (league.store.digests, league.receipts.files, Inbox(league).all)
     at_sync_of = on_sync(lambda: tuple(len(listing()) for listing in for_each))
     erase(league, "greedy")
-    folders = (league.store.root, league.receipts_folder, league.private_folder / "uploads")
+    folders = (league.store.root, league.receipts.folder, league.private_folder / "uploads")
     assert [at_sync_of(folder).pop()[place] for place, folder in enumerate(folders)] == [0, 0, 0]

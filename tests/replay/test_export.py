@@ -31,7 +31,7 @@ def test_a_night_verifies_packed_and_unpacked_with_its_rulings(league, night, tm
     assert export.path == tmp_path / f"{night.name}-for-ann.zip"
     unpacked = unpack(export, tmp_path / "unpacked")
     for path in (export.path, shutil.copy(export.path, tmp_path / "download"), unpacked, unpacked.parent):
-        report = verify([path], key=export.signer, receipts=league.receipts_folder.iterdir())
+        report = verify([path], key=export.signer, receipts=league.receipts.folder.iterdir())
         assert (report.problems, report.nights) == ([], verify([night]).nights)
         assert report.replays == export.replays == len(list(night.glob("*/*.jsonl")))
 

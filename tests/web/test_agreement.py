@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from referee.league.invites import invite
+from referee.league.entrants.tokens import invite
 from referee.league.nights import abandon_night
 from referee.scoring.clock import Timing
 from referee.web.site import addresses
@@ -203,7 +203,7 @@ def test_each_command_that_a_page_prints_works(club, tmp_path, monkeypatch):
     pages = ["index.html", "league.html", "enter.html", "organiser.html", "game.html", addresses.night(night)]
     (tmp_path / "bot.py").write_text("from referee.sdk import serve\nserve(lambda r: r.legal_moves[0])\n")
     filled = {
-        "RECEIPT": min(club.league.receipts_folder.iterdir()),  # from before night 1
+        "RECEIPT": min(club.league.receipts.folder.iterdir()),  # from before night 1
         "FILE": next(club.site.rglob("game-1.jsonl")),
         "BOT": "bot.py",
         "URL": club.server.url,

@@ -14,7 +14,7 @@ from referee.base.files import read_bytes, read_text
 from referee.base.limits import MIB
 from referee.base.text import quoted
 from referee.bots.names import valid_name
-from referee.league.classroom.details import (
+from referee.league.entrants.details import (
     KEYS,
     Column,
     Details,
@@ -129,8 +129,8 @@ def _cell(text: str) -> str:
 def _row(line: int, cells: Iterable[tuple[str, str]]) -> Row | None:
     details: dict[str, str] = {}
     for heading, typed in cells:
-        # A program that takes a column for numbers may write 1041.0.
-        cell = re.sub(r"^(\d+)[.,]0$", r"\1", typed) if column_of(heading) in KEYS else typed
+        # A program that takes a column for numbers may write 1041.0, and a person '001041 to stop that.
+        cell = re.sub(r"^'?(\d+)([.,]0)?$", r"\1", typed) if column_of(heading) in KEYS else typed
         details[heading] = details.get(heading) or cell
     name = real_name(details)
     if not name and keys_of(details):

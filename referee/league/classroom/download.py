@@ -20,7 +20,7 @@ from referee.bots.submission.folders import open_submitted
 from referee.bots.submission.ignored import is_ignored
 from referee.bots.submission.tree import Parts, TreeWriter
 from referee.league.classroom.class_list import MAX_PEOPLE
-from referee.league.classroom.details import Column
+from referee.league.entrants.details import Column
 
 _MOODLE = re.compile(
     r"(?P<name>[^_]+)(_(?P<id>\d+))?_assignsubmission_(?P<kind>[a-z]+)(_(?P<file>.*))?", re.S

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from os import PathLike
 from pathlib import Path
@@ -11,20 +11,20 @@ from referee.base.errors import InputError
 from referee.base.text import quoted
 from referee.bots.names import name_key
 from referee.league.classroom.class_list import Row, read_class_list
-from referee.league.classroom.details import Column, Details, column_of, keys_of, real_name, spellings
-from referee.league.classroom.public_names import PublicNames
-from referee.league.classroom.roster import (
-    Person,
-    admit_tokens,
-    changing_roster,
-    read_roster,
-    require_roster_kept,
+from referee.league.classroom.roster import made_up_name, require_roster_kept
+from referee.league.entrants.details import (
+    Column,
+    Details,
+    column_of,
+    is_same_number,
+    keys_of,
+    real_name,
+    spellings,
 )
-from referee.league.entries import list_entries
+from referee.league.entrants.registry import Identity, Person, Registry, TokenEnd
+from referee.league.entrants.tokens import hashed, issue_token
 from referee.league.folder import League
-from referee.league.former_names import FormerNames
-from referee.league.invites import TokenEnd, hashed, list_invites, new_token, token_ends
-from referee.league.renaming import change_names
+from referee.league.renaming import renaming
 
 _MOST_NAMESAKES = 20  # each is compared with each
 
@@ -46,7 +46,8 @@ class Member:
 
 
 def list_roster(league: League) -> list[Member]:
-    return _members(league, {})
+    with league.entrants.reading() as registry:
+        return _members(registry, {})
 
 
 def enrol(league: League, class_list: str | PathLike[str]) -> list[Member]:
@@ -55,34 +56,40 @@ def enrol(league: League, class_list: str | PathLike[str]) -> list[Member]:
     rows = read_class_list(path)
     if not any(row.bot for row in rows):
         require_roster_kept(league)
-    with changing_roster(league) as people:
+    with renaming(league) as change:
+        registry = change.registry
+        people = registry.people()
         try:
             rows = _without_repeats(rows)
             known = _recognise(rows, people)
-            names = PublicNames(league, (person.bot for person in people))
-            _require_free_names(league, rows, known, people, names)
+            new_names = _new_names(registry, rows, known)
         except InputError as error:
             raise InputError(f"{path}, {error}") from error
-        renamed = _rename(league, rows, known)
-        changes = {person.bot: Change.KEPT for person in people}
-        names = PublicNames(league, [*changes, *(row.bot for row in rows if row.bot)])
+        if new_names:
+            change.rename(new_names)
+        for row in rows:  # before any name is made up
+            if row.bot:
+                registry.find_or_add(row.bot)
+        changes = {person.id: Change.KEPT for person in people}
         for row in rows:
-            if person := known.get(row.line):
-                change = Change.UPDATED if _update(person, row) or person.bot in renamed else Change.UNCHANGED
+            if before := known.get(row.line):
+                person = _updated(before, row)
+                is_same = person == before and Identity(person.id, person.bot) not in new_names
+                changes[person.id] = Change.UNCHANGED if is_same else Change.UPDATED
             else:
-                person, change = Person(bot=row.bot or names.made_up(), details={**row.details}), Change.ADDED
-                people.append(person)
-            changes[person.bot] = change
-        _draw_tokens(league, people)
-    admit_tokens(league)
-    return _members(league, changes)
+                entrant = registry.find_or_add(row.bot or made_up_name(registry))
+                person = Person(entrant.id, entrant.name, {**row.details})
+                changes[person.id] = Change.ADDED
+            registry.save_person(person)
+        _draw_tokens(registry)
+        return _members(registry, changes)
 
 
-def _members(league: League, changes: dict[str, Change]) -> list[Member]:
-    working = {invite.token_sha256 for invite in list_invites(league)}
+def _members(registry: Registry, changes: dict[str, Change]) -> list[Member]:
+    working = {token.invite.token_sha256 for token in registry.tokens() if not token.end}
     return [
-        Member(person.name, person.bot, person.details, token, changes.get(person.bot))
-        for person in read_roster(league)
+        Member(person.name, person.bot, person.details, token, changes.get(person.id))
+        for person in registry.people()
         for token in [person.token if person.token and hashed(person.token) in working else None]
     ]
 
@@ -132,8 +139,6 @@ def _recognise(rows: Sequence[Row], people: Sequence[Person]) -> dict[int, Perso
                     f"the roster gives to {quoted(person.name)}. Correct it, or leave the cell empty."
                 )
             known[row.line] = person
-    # A namesake with another address is the same person only in a new edition of the same list.
-    may_change = {Column.EMAIL} if known else set()
     namesakes = defaultdict(list)
     for person in people:
         for spelling in spellings(person.name) if person.bot not in lines else ():
@@ -148,7 +153,8 @@ def _recognise(rows: Sequence[Row], people: Sequence[Person]) -> dict[int, Perso
         found = {
             bot: person
             for bot, person in {person.bot: person for group in alike for person in group}.items()
-            if _differences(row, person) <= may_change or row.bot == bot
+            # Nothing tells a new address from a namesake in another section, who must not get this token.
+            if not _differences(row, person) or row.bot == bot
         }
         for person in [found[row.bot]] if row.bot and row.bot in found else found.values():
             if row.line in known or lines.setdefault(person.bot, row.line) != row.line:
@@ -176,72 +182,55 @@ def _has_name_of(row: Row, person: Person) -> bool:
     return bool(spellings(real_name(row.details)) & spellings(person.name))
 
 
-def _require_free_names(
-    league: League,
-    rows: Iterable[Row],
-    known: dict[int, Person],
-    people: Iterable[Person],
-    names: PublicNames,
-) -> None:
-    """A new person may take over a bot that has entered and is nobody's yet, but for a house bot."""
-    owned, former = {name_key(person.bot) for person in people}, FormerNames(league)
-    house = {name_key(entry.current.name) for entry in list_entries(league) if entry.current.house}
+def _new_names(registry: Registry, rows: Iterable[Row], known: dict[int, Person]) -> dict[Identity, str]:
+    """Of people on the roster. Raises InputError unless each public name in the list is free for its row.
+
+    A new person may take over a bot that has entered and is nobody's yet, but for a house bot. A name that
+    its person has since given up changes nothing.
+    """
+    new_names, given = {}, set()
     for row in rows:
-        if row.bot is None:
+        person, holder = known.get(row.line), registry.find(row.bot) if row.bot else None
+        if row.bot is None or (person and holder and person.id == holder.id):
             continue
-        person, key = known.get(row.line), name_key(former.current(row.bot))
-        if person and key == name_key(person.bot):
-            continue
-        if former.is_erased(row.bot):
+        if holder and holder.is_erased:
             raise InputError(
                 f"line {row.line}: {quoted(row.bot)} has been erased. "
                 "Take that person off the list, or choose another public name."
             )
-        if key in house:
+        if (entry := registry.entry(row.bot)) and entry.current.house:
             raise InputError(
                 f"line {row.line}: {quoted(row.bot)} is a house bot. Choose another public name."
             )
-        if key in owned or (person and names.is_taken(row.bot)):
+        key = name_key(holder.name if holder else row.bot)
+        if key in given or (holder and (person or registry.person(holder.id))):
             raise InputError(f"line {row.line}: the public name {quoted(row.bot)} is taken. Choose another.")
-        owned.add(key)
+        given.add(key)
+        if person:
+            new_names[Identity(person.id, person.bot)] = row.bot
+    return new_names
 
 
-def _rename(league: League, rows: Iterable[Row], known: dict[int, Person]) -> set[str]:
-    """Returns the new names. One that the person has since given up changes nothing."""
-    former = FormerNames(league)
-    new_names = {
-        known[row.line].bot: row.bot
-        for row in rows
-        if row.bot and row.line in known and not former.are_one(row.bot, known[row.line].bot)
-    }
-    if new_names:
-        change_names(league, new_names)
-    for person in known.values():
-        person.bot = new_names.get(person.bot, person.bot)
-    return set(new_names.values())
-
-
-def _update(person: Person, row: Row) -> bool:
-    """Whether anything changed. An empty cell changes nothing."""
-    before = (dict(person.details), person.listed)
+def _updated(person: Person, row: Row) -> Person:
+    """An empty cell changes nothing, and nor does a number that has only lost its leading zeros."""
+    details = dict(person.details)
     if not person.listed:  # a gradebook wants its own columns first, and a file's name spells a name badly
-        numbers = {key: cell for key, cell in person.details.items() if column_of(key) is not Column.NAME}
-        person.details = dict.fromkeys(row.details, "") | numbers
-    for heading, value in row.details.items():
-        if value or heading not in person.details:
-            person.details[heading] = value
+        numbers = {key: cell for key, cell in details.items() if column_of(key) is not Column.NAME}
+        details = dict.fromkeys(row.details, "") | numbers
     # Another list may have the same thing under another heading.
     given = {column_of(heading): value for heading, value in row.details.items() if value}
-    for heading in person.details.keys() - row.details.keys():
-        if column_of(heading) in given and column_of(heading) is not Column.SECTION:
-            person.details[heading] = given[column_of(heading)]
-    person.listed = True
-    return before != (person.details, person.listed)
+    given.pop(Column.SECTION, None)
+    for heading, old in (dict.fromkeys([*details, *row.details], "") | details).items():
+        new = row.details.get(heading, given.get(column_of(heading), ""))
+        is_shortened = is_same_number(old, new) and len(new) < len(old)
+        details[heading] = old if is_shortened else new or old
+    return replace(person, details=details, listed=True)
 
 
-def _draw_tokens(league: League, people: Iterable[Person]) -> None:
-    invited, ends = {name_key(invite.name) for invite in list_invites(league)}, token_ends(league)
-    for person in people:
-        has_none = not person.token or ends.get(hashed(person.token)) is TokenEnd.REPLACED
-        if person.listed and has_none and name_key(person.bot) not in invited:
-            person.token = new_token()
+def _draw_tokens(registry: Registry) -> None:
+    """Whoever's was revoked gets another only from `invite`."""
+    for person in registry.people():
+        last = registry.token(hashed(person.token)) if person.token else None
+        is_revoked = last and last.end is TokenEnd.REVOKED
+        if person.listed and not (is_revoked or registry.working_token(person.id)):
+            registry.save_person(replace(person, token=issue_token(registry, person.id)))

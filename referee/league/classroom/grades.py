@@ -9,12 +9,13 @@ from os import PathLike
 
 from referee.base.errors import InputError
 from referee.bots.names import name_key
-from referee.league.classroom.details import Details
-from referee.league.classroom.roster import Person, read_roster
-from referee.league.damage import sound_chain
-from referee.league.entries import Entry, list_entries
+from referee.league.classroom.roster import read_roster
+from referee.league.damage import require_sound
+from referee.league.entrants.details import Details
+from referee.league.entrants.entries import list_entries
+from referee.league.entrants.names import Names
+from referee.league.entrants.registry import Entry, Person
 from referee.league.folder import League
-from referee.league.former_names import FormerNames
 from referee.league.inbox import Inbox
 from referee.league.results.nights import snapshot
 from referee.league.results.standings import night_table, season_table
@@ -65,20 +66,21 @@ class Grades:
 
 def grades(league: League, night: str | PathLike[str] | None = None, season: str | None = None) -> Grades:
     """Over one night, or over all that count in a season, by default the current one."""
-    former = FormerNames(league)
+    require_sound(league)  # a lost ruling would give a disqualified bot its wins back
+    former = league.entrants.names()
     nights, places = _nights_and_places(league, night, season)
     ranks = {name_key(former.current(bot)): place for bot, place in places.items()}
     with snapshot(league) as db:
-        sound_chain(league, db)  # a lost ruling would give a disqualified bot its wins back
         scores, forfeits = _scores(league, db, nights, former), _forfeits(db, nights, former)
-    entries = {name_key(entry.current.name): entry for entry in list_entries(league)}
-    playing = {each.current.name for each in entries.values() if each.current.house and not each.withdrawn}
+        played = _versions_played(db, nights, former)
+    entries = {name_key(entry.name): entry for entry in list_entries(league)}
+    playing = {each.name for each in entries.values() if each.current.house and not each.withdrawn}
     house = sorted(playing.union(*scores.values()), key=name_key)
     people = read_roster(league)
     if not any(person.listed for person in people):  # no class list says who takes part
         owned = {name_key(person.bot) for person in people}
-        nobodys = (entry.current for key, entry in entries.items() if key not in owned)
-        people += [Person(bot=bot.name, details={}) for bot in nobodys if not bot.house]
+        nobodys = (entry for key, entry in entries.items() if key not in owned)
+        people += [Person(entry.id, entry.name, {}) for entry in nobodys if not entry.current.house]
     sent = (stored.upload for stored in Inbox(league).all() if stored.upload.purpose is Purpose.SUBMIT)
     last_uploads = {name_key(former.current(upload.name)): upload for upload in sent}
     rows = [
@@ -87,7 +89,7 @@ def grades(league: League, night: str | PathLike[str] | None = None, season: str
             bot=person.bot,
             details=person.details,
             status=_progress(person, entries.get(key), last_uploads.get(key), has_played=key in ranks),
-            late=person.late,
+            late=_is_late(person, entries.get(key), played[key]),
             rank=ranks.get(key),
             forfeits=forfeits[key] if key in ranks else None,
             against={bot: _result(scores[key][bot]) for bot in house if bot in scores[key]},
@@ -113,7 +115,7 @@ def _nights_and_places(
 
 
 def _scores(
-    league: League, db: sqlite3.Connection, nights: list[str], former: FormerNames
+    league: League, db: sqlite3.Connection, nights: list[str], former: Names
 ) -> defaultdict[str, defaultdict[str, list[float]]]:
     """By bot and house bot, each game that stands. Whoever is disqualified has lost all of that night's."""
     scores: defaultdict[str, defaultdict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
@@ -133,9 +135,26 @@ def _scores(
     return scores
 
 
-def _forfeits(db: sqlite3.Connection, nights: list[str], former: FormerNames) -> Counter[str]:
+def _forfeits(db: sqlite3.Connection, nights: list[str], former: Names) -> Counter[str]:
     query = "SELECT bot FROM game_sides WHERE forfeited AND night IN (SELECT value FROM json_each(?))"
     return Counter(name_key(former.current(bot)) for (bot,) in db.execute(query, (json.dumps(nights),)))
+
+
+def _versions_played(db: sqlite3.Connection, nights: list[str], former: Names) -> defaultdict[str, set[str]]:
+    query = "SELECT bot, digest FROM standings WHERE night IN (SELECT value FROM json_each(?))"
+    digests = defaultdict[str, set[str]](set)
+    for bot, digest in db.execute(query, (json.dumps(nights),)):
+        digests[name_key(former.current(bot))].add(digest)
+    return digests
+
+
+def _is_late(person: Person, entry: Entry | None, played: set[str]) -> bool:
+    """Of the work that is graded: what played in these nights, or else what was handed in last."""
+    if entry is None:
+        return person.imports.late
+    on_time = {version.digest for version in entry.versions if not version.late}
+    late = {version.digest for version in entry.versions} - on_time
+    return bool(late & (played or {entry.current.digest}))
 
 
 def _result(scores: list[float]) -> HouseResult:
@@ -148,6 +167,6 @@ def _progress(person: Person, entry: Entry | None, upload: Upload | None, *, has
         return Progress.WITHDRAWN
     if has_played or entry:
         return Progress.PLAYED if has_played else Progress.NOT_PLAYED
-    if person.unchecked or (upload and upload.outcome != Outcome.REFUSED):
+    if person.imports.unchecked or (upload and upload.outcome != Outcome.REFUSED):
         return Progress.UNCHECKED
-    return Progress.REFUSED if person.refusal or upload else Progress.NOTHING
+    return Progress.REFUSED if person.imports.refusal or upload else Progress.NOTHING

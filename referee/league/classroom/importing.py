@@ -3,27 +3,36 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+
+from msgspec import structs
 
 from referee.base.errors import HostError, RefereeError, RefusalError
 from referee.base.text import printable
 from referee.bots.drafts import draft_in
-from referee.bots.names import name_key
 from referee.bots.record import source_digest_of
 from referee.league.checkers import CheckerAtTables
-from referee.league.classroom.details import Column, keys_of, letters, name_words, spellings, value_of
 from referee.league.classroom.download import HandIn, open_download, sender_of
 from referee.league.classroom.hand_ins import assemble
-from referee.league.classroom.public_names import PublicNames
-from referee.league.classroom.roster import IMPORT, Person, changing_roster, require_roster_kept
-from referee.league.entries import Entry, find_entry, list_entries
+from referee.league.classroom.roster import made_up_name, read_roster, require_roster_kept
+from referee.league.entrants.details import (
+    Column,
+    keys_of,
+    letters,
+    name_words,
+    spellings,
+    value_of,
+)
+from referee.league.entrants.entries import find_entry
+from referee.league.entrants.registry import IMPORT, Entry, Imports, Person, Registry
 from referee.league.folder import League
-from referee.league.former_names import FormerNames
-from referee.league.submitting import Outcome, storing, submit
+from referee.league.renaming import identify
+from referee.league.submitting import Outcome, Sender, storing, take_from
 from referee.sandbox.isolation import Isolation
 
 _OUTDATED = "A later hand-in has been imported, and stays. To go back to this one, use `referee submit`."
@@ -31,6 +40,7 @@ _IN_DOUBT = (
     "These files were imported before others, which stay. If this download is not an older one, and they "
     "have gone back to this bot, enter it with `referee submit --name`."
 )
+_LATE = "It is late, so the bot that was on time stays. `referee import --accept-late` enters it."
 _HEADINGS = {Column.CANVAS_ID: "Canvas ID", Column.PARTICIPANT: "Identifier"}
 
 
@@ -58,15 +68,20 @@ def import_download(
     league: League,
     download: str | os.PathLike[str],
     *,
+    accept_late: bool | Iterable[str] = False,
     check: bool = True,
     isolation: Isolation | None = None,
     jobs: int | None = None,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> ImportReport:
-    """What the host could not check is `unchecked`, and the next import tries it again."""
+    """What the host could not check is `unchecked`, and the next import tries it again.
+
+    Late work replaces a bot that was on time only with `accept_late`: everyone's, or that of these bots.
+    """
     isolation = isolation or Isolation()
     require_roster_kept(league)
     league.require_writable()
+    excused = set() if isinstance(accept_late, bool) else {identify(league, bot).id for bot in accept_late}
     with (
         storing(league),
         open_download(Path(download)) as (hand_ins, strays),
@@ -74,13 +89,14 @@ def import_download(
     ):
         if check:
             checker.require_ready()
-        with changing_roster(league) as people:
-            owners = _owners(league, hand_ins, people)
+        with league.entrants.changing() as registry:
+            owners = _owners(registry, hand_ins)
 
         def take(hand_in: HandIn, owner: Person | str) -> Imported:
             if isinstance(owner, str):
                 return Imported(hand_in.name, None, Outcome.REFUSED, owner, late=hand_in.late)
-            return _enter(league, hand_in, owner, isolation, check, checker)
+            may_be_late = accept_late is True or owner.id in excused
+            return _enter(league, hand_in, owner, may_be_late, isolation, check, checker)
 
         pool = ThreadPoolExecutor(checker.tables)
         try:
@@ -89,28 +105,26 @@ def import_download(
                 on_progress(done, len(futures))
         finally:
             pool.shutdown(cancel_futures=True)
-            _remember(league, [owner for owner in owners if isinstance(owner, Person)])
-    found = {owner.bot for owner in owners if isinstance(owner, Person)}
-    missing = [person.name for person in people if person.bot not in found]
-    are_named = any(not one.listed and re.match(f"{re.escape(one.name)}($|[ _])", one.bot) for one in people)
+    people, found = read_roster(league), {owner.id for owner in owners if isinstance(owner, Person)}
+    missing = [person.name for person in people if person.id not in found]
+    strangers = (person for person in people if not person.listed)
+    are_named = any(re.match(f"{re.escape(one.name)}($|[ _])", one.bot) for one in strangers)
     return ImportReport([future.result() for future in futures], missing, strays, are_named)
 
 
-def _owners(league: League, hand_ins: Sequence[HandIn], people: list[Person]) -> list[Person | str]:
-    """For each hand-in its person, or why there is none. With no class list, strangers join the `people`."""
+def _owners(registry: Registry, hand_ins: Sequence[HandIn]) -> list[Person | str]:
+    """For each hand-in its person, or why there is none. With no class list, strangers join the roster."""
+    people = registry.people()
     has_list = any(person.listed for person in people)
     by_key = {key: person for person in people for key in keys_of(person.details).items()}
     owners: list[Person | str | None] = [_holder(hand_in, by_key.get(hand_in.key)) for hand_in in hand_ins]
     claimed = {owner.bot for owner in owners if isinstance(owner, Person)}
     others = [(person, spellings(person.name)) for person in people if person.bot not in claimed]
     strangers = Counter(letters(each.name) for each, owner in zip(hand_ins, owners, strict=True) if not owner)
-    names = PublicNames(league, (person.bot for person in people))
-    owned = {name_key(person.bot) for person in people}
     submitted = {  # the files of a download that were entered one by one
-        sender_of(version.source): entry.current.name
-        for entry in list_entries(league)
-        for version in entry.versions[:1]
-        if not entry.current.house and name_key(entry.current.name) not in owned
+        sender_of(entry.versions[0].source): entry.name
+        for entry in registry.entries()
+        if not (entry.current.house or registry.person(entry.id))
     }
 
     def by_name(hand_in: HandIn) -> Person | str:
@@ -122,9 +136,9 @@ def _owners(league: League, hand_ins: Sequence[HandIn], people: list[Person]) ->
             return namesakes[0]
         if not has_list and not namesakes:
             details = {"Name": hand_in.name, _HEADINGS[column]: number}
-            bot = submitted.get(hand_in.key) or names.made_up()
-            people.append(Person(bot=bot, details=details, listed=False))
-            return people[-1]
+            entrant = registry.find_or_add(submitted.get(hand_in.key) or made_up_name(registry))
+            registry.save_person(stranger := Person(entrant.id, entrant.name, details, listed=False))
+            return stranger
         cause = "More than one person has this name" if namesakes else "Nobody on the roster has this name"
         return (
             f'{cause}. Put {number} in a column "{_HEADINGS[column]}" of the class list, '
@@ -148,70 +162,78 @@ def _enter(
     league: League,
     hand_in: HandIn,
     person: Person,
+    may_be_late: bool,
     isolation: Isolation,
     check: bool,
     checker: CheckerAtTables,
 ) -> Imported:
-    """Notes on `person` how it went."""
+    """Notes in the roster how it went."""
     line = Imported(person.name, person.bot, Outcome.UNCHANGED, late=hand_in.late)
-    # The mark belongs to the bot that plays, so a late hand-in that is refused leaves the earlier one's.
-    if not (entry := find_entry(league, person.bot)):
-        person.late = hand_in.late
-    elif 0 < hand_in.file_number < person.file_number:
+    entry = find_entry(league, person.bot)
+    if entry and 0 < hand_in.file_number < person.imports.file_number:
         return replace(line, digest=entry.current.digest, mended=(_OUTDATED,))
-    person.unchecked = False
     try:
         with draft_in(league.store.root) as scratch:
             path, notes = assemble(hand_in, scratch)
             above = f"{path}: " if path.is_dir() else f"{path.parent}{os.sep}"
             content = source_digest_of(path if path.is_dir() else path.parent)
-            stored = _imports_in_store(league, entry) if entry and content != person.imported else []
-            person.imported = person.imported or next(reversed(stored), None)  # a new roster knows of none
-            # The same files again must not undo a later upload, or a withdrawal.
-            if entry and content == person.imported and not _needs_mending(league, entry):
-                person.refusal, person.late = None, hand_in.late
-                person.file_number = max(person.file_number, hand_in.file_number)
-                return replace(line, digest=entry.current.digest)
-            is_later = hand_in.file_number > person.file_number > 0
-            if entry and not is_later and content in {*person.earlier, *stored} - {person.imported}:
-                if _has_gone_back(entry):
-                    return replace(line, digest=entry.current.digest)
-                return replace(line, outcome=Outcome.REFUSED, problem=_IN_DOUBT)
-            done = submit(
-                league,
-                path,
-                name=person.bot,
-                check=check,
-                isolation=isolation,
-                source=IMPORT,
-                checker=checker,
+            sender = Sender(IMPORT, on_entry=partial(_note_entry, hand_in, content), is_late=hand_in.late)
+            if entry and (standing := _without_entering(league, hand_in, content, person, entry, line)):
+                return standing
+            if entry and hand_in.late and not (may_be_late or entry.current.late):
+                return replace(line, digest=entry.current.digest, mended=(_LATE,))
+            done = take_from(
+                sender, league, path, name=person.bot, check=check, isolation=isolation, checker=checker
             )
+        problem = done.problem and done.problem.removeprefix(above)
+        line = replace(line, outcome=done.outcome, problem=problem, digest=done.digest, receipt=done.receipt)
+        line = replace(line, bot=done.name if done.receipt else line.bot, mended=(*notes, *done.mended))
     except RefusalError as error:
-        person.refusal = str(error)
-        return replace(line, outcome=Outcome.REFUSED, problem=person.refusal)
+        line = replace(line, outcome=Outcome.REFUSED, problem=str(error))
     except Exception as error:
-        cause = (
-            str(error) if isinstance(error, RefereeError | OSError) else f"A bug in the referee: {error!r}"
-        )
-        person.unchecked = True
-        return replace(line, outcome=Outcome.UNCHECKED, problem=printable(cause))
-    person.refusal = done.problem and done.problem.removeprefix(above)
-    if not done.problem:
-        person.earlier = sorted({*person.earlier, person.imported or content} - {content})
-        person.imported, person.late = content, hand_in.late
-        person.file_number = max(person.file_number, hand_in.file_number)
-    return replace(
-        line,
-        outcome=done.outcome,
-        problem=person.refusal,
-        digest=done.digest,
-        mended=(*notes, *done.mended),
-        receipt=done.receipt,
-    )
+        is_bug = not isinstance(error, RefereeError | OSError)
+        cause = f"A bug in the referee: {error!r}" if is_bug else str(error)
+        line = replace(line, outcome=Outcome.UNCHECKED, problem=printable(cause))
+    if line.problem:
+        is_unchecked = line.outcome is Outcome.UNCHECKED
+        refusal = person.imports.refusal if is_unchecked else line.problem
+        with league.entrants.changing() as registry:
+            person = registry.person(person.id) or person  # the roster may have changed during the check
+            imports = structs.replace(person.imports, refusal=refusal, unchecked=is_unchecked, late=line.late)
+            registry.save_person(replace(person, imports=imports))
+    return line
+
+
+def _without_entering(
+    league: League, hand_in: HandIn, content: str, person: Person, entry: Entry, line: Imported
+) -> Imported | None:
+    """The verdict on files that were imported before. They must not undo a later upload, or a withdrawal."""
+    imports, unchanged = person.imports, replace(line, digest=entry.current.digest)
+    stored = _imports_in_store(league, entry) if content != imports.imported else []
+    last = imports.imported or next(reversed(stored), None)  # a new roster knows of none
+    if content == last and not _needs_mending(league, entry):
+        with league.entrants.changing() as registry:
+            _note_entry(hand_in, content, registry, entry)
+        return unchanged
+    if hand_in.file_number > imports.file_number > 0 or content not in {*imports.earlier, *stored} - {last}:
+        return None
+    return unchanged if _has_gone_back(entry) else replace(line, outcome=Outcome.REFUSED, problem=_IN_DOUBT)
+
+
+def _note_entry(hand_in: HandIn, content: str, registry: Registry, entry: Entry) -> None:
+    """Work that is not late any more, as after an extension, loses its mark."""
+    if not hand_in.late and entry.current.source == IMPORT:
+        registry.mark_late(entry.current, False)
+    if person := registry.person(entry.id):
+        before = person.imports
+        earlier = tuple(sorted({*before.earlier, before.imported or content} - {content}))
+        imports = Imports(content, earlier, max(before.file_number, hand_in.file_number), late=hand_in.late)
+        if imports != before:
+            registry.save_person(replace(person, imports=imports))
 
 
 def _needs_mending(league: League, entry: Entry) -> bool:
-    """A rebuilt database knows no source."""
+    """A rebuilt registry knows no source."""
     is_ours = not entry.withdrawn and entry.current.source in (IMPORT, "")
     return is_ours and not league.store.is_intact(entry.current.digest)
 
@@ -230,14 +252,3 @@ def _imports_in_store(league: League, entry: Entry) -> list[str]:
             if version.source == IMPORT:
                 digests.append(source_digest_of(league.store.source_folder(version.digest)))
     return digests
-
-
-def _remember(league: League, tried: Sequence[Person]) -> None:
-    """The roster is read again, as it may have changed during the checks."""
-    with changing_roster(league) as people:
-        former = FormerNames(league)
-        by_bot = {former.current(person.bot): person for person in tried}
-        for person in people:
-            if latest := by_bot.get(person.bot):
-                for field in ("imported", "earlier", "file_number", "refusal", "unchecked", "late"):
-                    setattr(person, field, getattr(latest, field))

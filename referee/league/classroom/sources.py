@@ -12,13 +12,12 @@ from pathlib import Path
 from referee.base.errors import HostError, InputError
 from referee.base.files import write_atomically
 from referee.base.limits import MIB
-from referee.bots.names import name_key
 from referee.bots.record import sha256_of, stored_files
 from referee.bots.runtime.scripts import INTERPRETERS
 from referee.bots.samples import sample_path
 from referee.bots.submission.command import SOURCE_SUFFIXES
 from referee.league.classroom.roster import read_roster
-from referee.league.entries import list_entries
+from referee.league.entrants.entries import list_entries
 from referee.league.folder import League
 from referee.sandbox.isolation import ensure_hidden
 
@@ -56,11 +55,11 @@ def export_sources(league: League, out: str | PathLike[str]) -> list[ExportedSou
     root.mkdir(mode=0o700, parents=True, exist_ok=True)
     with suppress(PermissionError):  # in another's folder, those that are made here are private still
         root.chmod(0o700)
-    names = {name_key(person.bot): person.name for person in read_roster(league)}
+    names = {person.bot: person.name for person in read_roster(league)}
     exported, folders = [], set[str]()
     for bot, source in _sources(league).items():
         code = [(name, path) for name, path in _own_files(source) if _is_code(path)]
-        person = names.get(name_key(bot))
+        person = names.get(bot)
         folder, files = root / _free_name(bot, "", folders), set[str]()
         if code:
             folder.mkdir(mode=0o700)
@@ -75,7 +74,7 @@ def export_sources(league: League, out: str | PathLike[str]) -> list[ExportedSou
 
 def find_copies(league: League) -> Copies:
     starters = _starters()
-    house = {entry.current.name for entry in list_entries(league) if entry.current.house}
+    house = {entry.name for entry in list_entries(league) if entry.current.house}
     alike, untouched = defaultdict(list), {}
     for bot, source in _sources(league).items():
         files = [path for _, path in _own_files(source) if not _PACKAGING.fullmatch(path.name)]
@@ -91,11 +90,11 @@ def find_copies(league: League) -> Copies:
 def _sources(league: League) -> dict[str, Path | None]:
     """None for a bot whose stored copy is lost, which must not stop the others."""
     sources: dict[str, Path | None] = {}
-    for version in (entry.current for entry in list_entries(league)):
-        sources[version.name] = None
+    for entry in list_entries(league):
+        sources[entry.name] = None
         with suppress(HostError):
-            if (folder := league.store.source_folder(version.digest)).is_dir():
-                sources[version.name] = folder
+            if (folder := league.store.source_folder(entry.current.digest)).is_dir():
+                sources[entry.name] = folder
     return sources
 
 

@@ -13,7 +13,6 @@ from referee.league.disputes.listing import (
 )
 from referee.league.disputes.storing import MAX_TEXT_LENGTH, Refusal, StoredDispute, as_text, save_dispute
 from referee.league.folder import League
-from referee.league.former_names import FormerNames
 from referee.league.nights import make_ruling
 from referee.league.playing import OnProgress
 from referee.replay.writing import now
@@ -80,7 +79,7 @@ def _ruling(stored: StoredDispute, action: Action, reason: str, bot: str | None)
 
 def _at_the_table(league: League, stored: StoredDispute, name: str) -> str:
     """As the night names it."""
-    bots, former = (stored.bot, *stored.opponents), FormerNames(league)
+    bots, former = (stored.bot, *stored.opponents), league.entrants.names()
     for bot in bots:
         if former.are_one(bot, name):
             return bot

@@ -10,7 +10,6 @@ from referee.base.text import counted, printable
 from referee.league.disputes.listing import Dispute, as_they_stand, require_stored
 from referee.league.disputes.storing import StoredDispute
 from referee.league.folder import League
-from referee.league.former_names import FormerNames
 from referee.replay.layout import NIGHT_RECORD, log_path
 from referee.replay.lines import Replay
 from referee.replay.overruling import overruling_beside
@@ -83,7 +82,7 @@ def rerun_dispute(league: League, number: int, isolation: Isolation | None = Non
     """Of the same bots unless erased, as they played. A night that is begun meanwhile waits for it."""
     stored = require_stored(league, number)
     replay = read_replay(stored.replay_in(league))
-    bots, former = replay.header.bots, FormerNames(league)
+    bots, former = replay.header.bots, league.entrants.names()
     seats = [seat for seat in _seats_in_question(replay, stored) if not former.is_erased(bots[seat].name)]
     if not seats:
         raise InputError(f"Every bot in question has been erased, so dispute {number} cannot be run again.")

@@ -13,8 +13,8 @@ from referee.league.disputes.storing import (
     read_disputes,
     save_dispute,
 )
+from referee.league.entrants.names import Names
 from referee.league.folder import League
-from referee.league.former_names import FormerNames
 from referee.league.results.games import GameFilter, GameSummary, find_games
 from referee.league.results.nights import list_nights
 from referee.replay.history import rulings_in
@@ -61,7 +61,7 @@ def file_dispute(league: League, name: str, game: str, move: int, text: str) -> 
         raise NotFiledError(f"Say what went wrong, in at most {MAX_TEXT_LENGTH:,} characters.")
     with league.locks.entries():
         played = _published_game(league, game)
-        bot = _name_at_the_table(played, name, FormerNames(league))
+        bot = _name_at_the_table(played, name, league.entrants.names())
         if not 0 <= move <= _last_move(played):
             raise NotFiledError(f"That game's moves go from 0, the deal, to {_last_move(played)}.")
         own = read_disputes(league, name)
@@ -102,7 +102,7 @@ def _published_game(league: League, address: str) -> GameSummary:
     raise NoSuchGameError("There is no such game, or it is not published yet.")
 
 
-def _name_at_the_table(game: GameSummary, name: str, former: FormerNames) -> str:
+def _name_at_the_table(game: GameSummary, name: str, former: Names) -> str:
     for bot in game.bots:
         if former.are_one(bot, name) and not former.is_erased(bot):
             return bot

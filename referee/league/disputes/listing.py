@@ -9,8 +9,8 @@ from msgspec import Struct
 from referee.base.errors import InputError
 from referee.base.text import counted, printable
 from referee.league.disputes.storing import StoredDispute, as_text, read_dispute, read_disputes
+from referee.league.entrants.names import Names
 from referee.league.folder import League
-from referee.league.former_names import FormerNames
 from referee.league.night import UNFINISHED
 from referee.league.results.games import GameFilter, find_games
 from referee.league.results.nights import NightSummary, list_nights
@@ -72,7 +72,7 @@ def reminder(league: League) -> str | None:
 def as_they_stand(league: League, disputes: list[StoredDispute]) -> list[Dispute]:
     nights = {night.id: night for night in list_nights(league)} if disputes else {}
     rulings = cache(lambda night: rulings_in(league.nights_folder / night))
-    former = FormerNames(league)
+    former = league.entrants.names()
     return [
         _as_it_stands(league, each, former, nights.get(each.night), rulings(each.night)) for each in disputes
     ]
@@ -81,7 +81,7 @@ def as_they_stand(league: League, disputes: list[StoredDispute]) -> list[Dispute
 def _as_it_stands(
     league: League,
     stored: StoredDispute,
-    former: FormerNames,
+    former: Names,
     night: NightSummary | None,
     rulings: list[RulingRecord],
 ) -> Dispute:
@@ -136,7 +136,7 @@ def _answers(record: RulingRecord, stored: StoredDispute) -> bool:
     return ruling.bot in (stored.bot, stored.to_disqualify) or (ruling.bot,) == stored.opponents
 
 
-def _outcome(league: League, stored: StoredDispute, former: FormerNames) -> tuple[str, str | None]:
+def _outcome(league: League, stored: StoredDispute, former: Names) -> tuple[str, str | None]:
     """Of playing the game again: a sentence, and the new attempt."""
     games = find_games(league, GameFilter(night=stored.night, series=stored.series, public=True))
     last = next((game for game in reversed(games) if game.game == stored.game), None)

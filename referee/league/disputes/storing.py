@@ -13,7 +13,6 @@ from referee.base.files import make_folder, read_bytes, write_atomically
 from referee.base.limits import MIB
 from referee.base.text import printable
 from referee.league.folder import League
-from referee.league.former_names import FormerNames
 from referee.replay.codec import decode, encode_line
 from referee.replay.layout import replay_name
 from referee.replay.lines import Ordinal
@@ -58,7 +57,7 @@ def read_disputes(league: League, name: str | None = None) -> list[StoredDispute
     stored = filter(None, (read_dispute(league, number) for number in _numbers(league)))
     if name is None:
         return list(stored)
-    former = FormerNames(league)
+    former = league.entrants.names()
     return [each for each in stored if former.are_one(each.bot, name)]
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from referee.base.errors import InputError
 from referee.base.text import printable
 from referee.durak.seating import places_by
-from referee.league.database import migrate
+from referee.league.database import INDEX, in_memory
 from referee.league.folder import League
 from referee.league.index import index_games, upsert
 from referee.league.results.source import Results
@@ -38,9 +38,7 @@ def open_results(folder: Path) -> Results:
 
 def _index(match: Path) -> sqlite3.Connection:
     """It has the games and each batch's sides, but no night, no series and no standings."""
-    db = sqlite3.connect(":memory:", isolation_level=None)
-    db.row_factory = sqlite3.Row
-    migrate(db, match)
+    db = in_memory(INDEX)
     winners = defaultdict[_Batch, Counter[int | None]](Counter)
     for path in match.glob(_REPLAYS):
         replay = read_replay(path)

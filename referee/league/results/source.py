@@ -1,27 +1,16 @@
 """What a league or a match has played. Tables, lists of games, reports and pages are all made from this."""
 
 import sqlite3
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from referee.base.errors import InputError
+from referee.league.entrants.names import Names
 from referee.league.folder import League
-from referee.league.former_names import FormerNames
 from referee.replay.layout import replay_name
-
-
-class _NeverRenamed:
-    def current(self, name: str) -> str:
-        return name
-
-    def all_of(self, name: str) -> list[str]:
-        return [name]
-
-    def among(self, names: Iterable[str], name: str) -> str:
-        return name
 
 
 @dataclass
@@ -44,9 +33,9 @@ class Results:
         return self.league is None
 
     @cached_property
-    def names(self) -> FormerNames | _NeverRenamed:
+    def names(self) -> Names:
         """Signed nights keep the names that they were played under, and this joins them to today's."""
-        return FormerNames(self.league) if self.league else _NeverRenamed()
+        return self.league.entrants.names() if self.league else Names()
 
     def league_for(self, option: str) -> League:
         """For an option that means nothing in a match."""

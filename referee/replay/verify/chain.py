@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from referee.base.text import quoted
 from referee.replay.findings import Kind
 from referee.replay.record_files import Sealed
 from referee.replay.records import (
@@ -16,9 +17,11 @@ from referee.replay.records import (
     NightRecord,
     Notice,
     Plan,
+    RenameRecord,
     RetirementRecord,
     Status,
 )
+from referee.replay.renames import latest_names, two_names_of_one
 from referee.replay.verify.report import Verification
 
 
@@ -87,6 +90,20 @@ def check_chains(links: Sequence[ChainLink], report: Verification) -> None:
         in_order = sorted(chain.values(), key=lambda link: link.sequence)
         _check_chain(in_order, report)
         _check_nothing_comes_between(in_order, report)
+        _check_renames(in_order, report)
+
+
+def _check_renames(chain: Sequence[ChainLink], report: Verification) -> None:
+    """A rename gives earlier nights to a new name. It cannot make one entrant of two who have met."""
+    renames = [(link.path, link.notice.renames) for link in chain if isinstance(link.notice, RenameRecord)]
+    latest = latest_names(rename for _, listed in renames for rename in listed)
+    for plan in (link.plan for link in chain if link.plan):
+        if both := two_names_of_one(latest, (entrant.name for entrant in plan.entrants)):
+            joined = latest[both[0]]
+            path = next(path for path, listed in renames[::-1] if any(one.new == joined for one in listed))
+            sentence = f"it makes one entrant of {quoted(both[0])} and {quoted(both[1])}"
+            report.add(path, Kind.BROKEN_CHAIN, f"{sentence}, who both played night {plan.night}")
+            return
 
 
 def _check_nothing_comes_between(chain: Sequence[ChainLink], report: Verification) -> None:

@@ -19,8 +19,8 @@ from referee.league.disputes.answering import answer_dispute
 from referee.league.disputes.evidence import dispute_evidence, rerun_dispute
 from referee.league.disputes.listing import list_disputes
 from referee.league.disputes.storing import read_dispute
+from referee.league.entrants.registry import Invite
 from referee.league.folder import League
-from referee.league.invites import Invite
 from referee.replay.codec import decode
 from referee.runner.venue import Venue
 from referee.web.messages import API, FORMAT, Answer, NewDispute

@@ -7,9 +7,9 @@ from fastapi.concurrency import run_in_threadpool
 from msgspec.structs import replace
 
 from referee.bots.host_paths import without_host_paths
-from referee.league.entries import find_entry
+from referee.league.entrants.entries import find_entry
+from referee.league.entrants.registry import Invite
 from referee.league.folder import League
-from referee.league.invites import Invite
 from referee.league.upload import Purpose, Stage, Upload
 from referee.web.messages import API, FORMAT, Account
 from referee.web.server.logs import find_log, list_logs

@@ -4,9 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from referee.league.entries import find_entry
 from referee.league.folder import League
-from referee.league.former_names import FormerNames
 from referee.league.results.games import GameSummary
 from referee.league.results.nights import list_nights
 from referee.league.results.source import Results
@@ -20,12 +18,12 @@ MOST_LOGS_LISTED = 500
 
 def list_logs(league: League, name: str) -> list[Log]:
     """The latest nights first."""
-    return list(islice(_logs(league, _names_of(league, name)), MOST_LOGS_LISTED))
+    return list(islice(_logs(league, set(league.entrants.names().all_of(name))), MOST_LOGS_LISTED))
 
 
 def find_log(league: League, name: str, night_id: str, series_id: str, game_name: str) -> Path | None:
     """A log can show the deal, so it is held back for as long as its replay is."""
-    names = _names_of(league, name)
+    names = set(league.entrants.names().all_of(name))
     for summary in list_nights(league):
         if summary.id == night_id:
             night = NightView(Results.of(league), summary)
@@ -34,12 +32,6 @@ def find_log(league: League, name: str, night_id: str, series_id: str, game_name
                     if log.path == f"{night_id}/{series_id}/{game_name}":
                         return path
     return None
-
-
-def _names_of(league: League, name: str) -> set[str]:
-    """Old nights have former names, and an invitation may spell today's in another way."""
-    entry = find_entry(league, name)
-    return set(FormerNames(league).all_of(entry.current.name if entry else name))
 
 
 def _logs(league: League, names: set[str]) -> Iterator[Log]:

@@ -19,9 +19,9 @@ from referee.base.limits import MIB
 from referee.base.text import printable
 from referee.base.units import format_size
 from referee.bots.names import name_key
+from referee.league.entrants.registry import Invite
 from referee.league.folder import League
 from referee.league.inbox import Inbox
-from referee.league.invites import Invite
 from referee.league.settings import Settings
 from referee.league.upload import Purpose, Upload
 

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from fastapi import Header, HTTPException
 
+from referee.league.entrants.registry import Invite, TokenEnd
+from referee.league.entrants.tokens import is_organiser, look_up
 from referee.league.folder import League
-from referee.league.invites import Invite, TokenEnd, end_of, hashed, holder_of
-from referee.league.organiser_token import is_organiser
 
 _PROBLEMS = {
     None: "This league does not know that token. Copy it again, or ask the organiser for a new one.",
@@ -19,11 +19,11 @@ _PROBLEMS = {
 def entrant_of(league: League) -> Callable[[str], Invite]:
     def holder(authorization: Annotated[str, Header()] = "") -> Invite:
         token = _token_in(authorization)
-        if invite := holder_of(league, token):
-            return invite
+        if (found := look_up(league, token)) and not found.end:
+            return found.invite
         if is_organiser(league, token):
             raise _unauthorised("That is the organiser's token, which is for organiser.html. Use a bot's.")
-        raise _unauthorised(_PROBLEMS[end_of(league, hashed(token))])
+        raise _unauthorised(_PROBLEMS[found.end if found else None])
 
     return holder
 

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from referee.base.errors import RefereeError
 from referee.league.agenda import next_night
-from referee.league.entries import list_entries
+from referee.league.entrants.entries import list_entries
 from referee.league.folder import League
 from referee.league.night import UNFINISHED
 from referee.league.results.nights import latest_night, list_nights, names_played, snapshot
@@ -30,7 +30,7 @@ class LeagueView:
         self.results = results = Results.of(league)
         self.settings = settings or league.settings()
         self.is_stale = False
-        self.entries = {entry.current.name: entry for entry in list_entries(league)}
+        self.entries = {entry.name: entry for entry in list_entries(league)}
         self.night_is_running = league.locks.night_is_running()
         self.next_night = next_night(league, self.settings)
         self.announcement = league.open_announcement()

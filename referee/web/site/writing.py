@@ -23,7 +23,7 @@ from referee.base.folder_lock import alone_in
 from referee.base.limits import MIB
 from referee.base.text import counted
 from referee.league.copies import SET_ASIDE, Losses, record_names, replay_seal, set_aside, sound_record
-from referee.league.damage import sound_chain
+from referee.league.damage import require_sound
 from referee.league.folder import League
 from referee.league.results.source import Results
 from referee.replay.codec import decode, encode_line
@@ -63,10 +63,9 @@ class WrittenSite(NamedTuple):
 def write_site(source: League | Results, folder: Path) -> WrittenSite:
     results = Results.of(source)
     if league := results.league:
-        with league.database() as db:
-            sound_chain(league, db)
+        require_sound(league)
         key = league.vault.fingerprint()
-        own = [league.nights_folder, league.private_folder, league.store.root, league.receipts_folder]
+        own = [league.nights_folder, league.private_folder, league.store.root, league.receipts.folder]
     else:
         key, own = _A_MATCH, list(results.folder.glob("batch-*"))
     _require_apart(folder, results.folder, own)

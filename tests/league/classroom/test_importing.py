@@ -1,4 +1,3 @@
-import json
 import os
 import re
 import shutil
@@ -8,20 +7,23 @@ import zipfile
 
 import pytest
 
+from referee.api import play_night
 from referee.base.errors import InputError
 from referee.bots.samples import sample_path
 from referee.league.classroom.enrolling import enrol
 from referee.league.classroom.grades import grades
 from referee.league.classroom.importing import import_download
 from referee.league.classroom.sources import export_sources, find_copies
-from referee.league.entries import find_entry, list_entries, withdraw
+from referee.league.entrants.entries import find_entry, list_entries, withdraw
+from referee.league.entrants.registry import Person
 from referee.league.inbox import Inbox
 from referee.league.renaming import rename
-from referee.league.submitting import submit
+from referee.league.repairs import rebuild
+from referee.league.submitting import Sender, submit, take_from
 from referee.league.upload_checks import check_upload
 from referee.runner.executor import TableProcess
 from referee.sandbox.isolation import Isolation
-from tests.command import command_line, referee
+from tests.command import command_line, referee, referee_json
 from tests.league.classroom.course import GRADEBOOK, WORKSHEET, bot, saved, zipped
 from tests.league.staging import make_league, send
 
@@ -74,7 +76,7 @@ def test_a_canvas_download_is_checked_and_one_bad_bot_stops_no_other(league, tak
     assert "damaged" in maria.problem
     assert 'Put 1050 in a column "Canvas ID"' in stranger.problem
     assert (report.missing, report.stray_files) == (["=Poe, Pat"], ["notes.txt"])
-    assert [entry.current.name for entry in list_entries(league)] == [jane.bot]
+    assert [entry.name for entry in list_entries(league)] == [jane.bot]
 
 
 def test_a_table_that_dies_refuses_nobody_and_the_next_import_tries_again(league, take, monkeypatch):
@@ -163,7 +165,7 @@ def test_a_second_import_changes_only_what_changed(league, take, tmp_path):
     assert outcomes(take(files)) == ["unchanged", "unchanged", "unchanged", "updated"]
     assert find_entry(league, "b").withdrawn
     assert find_entry(league, "c").current.digest == later.digest
-    assert len(league.receipt_files()) == 6
+    assert len(league.receipts.files()) == 6
 
 
 def canvas(number, mark):
@@ -254,9 +256,10 @@ def test_those_whom_an_earlier_release_imported_under_their_names_enter_no_secon
     league, take, tmp_path
 ):
     for mark in ("first", "second"):
-        submit(league, saved(tmp_path, "bot.py", bot(mark)), name="doejane", source="import", check=False)
-    jane = {"bot": "doejane", "details": {"Name": "doejane", "Canvas ID": "1041"}, "listed": False}
-    saved(league.private_folder, "roster.json", json.dumps({"format": 1, "people": [jane]}))
+        take_from(Sender("import"), league, saved(tmp_path, "bot.py", bot(mark)), name="doejane", check=False)
+    with league.entrants.changing() as registry:
+        details = {"Name": "doejane", "Canvas ID": "1041"}
+        registry.save_person(Person(*registry.find("doejane")[:2], details, listed=False))
     rick = saved(tmp_path, "roerick_7_8_bot.py", bot("rick"))
     submit(league, rick, name=rick.stem, check=False)
     assert outcomes(take(canvas(1, "first"))) == ["refused"]  # that release kept no numbers of files
@@ -358,18 +361,42 @@ def test_a_lost_copy_of_one_bot_stops_neither_an_import_nor_the_sources(league, 
     assert ("Jane Doe" in done.stdout, "copy of gone is lost" in done.stderr) == (True, True)
 
 
-def test_a_late_hand_in_that_is_refused_does_not_make_the_punctual_bot_late(league, take):
+def test_a_late_hand_in_that_is_refused_does_not_make_the_punctual_bot_late(league, take, tmp_path):
     take({"a_1_1_bot.py": bot(), "b_2_1_bot.py": bot()}, "name\na\nb\nc\n")
-    take({"a_LATE_1_2_report.pdf": "%PDF", "b_LATE_2_2_bot.py": bot("new"), "c_LATE_3_1_report.pdf": "%PDF"})
+    late = {"a_LATE_1_2_report.pdf": "%PDF", "b_LATE_2_2_bot.py": bot("new"), "c_LATE_3_1_report.pdf": "%PDF"}
+    import_download(league, saved(tmp_path, "late.zip", late), accept_late=True, check=False)
     assert [grade.late for grade in grades(league).people] == [False, True, True]
 
 
 def test_a_lost_roster_does_not_enter_everyone_again_under_other_names(league, take):
     files, roster = {"janedoe_1_1_bot.py": bot()}, "name,bot\nJane Doe,ace\n"
     take(files, roster)
-    (league.private_folder / "roster.json").unlink()
-    with pytest.raises(InputError, match=r"roster .* is missing"):
+    (league.private_folder / "entrants.db").unlink()
+    rebuild(league)
+    with pytest.raises(InputError, match=r"roster .* is lost"):
         take(files)
-    with pytest.raises(InputError, match=r"roster .* is missing"):
+    with pytest.raises(InputError, match=r"roster .* is lost"):
         take(files, "name\nJane Doe\n")
     assert outcomes(take(files, roster)) == ["unchanged"]
+
+
+def test_late_work_replaces_a_punctual_bot_only_if_the_teacher_says_so_and_both_are_graded(league, tmp_path):
+    def run(files, *flags):
+        download = saved(tmp_path, "download.zip", files)
+        report = referee_json("import", download, "--no-check", *flags, "--league", league.folder)
+        return [line["outcome"] for line in report["people"]]
+
+    def late(night):
+        return [grade.late for grade in grades(league, night).people]
+
+    enrol(league, saved(tmp_path, "class.csv", "name,bot\na,ace\nb,king\n"))
+    run({"a_1_1_bot.py": bot("a"), "b_2_2_bot.py": bot("b")})
+    later = {"a_LATE_1_3_bot.py": bot("late a"), "b_LATE_2_4_bot.py": bot("late b")}
+    assert run(later) == ["unchanged", "unchanged"]
+    play_night(league)
+    assert run(later, "--accept-late-from", "ACE") == ["updated", "unchanged"]
+    play_night(league)
+    assert run(later, "--accept-late") == ["unchanged", "updated"]
+    assert (late("1"), late("2")) == ([False, False], [True, False])
+    run({"a_1_3_bot.py": bot("late a")})  # the teacher has given an extension
+    assert late("2") == [False, False]

@@ -1,20 +1,19 @@
 import csv
 import io
-import shutil
 import stat
 
 import pytest
 
+from referee.api import waiting_uploads
 from referee.base.errors import InputError
-from referee.league import former_names
 from referee.league.classroom.enrolling import enrol, list_roster
-from referee.league.entries import list_entries
-from referee.league.invites import holder_of, invite, revoke
+from referee.league.entrants.entries import list_entries
+from referee.league.entrants.tokens import invite, revoke
 from referee.league.repairs import rebuild
 from referee.league.submitting import submit
 from tests.command import referee
 from tests.league.classroom.course import GRADEBOOK, WORKSHEET, saved
-from tests.league.staging import make_league
+from tests.league.staging import holder_of, make_league, send
 
 
 @pytest.fixture
@@ -32,8 +31,8 @@ def test_a_gradebook_gives_each_person_a_token_and_keeps_no_mark(league, take):
     names = ["Doe, Jane", "Doe, Jane", "O'Roe, Rick", "Иванова, Мария", "=Poe, Pat"]
     assert [person.name for person in people] == names
     assert list(people[0].details) == ["Student", "ID", "SIS User ID", "SIS Login ID", "Section"]
-    assert [holder_of(league, person.token).name for person in people] == [person.bot for person in people]
-    assert stat.S_IMODE((league.private_folder / "roster.json").stat().st_mode) == 0o600
+    assert [holder_of(league, person.token) for person in people] == [person.bot for person in people]
+    assert stat.S_IMODE((league.private_folder / "entrants.db").stat().st_mode) == 0o600
 
 
 @pytest.mark.parametrize(
@@ -95,33 +94,38 @@ def test_a_list_renames_everyone_at_one_stroke(league, take, monkeypatch):
     before = take("name,bot\nJane,a\nRick,b\nPat,c\n")
     for name in "ab":
         submit(league, "greedy", name=name, check=False)
-    writes, write = [], former_names.write_spared
-    monkeypatch.setattr(former_names, "write_spared", lambda *given: writes.append(write(*given)))
     after = take("name,bot\nJane,x\nRick,y\nPat,z\n")
     assert [(each.bot, each.change) for each in after] == [(name, "updated") for name in "xyz"]
-    assert [holder_of(league, each.token).name for each in before] == list("xyz")
-    assert [entry.current.name for entry in list_entries(league)] == list("xy")
-    assert (len(writes), len(league.receipt_files())) == (1, 4)
+    assert [holder_of(league, each.token) for each in before] == list("xyz")
+    assert [entry.name for entry in list_entries(league)] == list("xy")
+    assert len(league.receipts.files()) == 4
 
 
-def test_a_revoked_token_stays_dead_whichever_file_is_lost_or_put_back(league, take, tmp_path):
-    (jane,) = take("name\nJane\n")
-    shutil.copy(league.database_file, tmp_path / "older.db")
+@pytest.mark.parametrize("file", ["league.db", "private/entrants.db"])
+@pytest.mark.parametrize("is_put_back", [False, True])
+def test_a_revoked_token_stays_dead_whichever_file_is_lost_or_put_back(league, take, file, is_put_back):
+    jane, rick = take("name\nJane\nRick\n")
+    send(league, jane.bot, "pass")
+    older = (path := league.folder / file).read_bytes()
+    assert holder_of(league, jane.token) == jane.bot
     revoke(league, jane.bot)
-    shutil.copy(tmp_path / "older.db", league.database_file)
-    assert (holder_of(league, jane.token), list_roster(league)[0].token) == (None, None)
-    (league.private_folder / "old-tokens.json").unlink()
-    for act in (lambda: holder_of(league, jane.token), lambda: take("name\nJane\n"), lambda: rebuild(league)):
-        with pytest.raises(InputError, match=r"old-tokens\.json is missing"):
-            act()
-    shutil.copy(league.private_folder / "old-tokens.json.spare", league.private_folder / "old-tokens.json")
-    assert holder_of(league, jane.token) is None
-    assert holder_of(league, invite(league, jane.bot)).name == jane.bot
+    path.write_bytes(older) if is_put_back else path.unlink()
+    if file == "league.db":
+        assert holder_of(league, jane.token) is None
+    else:
+        with pytest.raises(InputError, match=r"entrants\.db is (missing|an older copy).*referee rebuild"):
+            holder_of(league, jane.token)
+    rebuild(league)
+    assert (holder_of(league, jane.token), waiting_uploads(league)) == (None, [])
+    assert holder_of(league, rick.token) == (rick.bot if file == "league.db" else None)
+    assert holder_of(league, invite(league, jane.bot)) == jane.bot
 
 
 def test_a_second_list_updates_and_loses_nothing(take):
     jane, rick, pat = take("name,email\nJane,j@x.example\nRick,typo@x.example\nPat,p@x.example\n")
-    people = take("name,email,bot\nSam,s@x.example,\nRick,r@x.example,\nJane Poe,j@x.example,ace\n")
+    people = take(
+        f"name,email,bot\nSam,s@x.example,\nRick,r@x.example,{rick.bot}\nJane Poe,j@x.example,ace\n"
+    )
     assert [(each.name, each.change) for each in people] == [
         *(("Jane Poe", "updated"), ("Rick", "updated"), ("Pat", "kept"), ("Sam", "added"))
     ]
@@ -198,3 +202,18 @@ def test_a_house_bot_cannot_take_a_name_from_the_roster(league, take):
     assert "on the roster" in submit(league, "greedy", house=True, check=False).problem
     assert "on the roster" in submit(league, "random", name="greedy", house=True, check=False).problem
     assert submit(league, "greedy", name="yardstick", house=True, check=False).house
+
+
+def test_namesakes_in_two_sections_that_share_a_tutor_are_two_people(league, take):
+    tutor = "name,email\nPat Poe,ppoe@school.example\n"
+    _, first = take(f"{tutor}Wei Zhang,wz1@school.example\n")
+    _, kept, second = take(f"{tutor}Wei Zhang,wz2@school.example\n")
+    assert (kept.details, kept.token, kept.change) == (first.details, first.token, "kept")
+    assert (second.change, second.bot != first.bot, second.token != first.token) == ("added", True, True)
+
+
+@pytest.mark.parametrize("as_saved", ["4501", "4501.0", "'004501", '"=""004501"""'])
+def test_a_number_is_the_same_whatever_a_spreadsheet_has_done_to_it(league, take, as_saved):
+    (first,) = take("name,student number\nAnn Alpha,004501\n")
+    (again,) = take(f"name,student number\nAnn Alpha,{as_saved}\n")
+    assert (again.bot, again.change, again.details) == (first.bot, "unchanged", first.details)

@@ -14,8 +14,8 @@ import pytest
 from referee import api
 from referee.bots.building import Builder
 from referee.league.beginning import begin
+from referee.league.entrants.tokens import invite
 from referee.league.inbox import Inbox
-from referee.league.invites import holder_of, invite
 from referee.league.planning import forecast
 from referee.league.repairs import rebuild, record_loss
 from referee.league.scheduling import ScheduledNights
@@ -25,7 +25,7 @@ from referee.web.server.logs import find_log, list_logs
 from referee.web.site.writing import write_site
 from tests.command import command_line, referee, referee_json
 from tests.league.classroom.course import GRADEBOOK, bot, saved
-from tests.league.staging import assert_verifies, make_league, send
+from tests.league.staging import assert_verifies, holder_of, make_league, send
 
 DAILY = '[schedule]\ncron = "0 19 * * *"\n'
 DOWNLOAD = {
@@ -128,7 +128,7 @@ def test_nothing_outside_the_private_folder_knows_the_people(league, tmp_path):
     referee_json("site", tmp_path / "public", "--league", league.folder)
     listed = [referee_json(command, "--league", league.folder) for command in ("bots", "games", "standings")]
     (tmp_path / "public" / "answers.json").write_text(str(listed))
-    assert files_with(tmp_path, *PRIVATE) == {"roster.json"}
+    assert files_with(tmp_path, *PRIVATE) == {"entrants.db"}
     assert files_with(tmp_path / "public", "house bot")
 
 
@@ -141,16 +141,14 @@ def test_all_of_it_outlives_the_database_and_is_in_a_backup(league, tmp_path):
     rebuild(league)
     for again in (league, api.League(tmp_path / "restored")):
         assert (api.grades(again), api.list_roster(again), places(again)) == before
-        assert [entry.current.name for entry in api.list_entries(again) if entry.current.house] == [
-            "yardstick"
-        ]
+        assert [entry.name for entry in api.list_entries(again) if entry.current.house] == ["yardstick"]
 
 
 def test_a_renamed_entrant_keeps_season_token_uploads_logs_and_rulings(league, tmp_path):
     jane, other, *_ = api.list_roster(league)
     logs, upload = list_logs(league, jane.bot), send(league, jane.bot, bot("first"))
     renamed = api.rename(league, jane.bot.upper(), "ace")
-    assert holder_of(league, jane.token).name == "ace"
+    assert holder_of(league, jane.token) == "ace"
     assert list_logs(league, "ace") == logs
     assert find_log(league, "ace", *logs[0].path.split("/")).read_text().startswith("thinking")
     assert [each.id for each in Inbox(league).uploads_of("ace")] == [upload.id]
@@ -185,19 +183,22 @@ def test_a_gauntlet_follows_its_challenger_to_a_new_name(league):
     assert begin(league, settings, None, practice=False).plan.schedule.challenger == "ace"
 
 
-def test_a_rename_that_a_restore_undid_is_pointed_out_and_only_its_bearer_can_repeat_it(league, tmp_path):
-    jane, other, *_ = api.list_roster(league)
+def test_a_silent_rename_that_a_restore_undid_is_pointed_out_and_only_its_bearer_can_repeat_it(
+    league, tmp_path
+):
+    other = api.list_roster(league)[1]
+    api.submit(league, saved(tmp_path, "new.py", bot("has not played")), name="newcomer", check=False)
     api.backup(league, tmp_path / "backup")
-    api.rename(league, jane.bot, "ace")
+    api.rename(league, "newcomer", "ace")
     api.play_night(league)
     write_site(league, tmp_path / "site")
     done = api.restore(tmp_path / "backup", tmp_path / "new", site=tmp_path / "site")
-    assert (done.not_entered, done.likely_renames) == (("ace",), ((jane.bot, "ace"),))
+    assert (done.not_entered, done.likely_renames) == (("ace",), (("newcomer", "ace"),))
     restored = api.League(tmp_path / "new")
     with pytest.raises(api.InputError, match="another entrant's"):
         api.rename(restored, other.bot, "ACE")
-    api.rename(restored, jane.bot, "ace")
-    assert api.grades(restored) == api.grades(league)
+    api.rename(restored, "newcomer", "ace")
+    assert places(restored) == places(league)
 
 
 def test_an_erased_person_leaves_only_a_public_name_in_nights_that_verify(league, tmp_path):
@@ -218,7 +219,7 @@ def test_an_erased_person_leaves_only_a_public_name_in_nights_that_verify(league
     assert_verifies(league.folder)
     league.database_file.unlink()
     rebuild(league)
-    assert {entry.current.name for entry in api.list_entries(league)} == {other.bot, "yardstick"}
+    assert {entry.name for entry in api.list_entries(league)} == {other.bot, "yardstick"}
     assert api.submit(league, "greedy", name=jane.bot, check=False).outcome == "refused"
     with pytest.raises(api.InputError, match="has left"):
         invite(league, jane.bot)
@@ -247,10 +248,11 @@ def test_an_erasure_never_guesses_between_a_bot_and_another_persons_number(leagu
         api.erase(league, "1041")
 
 
-def test_an_erasure_forgets_a_name_that_no_night_has(league):
+def test_an_erasure_forgets_a_name_that_nothing_has_published(league):
     jane, other, *_ = api.list_roster(league)
-    api.rename(league, jane.bot, "Jane-Herself")
-    assert api.erase(league, "Jane-Herself").public_names == [jane.bot]
+    api.submit(league, "greedy", name="Jane-Herself", check=False)
+    api.rename(league, "Jane-Herself", "ace")
+    assert [api.erase(league, name).public_names for name in ("ace", jane.bot)] == [[], [jane.bot]]
     assert files_with(league.folder, "Jane-Herself", "jane-herself") == set()
     assert places(league) == [(jane.bot, 2), (other.bot, 2)]
     with pytest.raises(api.InputError, match="has left"):
@@ -305,21 +307,15 @@ def test_an_erasure_leaves_a_version_that_another_entrant_has_too(league, tmp_pa
     assert (league.store.is_intact(twin.digest), Path(twin.receipt).exists()) == (True, True)
 
 
-@pytest.mark.parametrize("by_an_earlier_release", [False, True])
-def test_nothing_is_graded_entered_or_published_without_the_former_names(
-    league, tmp_path, by_an_earlier_release
-):
+def test_nothing_is_graded_entered_or_published_without_the_registry(league, tmp_path):
     api.rename(league, api.list_roster(league)[0].bot, "ace")
-    names, spare = (league.private_folder / f"former-names.json{end}" for end in ("", ".spare"))
-    if by_an_earlier_release:
-        spare.unlink()
-    before = api.grades(league)
-    names.unlink()
-    for words in (["grades"], ["submit", "greedy"], ["night"], ["site", tmp_path / "site"], ["rebuild"]):
+    before, registry = api.grades(league), league.private_folder / "entrants.db"
+    copy = registry.rename(tmp_path / "copy.db")
+    for words in (["grades"], ["submit", "greedy"], ["night"], ["site", tmp_path / "site"], ["erase", "ace"]):
         done = referee(*words, "--league", league.folder)
-        assert (done.returncode, f"{names} is missing" in done.stderr) == (2, True), words
+        assert (done.returncode, f"{registry} is missing" in done.stderr) == (2, True), words
     assert not list(tmp_path.glob("site/*.html"))
-    shutil.copy(spare, names)
+    shutil.copy(copy, registry)
     assert api.grades(league) == before
 
 

@@ -13,7 +13,7 @@ from benchmarks.standings import made_up_league
 from referee.base.errors import InputError
 from referee.bots.samples import sample_path
 from referee.cli.main import build_app
-from referee.league.entries import withdraw
+from referee.league.entrants.entries import withdraw
 from referee.league.folder import League
 from referee.league.nights import abandon_night, make_ruling, play_night
 from referee.league.results.games import GameFilter, find_games

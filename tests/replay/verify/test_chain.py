@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from referee.base.errors import InputError
-from referee.league.entries import withdraw
+from referee.league.entrants.entries import withdraw
 from referee.replay.findings import Kind
 from referee.replay.verify.paths import verify
 from tests.league.copying import stand_in
@@ -203,7 +203,7 @@ def test_a_receipt_shows_a_bot_that_was_left_out_or_replaced(pair):
 
 
 def test_a_receipt_must_be_whole_and_the_leagues_own(league, night):
-    receipt = next(league.receipts_folder.iterdir())
+    receipt = next(league.receipts.folder.iterdir())
     with resealing_record(receipt, OTHER_KEY):
         pass
     assert only_finding(night, receipts=[receipt]).endswith("who signed none of these nights.")
@@ -214,7 +214,7 @@ def test_a_receipt_must_be_whole_and_the_leagues_own(league, night):
 
 
 def test_a_receipt_is_never_called_kept_without_a_night(league, night):
-    receipt = next(league.receipts_folder.iterdir())
+    receipt = next(league.receipts.folder.iterdir())
     bot = json.loads(receipt.read_bytes())["bot"]
     assert verify([receipt]).notes == [
         f'The receipt is for "{bot["name"]}", version {bot["digest"][:12]}. '

@@ -240,7 +240,7 @@ def test_a_record_cannot_be_unsigned_or_newer_or_of_another_kind(league, night, 
     with resealing_record(path, key) as record:
         record["format"] = 99
     assert findings(night) == [(Kind.NEWER_FORMAT, "night.json")]
-    shutil.copy(next(league.receipts_folder.iterdir()), path)
+    shutil.copy(next(league.receipts.folder.iterdir()), path)
     assert (
         only_finding(night)
         == "night.json: swapped: it is the record of a receipt, where another kind belongs."

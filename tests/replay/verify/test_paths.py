@@ -68,7 +68,7 @@ def test_a_leagues_bots_are_not_searched_for_replays(league):
 
 
 def test_a_file_is_known_by_its_content(league, night, tmp_path):
-    receipt = shutil.copy(next(league.receipts_folder.iterdir()), tmp_path / "attachment.txt")
+    receipt = shutil.copy(next(league.receipts.folder.iterdir()), tmp_path / "attachment.txt")
     replay = shutil.copy(night / "round-robin-3-1/game-1.jsonl", tmp_path / "attachment.json")
     report = verify([receipt, replay])
     assert (report.ok, report.receipts, report.replays) == (True, 1, 1)

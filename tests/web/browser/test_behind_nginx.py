@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from referee.league.invites import invite
+from referee.league.entrants.tokens import invite
 from referee.web.site import addresses
 from referee.web.site.writing import write_site
 from tests.command import referee

@@ -1,7 +1,7 @@
 import pytest
 
 from referee.league.disputes.listing import list_disputes
-from referee.league.invites import invite
+from referee.league.entrants.tokens import invite
 from referee.league.results.games import GameFilter, find_games
 from referee.web.site import addresses
 from referee.web.site.writing import write_site

@@ -2,9 +2,9 @@ import os
 
 import pytest
 
-from referee.league.entries import withdraw
+from referee.league.entrants.entries import withdraw
+from referee.league.entrants.tokens import invite
 from referee.league.inbox import Inbox
-from referee.league.invites import invite
 from tests.league.staging import make_league
 from tests.web.serving import served
 

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from referee.league.invites import invite
+from referee.league.entrants.tokens import invite
 from referee.web.site.writing import write_site
 from tests.bots.submitting import zip_of
 from tests.command import command_line

@@ -1,6 +1,6 @@
 import pytest
 
-from referee.league.invites import invite
+from referee.league.entrants.tokens import invite
 from tests.league.staging import make_league
 from tests.web.serving import served
 

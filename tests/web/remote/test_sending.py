@@ -7,8 +7,8 @@ import pytest
 
 from referee.base.errors import HostError, InputError
 from referee.base.limits import MIB
-from referee.league.entries import find_entry
-from referee.league.invites import invite
+from referee.league.entrants.entries import find_entry
+from referee.league.entrants.tokens import invite
 from referee.league.upload import Purpose
 from referee.replay.record_files import read_record
 from referee.replay.records import Receipt

@@ -4,9 +4,9 @@ import random
 import signal
 from pathlib import Path
 
-from referee.league.entries import find_entry
+from referee.league.entrants.entries import find_entry
+from referee.league.entrants.tokens import invite
 from referee.league.inbox import Inbox
-from referee.league.invites import invite
 from referee.replay.record_files import read_record
 from referee.replay.records import Receipt
 from tests.league.staging import make_league
@@ -15,12 +15,16 @@ from tests.web.serving import served
 
 # The server signals itself as it is about to call one of these.
 BEFORE_ENTERING = [
-    "league.upload_checks.submit",
+    "league.upload_checks.take_from",
     "bots.store.publish",
     "runner.check.play_game",
     "league.submitting.enter",
 ]
-FROM_THEN_ON = ["league.entries.write_record", "league.inbox.Inbox.finish", "league.inbox.Inbox._drop_file"]
+FROM_THEN_ON = [
+    "league.entrants.entries.write_record",
+    "league.inbox.Inbox.finish",
+    "league.inbox.Inbox._drop_file",
+]
 STOP = """
 import os, pkgutil, threading
 from referee.league import service
@@ -55,7 +59,7 @@ def test_an_upload_outlives_a_stop_at_every_stage(tmp_path):
     with served(league) as server:
         done = server.verdict(token, upload)
     (version,) = find_entry(league, "ada").versions
-    (receipt,) = league.receipts_folder.glob("*.json")
+    (receipt,) = league.receipts.folder.glob("*.json")
     assert (done["problem"], done["digest"], done["receipt"]) == (None, version.digest, receipt.read_text())
     assert read_record(Path(receipt), Receipt).record.bot.digest == version.digest
     assert list(league.private_folder.glob("uploads/*/bot")) == []

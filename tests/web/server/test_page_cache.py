@@ -1,6 +1,6 @@
 import asyncio
 
-from referee.league.entries import withdraw
+from referee.league.entrants.entries import withdraw
 from referee.web.server import page_cache
 from referee.web.site.contents import Item
 

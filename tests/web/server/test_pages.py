@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from referee.league.invites import invite, revoke
+from referee.league.entrants.tokens import invite, revoke
 from referee.league.nights import abandon_night
 from referee.web.server.logs import list_logs
 from referee.web.site.contents import Contents
@@ -99,6 +99,6 @@ def test_all_from_a_void_deal_waits_for_the_end_of_its_night_and_bad_settings_bl
         wait_until(lambda: server.ask("").status == 200 and "has no unit" in server.log())
         assert server.ask("projector.html").status == 200
         assert server.ask("api/v1/me", token).status == 200
-        (league.private_folder / "old-tokens.json").write_text("damaged")
+        (league.private_folder / "entrants.db").write_text("damaged")
         failed = server.ask("api/v1/me", "durak_0")
         assert (failed.status, str(league.folder) in failed.json["error"]) == (500, False)

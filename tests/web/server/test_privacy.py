@@ -5,7 +5,7 @@ import sys
 import zipfile
 from pathlib import Path
 
-from referee.league.invites import invite
+from referee.league.entrants.tokens import invite
 from referee.web.site.writing import write_site
 from tests.command import CHECKOUT
 from tests.web.serving import served

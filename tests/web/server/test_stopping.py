@@ -9,8 +9,8 @@ import pytest
 
 from referee.base.errors import HostError
 from referee.league.agenda import Agenda, save_agenda
+from referee.league.entrants.tokens import invite
 from referee.league.inbox import Inbox
-from referee.league.invites import invite
 from referee.league.upload import Purpose
 from referee.web.remote.connection import Connection
 from referee.web.remote.sending import send_bot

@@ -5,9 +5,9 @@ import pytest
 from fastapi import HTTPException
 
 from referee.base.errors import RefusalError
-from referee.league.entries import find_entry, list_entries
+from referee.league.entrants.entries import find_entry, list_entries
+from referee.league.entrants.tokens import invite, revoke
 from referee.league.inbox import Inbox
-from referee.league.invites import invite, revoke
 from referee.league.upload import Purpose
 from referee.web.remote.connection import Connection
 from referee.web.server import reception

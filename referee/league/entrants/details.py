@@ -83,8 +83,22 @@ def spellings(name: str) -> set[str]:
     return {"".join(words[start:] + words[:start]) for start in range(len(words[:_MOST_WORDS]))} or {name}
 
 
+def _as_key(cell: str) -> str:
+    """A spreadsheet drops a number's leading zeros."""
+    return re.sub(r"^0*(?=\d+$)", "", cell.strip().casefold())
+
+
+def is_known_by(details: Details, text: str) -> bool:
+    """Whether `text` is one of this person's numbers or addresses."""
+    return _as_key(text) in keys_of(details).values()
+
+
+def is_same_number(cell: str, other: str) -> bool:
+    return _as_key(cell) == _as_key(other) and _as_key(cell).isdecimal()
+
+
 def keys_of(details: Details) -> dict[Column, str]:
-    values = {column: value_of(details, column).casefold() for column in KEYS}
+    values = {column: _as_key(value_of(details, column)) for column in KEYS}
     keys = {column: value for column, value in values.items() if letters(value) and value not in _UNKNOWN}
     if Column.ID in keys and any(letters(heading).startswith("sis") for heading in details):
         keys[Column.CANVAS_ID] = keys.pop(Column.ID)

@@ -1,0 +1,72 @@
+"""Who has entered, with which version."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from referee.base.errors import InputError
+from referee.base.text import quoted, suggestion
+from referee.league.chain import write_record
+from referee.league.entrants.registry import Entry, Registry, Version
+from referee.league.folder import League
+from referee.league.inbox import Inbox
+from referee.replay.lines import Entrant
+from referee.replay.records import Receipt
+from referee.replay.writing import now
+from referee.runner.contestants import Entered
+
+
+def list_entries(league: League) -> list[Entry]:
+    """By name, the withdrawn too."""
+    with league.entrants.reading() as registry:
+        return registry.entries()
+
+
+def find_entry(league: League, name: str) -> Entry | None:
+    """By today's name, or a former one."""
+    with league.entrants.reading() as registry:
+        return registry.entry(name)
+
+
+def require_entry(league: League, name: str) -> Entry:
+    if entry := find_entry(league, name):
+        return entry
+    names = [entry.name for entry in list_entries(league)]
+    advice = suggestion(name, names) if names else "Enter one with `referee submit`."
+    raise InputError(f"{league.folder} has no bot called {quoted(name)}. {advice}")
+
+
+def entered_bots(league: League) -> Entered:
+    """For a match to name: the current version of each, the withdrawn too."""
+    return Entered(league.folder, league.store, [entry.entrant for entry in list_entries(league)])
+
+
+def enter(registry: Registry, bot: Entrant, source: str, *, late: bool = False) -> Entry:
+    """Make `bot` the entry under its name. The same bot again is no new version."""
+    entrant, before = registry.find_or_add(bot.name), registry.entry(bot.name)
+    if not (before and before.entrant == bot):
+        registry.add_version(
+            entrant.id, Version(None, bot.digest, source, now(), bot.source_digest, bot.house, late)
+        )
+    registry.mark_withdrawn(entrant.id, False)
+    entry = registry.entry(bot.name)
+    assert entry
+    return entry
+
+
+def write_receipt(league: League, entry: Entry, commitment: str) -> Path:
+    """Once the entry is safe in the registry. The caller has held the entries lock since then."""
+    assert entry.current.id
+    path = league.receipts.path_for(entry.current.id, commitment, entry.entrant)
+    if not path.exists():
+        write_record(league, path, Receipt(bot=entry.entrant, commitment=commitment, written=now()))
+    return path
+
+
+def withdraw(league: League, name: str) -> Entry:
+    """Leave a bot out of later nights. Its results stay, and submitting it again brings it back."""
+    league.require_inside()
+    with league.entrants.changing() as registry:
+        entry = require_entry(league, name)
+        Inbox(league).supersede_entries(entry.name, "withdrew your bot")
+        registry.mark_withdrawn(entry.id, True)
+    return replace(entry, withdrawn=True)

@@ -1,0 +1,157 @@
+"""A rename gives earlier nights to another name, so anyone can see it, and check that it may be true."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from referee import api
+from referee.league.chain import Chain
+from referee.league.repairs import rebuild
+from referee.replay.records import Rename, RenameRecord
+from referee.replay.renames import latest_names
+from tests.command import referee, referee_json
+from tests.league.staging import assert_verifies, make_league, stop_after
+
+
+@pytest.fixture(scope="module")
+def played(tmp_path_factory):
+    league = make_league(tmp_path_factory.mktemp("played"), "ann=greedy", "bob=random", points=1)
+    api.play_night(league)
+    return league
+
+
+@pytest.fixture
+def league(played, tmp_path):
+    return api.League(shutil.copytree(played.folder, tmp_path / "league"))
+
+
+def nights_by_bot(league):
+    return {row.bot: row.nights for row in api.season_table(league).standings}
+
+
+def records(league):
+    return sorted(league.nights_folder.glob("rename-*.json"))
+
+
+def test_the_site_and_verify_show_it_and_an_edit_of_it_fails(league, tmp_path):
+    api.rename(league, "ann", "<ace>")
+    referee("site", tmp_path / "site", "--league", league.folder)
+    assert "Renamed: ann is now &lt;ace&gt;." in (tmp_path / "site/league.html").read_text("utf-8")
+    assert "Renamed: ann is now <ace>." in referee("verify", tmp_path / "site").stdout
+    (record,) = records(league)
+    record.write_bytes(record.read_bytes().replace(b'"ann"', b'"bob"'))
+    assert [problem.path for problem in api.verify([league.folder]).problems] == [record]
+    with pytest.raises(api.InputError, match=record.name):
+        api.grades(league)
+
+
+def test_a_name_that_no_night_has_published_is_changed_without_a_record(league):
+    api.submit(league, "greedy", name="Jane Doe", check=False)
+    api.rename(league, "Jane Doe", "ace")
+    assert records(league) == []
+
+
+def test_it_is_no_new_version_and_has_a_receipt_for_the_new_name(league):
+    first = api.submit(league, "greedy", name="ann", check=False).receipt
+    before = referee_json("bots", "ann", "--league", league.folder)["bots"][0]["versions"]
+    receipts = [
+        api.rename(league, *names).receipt for names in (("ann", "ace"), ("ace", "ann"), ("ann", "ace"))
+    ]
+    assert referee_json("bots", "ace", "--league", league.folder)["bots"][0]["versions"] == before
+    assert len({first, *receipts}) == 4
+    assert_verifies(api.play_night(league).folder, receipts=receipts[-1:])
+
+
+def test_a_signed_rename_that_joins_two_who_have_met_does_not_verify(league):
+    chain = Chain(league)
+    forged = RenameRecord(**chain.next_place(), renames=(Rename("bob", "cat"), Rename("cat", "ann")))
+    assert_verifies(league.folder)
+    chain.append(league.nights_folder / f"rename-{forged.sequence}.json", forged)
+    (problem,) = api.verify([league.folder]).problems
+    assert 'makes one entrant of "ann" and "bob"' in str(problem)
+
+
+def test_a_registry_that_is_edited_to_join_them_is_refused_and_can_be_made_again(league, tmp_path):
+    with closing(sqlite3.connect(league.private_folder / "entrants.db")) as db, db:
+        db.execute("UPDATE names SET entrant = (SELECT id FROM entrants WHERE name = 'ann')")
+    for words in (["grades"], ["site", tmp_path / "site"], ["night"]):
+        done = referee(*words, "--league", league.folder)
+        assert (done.returncode, "for one entrant, but both played" in done.stderr) == (2, True), words
+    (league.private_folder / "entrants.db").unlink()
+    rebuild(league)
+    assert (nights_by_bot(league), records(league)) == ({"ann": 1, "bob": 1}, [])
+
+
+def test_one_that_comes_during_a_night_joins_the_chain_before_it(league):
+    def rename_once(_progress):
+        if not records(league):
+            assert referee("rename", "ann", "ace", "--league", league.folder).returncode == 0
+
+    api.play_night(league, on_progress=rename_once)
+    assert nights_by_bot(league) == {"ace": 2, "bob": 2}
+    assert_verifies(league.folder)
+
+
+def test_a_kill_before_its_record_is_made_good_by_the_next_command(league):
+    kill = "from referee.league.chain import Chain\nimport os\nChain.append = lambda *given: os._exit(9)"
+    assert referee("rename", "ann", "ace", "--league", league.folder, prelude=kill).returncode == 9
+    assert records(league) == []
+    assert [grade.bot for grade in api.grades(league).people] == ["ace", "bob"]
+    assert len(records(league)) == 1
+
+
+def test_a_lost_record_is_missed_and_signed_again_once_its_loss_is_on_record(league):
+    api.rename(league, "ann", "ace")
+    (lost,) = records(league)
+    lost.unlink()
+    with pytest.raises(api.InputError, match=lost.name):
+        api.play_night(league)
+    api.record_loss(league, "a slip of the hand")
+    assert len(set(records(league)) - {lost}) == 1
+    assert_verifies(league.folder)
+
+
+def test_a_restore_takes_it_from_the_site_and_keeps_an_unfinished_night(league, tmp_path):
+    api.submit(league, "greedy", name="cat", check=False)
+    with pytest.raises(KeyboardInterrupt):
+        api.play_night(league, venue=api.Venue(jobs=1), on_progress=stop_after(1))
+    api.backup(league, tmp_path / "backup.tgz")
+    api.rename(league, "ann", "ace")
+    referee("site", tmp_path / "site", "--league", league.folder)
+    done = api.restore(tmp_path / "backup.tgz", tmp_path / "new", site=tmp_path / "site")
+    assert (bool(done.unfinished), done.set_aside, done.not_entered) == (True, (), ())
+    api.resume_night(restored := api.League(done.league))
+    assert api.submit(restored, "random", name="ace", check=False).outcome == "updated"
+    assert nights_by_bot(restored) == {"ace": 2, "bob": 2, "cat": 1}
+    assert_verifies(restored.folder)
+
+
+def test_erasure_tells_of_a_name_that_only_a_rename_has_published(league):
+    api.rename(league, "ann", "ace")
+    assert api.erase(league, "ace").public_names == ["ace", "ann"]
+    api.grades(league)
+    assert (nights_by_bot(league), len(records(league))) == ({"ann": 1, "bob": 1}, 1)
+
+
+@pytest.mark.parametrize("name", ["ANN", "Ace"])
+def test_every_command_knows_a_bot_by_any_of_its_names_in_any_case(league, tmp_path, name):
+    api.rename(league, "ann", "ace")
+    for words in (
+        ["games", "--bot", name],
+        ["report", name],
+        ["bots", name],
+        ["analyse", league.night_folder(), "--bot", name],
+        ["export", "--bot", name, "--out", tmp_path / "ann.zip"],
+        ["match", f"league:{name}", "random", "--games", "2"],
+        ["ruling", "disqualify", name, "--reason", "a test"],
+        ["withdraw", name],
+    ):
+        done = referee(*words, cwd=tmp_path)
+        assert done.returncode == 0, (words, done.stderr)
+
+
+def test_names_lead_to_the_last_that_their_entrant_took():
+    renames = [Rename(*pair) for pair in ("ab", "bc", "xy", "ca", "ad")]
+    assert latest_names(renames) == {**dict.fromkeys("abcd", "d"), "x": "y", "y": "y"}
