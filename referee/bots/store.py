@@ -105,7 +105,7 @@ class Store:
                     layout, policy or DependencyPolicy(), builder or Builder(), draft
                 )
             except (InputError, RefusalError, CannotRunError) as error:
-                raise _refusal(submission, error, (draft / FILES, unpacked, submission)) from error
+                raise _refusal(submission, error, (draft / FILES, *unpacked.iterdir(), submission)) from error
             digest = digest_of(record, draft / FILES)
             write_record(structs.replace(record, name="bot") if nameless else record, draft)
             if self.has(digest) and not self.is_whole(digest):

@@ -21,6 +21,8 @@ from referee.base.text import printable, quoted
 from referee.bots.submission.ignored import is_ignored
 from referee.bots.submission.tree import MAX_PATH_BYTES, Parts, TreeWriter, path_parts
 
+ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz", ".7z", ".rar")
+
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _DECOMPRESSORS: dict[bytes, Callable[[Path], Any]] = {
     b"\x1f\x8b": gzip.open,

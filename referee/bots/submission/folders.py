@@ -43,6 +43,11 @@ def open_submitted(path: Path) -> BinaryIO:
         raise _unreadable(path, error) from error
 
 
+def start_of(file: Path, size: int = 512) -> bytes:
+    with open_submitted(file) as stream:
+        return stream.read(size)
+
+
 def _walk(
     folder: Path, above: Parts, patterns: Sequence[Parts], store: Path, is_unwanted: Callable[[Parts], bool]
 ) -> Iterator[tuple[Parts, os.DirEntry[str], list[Parts]]]:

@@ -10,15 +10,16 @@ from referee.base.errors import RefusalError
 from referee.base.text import printable
 from referee.bots.runtime.scripts import interpreter_of, program_name, without_wrappers
 from referee.bots.submission.command import SOURCE_SUFFIXES, own_file
+from referee.bots.submission.folders import start_of
 from referee.bots.submission.manifest import MANIFEST
 from referee.bots.submission.tree import Parts, is_executable
 
 _CPP = (".cc", ".cpp", ".cxx")
 _LONE_NAMES = {".c": "bot.c", **dict.fromkeys(_CPP, "bot.cpp"), ".go": "main.go", ".rs": "main.rs"}
 BUILT_SUFFIXES = (*_LONE_NAMES, ".java")
+MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 
-_MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
-_PROJECT_FILES = (*_MAKEFILES, "Cargo.toml", "go.mod")
+_PROJECT_FILES = (*MAKEFILES, "Cargo.toml", "go.mod")
 _PUBLIC_TYPE = re.compile(
     r"^([ \t]*)public\s+(?:(?:final|abstract)\s+)*(?:class|record|enum|interface)\s+(\w{1,100})", re.MULTILINE
 )
@@ -52,7 +53,7 @@ def holds_source(folder: Path) -> bool:
 
 def usual_build(folder: Path) -> tuple[str, ...]:
     """The command for source that names none."""
-    if any((folder / name).is_file() for name in _MAKEFILES):
+    if any((folder / name).is_file() for name in MAKEFILES):
         return ("make",)
     if (folder / "Cargo.toml").is_file():
         lacks_config = (folder / "vendor").is_dir() and not any(folder.glob(".cargo/config*"))
@@ -126,11 +127,10 @@ def remove_stale_products(folder: Path, run: Sequence[str]) -> list[str]:
 
 
 def _is_compiled(file: Path, *, is_started: bool) -> bool:
-    if file.suffix in ("", ".out", ".exe") or is_started:
-        with file.open("rb") as stream:
-            start = stream.read(4)
-        return file.suffix in (".jar", ".exe") or (is_executable(start) and not start.startswith(b"#!"))
-    return False
+    if file.suffix not in ("", ".out", ".exe") and not is_started:
+        return False
+    start = start_of(file)
+    return file.suffix in (".jar", ".exe") or (is_executable(start) and not start.startswith(b"#!"))
 
 
 def _sources_in(folder: Path) -> list[str]:

@@ -184,16 +184,15 @@ def test_the_report_of_what_was_mended_fits_a_screen(store, tmp_path):
         (b"7z\xbc\xaf\x27\x1c", "7z archive"),
         (b"Rar!\x1a\x07", "RAR archive"),
         (gzip.compress(b"print()\n" * 200, mtime=0), "neither a zip nor a tar"),
-        (b"PK\x05\x06" + bytes(18), "no bot.toml"),
+        (b"PK\x05\x06" + bytes(18), "holds no bot"),
     ],
 )
 def test_what_only_looks_like_a_bots_archive_is_named(store, tmp_path, content, cause):
     assert cause in refusal(store, file_of(tmp_path / "bot.zip", content))
 
 
-def test_a_password_and_a_nested_archive_are_named(store, tmp_path):
+def test_a_password_is_named(store, tmp_path):
     data = bytearray(zip_of(tmp_path / "plain.zip", TINY).read_bytes())
-    assert "inside an archive" in refusal(store, zip_of(tmp_path / "outer.zip", {"inner.zip": bytes(data)}))
     data[data.index(b"PK\x01\x02") + 8] |= 1
     assert "password" in refusal(store, file_of(tmp_path / "locked.zip", bytes(data)))
 

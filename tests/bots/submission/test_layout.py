@@ -71,8 +71,10 @@ def test_a_misnamed_manifest_is_renamed(store, tmp_path, spelling):
 
 
 def test_a_folder_without_a_manifest_is_told_what_to_do(store, tmp_path):
-    assert "Add one with the command" in refusal(store, folder_of(tmp_path / "bare", {"bot.py": ""}))
-    assert 'its folder "mine" has one' in refusal(store, folder_of(tmp_path / "all" / "mine", TINY).parent)
+    assert "Add one with the command" in refusal(store, folder_of(tmp_path / "bare", {"a": "1", "b": "2"}))
+    for name in ("mine", "yours"):
+        folder_of(tmp_path / "all" / name, TINY)
+    assert '"mine" and "yours" each have one' in refusal(store, tmp_path / "all")
 
 
 def test_the_files_list_keeps_a_build_folder_out(store, tmp_path):

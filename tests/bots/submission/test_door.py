@@ -1,0 +1,134 @@
+"""The same files get the same verdict, whichever way they come in."""
+
+import json
+
+import pytest
+
+from referee.bots.submission.layout import lay_out
+from referee.league.invites import invite
+from tests.bots.submitting import TINY, Link, file_of, folder_of, refusal, stored_names, zip_of
+from tests.command import referee, referee_json
+from tests.league.classroom.course import bot, zipped
+from tests.league.staging import make_league
+from tests.web.serving import served
+
+SCRIPTS = {"shark.py": "import util\n" + bot(), "util.py": ""}
+READS_A_BOOK = {"bot.toml": 'run = "bot.py"', "bot.py": "open('book.pdf')\n" + bot(), "book.pdf": "%PDF"}
+RECEIPT = "receipt-0123456789ab-01234567.json"
+
+
+def within(folder, files):
+    return {f"{folder}/{name}": content for name, content in files.items()}
+
+
+def nested(files, depth):
+    return nested({"inner.zip": zipped(files)}, depth - 1) if depth else files
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with served(make_league(tmp_path_factory.mktemp("door"))) as server:
+        yield server
+
+
+def verdicts(server, tmp_path, files):
+    """From each way in: the bot's digest, or the words that refuse it."""
+    league = ("--league", make_league(tmp_path / "league").folder)
+    archive, folder = zip_of(tmp_path / "sent.zip", files), folder_of(tmp_path / "sent", files)
+    download = zip_of(tmp_path / "all.zip", {"doejane_1_2_sent.zip": archive.read_bytes()})
+    token = invite(server.league, tmp_path.name[-30:])
+    upload = server.upload(token, archive.read_bytes(), filename="sent.zip")
+
+    def result(*words):
+        return json.loads(referee(*words, "--no-check", "--json", *league).stdout)
+
+    lines = {
+        "submit": result("submit", archive, "--name", "zip")["submissions"][0],
+        "submit a folder": result("submit", folder, "--name", "folder")["submissions"][0],
+        "import": result("import", download)["people"][0],
+    }
+    checked = referee("check", archive, "--json", *league)
+    played = referee("match", folder, archive, "-n", 2, "--out", tmp_path / "games", *league)
+    headers = [json.loads(path.read_text().partition("\n")[0]) for path in tmp_path.glob("games/*/*.jsonl")]
+    lines["upload"] = server.verdict(token, upload)
+    return {
+        **{way: line["problem"] or line["digest"] for way, line in lines.items()},
+        "check": checked.stderr if checked.returncode else json.loads(checked.stdout)["digest"],
+        "match": played.stderr if played.returncode else headers[0]["bots"][0]["digest"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("files", "kept"),
+    [
+        (nested(within("mine", SCRIPTS | {"report.pdf": "%PDF"}), 1), ["bot.toml", "shark.py", "util.py"]),
+        (READS_A_BOOK, ["book.pdf", "bot.py", "bot.toml"]),
+    ],
+    ids=["scripts", "book"],
+)
+def test_every_way_in_makes_the_same_bot_of_the_same_files(server, tmp_path, files, kept):
+    found = verdicts(server, tmp_path, files)
+    assert set(found.values()) == {found["upload"]}, found
+    assert stored_names(server.league.store.get(found["upload"])) == kept
+
+
+def test_every_way_in_refuses_the_same_files_in_the_same_words(server, tmp_path):
+    found = verdicts(server, tmp_path, {"a.py": bot(), "b.py": bot()})
+    cause = 'It is not plain which of "a.py" and "b.py" is the bot. Call that one bot.py, or add a bot.toml.'
+    assert all(cause in " ".join(said.split()) for said in found.values()), found
+
+
+@pytest.mark.parametrize(
+    ("files", "kept"),
+    [
+        ({"shark.py": bot(), "report.pdf": "%PDF", "env/pyvenv.cfg": "", RECEIPT: "{}"}, ["bot.py"]),
+        ({"shark.py": bot("see report.pdf"), "report.pdf": "%PDF"}, ["bot.py"]),
+        (nested(TINY, 2), ["bot.py", "bot.toml"]),
+        ({"README": "", "mine.zip": zipped(TINY)}, ["bot.py", "bot.toml"]),
+        ({"shark.py": bot(), "data.zip": zipped(TINY)}, ["bot.toml", "data.zip", "shark.py"]),
+        ({"pack.sh": "zip -r mine", **within("mine", TINY)}, ["bot.py", "bot.toml"]),
+        ({"shark.py": bot(), **within("old", TINY)}, ["bot.toml", "old/bot.py", "old/bot.toml", "shark.py"]),
+        (within("mine", TINY | {"pyvenv.cfg": ""}), ["bot.py", "bot.toml", "pyvenv.cfg"]),
+        ({"league.toml": "", "private/key": "", **within("mine", TINY)}, ["bot.py", "bot.toml"]),
+        (within("a/b/mine", TINY | {"Old.java": ""}), ["Old.java", "bot.py", "bot.toml"]),
+    ],
+)
+def test_the_bot_is_found_among_what_people_put_beside_it(store, tmp_path, files, kept):
+    packed = store.add(zip_of(tmp_path / "sent.zip", files))
+    assert (stored_names(packed), store.add(folder_of(tmp_path / "sent", files)).digest) == (
+        kept,
+        packed.digest,
+    )
+
+
+def test_what_was_decided_is_said_and_the_authors_folder_stays_as_it_was(tmp_path):
+    folder = folder_of(tmp_path / "mine", SCRIPTS | {"report.pdf": "%PDF"})
+    league = make_league(tmp_path / "league").folder
+    (line,) = referee_json("submit", folder, "--no-check", "--league", league)["submissions"]
+    said = ['"report.pdf" is left out.', 'It has no bot.toml, so it is started by "shark.py".']
+    assert (line["name"], line["mended"]) == ("mine", said)
+    assert sorted(path.name for path in folder.iterdir()) == ["report.pdf", "shark.py", "util.py"]
+
+
+def test_no_bot_is_looked_for_among_a_leagues_secrets(store, tmp_path):
+    folder = folder_of(tmp_path / "mine", {"private/inbox/bot.py": bot()})
+    assert stored_names(store.add(folder)) == ["bot.py"]
+    assert "It is a league" in refusal(store, folder_of(folder, {"league.toml": ""}))
+
+
+@pytest.mark.parametrize("pack", [zip_of, folder_of])
+def test_a_java_project_is_built_in_its_own_folder_and_not_in_the_one_around_it(tmp_path, pack):
+    sent = pack(tmp_path / "sent", within("mine", {"src/Bot.java": "class Bot {}", "weights.txt": "1"}))
+    layout = lay_out(sent, tmp_path / "files", tmp_path / "scratch", tmp_path)
+    assert (layout.build[-1], (tmp_path / "files/weights.txt").exists()) == ("src/Bot.java", True)
+
+
+def test_archives_lie_no_more_than_three_deep(store, tmp_path):
+    assert "more than 3 archives" in refusal(store, zip_of(tmp_path / "sent.zip", nested(TINY, 3)))
+
+
+@pytest.mark.parametrize("target", ["decoy", "decoy/bot.py"])
+def test_the_search_follows_no_link(store, tmp_path, target):
+    store.add(file_of(tmp_path / "decoy" / "bot.py", bot()).parent)
+    folder = folder_of(tmp_path / "mine", {"bot.py": Link(tmp_path / target)})
+    assert "It has no program" in refusal(store, folder)
