@@ -7,13 +7,13 @@ import io
 import os
 import shutil
 import tarfile
-import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
 from msgspec import Struct
 
+from referee.base.archives import TarReader, is_damage
 from referee.base.errors import InputError
 from referee.base.limits import KIB, MIB
 from referee.base.text import printable, quoted
@@ -26,9 +26,7 @@ CACHE = "cache"  # in the store of bots
 _FILES = (SETTINGS_FILE, "league.db")
 _FOLDERS = ("bots", "nights", "private", "receipts", "set-aside")
 _MAX_DEPTH = 100
-_LARGEST_READ = MIB
 _DISK_LEFT_FREE = 64 * MIB
-_DAMAGE = (tarfile.TarError, zlib.error, gzip.BadGzipFile, EOFError, ValueError, IndexError, RecursionError)
 _BAD_NAMES = (errno.EEXIST, errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG, errno.ELOOP)
 
 
@@ -63,14 +61,6 @@ class MembersDigest:
         return f"{self._hash.hexdigest()}\n".encode()
 
 
-class _Stream(gzip.GzipFile):
-    def read(self, size: int | None = -1) -> bytes:
-        """tarfile reads a header whole, whatever size it claims."""
-        if size is None or not 0 <= size <= _LARGEST_READ:
-            raise ValueError("a header is too large")
-        return super().read(size)
-
-
 def unpack_backup(file: Path, folder: Path, keeps: Callable[[str, bytes], bool] | None = None) -> Label:
     """Into an empty folder, and nowhere else. Raises InputError unless the backup is whole.
 
@@ -79,12 +69,12 @@ def unpack_backup(file: Path, folder: Path, keeps: Callable[[str, bytes], bool] 
     if not file.is_file():
         raise InputError(f"There is no file {file}. Name one that `referee backup` wrote.")
     try:
-        with _Stream(file) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
+        with gzip.GzipFile(file) as stream, TarReader(stream) as tar:
             label = _unpack(tar, folder.resolve(), keeps)
-            if stream.read(_LARGEST_READ).strip(b"\0") or stream.read(1):  # which tests gzip's checksum
+            if stream.read(MIB).strip(b"\0") or stream.read(1):  # which tests gzip's checksum
                 raise ValueError("more follows its end")
-    except (*_DAMAGE, OSError) as error:
-        if not isinstance(error, _DAMAGE) and error.errno not in _BAD_NAMES:
+    except Exception as error:
+        if not is_damage(error) and getattr(error, "errno", None) not in _BAD_NAMES:
             raise
         cause = printable(str(getattr(error, "strerror", None) or error)[:200])
         raise InputError(f"{file} is damaged, or is no backup of a league: {cause}. Try another.") from error
@@ -97,7 +87,6 @@ def _unpack(tar: tarfile.TarFile, folder: Path, keeps: Callable[[str, bytes], bo
     if label.format != 1:
         raise InputError("This backup was written by a newer durak-referee. Upgrade this one to restore it.")
     while (member := tar.next()) and member.name != DIGEST:
-        tar.members.clear()  # type: ignore[attr-defined]  # it would keep every one
         path = folder / _checked_name(member)
         if tar.pax_headers:
             raise ValueError("it has headers that no backup has")
@@ -121,7 +110,7 @@ def _unpack(tar: tarfile.TarFile, folder: Path, keeps: Callable[[str, bytes], bo
 
 
 def _text_of(tar: tarfile.TarFile, member: tarfile.TarInfo | None, name: str, digest: MembersDigest) -> bytes:
-    if not (member and member.name == name and member.isreg() and 0 <= member.size <= KIB):
+    if not (member and member.name == name and member.isreg() and member.size <= KIB):
         raise ValueError(f"its {name} is not there")
     digest.begin(member, tar.extractfile(member))
     return digest.read(member.size)
@@ -133,7 +122,7 @@ def _checked_name(member: tarfile.TarInfo) -> str:
     if not is_in_place or {"", ".", ".."}.intersection(parts) or parts[:2] == ["bots", CACHE]:
         raise ValueError(f"no league has a file {quoted(member.name)}")
     is_link_in_a_bot = member.issym() and parts[0] == "bots" and len(parts) > 3
-    if member.size < 0 or not (member.type == tarfile.REGTYPE or is_link_in_a_bot) or member.issparse():
+    if not (member.type == tarfile.REGTYPE or is_link_in_a_bot) or member.issparse():
         raise ValueError(f"{quoted(member.name)} is not an ordinary file")
     return member.name
 

@@ -1,22 +1,20 @@
 """Unpacks zip and tar files, from any system's archiver."""
 
 import bz2
-import errno
 import gzip
 import io
 import lzma
 import stat
-import struct
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from referee.base.archives import OversizedListError, TarReader, is_damage, open_zip
 from referee.base.errors import RefusalError
-from referee.base.limits import KIB, MIB
+from referee.base.limits import MIB
 from referee.base.text import printable, quoted
 from referee.bots.submission.ignored import is_ignored
 from referee.bots.submission.tree import MAX_PATH_BYTES, Parts, TreeWriter, path_parts
@@ -30,16 +28,9 @@ _DECOMPRESSORS: dict[bytes, Callable[[Path], Any]] = {
     b"\xfd7zXZ\x00": lzma.open,
 }
 _OTHER_FORMATS = {b"7z\xbc\xaf": "7z", b"Rar!": "RAR", b"\x28\xb5\x2f\xfd": "Zstandard"}
-_DAMAGE = (
-    *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, struct.error),
-    *(EOFError, ValueError, IndexError, OverflowError, NotImplementedError, RecursionError),
-)
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800
-_MAX_ZIP_DIRECTORY = 32 * MIB
-_MAX_TAR_HEADER = 64 * KIB
 _MAX_TAR_HEADERS = 128 * MIB
 _MAX_GLOBAL_HEADERS = 20
-_LIST_TOO_LARGE = "Its list of files is far larger than any bot needs. Pack it again."
 
 
 def is_archive(start: bytes) -> bool:
@@ -54,7 +45,7 @@ def unpack_archive(archive: Path, writer: TreeWriter) -> None:
     for magic, name in _OTHER_FORMATS.items():
         if start.startswith(magic):
             raise RefusalError(f"It is a {name} archive. Send a zip, or a tar (plain, gz, bz2 or xz).")
-    with damage_refused():
+    with _damage_refused():
         if start.startswith(_ZIP):
             _unpack_zip(archive, writer)
         else:
@@ -64,12 +55,13 @@ def unpack_archive(archive: Path, writer: TreeWriter) -> None:
 
 
 @contextmanager
-def damage_refused() -> Iterator[None]:
+def _damage_refused() -> Iterator[None]:
     try:
         yield
-    except (*_DAMAGE, OSError) as error:
-        # Decompressors raise OSError without a number, and a seek to a false offset gives EINVAL.
-        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+    except OversizedListError as error:
+        raise RefusalError("Its list of files is far larger than any bot needs. Pack it again.") from error
+    except Exception as error:
+        if not is_damage(error):
             raise
         raise RefusalError(
             f"It is damaged, cut short, or neither a zip nor a tar ({printable(str(error)[:100])}). "
@@ -77,33 +69,8 @@ def damage_refused() -> Iterator[None]:
         ) from error
 
 
-class _Rationed(io.RawIOBase):
-    """Stops zipfile and tarfile, which read a header whole, from reading one of any size."""
-
-    def __init__(self, stream: IO[bytes], ration: int) -> None:
-        self._stream = stream
-        self.ration = ration
-
-    def read(self, size: int = -1, /) -> bytes:
-        data = self._stream.read(self.ration + 1 if size < 0 else min(size, self.ration + 1))
-        self.ration -= len(data)
-        if self.ration < 0:
-            raise RefusalError(_LIST_TOO_LARGE)
-        return data
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = 0, /) -> int:
-        return self._stream.seek(offset, whence)
-
-    def tell(self) -> int:
-        return self._stream.tell()
-
-
 def _unpack_zip(archive: Path, writer: TreeWriter) -> None:
-    with archive.open("rb") as file, zipfile.ZipFile(source := _Rationed(file, _MAX_ZIP_DIRECTORY)) as zipped:
-        source.ration = 2 * archive.stat().st_size
+    with open_zip(archive) as zipped:
         for member in zipped.infolist():
             name = zip_name(member)
             parts = path_parts(name)
@@ -121,7 +88,7 @@ def unpack_zip_member(
         raise RefusalError(
             f"{quoted(zip_name(member))} is compressed in an unusual way. Use plain Deflate, or send a tar."
         )
-    with damage_refused(), zipped.open(member) as content:
+    with _damage_refused(), zipped.open(member) as content:
         if stat.S_ISLNK(member.external_attr >> 16):
             writer.add_link(parts, content.read(MAX_PATH_BYTES).decode())
         else:
@@ -139,20 +106,14 @@ def zip_name(member: zipfile.ZipInfo) -> str:
 
 
 def _unpack_tar(stream: IO[bytes], writer: TreeWriter) -> None:
-    source = _Rationed(stream, _MAX_TAR_HEADER)
-    with tarfile.open(fileobj=source, mode="r:", encoding="utf-8") as tar:
+    with TarReader(stream, "utf-8") as tar:
         end_of_last = headers = 0
         while member := tar.next():
-            if member.size < 0:
-                raise tarfile.ReadError("negative size")
             headers, end_of_last = headers + member.offset_data - end_of_last, tar.offset
-            # tarfile keeps every header, and copies the global ones into each.
+            # tarfile keeps the global headers, and copies them into each member.
             if headers > _MAX_TAR_HEADERS or len(tar.pax_headers) > _MAX_GLOBAL_HEADERS:
-                raise RefusalError(_LIST_TOO_LARGE)
-            member.pax_headers = {}
-            source.ration = member.size + _MAX_TAR_HEADER
+                raise OversizedListError
             _unpack_tar_member(tar, member, writer)
-            source.ration = _MAX_TAR_HEADER
         # tarfile takes a bad header for the end. Reading on lets the decompressor test its checksum.
         stream.seek(tar.offset)
         padding = stream.read(2 * MIB)

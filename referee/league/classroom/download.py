@@ -7,15 +7,16 @@ Moodle    Jane Doe_2051_assignsubmission_file/bot.py, or with _ in place of the 
 import os
 import re
 import unicodedata
-import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from referee.base.errors import InputError, RefusalError
-from referee.bots.submission.archives import damage_refused, unpack_zip_member, zip_name
+from referee.base.archives import MAX_ZIP_DIRECTORY, OversizedListError, is_damage, open_zip
+from referee.base.errors import InputError
+from referee.base.units import format_size
+from referee.bots.submission.archives import unpack_zip_member, zip_name
 from referee.bots.submission.folders import open_submitted
 from referee.bots.submission.ignored import is_ignored
 from referee.bots.submission.tree import Parts, TreeWriter
@@ -68,12 +69,18 @@ def open_download(path: Path) -> Iterator[tuple[list[HandIn], list[str]]]:
         return
     if not path.is_file():
         raise InputError(f"There is no file or folder {path}. Check the path.")
-    try:
-        with damage_refused():
-            zipped = zipfile.ZipFile(path)
-    except RefusalError as error:
-        raise InputError(f"{path} is not a zip, or not the whole of one. Download it again.") from error
-    with zipped:
+    with ExitStack() as stack:
+        try:
+            zipped = stack.enter_context(open_zip(path))
+        except OversizedListError as error:
+            raise InputError(
+                f"The list of files in {path} takes more than {format_size(MAX_ZIP_DIRECTORY)}, the limit. "
+                "Unpack it, and import the folder."
+            ) from error
+        except Exception as error:
+            if not is_damage(error):
+                raise
+            raise InputError(f"{path} is not a zip, or not the whole of one. Download it again.") from error
         members = (member for member in zipped.infolist() if not member.is_dir())
         yield _sort(path, ((zip_name(each), partial(unpack_zip_member, zipped, each)) for each in members))
 

@@ -323,6 +323,18 @@ def test_what_is_no_download_changes_nothing(take, content, complaint):
         take(content)
 
 
+def test_a_download_whose_list_of_files_passes_the_limit_is_taken_only_as_a_folder(league, tmp_path):
+    with zipfile.ZipFile(download := tmp_path / "all.zip", "w") as archive:
+        archive.writestr("doejane_1_2_bot.py", bot())
+        for number in range(520):
+            (padding := zipfile.ZipInfo(f"__MACOSX/{number}")).comment = bytes(65_000)
+            archive.writestr(padding, "")
+        archive.extractall(tmp_path / "unpacked")
+    done = referee("import", download, "--no-check", "--league", league.folder)
+    assert (done.returncode, "Unpack it, and import the folder" in done.stderr) == (2, True)
+    assert referee("import", tmp_path / "unpacked", "--no-check", "--league", league.folder).returncode == 0
+
+
 def test_sources_are_flat_folders_under_public_names_and_copies_are_pointed_out(league, take, tmp_path):
     project = {"main.py": bot("own"), "lib/main.py": "x = 1", "vendor/six.py": "", "data.bin": "1"}
     files = {
