@@ -1,7 +1,7 @@
 """Reads files as people save them, and writes files that are either whole or absent."""
 
-import codecs
 import errno
+import json
 import os
 import stat
 from collections.abc import Iterable, Iterator
@@ -42,12 +42,16 @@ def read_bytes(path: Path, limit: int) -> bytes:
         raise UnreadableError(path, f"Cannot read {{file}}: {error.strerror}") from error
 
 
+def decoded(data: bytes, errors: str = "replace") -> str:
+    """Text that a person saved: UTF-8, or what its byte-order mark says. `json` reads that for any text."""
+    return data.decode(json.detect_encoding(data), errors)
+
+
 def read_text(path: Path, limit: int) -> str:
     """A text file with LF endings and no byte-order mark, whichever editor saved it."""
     data = read_bytes(path, limit)
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
+        text = decoded(data, "strict")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from error

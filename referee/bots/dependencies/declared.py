@@ -20,6 +20,7 @@ from referee.bots.dependencies.logins import without_login
 from referee.bots.dependencies.terms import DependencyPolicy
 from referee.bots.runtime.scripts import JAVA, NODE
 from referee.bots.submission.command import own_file
+from referee.bots.submission.folders import text_of
 from referee.bots.submission.layout import Layout
 
 MAX_REQUIREMENTS = 300
@@ -79,8 +80,7 @@ def _inline_dependencies(command: Sequence[str], folder: Path, notes: list[str])
     scripts = (own_file(word, folder) for word in command if word.startswith("./"))
     if not (script := next(scripts, None)):
         return None
-    with (folder / script).open(encoding="utf-8-sig", errors="replace") as file:
-        lines = [line.rstrip() for line in file.read(_METADATA_WITHIN).split("\n")]
+    lines = [line.rstrip() for line in re.split("\r\n?|\n", text_of(folder / script, _METADATA_WITHIN))]
     if "# /// script" not in lines:
         return None
     block = lines[lines.index("# /// script") + 1 :]

@@ -13,12 +13,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from referee.base.errors import RefusalError
-from referee.base.limits import MIB
 from referee.base.text import listed, quoted
 from referee.bots.runtime.scripts import INTERPRETERS, interpreter_of
 from referee.bots.submission.archives import ARCHIVE_SUFFIXES, is_archive, unpack_archive
 from referee.bots.submission.command import SOURCE_SUFFIXES
-from referee.bots.submission.folders import copy_folder, start_of
+from referee.bots.submission.folders import copy_folder, start_of, text_of
 from referee.bots.submission.ignored import is_ignored
 from referee.bots.submission.manifest import MANIFEST, find_manifest
 from referee.bots.submission.sources import MAKEFILES, holds_source
@@ -91,10 +90,6 @@ def require_no_league(folder: Path, store: Path) -> None:
 
 def left_out(paths: Iterable[Path]) -> list[str]:
     return [f"{quoted(path.name)} is left out." for path in paths]
-
-
-def text_of(file: Path) -> str:
-    return start_of(file, MIB).decode(errors="replace")
 
 
 def _step_into(folder: Path, scratch: Path, store: Path, notes: list[str]) -> Path:

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from referee.base.errors import RefusalError
+from referee.base.files import decoded
+from referee.base.limits import MIB
 from referee.base.text import quoted
 from referee.bots.submission.ignored import FOLDER_MARKS, is_ignored
 from referee.bots.submission.tree import Parts, TreeWriter, path_parts
@@ -46,6 +48,11 @@ def open_submitted(path: Path) -> BinaryIO:
 def start_of(file: Path, size: int = 512) -> bytes:
     with open_submitted(file) as stream:
         return stream.read(size)
+
+
+def text_of(file: Path, size: int = MIB) -> str:
+    """Enough of a script or a source file to see what it is."""
+    return decoded(start_of(file, size))
 
 
 def _walk(

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from referee.base.errors import RefusalError
-from referee.base.limits import MIB
 from referee.base.text import counted, printable
 from referee.bots.names import name_from_file
 from referee.bots.runtime.scripts import INTERPRETERS, interpreter_of
@@ -66,7 +65,7 @@ def _from_file(file: Path, folder: Path) -> Layout:
 
 
 def _from_source_file(file: Path, folder: Path) -> Layout:
-    stored = sources.lone_name(file, start_of(file, MIB))
+    stored = sources.lone_name(file)
     mended = _copy_file(file, folder, stored, for_build=True)
     return Layout(
         name_from_file(file.stem), (), None, mended, sources.usual_build(folder), {stored: file.name}

@@ -4,8 +4,10 @@ import codecs
 from collections.abc import Iterator
 from pathlib import Path
 
+from referee.base.files import decoded
 from referee.base.limits import MIB
 from referee.base.text import printable
+from referee.bots.submission.folders import start_of
 
 _MAX_SCRIPT_SIZE = 16 * MIB
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
@@ -22,9 +24,7 @@ def mend_scripts(folder: Path, *, for_build: bool = False) -> Iterator[str]:
         if for_build and path.is_relative_to(folder / "vendor"):  # Cargo holds these to their checksums
             continue
         is_makefile = for_build and path.name.lower().endswith("makefile")
-        with path.open("rb") as file:
-            start = file.read(16)
-        if has_shebang(start) or path.suffix.lower() in suffixes or is_makefile:
+        if has_shebang(start_of(path)) or path.suffix.lower() in suffixes or is_makefile:
             data, changes = _mended(path.read_bytes(), is_shell=is_makefile or path.suffix.lower() == ".sh")
             if for_build and path.suffix == ".java" and data.startswith(codecs.BOM_UTF8):
                 data, changes = data.removeprefix(codecs.BOM_UTF8), ["removed the byte-order mark"]
@@ -36,14 +36,13 @@ def mend_scripts(folder: Path, *, for_build: bool = False) -> Iterator[str]:
 
 def has_shebang(start: bytes) -> bool:
     """Whether a file starts with `#!`, also behind a byte-order mark or blank lines."""
-    encoding = "utf-16" if start.startswith(_UTF16_MARKS) else "utf-8-sig"
-    return start[:16].decode(encoding, errors="replace").lstrip().startswith("#!")
+    return decoded(start[:16]).lstrip().startswith("#!")
 
 
 def _mended(data: bytes, *, is_shell: bool) -> tuple[bytes, list[str]]:
     changes = []
     if data.startswith(_UTF16_MARKS):
-        data = data.decode("utf-16", errors="replace").encode()
+        data = decoded(data).encode()
         changes.append("converted UTF-16 to UTF-8")
     if not is_shell and not has_shebang(data):
         return data, changes

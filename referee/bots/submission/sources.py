@@ -10,7 +10,7 @@ from referee.base.errors import RefusalError
 from referee.base.text import printable
 from referee.bots.runtime.scripts import interpreter_of, program_name, without_wrappers
 from referee.bots.submission.command import SOURCE_SUFFIXES, own_file
-from referee.bots.submission.folders import start_of
+from referee.bots.submission.folders import start_of, text_of
 from referee.bots.submission.manifest import MANIFEST
 from referee.bots.submission.tree import Parts, is_executable
 
@@ -35,12 +35,11 @@ def is_lone_source(start: bytes, suffix: str) -> bool:
     return suffix in BUILT_SUFFIXES and (start.startswith(b"#![") or not is_executable(start))
 
 
-def lone_name(file: Path, start: bytes) -> str:
+def lone_name(file: Path) -> str:
     """One name for all, so that renaming changes no digest. Java wants that of the public class."""
     if name := _LONE_NAMES.get(file.suffix.lower()):
         return name
-    text = start.decode("utf-16" if b"\0" in start[:4] else "utf-8-sig", errors="replace")
-    found = sorted(_PUBLIC_TYPE.findall(text), key=lambda match: len(match[0]))  # the outermost first
+    found = sorted(_PUBLIC_TYPE.findall(text_of(file)), key=lambda match: len(match[0]))  # outermost first
     return f"{found[0][1] if found else 'Bot'}.java"
 
 

@@ -83,6 +83,7 @@ def test_every_way_in_refuses_the_same_files_in_the_same_words(server, tmp_path)
     [
         ({"shark.py": bot(), "report.pdf": "%PDF", "env/pyvenv.cfg": "", RECEIPT: "{}"}, ["bot.py"]),
         ({"shark.py": bot("see report.pdf"), "report.pdf": "%PDF"}, ["bot.py"]),
+        ({"a.py": bot().encode("utf-16"), "b.py": "x = 1"}, ["a.py", "b.py", "bot.toml"]),
         (nested(TINY, 2), ["bot.py", "bot.toml"]),
         ({"README": "", "mine.zip": zipped(TINY)}, ["bot.py", "bot.toml"]),
         ({"shark.py": bot(), "data.zip": zipped(TINY)}, ["bot.toml", "data.zip", "shark.py"]),
