@@ -1,9 +1,11 @@
-"""Reads files as people save them, and writes files that are either whole or absent."""
+"""Reads files as people save them, and writes files and folders that are either whole or absent."""
 
 import errno
 import json
 import os
+import shutil
 import stat
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,6 +16,9 @@ from referee.base.units import format_size
 
 DRAFTS = ".*.draft"
 """What `writing_atomically` leaves behind if it is killed."""
+
+_FOLDER_DRAFTS = ".draft-*"
+_ABANDONED_AFTER_SECONDS = 24 * 60 * 60
 
 
 class UnreadableError(InputError):
@@ -66,8 +71,7 @@ def write_atomically(path: Path, data: bytes, *, private: bool = False, durable:
 @contextmanager
 def writing_atomically(path: Path, *, private: bool = False, durable: bool = True) -> Iterator[BinaryIO]:
     """Write, then rename. A `durable` file is on the disk, under its name, when this ends."""
-    # Each writer has its own draft, and its name is short however long the file's is.
-    draft = path.with_name(DRAFTS.replace("*", os.urandom(8).hex()))
+    draft = _new_draft(path.parent, DRAFTS)
     mode = 0o600 if private else 0o666
     try:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
@@ -84,6 +88,54 @@ def writing_atomically(path: Path, *, private: bool = False, durable: bool = Tru
         if isinstance(error, OSError) and error.filename in (None, draft, str(draft)):
             error.filename = str(path)  # a failed write names no file, and a failed open names the draft
         raise
+
+
+@contextmanager
+def draft_in(parent: Path) -> Iterator[Path]:
+    """An empty folder in `parent`. It is removed at the end, unless it was published."""
+    make_folder(parent, private=True)
+    remove_abandoned(parent)
+    (draft := _new_draft(parent, _FOLDER_DRAFTS)).mkdir(0o700)
+    try:
+        yield draft
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def publish(draft: Path, destination: Path) -> None:
+    """Give a folder its name. Names follow from content, so whoever came first made the same thing.
+
+    Whatever has a name is trusted, a cache too. So its content is on the disk first.
+    """
+    draft.chmod(0o755)
+    if not destination.exists():
+        sync_tree(draft)
+    try:
+        draft.rename(destination)
+    except OSError as error:
+        if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
+            raise
+    sync(destination.parent)
+
+
+def withdraw(folder: Path) -> None:
+    """Remove a published folder, so that nobody sees half of it."""
+    if folder.is_dir():
+        with draft_in(folder.parent) as draft, suppress(FileNotFoundError):
+            folder.rename(draft / folder.name)
+        sync(folder.parent)
+
+
+def remove_abandoned(parent: Path, seconds: float = _ABANDONED_AFTER_SECONDS) -> None:
+    for draft in parent.glob(_FOLDER_DRAFTS):
+        with suppress(FileNotFoundError):
+            if time.time() - draft.stat().st_mtime >= seconds:
+                shutil.rmtree(draft, ignore_errors=True)
+
+
+def _new_draft(parent: Path, pattern: str) -> Path:
+    """Each writer has its own draft, and its name is short however long the final one is."""
+    return parent / pattern.replace("*", os.urandom(8).hex())
 
 
 def make_folder(folder: Path, *, private: bool = False) -> None:

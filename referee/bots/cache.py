@@ -13,9 +13,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from referee.base.files import draft_in, publish, withdraw
 from referee.bots.building import Builder
 from referee.bots.dependencies.terms import LockedWheel
-from referee.bots.drafts import draft_in, publish, withdraw
 from referee.bots.runtime.binaries import require_runnable
 from referee.bots.runtime.host import Runtime
 from referee.bots.runtime.python import python_runtime

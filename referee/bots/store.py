@@ -17,13 +17,13 @@ from pathlib import Path
 from msgspec import structs
 
 from referee.base.errors import HostError, InputError, RefusalError
+from referee.base.files import draft_in, publish, withdraw
 from referee.base.limits import GIB, KIB, Limits
 from referee.base.text import printable, quoted
 from referee.base.units import HOUR
 from referee.bots.building import Builder, BuildError, BuildLimits
 from referee.bots.cache import Cache
 from referee.bots.dependencies import DependencyPolicy, LockedWheel
-from referee.bots.drafts import draft_in, publish, withdraw
 from referee.bots.packing import pack_bot, unpack_bot
 from referee.bots.record import (
     FILES,

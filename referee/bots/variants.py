@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from referee.bots.drafts import draft_in, publish
+from referee.base.files import draft_in, publish
 from referee.bots.record import FILES, WHEELS, digest_of, read_record, write_record
 from referee.bots.store import Store
 

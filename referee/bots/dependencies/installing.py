@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from referee.base.errors import HostOutOfMemoryError, RefusalError
+from referee.base.files import draft_in, publish
 from referee.base.limits import GIB
 from referee.base.text import printable
 from referee.bots.building import BuildLimits
 from referee.bots.dependencies.resolving import preference
 from referee.bots.dependencies.terms import LockedWheel
-from referee.bots.drafts import draft_in, publish
 from referee.bots.record import sha256_of
 from referee.bots.runtime.host import CannotRunError, Runtime
 from referee.bots.submission.archives import unpack_archive
