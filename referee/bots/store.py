@@ -26,6 +26,7 @@ from referee.bots.cache import Cache
 from referee.bots.dependencies import DependencyPolicy, LockedWheel
 from referee.bots.packing import pack_bot, unpack_bot
 from referee.bots.record import (
+    CACHE,
     FILES,
     SOURCE,
     WHEELS,
@@ -76,7 +77,7 @@ class Store:
     def __init__(self, root: Path, runtimes: tuple[str, ...] = ()) -> None:
         self._runtimes = runtimes  # the organiser's installations; a policy given to `add` replaces them
         self.root = root.resolve()
-        self._cache = Cache(self.root / "cache")
+        self._cache = Cache(self.root / CACHE)
 
     def add(
         self,

@@ -17,14 +17,16 @@ from referee.base.archives import TarReader, is_damage
 from referee.base.errors import InputError
 from referee.base.limits import KIB, MIB
 from referee.base.text import printable, quoted
+from referee.bots.record import BOTS, CACHE
+from referee.league.copies import SET_ASIDE
 from referee.league.settings import SETTINGS_FILE
 from referee.replay.codec import decode
+from referee.replay.layout import NIGHTS
 
 LABEL, DIGEST = "backup.json", "backup.sha256"
-CACHE = "cache"  # in the store of bots
 
 _FILES = (SETTINGS_FILE, "league.db")
-_FOLDERS = ("bots", "nights", "private", "receipts", "set-aside")
+_FOLDERS = (BOTS, NIGHTS, "private", "receipts", SET_ASIDE)
 _MAX_DEPTH = 100
 _DISK_LEFT_FREE = 64 * MIB
 _BAD_NAMES = (errno.EEXIST, errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG, errno.ELOOP)
@@ -96,7 +98,7 @@ def _unpack(tar: tarfile.TarFile, folder: Path, keeps: Callable[[str, bytes], bo
         digest.begin(member, None if member.issym() else tar.extractfile(member))
         with path.open("xb") as copy:
             shutil.copyfileobj(digest, copy)
-        path.chmod(member.mode & 0o700 | 0o400 if member.name.startswith("bots/") else 0o600)
+        path.chmod(member.mode & 0o700 | 0o400 if member.name.startswith(f"{BOTS}/") else 0o600)
         if keeps and not keeps(member.name, digest.of_member()):
             path.unlink()
         if member.issym() and not keeps:
@@ -119,9 +121,9 @@ def _text_of(tar: tarfile.TarFile, member: tarfile.TarInfo | None, name: str, di
 def _checked_name(member: tarfile.TarInfo) -> str:
     parts = member.name.split("/")
     is_in_place = member.name in _FILES or (parts[0] in _FOLDERS and 1 < len(parts) <= _MAX_DEPTH)
-    if not is_in_place or {"", ".", ".."}.intersection(parts) or parts[:2] == ["bots", CACHE]:
+    if not is_in_place or {"", ".", ".."}.intersection(parts) or parts[:2] == [BOTS, CACHE]:
         raise ValueError(f"no league has a file {quoted(member.name)}")
-    is_link_in_a_bot = member.issym() and parts[0] == "bots" and len(parts) > 3
+    is_link_in_a_bot = member.issym() and parts[0] == BOTS and len(parts) > 3
     if not (member.type == tarfile.REGTYPE or is_link_in_a_bot) or member.issparse():
         raise ValueError(f"{quoted(member.name)} is not an ordinary file")
     return member.name
