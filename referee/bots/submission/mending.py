@@ -36,7 +36,8 @@ def mend_scripts(folder: Path, *, for_build: bool = False) -> Iterator[str]:
 
 def has_shebang(start: bytes) -> bool:
     """Whether a file starts with `#!`, also behind a byte-order mark or blank lines."""
-    return decoded(start[:16]).lstrip().startswith("#!")
+    is_binary = b"\0" in start[:2]  # small numbers can spell it in UTF-16
+    return not is_binary and decoded(start[:16]).lstrip().startswith("#!")
 
 
 def _mended(data: bytes, *, is_shell: bool) -> tuple[bytes, list[str]]:

@@ -35,6 +35,12 @@ def test_a_script_runs_whichever_editor_saved_it(store, sandbox, tmp_path, name,
     assert (printed(sandbox, store, bot), bot.mended) == ("hello", mended)
 
 
+def test_binary_data_that_would_spell_a_shebang_in_utf16_is_not_mended(store, tmp_path):
+    weights = "#!\r\n".encode("utf-16-le")
+    bot = store.add(folder_of(tmp_path / "mine", TINY | {"weights": weights}))
+    assert ((bot.folder / "weights").read_bytes(), bot.mended) == (weights, ())
+
+
 def test_a_lone_file_is_named_after_itself_but_its_name_is_not_in_the_digest(store, tmp_path):
     first, second = (store.add(file_of(tmp_path / name, "pass")) for name in ("Дурак.py", "Дурак (1).py"))
     assert (first.name, second.name, first.digest) == ("Дурак", "Дурак (1)", second.digest)
