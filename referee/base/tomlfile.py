@@ -3,11 +3,9 @@
 import re
 import tomllib
 from collections.abc import Collection, Mapping
-from pathlib import Path
 from typing import Any
 
 from referee.base.errors import InputError
-from referee.base.files import read_text
 from referee.base.limits import KIB
 from referee.base.text import printable, quoted, suggestion
 
@@ -15,10 +13,6 @@ MAX_TOML_SIZE = 64 * KIB
 
 # tomllib's memory grows with the square of a key's parts, to gigabytes within that size.
 _LONG_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:\\.|[^"\\\n])*+"|'[^'\n]*+')[ \t]*+){32}""")
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    return parse_toml(read_text(path, MAX_TOML_SIZE), str(path))
 
 
 def parse_toml(text: str, source: str) -> dict[str, Any]:

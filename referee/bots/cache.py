@@ -31,14 +31,13 @@ class Cache:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def python(self, lock: Sequence[LockedWheel], wheels: Path, builder: Builder | None = None) -> Runtime:
+    def python(self, lock: Sequence[LockedWheel], wheels: Path, builder: Builder) -> Runtime:
         packages = self._folder / _packages_name(lock) if lock else None
         if packages and not packages.is_dir():
             # Imported here, since most workers never need it.
             from referee.bots.dependencies.installing import install
 
-            isolation = (builder or Builder()).isolation
-            install(lock, wheels, packages, python_runtime(self._folder), isolation)
+            install(lock, wheels, packages, python_runtime(self._folder), builder.isolation)
         if packages and not allows_programs(packages) and any(packages.rglob("*.so")):
             require_runnable(packages)
         runtime = python_runtime(self._folder, packages)

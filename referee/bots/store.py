@@ -12,6 +12,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from msgspec import structs
@@ -198,22 +199,19 @@ class Store:
         if layout.build:
             source = (draft / FILES).rename(draft / SOURCE)
             source_digest = source_digest_of(source)
-            command = build(
-                layout, source, draft / FILES, builder, lambda: self._cache.python((), draft), self._runtimes
+            python = partial(self._cache.python, (), draft, builder)
+            layout = replace(
+                layout, command=build(layout, source, draft / FILES, builder, python, self._runtimes)
             )
-            layout = replace(layout, command=command)
-        declared = declared_dependencies(layout, draft / FILES, policy)
-        lock = (
-            lock_wheels(declared.requirements, policy, draft / WHEELS, self.root)
-            if declared.requirements
-            else ()
-        )
+        notes = list(layout.mended)
+        requirements = declared_dependencies(layout, draft / FILES, policy, notes)
+        lock = lock_wheels(requirements, policy, draft / WHEELS, self.root) if requirements else ()
         needs_format_2 = source_digest or module_of(layout.command, draft / FILES)
         record = Record(
             2 if needs_format_2 else 1, layout.name, layout.command, lock, layout.build, source_digest
         )
         self._program(record, draft, Limits(), builder)  # so that what cannot run is refused now
-        return record, (*layout.mended, *declared.notes)
+        return record, tuple(notes)
 
     def _built_from(self, source_digest: str) -> str | None:
         """Compilers may not give the same bytes twice, so what was built first stays the bot."""

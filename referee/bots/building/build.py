@@ -46,7 +46,16 @@ def build(
 ) -> tuple[str, ...]:
     """Fill `product`, and return the command that starts the bot in it. Raises BuildError or HostError."""
     limits = builder.limits
-    program = _program(layout.build, source, builder, python, runtimes)
+    command = ("sh", "-c", _IN_A_COPY, "sh", *layout.build)
+    program = _with_compilers(program_for(command, source, python, limits.of_processes, runtimes), runtimes)
+    if builder.private and builder.isolation.enabled:
+        store = source.parent.parent
+        try:
+            ensure_hidden(
+                builder.private, [path for path in program.readable if not path.is_relative_to(store)]
+            )
+        except InputError as error:
+            raise HostError(str(error)) from error
     require_tool(layout.build[0], program)
     with Sandbox(builder.isolation) as sandbox, sandbox.start(program, limits.of_processes) as tree:
         end = run_to_completion(tree, limits.of_processes, limits.time_us)
@@ -63,25 +72,10 @@ def build(
         raise BuildError(str(error), output) from error
 
 
-def _program(
-    command: tuple[str, ...],
-    source: Path,
-    builder: Builder,
-    python: Callable[[], Runtime],
-    runtimes: Sequence[str],
-) -> Program:
+def _with_compilers(script: Program, runtimes: Sequence[str]) -> Program:
     """What a bot that is a shell script gets, and the compilers."""
-    script = program_for(
-        ("sh", "-c", _IN_A_COPY, "sh", *command), source, python, builder.limits.of_processes, runtimes
-    )
     toolchains = find_toolchains(installations(runtimes))
     readable = (*script.readable, *(path for each in toolchains for path in each.readable))
-    if builder.private and builder.isolation.enabled:
-        store = source.parent.parent
-        try:
-            ensure_hidden(builder.private, [path for path in readable if not path.is_relative_to(store)])
-        except InputError as error:
-            raise HostError(str(error)) from error
     pythons, *others = script.env["PATH"].split(":")
     compilers = (folder for each in toolchains if (folder := str(each.executable.parent)) not in SYSTEM_PATH)
     environment = {**script.env, **_ENVIRONMENT, "PATH": ":".join((pythons, *compilers, *others))}
@@ -93,7 +87,7 @@ def _take_product(copy: Path, product: Path, max_size: int) -> None:
         raise BuildError("Its build removed the folder in which it ran. Leave the result in that folder.")
     writer = TreeWriter(product, max_size)
     try:
-        copy_folder(copy, writer, [()], product, is_intermediate)
+        copy_folder(copy, writer, product, is_intermediate)
         writer.finish()
     except TooLargeError as error:
         raise BuildError(

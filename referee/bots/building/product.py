@@ -9,6 +9,7 @@ from referee.base.text import quoted
 from referee.bots.record import stored_files
 from referee.bots.runtime.scripts import JAVA, interpreter_of
 from referee.bots.submission.command import MissingFileError, settle_command
+from referee.bots.submission.folders import start_of
 from referee.bots.submission.manifest import MANIFEST
 from referee.bots.submission.tree import Parts, is_executable
 
@@ -58,25 +59,19 @@ def command_for(run: Sequence[str], product: Path, source: Path) -> tuple[str, .
 
 
 def _starts(file: Path) -> bool:
-    with file.open("rb") as stream:
-        start = stream.read(4)
     is_library = file.suffix in (".class", ".dylib") or ".so" in file.suffixes
-    return file.suffix == ".jar" or (is_executable(start) and not is_library)
+    return file.suffix == ".jar" or (is_executable(start_of(file)) and not is_library)
 
 
 def _has_main(file: Path) -> bool:
-    if file.suffix != ".class":
-        return False
-    with file.open("rb") as stream:
-        content = stream.read(MIB)
+    content = start_of(file, MIB) if file.suffix == ".class" else b""
     return all(sign in content for sign in _MAIN_METHOD)
 
 
 def _java_command(name: str, product: Path) -> tuple[str, ...]:
     """A class file holds its own name, package and all. What its path has before that is the class path."""
     parts = name.removesuffix(".class").split("/")
-    with (product / name).open("rb") as stream:
-        content = stream.read(MIB)
+    content = start_of(product / name, MIB)
     tails = ("/".join(parts[depth:]).encode() for depth in range(len(parts)))
     depth = next((at for at, tail in enumerate(tails) if len(tail).to_bytes(2) + tail in content), 0)
     return (JAVA, "-cp", "/".join(parts[:depth]) or ".", ".".join(parts[depth:]))

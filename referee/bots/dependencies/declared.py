@@ -3,7 +3,6 @@
 import platform
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 
@@ -35,24 +34,20 @@ _FILE_NAME = re.compile(r"\.(whl|zip|tar|gz|tgz|bz2|tbz|xz|txz|lz|tlz|lzma|zst)$
 _PLAIN_REQUIREMENT = re.compile(r"[\w.\-\[\],<>=!~*+]+", re.ASCII)
 
 
-@dataclass
-class Declared:
-    requirements: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-
-
-def declared_dependencies(layout: Layout, folder: Path, policy: DependencyPolicy) -> Declared:
+def declared_dependencies(
+    layout: Layout, folder: Path, policy: DependencyPolicy, notes: list[str]
+) -> list[str]:
     """From the first that has any say: `bot.toml`, the script's inline metadata, `requirements.txt`."""
-    declared = Declared()
-    lines = list(_lines(layout, folder, declared.notes))
+    requirements = []
+    lines = list(_lines(layout, folder, notes))
     if len(lines) > MAX_REQUIREMENTS:
         raise RefusalError(f"It lists more than {MAX_REQUIREMENTS} dependencies. List only those it imports.")
     for where, line in lines:
         if index := _INDEX_OPTION.fullmatch(line):
             _check_index(index[1], where, policy)
         elif line and not _OURS.match(line) and (requirement := _to_install(line, where)):
-            declared.requirements.append(requirement)
-    return declared
+            requirements.append(requirement)
+    return requirements
 
 
 def _lines(layout: Layout, folder: Path, notes: list[str]) -> Iterator[tuple[str, str]]:

@@ -43,8 +43,10 @@ _PATH_LIKE = re.compile(r"[^-*{=;\n][^*{=;\n]*")
 
 
 class MissingFileError(RefusalError):
-    def __init__(self, word: str, cause: str) -> None:
-        super().__init__(cause)
+    """Says why the file that `bot.toml` names is not there."""
+
+    def __init__(self, word: str, source: Path) -> None:
+        super().__init__(_why_missing(word, source))
         self.word = word
 
 
@@ -61,7 +63,7 @@ def settle_command(run: Sequence[str], folder: Path, source: Path) -> tuple[str,
         if (_is_script(word) or program == PYTHON) and (script := own_file(word, folder)):
             arguments[index] = f"./{script}"
         elif _is_script(word):
-            raise missing_file(word, source)
+            raise MissingFileError(word, source)
         if not word.startswith("-") or word in ("-c", "-e", "-m", "-cp", "-classpath"):
             break
     return (program, *arguments)
@@ -81,7 +83,7 @@ def _check_host_program(word: str, arguments: Sequence[str], source: Path) -> No
         )
     is_relative_path = re.search(r"[/\\]", word) and not _ABSOLUTE.match(word)
     if is_relative_path or _is_script(word) or not (arguments or find_runtime(program_name(word))):
-        raise missing_file(word, source)
+        raise MissingFileError(word, source)
 
 
 def own_file(word: str, folder: Path) -> str | None:
@@ -98,11 +100,6 @@ def own_file(word: str, folder: Path) -> str | None:
             return None
         path /= part if part in alike else alike[0]
     return path.relative_to(folder).as_posix() if path.is_file() else None
-
-
-def missing_file(word: str, source: Path) -> MissingFileError:
-    """Says why the file that `bot.toml` names is not there."""
-    return MissingFileError(word, _why_missing(word, source))
 
 
 def _why_missing(word: str, source: Path) -> str:

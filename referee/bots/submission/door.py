@@ -145,7 +145,7 @@ def _copy_with_manifest(
     folder: Path, main: Path, extras: Sequence[Path], copy: Path, store: Path
 ) -> list[str]:
     writer, unwanted = TreeWriter(copy), {path_parts(path.name) for path in extras}
-    copy_folder(folder, writer, [()], store, unwanted.__contains__)
+    copy_folder(folder, writer, store, unwanted.__contains__)
     dangling = writer.finish()
     command = [*interpreter_of(main), f"./{main.name}"]
     (copy / MANIFEST).write_text(f"run = {json.dumps(command, ensure_ascii=False)}\n", "utf-8")

@@ -10,7 +10,7 @@ from referee.base.text import counted, printable
 from referee.bots.names import name_from_file
 from referee.bots.runtime.scripts import INTERPRETERS, interpreter_of
 from referee.bots.submission import sources
-from referee.bots.submission.command import SOURCE_SUFFIXES, missing_file, settle_command
+from referee.bots.submission.command import SOURCE_SUFFIXES, MissingFileError, settle_command
 from referee.bots.submission.door import ANY_BOT, locate_bot, require_no_league, unwrapped
 from referee.bots.submission.folders import copy_folder, open_submitted, start_of
 from referee.bots.submission.manifest import MANIFEST, Manifest, find_manifest, read_manifest
@@ -53,30 +53,20 @@ def _from_file(file: Path, folder: Path) -> Layout:
     start, suffix = start_of(file), file.suffix.lower()
     if not start:
         raise RefusalError("It is an empty file. Check that it was saved and sent whole.")
-    if sources.is_lone_source(start, suffix):
-        return _from_source_file(file, folder)
-    if suffix not in INTERPRETERS and not (is_executable(start) or has_shebang(start) or start[:2] == b"MZ"):
+    is_source = sources.is_lone_source(start, suffix)
+    has_suffix = is_source or suffix in INTERPRETERS
+    if not (has_suffix or is_executable(start) or has_shebang(start) or start[:2] == b"MZ"):
         raise _not_a_bot(start, suffix)
     # One name for all, so that renaming changes no digest and `random.py` hides no module.
-    stored = f"bot{suffix}" if suffix in INTERPRETERS else "bot"
-    mended = _copy_file(file, folder, stored, for_build=False)
-    name = name_from_file(file.stem if suffix in INTERPRETERS else file.name)
-    return Layout(name, (*interpreter_of(folder / stored), f"./{stored}"), None, mended)
-
-
-def _from_source_file(file: Path, folder: Path) -> Layout:
-    stored = sources.lone_name(file)
-    mended = _copy_file(file, folder, stored, for_build=True)
-    return Layout(
-        name_from_file(file.stem), (), None, mended, sources.usual_build(folder), {stored: file.name}
-    )
-
-
-def _copy_file(file: Path, folder: Path, stored: str, *, for_build: bool) -> tuple[str, ...]:
+    stored = sources.lone_name(file) if is_source else f"bot{suffix if has_suffix else ''}"
     with open_submitted(file) as stream:
         TreeWriter(folder).add_file(path_parts(stored), stream)
-    notes = mend_scripts(folder, for_build=for_build)
-    return tuple(f"{printable(file.name)}:{note.partition(':')[2]}" for note in notes)
+    notes = mend_scripts(folder, for_build=is_source)
+    mended = tuple(f"{printable(file.name)}:{note.partition(':')[2]}" for note in notes)
+    name = name_from_file(file.stem if has_suffix else file.name)
+    if is_source:
+        return Layout(name, (), None, mended, sources.usual_build(folder), {stored: file.name})
+    return Layout(name, (*interpreter_of(folder / stored), f"./{stored}"), None, mended)
 
 
 def _not_a_bot(start: bytes, suffix: str) -> RefusalError:
@@ -124,21 +114,15 @@ def _copy(
     patterns = [()] if manifest.files is None else [(manifest_name,), ("[Rr]equirements.txt",), *listed]
     if any("**" in parts[:-1] for parts in listed):
         raise RefusalError(f'{MANIFEST}: "files" does not know "**/". List the whole folder.')
-    writer = TreeWriter(folder)
+    writer, built = TreeWriter(folder), sources.build_folders(source) if for_build else set()
     try:
-        matched = copy_folder(
-            source,
-            writer,
-            patterns,
-            store,
-            lambda parts: for_build and sources.is_build_folder(source, parts),
-        )
+        matched = copy_folder(source, writer, store, built.__contains__, patterns)
     except TooLargeError as error:
         raise RefusalError(f'{error} List only what it needs in {MANIFEST}: files = ["…"]') from error
     dangling = writer.finish()
     for parts, pattern in listed.items():
         if parts not in matched:
-            raise missing_file(pattern, source)
+            raise MissingFileError(pattern, source)
     return dangling
 
 

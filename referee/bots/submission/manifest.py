@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from referee.base.errors import InputError
+from referee.base.files import read_text
 from referee.base.text import quoted
-from referee.base.tomlfile import known_keys, read_toml
+from referee.base.tomlfile import MAX_TOML_SIZE, known_keys, parse_toml
 from referee.bots.names import valid_name
 
 MANIFEST = "bot.toml"
@@ -35,7 +36,7 @@ def find_manifest(folder: Path) -> Path | None:
 
 
 def read_manifest(path: Path) -> Manifest:
-    table = read_toml(path)
+    table = parse_toml(read_text(path, MAX_TOML_SIZE), str(path))
     if [key.lower() for key in table] == ["bot"] and isinstance(section := next(iter(table.values())), dict):
         table = section
     table = known_keys(table, ("name", "run", "files", "dependencies", "protocol", "build"), str(path))

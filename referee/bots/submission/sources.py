@@ -16,7 +16,7 @@ from referee.bots.submission.tree import Parts, is_executable
 
 _CPP = (".cc", ".cpp", ".cxx")
 _LONE_NAMES = {".c": "bot.c", **dict.fromkeys(_CPP, "bot.cpp"), ".go": "main.go", ".rs": "main.rs"}
-BUILT_SUFFIXES = (*_LONE_NAMES, ".java")
+_BUILT_SUFFIXES = (*_LONE_NAMES, ".java")
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 
 _PROJECT_FILES = (*MAKEFILES, "Cargo.toml", "go.mod")
@@ -32,7 +32,7 @@ _MAX_SOURCE_FILES = 1000
 
 def is_lone_source(start: bytes, suffix: str) -> bool:
     """Rust's `#![allow(…)]` only looks like the first line of a script."""
-    return suffix in BUILT_SUFFIXES and (start.startswith(b"#![") or not is_executable(start))
+    return suffix in _BUILT_SUFFIXES and (start.startswith(b"#![") or not is_executable(start))
 
 
 def lone_name(file: Path) -> str:
@@ -91,10 +91,10 @@ def settle_build(words: Sequence[str], folder: Path) -> tuple[str, ...]:
     return (first if first.startswith("./") else program_name(first), *arguments)
 
 
-def is_build_folder(folder: Path, parts: Parts) -> bool:
+def build_folders(folder: Path) -> set[Parts]:
     """Where the author's own tools have built it. Such a folder can take gigabytes."""
     marks = ("CACHEDIR.TAG", "CMakeCache.txt", ".rustc_info.json", "maven-status")
-    return len(parts) == 1 and any(folder.joinpath(*parts, mark).exists() for mark in marks)
+    return {(name,) for name in os.listdir(folder) for mark in marks if os.path.exists(folder / name / mark)}
 
 
 def remove_stale_products(folder: Path, run: Sequence[str]) -> list[str]:
@@ -134,7 +134,7 @@ def _is_compiled(file: Path, *, is_started: bool) -> bool:
 
 def _sources_in(folder: Path) -> list[str]:
     paths = {*folder.glob("*"), *folder.glob("src/**/*"), *folder.rglob("*.java")}
-    names = (path.relative_to(folder) for path in paths if path.suffix in BUILT_SUFFIXES)
+    names = (path.relative_to(folder) for path in paths if path.suffix in _BUILT_SUFFIXES)
     return sorted(
         name.as_posix()
         for name in names

@@ -4,7 +4,6 @@ Canvas    doejane_LATE_1041_77001_bot-1.py: sortable name, if late, user, file, 
 Moodle    Jane Doe_2051_assignsubmission_file/bot.py, or with _ in place of the /: name and participant
 """
 
-import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
@@ -17,7 +16,7 @@ from referee.base.archives import MAX_ZIP_DIRECTORY, OversizedListError, is_dama
 from referee.base.errors import InputError
 from referee.base.units import format_size
 from referee.bots.submission.archives import unpack_zip_member, zip_name
-from referee.bots.submission.folders import open_submitted
+from referee.bots.submission.folders import copy_file
 from referee.bots.submission.ignored import is_ignored
 from referee.bots.submission.tree import Parts, TreeWriter
 from referee.league.classroom.class_list import MAX_PEOPLE
@@ -86,16 +85,9 @@ def open_download(path: Path) -> Iterator[tuple[list[HandIn], list[str]]]:
 
 
 def _files_in(folder: Path) -> Iterator[tuple[str, Write]]:
-    def copy(file: Path, parts: Parts, writer: TreeWriter) -> None:
-        if file.is_symlink():
-            writer.add_link(parts, os.readlink(file))
-        else:
-            with open_submitted(file) as content:
-                writer.add_file(parts, content)
-
     for file in sorted(folder.rglob("*")):
         if file.is_symlink() or file.is_file():
-            yield file.relative_to(folder).as_posix(), partial(copy, file)
+            yield file.relative_to(folder).as_posix(), partial(copy_file, file)
 
 
 def _sort(download: Path, files: Iterator[tuple[str, Write]]) -> tuple[list[HandIn], list[str]]:
