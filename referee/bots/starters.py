@@ -54,7 +54,7 @@ def write_starter(folder: Path, language: str, protocol: str | None = None, *, w
     try:
         _require_empty(folder)
         name = valid_name(folder.resolve().name)
-        files = _starter_files(_sample(language, protocol), name, wasm=wasm)
+        files = _starter_files(language, protocol, name, wasm=wasm)
         _write_all(folder, files)
     except OSError as error:
         raise InputError(f"Cannot write a bot to {folder}: {error.strerror}.") from error
@@ -93,33 +93,29 @@ def _require_empty(folder: Path) -> None:
         raise InputError(f"{folder} exists and is not a folder. Name a new folder for the bot.")
 
 
-def _sample(language: str, protocol: str) -> Path:
-    return sample_path("python").parent / "lines" / language if protocol == "lines" else sample_path(language)
-
-
-def _starter_files(sample: Path, name: str, *, wasm: bool) -> dict[str, str]:
-    proto = proto_path()
+def _starter_files(language: str, protocol: str, name: str, *, wasm: bool) -> dict[str, str]:
+    samples = sample_path("python").parent
+    sample = samples / "lines" / language if protocol == "lines" else samples / language
     # A starter's .gitignore holds plain names, and is the one list of what its build leaves behind.
-    ignored = {line.strip("/") for line in _text(sample / ".gitignore").splitlines()}
-    files = {path.relative_to(sample).as_posix(): _text(path) for path in _walk(sample, ignored | _UNSEEN)}
-    files |= {f"proto/{path.relative_to(proto).as_posix()}": _text(path) for path in proto.rglob("*.proto")}
+    ignored = _UNSEEN | {line.strip("/") for line in (sample / ".gitignore").read_text("utf-8").splitlines()}
+    files = dict(_texts_in(sample, ignored))
+    files |= {
+        path: text for path, text in _texts_in(proto_path(), _UNSEEN, "proto/") if path.endswith(".proto")
+    }
     if wasm:  # the same source, built in another way
-        changes = sample.parent.parent / "wasm"
-        files |= {path.name: _text(path) for path in _walk(changes / sample.name, ignored | _UNSEEN)}
-        files["README.md"] += _text(changes / "README.md")
+        files.update(_texts_in(samples / "wasm" / language, ignored))
+        files["README.md"] += (samples / "wasm" / "README.md").read_text("utf-8")
     named = f"name = {json.dumps(name, ensure_ascii=False)}"  # a JSON string is a TOML string too
     files["bot.toml"] = re.sub(r"(?m)^name = .*", lambda _: named, files["bot.toml"], count=1)
     return files
 
 
-def _text(path: Path) -> str:
-    return path.read_text(encoding="utf-8")
-
-
-def _walk(folder: Path, ignored: set[str]) -> Iterator[Path]:
-    for path in folder.iterdir():
-        if path.name not in ignored:
-            yield from _walk(path, ignored) if path.is_dir() else [path]
+def _texts_in(folder: Path, ignored: set[str], above: str = "") -> Iterator[tuple[str, str]]:
+    for path in (path for path in folder.iterdir() if path.name not in ignored):
+        if path.is_dir():
+            yield from _texts_in(path, ignored, f"{above}{path.name}/")
+        else:
+            yield above + path.name, path.read_text("utf-8")
 
 
 def _write_all(folder: Path, files: dict[str, str]) -> None:

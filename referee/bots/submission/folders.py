@@ -3,7 +3,6 @@
 import os
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import BinaryIO
@@ -29,46 +28,26 @@ def copy_folder(
     takes everything.
     """
     matched: set[Parts] = set()
-
-    def copy(folder: Path, above: Parts, patterns: Sequence[Parts]) -> None:
-        with _reading(folder):
-            names = sorted(os.listdir(folder))
-        if above and (folder.samefile(store) or any(mark in names for mark in FOLDER_MARKS)):
-            return
-        depth = len(above)
-        for path in map(folder.joinpath, names):
-            name = unicodedata.normalize("NFC", path.name)
-            alive = [
-                pattern
-                for pattern in patterns
-                if len(pattern) <= depth or name == pattern[depth] or fnmatchcase(name, pattern[depth])
-            ]
-            if not alive or is_ignored(name) or is_unwanted(parts := path_parts("/".join((*above, name)))):
-                continue
-            with _reading(path):
-                is_folder = path.is_dir() and not path.is_symlink()
-            if is_folder:
-                copy(path, parts, alive)
-            elif matching := [pattern for pattern in alive if len(pattern) <= depth + 1]:
-                matched.update(matching)
-                copy_file(path, parts, writer)
-
-    copy(source, (), patterns)
+    for parts, entry, matching in _walk(source, (), patterns, store, is_unwanted):
+        matched.update(matching)
+        copy_file(entry, parts, writer)
     return matched
 
 
-def copy_file(path: Path, parts: Parts, writer: TreeWriter) -> None:
+def copy_file(file: Path | os.DirEntry[str], parts: Parts, writer: TreeWriter) -> None:
     """A link stays a link, and a pipe or a device is passed over."""
-    if path.is_symlink():
-        writer.add_link(parts, os.readlink(path))
-    elif path.is_file():
-        with open_submitted(path) as file:
-            writer.add_file(parts, file)
+    if file.is_symlink():
+        writer.add_link(parts, os.readlink(file))
+    elif file.is_file():
+        with open_submitted(Path(file)) as content:
+            writer.add_file(parts, content)
 
 
 def open_submitted(path: Path) -> BinaryIO:
-    with _reading(path):
+    try:
         return path.open("rb")
+    except OSError as error:
+        raise _unreadable(path, error) from error
 
 
 def start_of(file: Path, size: int = 512) -> bytes:
@@ -81,9 +60,33 @@ def text_of(file: Path, size: int = MIB) -> str:
     return decoded(start_of(file, size))
 
 
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def _walk(
+    folder: Path, above: Parts, patterns: Sequence[Parts], store: Path, is_unwanted: Callable[[Parts], bool]
+) -> Iterator[tuple[Parts, os.DirEntry[str], list[Parts]]]:
     try:
-        yield
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
     except OSError as error:
-        raise RefusalError(f"Cannot read {quoted(str(path), 200)}: {error.strerror}.") from error
+        raise _unreadable(folder, error) from error
+    if above and (folder.samefile(store) or any(entry.name in FOLDER_MARKS for entry in entries)):
+        return
+    depth = len(above)
+    for entry in entries:
+        name = unicodedata.normalize("NFC", entry.name)
+        alive = [
+            pattern
+            for pattern in patterns
+            if len(pattern) <= depth or name == pattern[depth] or fnmatchcase(name, pattern[depth])
+        ]
+        if not alive or is_ignored(name):
+            continue
+        parts = path_parts("/".join((*above, name)))
+        if is_unwanted(parts):
+            continue
+        if entry.is_dir(follow_symlinks=False):
+            yield from _walk(Path(entry), parts, alive, store, is_unwanted)
+        elif matching := [pattern for pattern in alive if len(pattern) <= depth + 1]:
+            yield parts, entry, matching
+
+
+def _unreadable(path: Path, error: OSError) -> RefusalError:
+    return RefusalError(f"Cannot read {quoted(str(path), 200)}: {error.strerror}.")

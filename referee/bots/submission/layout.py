@@ -46,7 +46,7 @@ def lay_out(submission: Path, folder: Path, scratch: Path, store: Path) -> Layou
     if not layout.name or (bot.is_file() and not is_named_by_file):
         whole = submission.stem.removesuffix(".tar") if is_file else Path(os.path.abspath(submission)).name
         layout = replace(layout, name=name_from_file(whole))
-    return replace(layout, mended=(*_at_most_a_screen(decided), *_at_most_a_screen(layout.mended)))
+    return replace(layout, mended=_at_most_a_screen([*decided, *layout.mended]))
 
 
 def _from_file(file: Path, folder: Path) -> Layout:
@@ -81,7 +81,7 @@ def _not_a_bot(start: bytes, suffix: str) -> RefusalError:
         return RefusalError("It is a Git LFS pointer, not the file itself. Run `git lfs pull`.")
     return RefusalError(
         "It is not a program. Send a binary, a script that starts with #!, a .py, .js or .jar file, "
-        f"a source file in C, C++, Go, Rust or Java, or a folder, zip or tar with a {MANIFEST}."
+        "a source file in C, C++, Go, Rust or Java, or a folder, zip or tar that holds one."
     )
 
 
