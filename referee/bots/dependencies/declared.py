@@ -75,7 +75,7 @@ def _inline_dependencies(command: Sequence[str], folder: Path, notes: list[str])
     scripts = (own_file(word, folder) for word in command if word.startswith("./"))
     if not (script := next(scripts, None)):
         return None
-    lines = [line.rstrip() for line in re.split("\r\n?|\n", text_of(folder / script, _METADATA_WITHIN))]
+    lines = [line.rstrip() for line in text_of(folder / script, _METADATA_WITHIN).split("\n")]
     if "# /// script" not in lines:
         return None
     block = lines[lines.index("# /// script") + 1 :]

@@ -56,8 +56,8 @@ def start_of(file: Path, size: int = 512) -> bytes:
 
 
 def text_of(file: Path, size: int = MIB) -> str:
-    """Enough of a script or a source file to see what it is."""
-    return decoded(start_of(file, size))
+    """Enough of a script or a source file to see what it is, with LF endings."""
+    return decoded(start_of(file, size)).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _walk(

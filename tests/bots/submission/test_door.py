@@ -124,6 +124,12 @@ def test_a_java_project_is_built_in_its_own_folder_and_not_in_the_one_around_it(
     assert (layout.build[-1], (tmp_path / "files/weights.txt").exists()) == ("src/Bot.java", True)
 
 
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_a_java_file_is_named_after_its_class_whatever_ends_its_lines(tmp_path, ending):
+    sent = file_of(tmp_path / "x.java", f"// mine{ending}public class Shark {{}}")
+    assert lay_out(sent, tmp_path / "files", tmp_path / "scratch", tmp_path).build[-1] == "Shark.java"
+
+
 def test_archives_lie_no_more_than_three_deep(store, tmp_path):
     assert "more than 3 archives" in refusal(store, zip_of(tmp_path / "sent.zip", nested(TINY, 3)))
 
