@@ -24,7 +24,8 @@ from referee.base.errors import InputError
 from referee.base.files import DRAFTS, sync, writing_atomically
 from referee.base.folder_lock import alone_in
 from referee.base.text import first_ten
-from referee.league.backup_reading import CACHE, DIGEST, LABEL, Label, MembersDigest, unpack_backup
+from referee.bots.record import CACHE
+from referee.league.backup_reading import DIGEST, LABEL, Label, MembersDigest, unpack_backup
 from referee.league.folder import League
 from referee.league.settings import SETTINGS_FILE
 from referee.league.shortfall import shortfall

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from referee.base.errors import InputError
-from referee.base.files import DRAFTS, sync
+from referee.base.files import DRAFTS, remove_abandoned, sync
 from referee.base.text import listed, quoted
-from referee.bots.drafts import remove_abandoned
 from referee.bots.record import FILES, source_digest_of
 from referee.league.announcing import AnnouncedError
 from referee.league.classroom.roster import read_roster

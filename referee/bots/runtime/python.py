@@ -15,7 +15,7 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-from referee.bots.drafts import draft_in, publish
+from referee.base.files import draft_in, publish
 from referee.bots.runtime.host import Runtime, library_folders
 
 _PROVIDED = ("referee", "grpc", "google.protobuf", "google._upb", "typing_extensions")

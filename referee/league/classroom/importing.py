@@ -13,8 +13,8 @@ from pathlib import Path
 from msgspec import structs
 
 from referee.base.errors import HostError, RefereeError, RefusalError
+from referee.base.files import draft_in
 from referee.base.text import printable
-from referee.bots.drafts import draft_in
 from referee.bots.record import source_digest_of
 from referee.league.checkers import CheckerAtTables
 from referee.league.classroom.download import HandIn, open_download, sender_of
