@@ -13,7 +13,6 @@ from referee.bots.dependencies.terms import LockedWheel
 
 NEWEST_FORMAT = 2
 
-BOTS = "bots"  # the folder of a store, in a league and in the user's cache
 CACHE = "cache"  # in a store, beside the bots' homes
 
 # What a stored bot's home holds.

@@ -30,7 +30,7 @@ from referee.league.folder import League
 from referee.league.settings import SETTINGS_FILE
 from referee.league.shortfall import shortfall
 from referee.replay.codec import encode_line
-from referee.replay.layout import PLAN
+from referee.replay.layout import BOTS, PLAN
 from referee.replay.writing import now
 from referee.sandbox.isolation import ensure_hidden
 
@@ -143,12 +143,12 @@ def _lasting_files(league: League) -> Iterator[str]:
         )
     for bot in sorted(league.store.root.glob("[!.]*")):
         if bot.name != CACHE:
-            yield from _files_in(league.folder, f"bots/{bot.name}")
+            yield from _files_in(league.folder, f"{BOTS}/{bot.name}")
 
 
 def _files_in(root: Path, folder: str) -> Iterator[str]:
     """By their paths within `root`. A bot is taken as it is, with its links and whatever its files' names."""
-    is_bot = folder.startswith("bots/")
+    is_bot = folder.startswith(f"{BOTS}/")
     for above, folders, files in os.walk(root / folder, onerror=_unless_gone):
         folders.sort()
         links = [name for name in folders if is_bot and os.path.islink(f"{above}/{name}")]
@@ -173,7 +173,7 @@ def _write(stream: IO[bytes], label: Label, files: list[tuple[Path, str]]) -> di
                 _add_file(tar, digest, root / name, name)
                 digests[name] = digest.of_member()
             except FileNotFoundError:
-                if not name.startswith("bots/"):  # a bot that is refused is taken out of the store
+                if not name.startswith(f"{BOTS}/"):  # a bot that is refused is taken out of the store
                     raise InputError(f"{root / name} went during the backup. Run it again.") from None
         _add_text(tar, digest, DIGEST, digest.line())
     return digests
@@ -188,7 +188,7 @@ def _add_text(tar: tarfile.TarFile, digest: MembersDigest, name: str, text: byte
 
 def _add_file(tar: tarfile.TarFile, digest: MembersDigest, path: Path, name: str) -> None:
     member = tarfile.TarInfo(name)
-    if name.startswith("bots/") and path.is_symlink():
+    if name.startswith(f"{BOTS}/") and path.is_symlink():
         member.type, member.linkname = tarfile.SYMTYPE, os.readlink(path)
         digest.begin(member, None)
         tar.addfile(member)

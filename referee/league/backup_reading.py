@@ -17,11 +17,10 @@ from referee.base.archives import TarReader, is_damage
 from referee.base.errors import InputError
 from referee.base.limits import KIB, MIB
 from referee.base.text import printable, quoted
-from referee.bots.record import BOTS, CACHE
-from referee.league.copies import SET_ASIDE
+from referee.bots.record import CACHE
 from referee.league.settings import SETTINGS_FILE
 from referee.replay.codec import decode
-from referee.replay.layout import NIGHTS
+from referee.replay.layout import BOTS, NIGHTS, SET_ASIDE
 
 LABEL, DIGEST = "backup.json", "backup.sha256"
 

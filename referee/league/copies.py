@@ -13,8 +13,6 @@ from referee.replay.record_files import Sealed, read_record
 from referee.replay.records import Link, LossRecord, Notice
 from referee.replay.seal import Seal
 
-SET_ASIDE = "set-aside"
-
 Chained = Sealed[Link | Notice]
 
 

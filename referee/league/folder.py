@@ -23,13 +23,22 @@ from referee.league.night import Night
 from referee.league.settings import SETTINGS_FILE, Settings, settings_for
 from referee.league.vault import Vault
 from referee.replay.history import read_sound
-from referee.replay.layout import ANNOUNCEMENT, NIGHT_RECORD, PLAN, notice_files
+from referee.replay.layout import (
+    ANNOUNCEMENT,
+    BOTS,
+    NIGHT_RECORD,
+    NIGHTS,
+    PLAN,
+    PRIVATE,
+    RECEIPTS,
+    SET_ASIDE,
+    notice_files,
+)
 from referee.replay.records import Announcement, Plan
 from referee.replay.seal import public_key
 from referee.sandbox.isolation import ensure_hidden
 from referee.scoring.seeds import commitment_to
 
-_BOTS = "bots"
 _NIGHT_NAME = re.compile(r"[0-9]+-[0-9]{4}-[0-9]{2}-[0-9]{2}")
 
 
@@ -47,16 +56,16 @@ class League:
                 f"There is no league in {self.folder}. "
                 "Make one with `referee init`, or name one with --league."
             )
-        self.nights_folder = self.folder / "nights"
-        self.receipts = Receipts(self.folder / "receipts")
+        self.nights_folder = self.folder / NIGHTS
+        self.receipts = Receipts(self.folder / RECEIPTS)
         self.database_file = self.folder / "league.db"
-        self.private_folder = self.folder / "private"
-        self.set_aside_folder = self.folder / "set-aside"  # what is left of lost files
+        self.private_folder = self.folder / PRIVATE
+        self.set_aside_folder = self.folder / SET_ASIDE
         self._close_to_others()
         runtimes: tuple[str, ...] = ()
         with suppress(InputError):  # a typo is reported by the commands that need the settings
             runtimes = self.settings().dependencies.runtimes
-        self.store = Store(self.folder / _BOTS, runtimes)
+        self.store = Store(self.folder / BOTS, runtimes)
         self.vault = Vault(self.private_folder)
         self.locks = Locks(self.private_folder)
         self.entrants = RegistryFile(self.private_folder, self.locks, self.receipts, self.database)
@@ -64,7 +73,7 @@ class League:
     def _parts(self) -> list[Path]:
         """All but the settings. Even nights/ is private: it has logs, and the decks of games in play."""
         folders = (self.nights_folder, self.receipts.folder, self.private_folder, self.set_aside_folder)
-        return [*folders, self.folder / _BOTS, *self.folder.glob(f"{self.database_file.name}*")]
+        return [*folders, self.folder / BOTS, *self.folder.glob(f"{self.database_file.name}*")]
 
     def _close_to_others(self) -> None:
         for part in self._parts():

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from referee.base.errors import InputError
 from referee.league.classroom.roster import require_roster_kept
-from referee.league.copies import SET_ASIDE, Losses, replay_seal, sound_record
+from referee.league.copies import Losses, replay_seal, sound_record
 from referee.league.damage import find_losses, sound_chain
 from referee.league.disputes.storing import read_dispute, read_disputes
 from referee.league.entrants.entries import list_entries
@@ -19,7 +19,7 @@ from referee.league.night import Night
 from referee.league.settings_file import LOGINS_FILE
 from referee.league.upload import Stage
 from referee.replay.history import listed_games, read_notices, read_records
-from referee.replay.layout import NIGHT_RECORD, PLAN, record_files
+from referee.replay.layout import BOTS, NIGHT_RECORD, PLAN, SET_ASIDE, record_files
 from referee.replay.reading import read_replay
 from referee.replay.record_files import read_record
 from referee.replay.records import Plan, RetirementRecord
@@ -81,7 +81,7 @@ def shortfall(
     changed = {name: digest for name, digest in old_digests.items() if digests.get(name) != digest}
     losses = Losses(league.nights_folder, known={name.partition("/")[2] for name in old_digests})
     kept = {digest for name, digest in digests.items() if name.startswith(f"{SET_ASIDE}/")}
-    names = [name for name, digest in changed.items() if digest not in kept or name.startswith("bots/")]
+    names = [name for name, digest in changed.items() if digest not in kept or name.startswith(f"{BOTS}/")]
     lacks = [
         *_files(league, now, before, names, losses),
         *_nights(league, now, before),
@@ -135,10 +135,10 @@ def _entrants(registry: Registry, earlier: Registry) -> Iterator[_Lack]:
 def _files(league: League, now: League, before: League, names: list[str], losses: Losses) -> Iterator[_Lack]:
     entered = {version.digest for entry in list_entries(now) for version in entry.versions}
     for digest in sorted(
-        entered.intersection(name.split("/")[1] for name in names if name.startswith("bots/"))
+        entered.intersection(name.split("/")[1] for name in names if name.startswith(f"{BOTS}/"))
     ):
         if not league.store.is_whole(digest):
-            yield _Lack(f"bots/{digest} is missing or damaged.")
+            yield _Lack(f"{BOTS}/{digest} is missing or damaged.")
     for name in names:
         old, new = before.folder / name, league.folder / name
         lack = _Lack(f"{name} {'is damaged, or is another file' if new.exists() else 'is missing'}.")

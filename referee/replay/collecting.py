@@ -7,14 +7,14 @@ from pathlib import Path
 
 from referee.base.errors import InputError, RefusalError
 from referee.replay.findings import Finding
-from referee.replay.layout import NIGHTS
+from referee.replay.layout import BOTS, NIGHTS, PRIVATE, SET_ASIDE
 from referee.replay.lines import Replay
 from referee.replay.overruling import overruling_beside, overrulings
 from referee.replay.verify.paths import MAX_DEPTH
 from referee.replay.verify.replay_file import playable_replay, replays_in
 from referee.scoring.results import Reason
 
-_NOT_GAMES = ("bots", "private", "set-aside")  # in a league
+_NOT_GAMES = (BOTS, PRIVATE, SET_ASIDE)  # in a league
 
 
 def games_beneath(paths: Iterable[str | os.PathLike[str]]) -> Iterator[tuple[Path, Replay, bool]]:

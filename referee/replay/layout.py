@@ -1,8 +1,12 @@
-"""The names of the files in a night's folder. None holds text from a user."""
+"""The names of a league's folders, and of the files in a night's. None holds text from a user."""
 
 from pathlib import Path, PurePosixPath
 
 NIGHTS = "nights"  # the folder in a league that holds them all
+BOTS = "bots"  # a store, in a league and in the user's cache
+RECEIPTS = "receipts"
+PRIVATE = "private"
+SET_ASIDE = "set-aside"  # what is left of files that were given up
 PLAN = "plan.json"
 ANNOUNCEMENT = "announcement.json"
 NIGHT_RECORD = "night.json"

@@ -17,6 +17,7 @@ from referee.bots.names import name_from_file, name_key
 from referee.bots.samples import find_bot
 from referee.bots.store import Store
 from referee.bots.variants import with_arguments
+from referee.replay.layout import BOTS
 from referee.replay.lines import Entrant
 
 _ENTRANT_PREFIX = "league:"
@@ -37,7 +38,7 @@ def kept_store(policy: DependencyPolicy | None = None) -> Iterator[Store]:
     """In the user's cache, or where there can be none, for this once."""
     runtimes = policy.runtimes if policy else ()
     usual = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "durak-referee")
-    folder = Path(os.environ.get("REFEREE_CACHE") or usual, "bots")
+    folder = Path(os.environ.get("REFEREE_CACHE") or usual, BOTS)
     with suppress(OSError):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     if not os.access(folder, os.W_OK):

@@ -1,15 +1,14 @@
 """Fetches the wheels that a bot needs, within the organiser's limit, and binds it to their hashes."""
 
 import glob
-import io
 import os
-import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+from referee.base.archives import is_damage, open_zip
 from referee.base.errors import PackageIndexError, RefusalError
 from referee.base.http import request
 from referee.base.limits import MIB
@@ -21,7 +20,6 @@ from referee.bots.dependencies.terms import DependencyPolicy, LockedWheel
 from referee.bots.record import WHEELS, sha256_of
 
 _SILENCE_SECONDS = 120
-_MAX_LIST_OF_FILES = 32 * MIB
 
 
 def lock_wheels(
@@ -92,24 +90,17 @@ def _opened(url: str, policy: DependencyPolicy) -> Iterator[tuple[int, Iterator[
         yield int(answer.headers.get("Content-Length", 0)), answer.iter_bytes()
 
 
-class _WheelFile(io.FileIO):
-    """zipfile reads a list of files whole, and then needs several times its size."""
-
-    def read(self, size: int | None = -1, /) -> bytes:
-        if (size or 0) > _MAX_LIST_OF_FILES:
-            raise ValueError("its list of files is too large")
-        return super().read(size)
-
-
 def _unpacked_size(path: Path, offer: Offer) -> int:
     """zipfile never yields more of a member than its header says, so the headers can be believed."""
     try:
-        with _WheelFile(path) as file, zipfile.ZipFile(file) as wheel:
+        with path.open("rb") as file, open_zip(path) as wheel:
             # A tar of any size could stand in front of a small zip, and would be what is unpacked.
-            if os.pread(file.fileno(), 4, 0) != b"PK\x03\x04":
+            if file.read(4) != b"PK\x03\x04":
                 raise ValueError("it does not begin as a zip")
             return max(sum(member.file_size for member in wheel.infolist()), path.stat().st_size)
-    except (zipfile.BadZipFile, ValueError, NotImplementedError) as error:
+    except Exception as error:
+        if not is_damage(error):
+            raise
         raise RefusalError(
             f"Its dependency {printable(offer.file)} is damaged. Try another version."
         ) from error

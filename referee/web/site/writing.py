@@ -22,13 +22,13 @@ from referee.base.files import read_bytes, write_atomically
 from referee.base.folder_lock import alone_in
 from referee.base.limits import MIB
 from referee.base.text import counted
-from referee.league.copies import SET_ASIDE, Losses, record_names, replay_seal, set_aside, sound_record
+from referee.league.copies import Losses, record_names, replay_seal, set_aside, sound_record
 from referee.league.damage import require_sound
 from referee.league.folder import League
 from referee.league.results.source import Results
 from referee.replay.codec import decode, encode_line
 from referee.replay.history import DamageError, lost_files, read_notices
-from referee.replay.layout import NIGHTS
+from referee.replay.layout import NIGHTS, SET_ASIDE
 from referee.web.site.contents import Contents, DamagedReplayError, Item
 from referee.web.site.league_view import LeagueView
 from referee.web.site.match_contents import match_contents

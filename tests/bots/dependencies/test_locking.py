@@ -9,7 +9,7 @@ from wasmtime import wat2wasm
 from referee.base.errors import HostError
 from referee.base.limits import MIB
 from referee.bots.building import BuildLimits
-from referee.bots.dependencies import DependencyPolicy, LockedWheel, installing, locking, resolving
+from referee.bots.dependencies import DependencyPolicy, LockedWheel, installing, resolving
 from referee.bots.store import Store
 from tests.bots.dependencies.index import Index
 from tests.bots.submitting import MANIFEST, folder_of, printed, refusal, tar_of
@@ -144,7 +144,7 @@ def test_a_tar_in_front_of_a_wheel_does_not_get_past_the_limit_on_size(store, in
 
 
 def test_a_wheels_list_of_files_has_a_limit(store, tmp_path, monkeypatch):
-    monkeypatch.setattr(locking, "_MAX_LIST_OF_FILES", 100)
+    monkeypatch.setattr("referee.base.archives.MAX_ZIP_DIRECTORY", 100)
     assert "is damaged" in refusal(store, needing(tmp_path / "mine", "cards"))
 
 
