@@ -7,7 +7,7 @@ from pathlib import Path
 from referee.base.errors import InputError
 from referee.base.files import make_folder, sync
 from referee.replay.findings import FindingError, Kind
-from referee.replay.layout import notice_files, record_files
+from referee.replay.layout import SET_ASIDE, notice_files, record_files
 from referee.replay.reading import sealed_replay
 from referee.replay.record_files import Sealed, read_record
 from referee.replay.records import Link, LossRecord, Notice

@@ -15,10 +15,16 @@ _MEASURED_FIELDS = (
 )
 _MEASURED = (
     (rf'"({_MEASURED_FIELDS})": [\d.]+', r'"\1": MEASURED'),
+    # A bot that ends at once may be gone before its memory is read, or before it has printed to its log.
+    (r'"peak_memory": null', '"peak_memory": MEASURED'),
+    (r"(?m)^peak memory +- ", "peak memory  MEASURED "),
+    (r'(?<=nights and )\d+(?= files)|(?<="files": )\d{3}', "MEASURED"),
     (r"(?<![\w.])([\d,.]+ (ms|µs)|\d+\.\d+ (s|[KM]iB))\b", "MEASURED"),
-    # A check draws its deals at random.
+    # A check draws its deals at random, and plays more games if they go quickly.
     (r"\b(attack|defend|transfer) [6-9TJQKA][CDHS], in|\b(take|stop), in", "MOVE, in"),
     (r"\d+ moves in MEASURED, [a-z ]+", "GAME"),
+    (r"(?m)^game [2-9] +ok +GAME\n", ""),
+    (r',\s+\{\s+"name": "game [2-9]",\s+"passed": true,\s+"detail": "GAME"\s+\}', ""),
     (r"(?<=games, in )\d+ KiB", "MEASURED"),
     # Progress is told as time passes.
     (r"(?m)^(.* games/s.*|\d+ of \d+ done|Received[.,].*|Checking it\.)\n", ""),
