@@ -60,8 +60,8 @@ def of_format_3(folder):
     yield from _printed(folder, commands)
 
 
-def of_term(folder):
-    shutil.copytree(TERM / "league", folder / "league")
+def of_term(folder, sample=TERM):
+    shutil.copytree(sample / "league", folder / "league")
     commands = (
         "bots --json",
         "roster --json",
@@ -75,10 +75,15 @@ def of_term(folder):
         "erase king --dry-run --json",
     )
     yield from _printed(folder, commands)
-    yield from _served(folder)
+    yield from _served(folder, sample)
 
 
-LEAGUES = {"league-1": of_league_1, "format-3": of_format_3, "term": of_term}
+def of_format_4(folder):
+    yield from of_term(folder, HERE / "format-4/term")
+    yield from _printed(folder, ["verify league --json"])
+
+
+LEAGUES = {"league-1": of_league_1, "format-3": of_format_3, "term": of_term, "format-4": of_format_4}
 
 
 def _printed(folder, commands):
@@ -101,8 +106,8 @@ def _published(folder):
     yield "site: records and replays that are not the league's own", changed
 
 
-def _served(folder):
-    tokens = json.loads((TERM / "tokens.json").read_text())
+def _served(folder, sample):
+    tokens = json.loads((sample / "tokens.json").read_text())
     game = "001-2026-12-30/round-robin-1-1/game-1"
     requests = {
         "nobody": ("/standings", "/me"),

@@ -1,0 +1,8 @@
+# ace
+import json
+import sys
+
+print("durak ready", flush=True)
+print("ace is here", file=sys.stderr, flush=True)
+for line in sys.stdin:
+    print(json.loads(line)["legal_moves"][0], flush=True)

@@ -1,0 +1,5 @@
+import sys
+
+print("durak ready", flush=True)
+sys.stdin.readline()
+sys.exit("four gives up")

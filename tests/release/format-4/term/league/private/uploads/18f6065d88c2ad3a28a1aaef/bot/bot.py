@@ -1,0 +1,8 @@
+# guest
+import json
+import sys
+
+print("durak ready", flush=True)
+print("guest is here", file=sys.stderr, flush=True)
+for line in sys.stdin:
+    print(json.loads(line)["legal_moves"][0], flush=True)
