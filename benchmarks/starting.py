@@ -23,7 +23,7 @@ from referee.bots.samples import sample_path
 from referee.bots.store import Store
 from referee.durak import Rules
 from referee.protocol.messages import SERVICE, SOCKET_VARIABLE
-from referee.runner.capacity import shared_core
+from referee.runner.capacity import core_for_table
 from referee.sandbox.isolation import Isolation
 from referee.sandbox.program import Program
 from referee.sandbox.sandbox import Sandbox
@@ -72,8 +72,12 @@ def start_two_confined(sandbox: Sandbox, program: Program) -> None:
 
 def series_seconds(sample: str, rounds: int) -> list[float]:
     """Bare, and in the sandbox."""
-    core = shared_core(0)
-    with tempfile.TemporaryDirectory() as folder, pinned(core), Sandbox(Isolation(), core) as sandbox:
+    with (
+        core_for_table() as core,
+        tempfile.TemporaryDirectory() as folder,
+        pinned(core),
+        Sandbox(Isolation(), core) as sandbox,
+    ):
         store = Store(Path(folder))
         program = store.program(store.add(sample_path(sample)).digest)
         return medians(

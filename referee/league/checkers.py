@@ -1,15 +1,11 @@
 """Where a submission's check is run: in this process, or for many at once at the machine's tables."""
 
-from contextlib import ExitStack
-from queue import SimpleQueue
-
-from referee.base.errors import HostError
 from referee.league.folder import League
 from referee.replay.lines import Conditions, Entrant
-from referee.runner.capacity import claimed_core, shared_core, table_count
+from referee.runner.capacity import table_count
 from referee.runner.check import check_bot
 from referee.runner.check_report import CheckReport
-from referee.runner.executor import TableProcess, TableSetup
+from referee.runner.executor import TablePool
 from referee.runner.readiness import require_ready, require_runnable
 from referee.sandbox.isolation import Isolation
 
@@ -35,15 +31,7 @@ class CheckerAtTables(Checker):
     def __init__(self, league: League, isolation: Isolation, jobs: int | None = None) -> None:
         super().__init__(league, isolation)
         self.tables = table_count(league.settings().conditions.limits, jobs)
-        self._free: SimpleQueue[TableProcess] = SimpleQueue()
-        self._refused: set[str] = set()
-        self._cleanup = ExitStack()
-        for number in range(self.tables):
-            core = self._cleanup.enter_context(claimed_core())
-            core = shared_core(number) if core is None else core
-            table = TableProcess(TableSetup(f"table-{number + 1}", league.store, isolation, core))
-            self._cleanup.callback(table.stop)
-            self._free.put(table)
+        self._pool = TablePool(self.tables, league.store, isolation)
 
     def require_ready(self) -> None:
         """Try the sandbox, once for all the checks."""
@@ -52,20 +40,11 @@ class CheckerAtTables(Checker):
 
     def check(self, bot: Entrant, conditions: Conditions) -> CheckReport:
         require_runnable(self._league.store, [bot], self._isolation, self._league.folder)
-        table = self._free.get()
-        try:
-            verdict = table.check(bot.digest, conditions)
-        finally:
-            self._free.put(table)
-        if not isinstance(verdict, CheckReport):
-            raise HostError(f"{verdict.detail[:1].upper()}{verdict.detail[1:].rstrip('.')}.")
-        return verdict
+        return self._pool.check(bot.digest, conditions)
 
     def drop(self, digest: str) -> None:
         """Not yet: another thread may be checking the same bot for someone else."""
-        self._refused.add(digest)
+        self._pool.at_close.callback(super().drop, digest)
 
     def close(self) -> None:
-        self._cleanup.close()
-        for digest in self._refused:
-            super().drop(digest)
+        self._pool.close()

@@ -40,10 +40,14 @@ def claimed_core() -> Iterator[int | None]:
     yield None
 
 
-def shared_core(table: int) -> int | None:
-    """A core for a table that could claim none. Sharing is slow but fair: the wait is not charged."""
-    cores = _cores()
-    return cores[table % len(cores)] if sys.platform == "linux" else None
+@contextlib.contextmanager
+def core_for_table(number: int = 0) -> Iterator[int | None]:
+    """One of its own, or else a shared one. Sharing is slow but fair: the wait is not charged."""
+    with claimed_core() as core:
+        if core is None and sys.platform == "linux":
+            cores = _cores()
+            core = cores[number % len(cores)]
+        yield core
 
 
 def pin_to(core: int | None) -> None:

@@ -85,13 +85,11 @@ def check_path(
         return stored, check_bot(store, stored.digest, conditions, isolation)
 
 
-def check_bot(
-    store: Store, digest: str, conditions: Conditions, isolation: Isolation, core: int | None = None
-) -> CheckReport:
+def check_bot(store: Store, digest: str, conditions: Conditions, isolation: Isolation) -> CheckReport:
     """Stops at the bot's first fault. The host's fault is no verdict on the bot, and raises HostError."""
     program = store.program(digest, conditions.limits, isolation)
     tried: list[_Tried] = []
-    with solo_player(program, conditions.limits, isolation, core) as (bot, protections):
+    with solo_player(program, conditions.limits, isolation) as (bot, protections):
         for trial in trials(conditions):
             tried.append(_try(trial, bot))
             if tried[-1].fault:

@@ -11,14 +11,16 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 from collections import deque
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from referee.base.errors import HostError
 from referee.bots.store import Store
 from referee.replay.lines import Blame, Conditions, Void
-from referee.runner.capacity import claimed_core, shared_core
+from referee.runner.capacity import claimed_core, core_for_table
 from referee.runner.check_report import CheckReport
 from referee.sandbox.isolation import Isolation
 from referee.table.job import Job
@@ -70,17 +72,24 @@ class Executor(Protocol):
         """Go on with one table fewer, if there is more than one."""
 
 
-class LocalExecutor:
-    """Seats its tables as jobs come. They write each game move by move under `folder`, if it is given."""
+class TablePool:
+    """This machine's tables, seated as they are needed: for jobs, for checks, or for a cluster's coordinator.
 
-    def __init__(self, size: int, store: Store, isolation: Isolation, folder: Path | None = None) -> None:
+    They write each game move by move under `folder`, if it is given. Their names begin with `prefix`.
+    """
+
+    def __init__(
+        self, size: int, store: Store, isolation: Isolation, folder: Path | None = None, prefix: str = ""
+    ) -> None:
         self.size = size
-        self._store, self._isolation, self._folder = store, isolation, folder
+        self.at_close = contextlib.ExitStack()
+        self._setup = TableSetup(f"{prefix}table", store, isolation, None, folder)
         self._tables: deque[TableProcess] = deque()
-        self._cleanup = contextlib.ExitStack()
+        self._free_to_check: list[TableProcess] = []
+        self._lock = threading.Lock()
 
     def close(self) -> None:
-        self._cleanup.close()
+        self.at_close.close()
 
     def has_room(self) -> bool:
         return len(self._busy()) < self.size
@@ -103,18 +112,36 @@ class LocalExecutor:
     def shrink(self) -> None:
         self.size = max(1, self.size - 1)
 
+    def check(self, digest: str, conditions: Conditions) -> CheckReport:
+        """For up to `size` threads at once. Each gets a table, so no bot waits on another's check."""
+        with self._lock:
+            table = self._free_to_check.pop() if self._free_to_check else self._new_table()
+        try:
+            verdict = table.check(digest, conditions)
+        finally:
+            self._free_to_check.append(table)
+        if isinstance(verdict, Void):
+            raise HostError(f"{verdict.detail[:1].upper()}{verdict.detail[1:].rstrip('.')}.")
+        return verdict
+
+    def on_free_cores(self) -> list[TableProcess]:
+        """Seat as many tables as can have a core to themselves, for the caller to give jobs to."""
+        while len(self._tables) < self.size:
+            if (core := self.at_close.enter_context(claimed_core())) is None:
+                break
+            self._seat(core)
+        return list(self._tables)
+
     def _busy(self) -> list[TableProcess]:
         return [table for table in self._tables if table.ticket is not None]
 
     def _new_table(self) -> TableProcess:
-        number = len(self._tables)
-        core = self._cleanup.enter_context(claimed_core())
-        if core is None:
-            core = shared_core(number)
-        table = TableProcess(
-            TableSetup(f"table-{number + 1}", self._store, self._isolation, core, self._folder)
-        )
-        self._cleanup.callback(table.stop)
+        return self._seat(self.at_close.enter_context(core_for_table(len(self._tables))))
+
+    def _seat(self, core: int | None) -> TableProcess:
+        name = f"{self._setup.name}-{len(self._tables) + 1}"
+        table = TableProcess(self._setup._replace(name=name, core=core))
+        self.at_close.callback(table.stop)
         self._tables.append(table)
         return table
 
@@ -124,7 +151,7 @@ class TableSetup(NamedTuple):
     store: Store
     isolation: Isolation
     core: int | None
-    folder: Path | None = None  # for the games in progress
+    folder: Path | None  # for the games in progress
 
 
 class _Running(NamedTuple):

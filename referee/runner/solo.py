@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from referee.base.limits import Limits
 from referee.bots.player import ProcessPlayer
 from referee.bots.store import Store
-from referee.runner.capacity import claimed_core, shared_core
+from referee.runner.capacity import core_for_table
 from referee.sandbox.isolation import Isolation
 from referee.sandbox.program import Program
 from referee.sandbox.sandbox import Sandbox
@@ -22,13 +22,11 @@ def temporary_store() -> Iterator[Store]:
 
 @contextmanager
 def local_players(
-    programs: Sequence[Program], limits: Limits, isolation: Isolation, core: int | None = None
+    programs: Sequence[Program], limits: Limits, isolation: Isolation
 ) -> Iterator[tuple[list[ProcessPlayer], tuple[str, ...]]]:
-    """The players, and the protections in force. Without a `core`, they take a free one if there is one."""
+    """The players, and the protections in force."""
     with ExitStack() as cleanup:
-        if core is None:
-            core = cleanup.enter_context(claimed_core())
-        sandbox = cleanup.enter_context(Sandbox(isolation, shared_core(0) if core is None else core))
+        sandbox = cleanup.enter_context(Sandbox(isolation, cleanup.enter_context(core_for_table())))
         players = [ProcessPlayer(sandbox, program, limits) for program in programs]
         for player in players:
             cleanup.callback(player.stop)
@@ -37,7 +35,7 @@ def local_players(
 
 @contextmanager
 def solo_player(
-    program: Program, limits: Limits, isolation: Isolation, core: int | None = None
+    program: Program, limits: Limits, isolation: Isolation
 ) -> Iterator[tuple[ProcessPlayer, tuple[str, ...]]]:
-    with local_players([program], limits, isolation, core) as ((player,), protections):
+    with local_players([program], limits, isolation) as ((player,), protections):
         yield player, protections

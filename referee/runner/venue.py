@@ -13,7 +13,7 @@ from referee.base.text import quoted
 from referee.bots.store import Store
 from referee.replay.lines import Conditions, Entrant
 from referee.runner.capacity import table_count
-from referee.runner.executor import Executor, LocalExecutor
+from referee.runner.executor import Executor, TablePool
 from referee.runner.readiness import require_meterable, require_ready
 from referee.sandbox.doctor import require_limits
 from referee.sandbox.isolation import Isolation
@@ -64,7 +64,7 @@ class Venue:
         """Local tables write each game move by move under `folder`."""
         if self.scheduler is None:
             count = table_count(conditions.limits, self.jobs, conditions.rules.players)
-            return closing(LocalExecutor(count, store, self.isolation, folder))
+            return closing(TablePool(count, store, self.isolation, folder))
         from referee.runner.cluster.tables import cluster_tables
 
         return cluster_tables(self.scheduler, store, bots, self.isolation, conditions, self.jobs)

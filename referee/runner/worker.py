@@ -69,7 +69,7 @@ def _check(order: CheckOrder, setup: TableSetup) -> CheckReport | Void:
     from referee.runner.check import check_bot  # a night's tables should not wait for this import
 
     try:
-        return check_bot(setup.store, order.digest, order.conditions, setup.isolation, setup.core)
+        return check_bot(setup.store, order.digest, order.conditions, setup.isolation)
     except Exception as error:
         return void_for(error)
 

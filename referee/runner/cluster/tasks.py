@@ -2,7 +2,6 @@
 
 import weakref
 from collections.abc import Sequence
-from contextlib import ExitStack
 from pathlib import Path
 
 from distributed import get_worker
@@ -10,9 +9,9 @@ from distributed import get_worker
 from referee.base.limits import Limits
 from referee.bots.store import Store
 from referee.replay.lines import Conditions, Entrant
-from referee.runner.capacity import claimed_core, table_count
+from referee.runner.capacity import table_count
 from referee.runner.cluster.versions import versions_used
-from referee.runner.executor import Ended, Played, TableProcess, TableSetup
+from referee.runner.executor import Ended, Played, TablePool
 from referee.runner.readiness import require_ready
 from referee.sandbox.doctor import require_limits
 from referee.sandbox.isolation import Isolation
@@ -29,18 +28,11 @@ class Room:
     """
 
     def __init__(self, isolation: Isolation, conditions: Conditions) -> None:
-        worker, cleanup = get_worker(), ExitStack()
-        weakref.finalize(self, cleanup.close)
-        self.tables: list[TableProcess] = []
+        worker = get_worker()
         count = table_count(conditions.limits, worker.state.nthreads, conditions.rules.players)
-        for number in range(1, count + 1):
-            core = cleanup.enter_context(claimed_core())
-            if core is None:
-                break
-            self.tables.append(
-                TableProcess(TableSetup(f"{worker.name}/table-{number}", _store(), isolation, core))
-            )
-            cleanup.callback(self.tables[-1].stop)
+        pool = TablePool(count, _store(), isolation, prefix=f"{worker.name}/")
+        weakref.finalize(self, pool.close)
+        self.tables = pool.on_free_cores()
 
 
 def missing_bots(digests: Sequence[str]) -> list[str]:
