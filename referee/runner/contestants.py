@@ -1,6 +1,7 @@
 """Finds the bots of a match, and keeps them between matches, so that each is fetched and built once."""
 
 import os
+import re
 import shlex
 import time
 from collections.abc import Iterator, Sequence
@@ -21,6 +22,7 @@ from referee.replay.layout import BOTS
 from referee.replay.lines import Entrant
 
 _ENTRANT_PREFIX = "league:"
+_LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1|\[::1\]):[0-9]{1,5}")
 _ALWAYS_KEPT = 20
 _SECONDS_KEPT = 7 * 24 * 60 * 60  # longer than any match that may still be using it
 
@@ -54,6 +56,13 @@ def kept_store(policy: DependencyPolicy | None = None) -> Iterator[Store]:
         for used, digest in uses[_ALWAYS_KEPT:]:
             if time.time() - used > _SECONDS_KEPT:
                 store.discard(digest)
+
+
+def address_in(bot: str) -> str | None:
+    """The gRPC address of a bot that its author has started: `unix:PATH`, a socket, or `localhost:PORT`."""
+    if bot.startswith("unix:") or _LOOPBACK.fullmatch(bot):
+        return bot
+    return f"unix:{os.path.abspath(bot)}" if os.path.exists(bot) and Path(bot).is_socket() else None
 
 
 def contestant(

@@ -2,7 +2,7 @@
 
 import dataclasses
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,8 +19,7 @@ from referee.durak.rules import MAX_PLAYERS
 from referee.replay.layout import NIGHTS
 from referee.replay.lines import Conditions, Entrant
 from referee.replay.saving import save_game
-from referee.runner.attached import address_in, play_attached, without_clock
-from referee.runner.contestants import Entered, contestant, kept_store
+from referee.runner.contestants import Entered, address_in, contestant, kept_store
 from referee.runner.coordinator import play_jobs
 from referee.runner.venue import Venue
 from referee.scoring.match import MatchScore
@@ -78,7 +77,7 @@ class Match:
                 self.replays[number], _ = save_game(*game, out, None)
             del self._held[number]  # last, so that `stop` does again what Ctrl-C cuts short
 
-    def jobs(self, tables: int) -> Iterator[Job]:
+    def jobs(self, tables: int, attached: Mapping[str, str]) -> Iterator[Job]:
         secret, rules = secret_from_text(self.seed), self.conditions.rules
         for batch in batches(self.score.planned, tables, rules.sides):
             bots = tuple(self.bots[bot] for bot in seating_of(batch.numbers[0], rules.sides))
@@ -86,7 +85,7 @@ class Match:
                 number: match_seeds(secret, deal_of(number, rules.sides), rules.players)
                 for number in batch.numbers
             }
-            yield Job(batch, bots, self.conditions, seeds)
+            yield Job(batch, bots, self.conditions, seeds, attached=attached)
 
 
 def play_match(
@@ -128,6 +127,11 @@ def play_match(
         raise InputError("A cluster cannot reach a bot that runs on this machine. Leave out --scheduler.")
     if any(addresses) and conditions.clock.is_fuel:
         raise InputError("A bot that you have started yourself burns no fuel. Add --set clock.meter=time.")
+    if any(addresses):  # it may stand at a breakpoint, and plays one game at a time
+        conditions = replace(
+            conditions, clock=dataclasses.replace(conditions.clock, move_time_us=0, bank_us=0)
+        )
+        venue = dataclasses.replace(venue, jobs=1)
     with ExitStack() as cleanup:
         store = cleanup.enter_context(kept_store(dependencies))
         builder = Builder(build or BuildLimits(), venue.isolation)
@@ -150,20 +154,16 @@ def play_match(
             cleanup.enter_context(_claimed(out))
         match = Match(
             bots,
-            without_clock(conditions) if attached else conditions,
+            conditions,
             secrets.token_hex(16) if seed is None else seed,
             MatchScore(games, sprt, len(bots)),
             renamed={bot: name for bot in found if (name := names[given.index(bot)]) != found[bot].name},
         )
         on_progress(match)
-        if attached:
-            played = cleanup.enter_context(play_attached(match.jobs(1), attached, store, venue.isolation))
-        else:
-            tables = cleanup.enter_context(venue.open_tables(store, bots, conditions))
-            jobs = match.jobs(tables.size)
-            played = play_jobs(lambda: next(jobs, None), tables)
+        tables = cleanup.enter_context(venue.open_tables(store, bots, conditions))
+        jobs = match.jobs(tables.size, attached)
         cleanup.callback(match.stop, out)
-        for game in played:
+        for game in play_jobs(lambda: next(jobs, None), tables):
             match.take(game, out)
             on_progress(match)
             if match.score.is_over:

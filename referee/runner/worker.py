@@ -11,9 +11,9 @@ from multiprocessing.connection import Connection
 import grpc
 
 from referee import __version__
-from referee.bots.player import ProcessPlayer
+from referee.bots.player import AttachedPlayer, ProcessPlayer
 from referee.bots.wasm.program import WASMTIME, WasmProgram, wasmtime_version
-from referee.replay.lines import Host, Void
+from referee.replay.lines import Entrant, Host, Void
 from referee.replay.writing import encode_body
 from referee.runner.capacity import pin_to
 from referee.runner.check_report import CheckReport
@@ -21,6 +21,7 @@ from referee.runner.executor import CheckOrder, Ended, Played, TableSetup
 from referee.sandbox.sandbox import Sandbox
 from referee.table.job import Job, play_job
 from referee.table.play import PlayedGame, void_for
+from referee.table.player import Player
 
 _VERSIONS = {
     "referee": __version__,
@@ -57,12 +58,20 @@ def main(connection: Connection, lifeline: int) -> None:
 
 
 def _games(job: Job, sandbox: Sandbox, setup: TableSetup) -> Iterator[PlayedGame]:
-    limits = job.conditions.limits
-    programs = [setup.store.program(bot.digest, limits, setup.isolation) for bot in job.seated]
-    players = [ProcessPlayer(sandbox, program, limits) for program in programs]
-    has_wasm = any(isinstance(program, WasmProgram) for program in programs)
-    versions = _VERSIONS | ({WASMTIME: wasmtime_version()} if has_wasm else {})
-    return play_job(job, players, Host(setup.name, sandbox.protections, versions), setup.folder)
+    limits, versions = job.conditions.limits, dict(_VERSIONS)
+
+    def player(bot: Entrant) -> Player:
+        if address := job.attached.get(bot.name):
+            return AttachedPlayer(address)
+        program = setup.store.program(bot.digest, limits, setup.isolation)
+        if isinstance(program, WasmProgram):
+            versions[WASMTIME] = wasmtime_version()
+        return ProcessPlayer(sandbox, program, limits)
+
+    players = list(map(player, job.seated))
+    # A bot that its author has started is not confined, so the replays then claim no protection.
+    name, protections = ("attached", ()) if job.attached else (setup.name, sandbox.protections)
+    return play_job(job, players, Host(name, protections, versions), setup.folder)
 
 
 def _check(order: CheckOrder, setup: TableSetup) -> CheckReport | Void:

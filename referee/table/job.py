@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from referee.base.files import make_folder
@@ -25,6 +25,7 @@ class Job:
     conditions: Conditions
     seeds: Mapping[int, Seeds]  # by game number, for every game that the run may come to
     night: str | None = None
+    attached: Mapping[str, str] = field(default_factory=dict)  # by name: where an author's own bot listens
 
     @property
     def seated(self) -> tuple[Entrant, ...]:

@@ -291,6 +291,8 @@ def test_a_bot_that_its_author_started_plays_with_no_clock(tmp_path):
     paths = replays_of(match, tmp_path)
     assert [game["reason"] for game in match["games"]] == ["played-out", "played-out"]
     assert max(line.charged_us for line in read_replay(paths[0]).moves) >= 300_000
+    host = read_replay(paths[0]).header.host
+    assert (host.worker, host.sandbox) == ("attached", ())
     assert_verifies(*paths)
 
 
