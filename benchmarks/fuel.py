@@ -21,9 +21,7 @@ from referee.replay.reading import read_replay
 from referee.runner.check_games import StandIn
 from referee.runner.match import play_match
 from referee.runner.rerun import compare
-from referee.runner.solo import solo_player
-from referee.sandbox.isolation import Isolation
-from referee.sandbox.program import Program
+from referee.runner.venue import Venue
 from referee.scoring.clock import USUAL_FUEL_PER_SECOND, Clock, Meter
 from referee.scoring.results import Reason
 from referee.scoring.seeds import match_seeds
@@ -60,8 +58,8 @@ def reruns_are_exact(store: Store, folder: Path, games: int) -> bool:
     bot = built(folder / "thinker.wasm", _WASM, "-DBY_THE_CLOCK")
     play_match(bot, bot, games=games, conditions=Conditions(clock=TIGHT), out=folder / "games", seed="fuel")
     replays = [read_replay(path) for path in sorted(folder.glob("games/*/*.jsonl"), reverse=True)]
-    program, steps, differences = store.program(store.add(bot).digest), 0, 0
-    with every_core_busy(), solo_player(program, Limits(), Isolation()) as (player, _):
+    digest, steps, differences = store.add(bot).digest, 0, 0
+    with every_core_busy(), Venue().seated(store, [digest], Limits()) as (player,):
         for replay in replays:
             for seat in range(2):
                 start, *moves = compare(replay, seat, player)
@@ -75,9 +73,9 @@ def reruns_are_exact(store: Store, folder: Path, games: int) -> bool:
     return differences == 0
 
 
-def starts_in_time(name: str, program: Program) -> bool:
+def starts_in_time(name: str, store: Store, digest: str) -> bool:
     times = []
-    with solo_player(program, Limits(), Isolation()) as (player, _):
+    with Venue().seated(store, [digest], Limits()) as (player,):
         for seed in range(41):
             began = time.perf_counter()
             player.start(Rules(), FUEL, seed)
@@ -88,9 +86,9 @@ def starts_in_time(name: str, program: Program) -> bool:
     return usual < START_TARGET_MS
 
 
-def cpu_us_a_move(program: Program) -> float:
+def cpu_us_a_move(store: Store, digest: str) -> float:
     moves = []
-    with solo_player(program, Limits(), Isolation()) as (player, _):
+    with Venue().seated(store, [digest], Limits()) as (player,):
         game = Game.alone(Rules(), Clock(), match_seeds(b"fuel", 1, 2), SeriesScore())
         play_game(game, [player, StandIn()], moves.append)
     return statistics.median(line.cpu_us for line in moves if line.seat == 0)
@@ -101,10 +99,12 @@ def main(games: str = "1000", *others: str) -> int:
         folder = Path(name)
         store = Store(folder / "bots")
         paths = [built(folder / "native"), built(folder / "shuffler.wasm", _WASM), *map(Path, others)]
-        programs = [store.program(store.add(path).digest) for path in paths]
-        native, wasm = map(cpu_us_a_move, programs[:2])
+        digests = [store.add(path).digest for path in paths]
+        native, wasm = (cpu_us_a_move(store, digest) for digest in digests[:2])
         print(f"CPU time a move: {native:,.0f} µs native, {wasm:,.0f} µs WebAssembly, {wasm / native:.2f}×")
-        starts = [starts_in_time(path.name, each) for path, each in zip(paths[1:], programs[1:], strict=True)]
+        starts = [
+            starts_in_time(path.name, store, each) for path, each in zip(paths[1:], digests[1:], strict=True)
+        ]
         return 0 if reruns_are_exact(store, folder, int(games)) and all(starts) else 1
 
 

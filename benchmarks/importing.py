@@ -17,7 +17,7 @@ from referee.league.entrants.entries import list_entries
 from referee.league.folder import League
 from referee.runner.capacity import table_count
 from referee.runner.check import check_bot
-from referee.sandbox.isolation import Isolation
+from referee.runner.venue import Venue
 
 TARGET = 2
 CHECKS_TIMED = 10
@@ -45,7 +45,7 @@ def seconds_to_check(league: League) -> float:
     conditions, times = league.settings().conditions, []
     for entry in list_entries(league)[:CHECKS_TIMED]:
         began = time.perf_counter()
-        assert check_bot(league.store, entry.current.digest, conditions, Isolation()).passed
+        assert check_bot(league.store, entry.current.digest, conditions, Venue()).passed
         times.append(time.perf_counter() - began)
     return statistics.median(times)
 

@@ -31,8 +31,8 @@ class ProcessPlayer:
 
     def __init__(self, sandbox: Sandbox, program: Program, limits: Limits) -> None:
         self.protocol: str | None = None  # the one that it spoke when it last started
-        self._sandbox = sandbox
-        self._program = program
+        self.sandbox = sandbox
+        self.program = program
         self._limits = limits
         self._bot: RunningBot | FuelledBot | None = None
         self._start_us: int | None = None
@@ -48,8 +48,8 @@ class ProcessPlayer:
         if clock.is_fuel:
             self._start_us = self._fuelled(clock).begin_game(seed).charged_us
         elif self._bot is None:
-            program = dataclasses.replace(self._program, has_partners=rules.players > 2)
-            self._bot = RunningBot(self._sandbox, program, self._limits, clock)
+            program = dataclasses.replace(self.program, has_partners=rules.players > 2)
+            self._bot = RunningBot(self.sandbox, program, self._limits, clock)
             try:
                 self._start_us = self._bot.greet(rules, clock).charged_us
                 self.protocol = self._bot.protocol
@@ -75,10 +75,10 @@ class ProcessPlayer:
             bot.close()
 
     def _fuelled(self, clock: Clock) -> FuelledBot:
-        if not isinstance(self._program, WasmProgram):
+        if not isinstance(self.program, WasmProgram):
             raise HostError("Only WebAssembly bots can play under fuel.")
         if not isinstance(self._bot, FuelledBot):
-            self._bot = FuelledBot(self._sandbox, self._program, self._limits, clock)
+            self._bot = FuelledBot(self.sandbox, self.program, self._limits, clock)
             self.protocol = self._bot.protocol
         return self._bot
 

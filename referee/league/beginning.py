@@ -41,7 +41,7 @@ def prepare(
     if retirement := retire_exposed_secret(league):
         on_news(f"{retirement.reason} A signed notice retires that secret. Receipts stay good.")
     require_unused_secret(league)
-    stuck = enter_uploads(league, venue.isolation, skip_stuck, on_news)
+    stuck = enter_uploads(league, venue, skip_stuck, on_news)
     venue.require_ready(league.store, seeded_entrants(league, settings), league.folder, settings.conditions)
     return stuck
 

@@ -23,7 +23,7 @@ _log = logging.getLogger(__name__)
 
 class Service:
     def __init__(self, league: League, inbox: Inbox, venue: Venue) -> None:
-        self._league, self._inbox, self._isolation = league, inbox, venue.isolation
+        self._league, self._inbox, self._venue = league, inbox, venue
         self._next_try: dict[str, float] = {}
         self._under_check: StoredUpload | None = None
         self.has_news, self.stopping = threading.Event(), threading.Event()
@@ -52,7 +52,7 @@ class Service:
                 return False
             self._league.locks.announce(f"checking {stored.upload}")
             self._under_check, began = stored, time.monotonic()
-            after = check_upload(self._league, self._inbox, stored, self._isolation, self._is_stopping)
+            after = check_upload(self._league, self._inbox, stored, self._venue, self._is_stopping)
             self._under_check = None
         upload, ended = after.upload, time.monotonic()
         if upload.outcome:

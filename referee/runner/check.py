@@ -9,20 +9,16 @@ from typing import NamedTuple
 from referee.base.limits import KIB, Limits
 from referee.base.text import counted, ordinal
 from referee.base.units import format_duration
-from referee.bots.building import Builder, BuildLimits
-from referee.bots.dependencies import DependencyPolicy
 from referee.bots.diagnosis import HINT, likely_cause
 from referee.bots.host_paths import without_host_paths
+from referee.bots.player import ProcessPlayer
 from referee.bots.store import Store, StoredBot
 from referee.protocol.lines import request_text
 from referee.replay.lines import Conditions, Fault, MoveLine, Result, Usage
 from referee.replay.verdict import offence
 from referee.runner.check_games import StandIn, Trial, trials
 from referee.runner.check_report import CheckReport, Failure, Step
-from referee.runner.readiness import require_meterable, require_ready
-from referee.runner.solo import solo_player, temporary_store
-from referee.sandbox.isolation import Isolation
-from referee.sandbox.program import Program
+from referee.runner.venue import Venue
 from referee.sandbox.tree import Ending
 from referee.scoring.results import Reason
 from referee.table.play import error_for, play_game
@@ -66,36 +62,23 @@ class _Tried(NamedTuple):
 
 
 def check_path(
-    submission: Path,
-    conditions: Conditions,
-    isolation: Isolation,
-    policy: DependencyPolicy | None = None,
-    private: Path | None = None,
-    build: BuildLimits | None = None,
+    submission: Path, conditions: Conditions, venue: Venue, private: Path | None = None
 ) -> tuple[StoredBot, CheckReport]:
-    """Take in a submission as a league would, check it, and keep nothing.
-
-    For a stranger's bot, give the `private` folder that it must not reach: the sandbox is then tried first.
-    """
-    with temporary_store() as store:
-        stored = store.add(submission, policy, Builder(build or BuildLimits(), isolation, private))
-        require_meterable(store, [stored.entrant], conditions.clock)
-        if private:
-            require_ready(store, [stored.entrant], isolation, private)
-        return stored, check_bot(store, stored.digest, conditions, isolation)
+    """Check a submission, and keep nothing. A stranger's bot must not reach `private`."""
+    with venue.visited_by([submission], conditions.clock, private) as (store, (stored,)):
+        return stored, check_bot(store, stored.digest, conditions, venue)
 
 
-def check_bot(store: Store, digest: str, conditions: Conditions, isolation: Isolation) -> CheckReport:
+def check_bot(store: Store, digest: str, conditions: Conditions, venue: Venue) -> CheckReport:
     """Stops at the bot's first fault. The host's fault is no verdict on the bot, and raises HostError."""
-    program = store.program(digest, conditions.limits, isolation)
     tried: list[_Tried] = []
-    with solo_player(program, conditions.limits, isolation) as (bot, protections):
+    with venue.seated(store, [digest], conditions.limits) as (bot,):
         for trial in trials(conditions):
             tried.append(_try(trial, bot))
             if tried[-1].fault:
                 break
     steps = _steps(tried, conditions.limits)
-    failure = _failure(tried, program, store, bot.protocol)
+    failure = _failure(tried, bot, store)
     problem = f"{steps[-1].name}: {steps[-1].detail}. {failure.cause or ''}".strip() if failure else None
     times_us = [time for each in tried for time in each.times_us]
     return CheckReport(
@@ -108,7 +91,7 @@ def check_bot(store: Store, digest: str, conditions: Conditions, isolation: Isol
         slowest_move_us=max(times_us, default=None),
         peak_memory=max(each.usage.peak_memory for each in tried),
         conditions=conditions,
-        sandbox=protections,
+        sandbox=bot.sandbox.protections,
         mean_move_us=sum(times_us) // len(times_us) if times_us else None,
     )
 
@@ -162,7 +145,7 @@ def _warnings(tried: Sequence[_Tried], conditions: Conditions) -> Iterator[str]:
         yield "It had to be started again between games: it ended, passed a limit or stalled in GameOver."
 
 
-def _failure(tried: Sequence[_Tried], program: Program, store: Store, protocol: str | None) -> Failure | None:
+def _failure(tried: Sequence[_Tried], bot: ProcessPlayer, store: Store) -> Failure | None:
     last = tried[-1]
     fault = last.fault
     if fault is None:
@@ -170,14 +153,14 @@ def _failure(tried: Sequence[_Tried], program: Program, store: Store, protocol: 
     started = fault.reason is not Reason.NO_START
     request = last.last_asked
     # After an answer that was in the right form, whatever the bot printed is beside the point.
-    cause = None if fault.sent else likely_cause(program, _ending(fault), last.output, listened=started)
+    cause = None if fault.sent else likely_cause(bot.program, _ending(fault), last.output, listened=started)
     log = b"".join(each.output for each in tried)
     output = without_host_paths(log.replace(f"{HINT}{cause}\n".encode(), b""), store.root)  # it is said once
     return Failure(
         reason=fault.reason,
         cause=cause,
         situation=_situation(request) if request else {},
-        request=request_text(request, protocol) if request else None,
+        request=request_text(request, bot.protocol) if request else None,
         reply=str(fault.sent) if fault.sent else fault.detail or fault.grpc_status if fault.reply else None,
         output=("…" if len(output) > _OUTPUT_SHOWN else "")
         + output[-_OUTPUT_SHOWN:].decode(errors="replace"),

@@ -12,14 +12,13 @@ from typing import NamedTuple
 
 from referee.base.errors import InputError
 from referee.base.text import quoted, suggestion
-from referee.bots.building import Builder
-from referee.bots.dependencies import DependencyPolicy
 from referee.bots.names import name_from_file, name_key
 from referee.bots.samples import find_bot
 from referee.bots.store import Store
 from referee.bots.variants import with_arguments
 from referee.replay.layout import BOTS
 from referee.replay.lines import Entrant
+from referee.runner.venue import Venue
 
 _ENTRANT_PREFIX = "league:"
 _LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1|\[::1\]):[0-9]{1,5}")
@@ -36,9 +35,8 @@ class Entered(NamedTuple):
 
 
 @contextmanager
-def kept_store(policy: DependencyPolicy | None = None) -> Iterator[Store]:
+def kept_store(runtimes: tuple[str, ...] = ()) -> Iterator[Store]:
     """In the user's cache, or where there can be none, for this once."""
-    runtimes = policy.runtimes if policy else ()
     usual = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "durak-referee")
     folder = Path(os.environ.get("REFEREE_CACHE") or usual, BOTS)
     with suppress(OSError):
@@ -65,15 +63,13 @@ def address_in(bot: str) -> str | None:
     return f"unix:{os.path.abspath(bot)}" if os.path.exists(bot) and Path(bot).is_socket() else None
 
 
-def contestant(
-    text: str, store: Store, entered: Entered | None, policy: DependencyPolicy | None, builder: Builder
-) -> Entrant:
+def contestant(text: str, store: Store, entered: Entered | None, venue: Venue) -> Entrant:
     """`text` is a path, a sample's name or an entrant's, and may go on with arguments: `mybot --depth 3`."""
     found, arguments = _find_with_arguments(text, entered)
     if any("\ud800" <= char <= "\udfff" for char in "".join(arguments)):  # Python's stand-ins for such bytes
         raise InputError(f"The arguments in {quoted(text, 200)} are not UTF-8, so they cannot be recorded.")
     if isinstance(found, Path):
-        bot = store.add(found, policy, builder).entrant
+        bot = venue.take_in(store, found).entrant
     else:
         assert entered
         bot = found

@@ -11,8 +11,6 @@ from msgspec.structs import replace
 
 from referee.base.errors import InputError
 from referee.base.text import counted
-from referee.bots.building import Builder, BuildLimits
-from referee.bots.dependencies import DependencyPolicy
 from referee.bots.names import named_apart
 from referee.durak import Rules
 from referee.durak.rules import MAX_PLAYERS
@@ -96,8 +94,6 @@ def play_match(
     sprt: Sprt | None = None,
     seed: str | None = None,
     conditions: Conditions | None = None,
-    dependencies: DependencyPolicy | None = None,
-    build: BuildLimits | None = None,
     entered: Entered | None = None,
     venue: Venue | None = None,
     out: str | Path | None = None,
@@ -133,10 +129,9 @@ def play_match(
         )
         venue = dataclasses.replace(venue, jobs=1)
     with ExitStack() as cleanup:
-        store = cleanup.enter_context(kept_store(dependencies))
-        builder = Builder(build or BuildLimits(), venue.isolation)
+        store = cleanup.enter_context(kept_store(venue.dependencies.runtimes))
         found = {
-            bot: _ATTACHED if address_in(bot) else contestant(bot, store, entered, dependencies, builder)
+            bot: _ATTACHED if address_in(bot) else contestant(bot, store, entered, venue)
             for bot in dict.fromkeys(given)
         }
         names = named_apart([found[bot].name for bot in given])

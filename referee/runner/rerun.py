@@ -8,15 +8,11 @@ from pathlib import Path
 from referee.base.errors import InputError
 from referee.base.text import quoted
 from referee.base.units import format_duration
-from referee.bots.building import Builder, BuildLimits
-from referee.bots.dependencies import DependencyPolicy
 from referee.bots.store import Store
 from referee.bots.wasm.program import WASMTIME, wasmtime_version
 from referee.durak import Rules
 from referee.replay.lines import MAX_NOTE_LENGTH, Entrant, Fault, Replay
-from referee.runner.readiness import require_meterable, require_ready
-from referee.runner.solo import solo_player, temporary_store
-from referee.sandbox.isolation import Isolation
+from referee.runner.venue import Venue
 from referee.scoring.results import Reason
 from referee.table.game import Game, requests_in
 from referee.table.player import BotFaultError, Player
@@ -105,7 +101,7 @@ class Rerun:
 
 
 def rerun_stored(
-    replay: Replay, store: Store, private: Path, isolation: Isolation, seat: int | None = None
+    replay: Replay, store: Store, private: Path, venue: Venue, seat: int | None = None
 ) -> list[Rerun]:
     """With the versions that played, which must not be able to read `private`.
 
@@ -120,30 +116,21 @@ def rerun_stored(
                 f"This league does not hold the version of {quoted(bot.name)} that played. "
                 "Name its league with --league, or give the bot with --bot PATH."
             )
-    require_ready(store, list(bots.values()), isolation, private)
-    return [_rerun(replay, one, store, bot.digest, isolation) for one, bot in bots.items()]
+    venue.require_ready_here(store, bots.values(), private)
+    return [_rerun(replay, one, store, bot.digest, venue) for one, bot in bots.items()]
 
 
-def rerun_submission(
-    replay: Replay,
-    submission: Path,
-    isolation: Isolation,
-    seat: int | None = None,
-    policy: DependencyPolicy | None = None,
-    build: BuildLimits | None = None,
-) -> list[Rerun]:
+def rerun_submission(replay: Replay, submission: Path, venue: Venue, seat: int | None = None) -> list[Rerun]:
     """With an entrant's own bot, or a mended one. Without a `seat`, its content or its name must tell.
 
     Under fuel, a team's bot is then rerun in both of its seats.
     """
-    with temporary_store() as store:
-        stored = store.add(submission, policy, Builder(build or BuildLimits(), isolation))
-        header = replay.header
-        require_meterable(store, [stored.entrant], header.clock)
+    header = replay.header
+    with venue.visited_by([submission], header.clock) as (store, (stored,)):
         seats = [_seat_of(replay, stored.entrant) if seat is None else seat]
         if seat is None and header.clock.is_fuel:
             seats = [one for one, name in enumerate(header.names) if name == header.names[seats[0]]]
-        return [_rerun(replay, one, store, stored.digest, isolation) for one in seats]
+        return [_rerun(replay, one, store, stored.digest, venue) for one in seats]
 
 
 def _seat_of(replay: Replay, given: Entrant) -> int:
@@ -160,10 +147,9 @@ def _is_same_version(played: Entrant, given: Entrant) -> bool:
     return (played.source_digest or played.digest) == (given.source_digest or given.digest)
 
 
-def _rerun(replay: Replay, seat: int, store: Store, digest: str, isolation: Isolation) -> Rerun:
+def _rerun(replay: Replay, seat: int, store: Store, digest: str, venue: Venue) -> Rerun:
     header = replay.header
-    program = store.program(digest, header.limits, isolation)
-    with solo_player(program, header.limits, isolation) as (player, _):
+    with venue.seated(store, [digest], header.limits) as (player,):
         steps = list(compare(replay, seat, player))
         footprint = player.end_game(None)
     if not steps[0].new.fault:

@@ -8,16 +8,12 @@ from typing import NamedTuple
 
 from referee.base.errors import InputError
 from referee.base.text import counted
-from referee.bots.building import Builder, BuildLimits
-from referee.bots.dependencies import DependencyPolicy
 from referee.bots.names import named_apart
 from referee.durak import State
 from referee.replay.lines import Conditions, MoveLine, Replay, Result, forfeited_move
 from referee.replay.playback import positions
 from referee.replay.verdict import offence
-from referee.runner.readiness import require_meterable
-from referee.runner.solo import local_players, temporary_store
-from referee.sandbox.isolation import Isolation
+from referee.runner.venue import Venue
 from referee.scoring.seeds import match_seeds, secret_from_text
 from referee.table.game import Game
 from referee.table.play import play_game
@@ -67,26 +63,18 @@ def position_for_person(replay: Replay, move: int) -> State:
 
 @contextmanager
 def sparring_with(
-    submissions: Sequence[Path],
-    conditions: Conditions,
-    isolation: Isolation,
-    policy: DependencyPolicy | None = None,
-    seed: str | None = None,
-    build: BuildLimits | None = None,
+    submissions: Sequence[Path], conditions: Conditions, venue: Venue, seed: str | None = None
 ) -> Iterator[Sparring]:
     """With a submission for each of the other seats, clockwise."""
-    players, limits = conditions.rules.players, conditions.limits
+    players = conditions.rules.players
     if len(submissions) != players - 1:
         raise InputError(
             f"A table of {players} has room for you and {counted(players - 1, 'bot')}, and here are "
             f"{len(submissions)}. Name one for each seat, or one for all of them."
         )
     secret = secrets.token_bytes() if seed is None else secret_from_text(seed)
-    with temporary_store() as store:
-        builder = Builder(build or BuildLimits(), isolation)
-        stored = {path: store.add(path, policy, builder) for path in dict.fromkeys(submissions)}
-        require_meterable(store, [bot.entrant for bot in stored.values()], conditions.clock)
-        names = named_apart(["You", *(stored[path].name for path in submissions)])
-        programs = [store.program(stored[path].digest, limits) for path in submissions]
-        with local_players(programs, limits, isolation) as (bots, _):
-            yield Sparring(names, bots, conditions, secret)
+    with (
+        venue.visited_by(submissions, conditions.clock) as (store, stored),
+        venue.seated(store, [bot.digest for bot in stored], conditions.limits) as bots,
+    ):
+        yield Sparring(named_apart(["You", *(bot.name for bot in stored)]), bots, conditions, secret)

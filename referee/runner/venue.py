@@ -1,30 +1,53 @@
-"""Where games are played, and with what protection."""
+"""Where and how bots are built and run."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, closing
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Protocol, Self
 from urllib.parse import urlsplit
 
-from referee.base.errors import InputError
+from referee.base.errors import HostError, InputError, RefusalError
 from referee.base.extras import require_extra
+from referee.base.limits import Limits
 from referee.base.network import require_encrypted
-from referee.base.text import quoted
-from referee.bots.store import Store
+from referee.base.text import listed, quoted
+from referee.bots.building import Builder, BuildLimits
+from referee.bots.dependencies import DependencyPolicy
+from referee.bots.player import ProcessPlayer
+from referee.bots.store import Store, StoredBot
 from referee.replay.lines import Conditions, Entrant
-from referee.runner.capacity import table_count
+from referee.runner.capacity import core_for_table, table_count
 from referee.runner.executor import Executor, TablePool
-from referee.runner.readiness import require_meterable, require_ready
-from referee.sandbox.doctor import require_limits
-from referee.sandbox.isolation import Isolation
+from referee.sandbox.doctor import require_limits, require_protection
+from referee.sandbox.isolation import Isolation, ensure_hidden
+from referee.sandbox.sandbox import Sandbox
+from referee.scoring.clock import Clock
+
+
+class Terms(Protocol):
+    """What a league's settings say of how bots are taken in."""
+
+    @property
+    def dependencies(self) -> DependencyPolicy: ...
+
+    @property
+    def build(self) -> BuildLimits: ...
 
 
 @dataclass(frozen=True)
 class Venue:
+    """Only nights and matches go to a cluster. Builds, checks and reruns are always on this machine."""
+
     isolation: Isolation = field(default_factory=Isolation)
     jobs: int | None = None  # the most tables at once
     scheduler: str | None = None  # a Dask scheduler's address; None means this machine
     unencrypted: bool = False  # the scheduler may be on another machine, without TLS
+    _: KW_ONLY
+    dependencies: DependencyPolicy = field(default_factory=DependencyPolicy)  # a league puts in its own
+    build: BuildLimits = field(default_factory=BuildLimits)  # and so here
+    check_tables: TablePool | None = None  # without them, a check is run by the process that asks for it
 
     def __post_init__(self) -> None:
         if self.scheduler is None or self.unencrypted:
@@ -36,27 +59,71 @@ class Venue:
         at_stake = "others could read the bots and the deals, and run code on the cluster"
         require_encrypted(address, at_stake, "Start the scheduler with TLS and use tls://")
 
+    def under(self, settings: Terms) -> Self:
+        return replace(self, dependencies=settings.dependencies, build=settings.build)
+
+    def take_in(
+        self, store: Store, submission: Path, private: Path | None = None, *, nameless: bool = False
+    ) -> StoredBot:
+        """Store a bot. Its build must not be able to read `private`."""
+        builder = Builder(self.build, self.isolation, private)
+        return store.add(submission, self.dependencies, builder, nameless=nameless)
+
+    @contextmanager
+    def visited_by(
+        self, submissions: Sequence[Path], clock: Clock, private: Path | None = None
+    ) -> Iterator[tuple[Store, list[StoredBot]]]:
+        """Take bots in as a league would, and keep nothing afterwards.
+
+        For a stranger's bot, give the `private` folder that it must not reach: the sandbox is then tried.
+        """
+        with TemporaryDirectory(prefix="referee-bots-") as folder:
+            store = Store(Path(folder))
+            stored = {path: self.take_in(store, path, private) for path in dict.fromkeys(submissions)}
+            bots = [bot.entrant for bot in stored.values()]
+            require_meterable(store, bots, clock)
+            if private:
+                self.require_ready_here(store, bots, private)
+            yield store, [stored[path] for path in submissions]
+
     def require_ready(
         self,
         store: Store,
         bots: Sequence[Entrant],
         private: Path,
-        conditions: Conditions | None = None,
+        conditions: Conditions,
         *,
         entered: bool = True,
     ) -> None:
-        """Raise if `bots` cannot play here, or could read `private`. A cluster's workers check themselves."""
-        if conditions:
-            require_meterable(store, bots, conditions.clock, entered)
+        """Raise if `bots` cannot play at its tables, or could read `private`. Workers check themselves."""
+        require_meterable(store, bots, conditions.clock, entered)
         if self.scheduler is None:
-            if conditions:
-                require_limits(conditions.limits)
-            require_ready(store, bots, self.isolation, private)
+            require_limits(conditions.limits)
+            self.require_ready_here(store, bots, private)
             return
         require_extra("cluster", "distributed", needed_for="--scheduler")
         from referee.runner.cluster.tables import connect
 
         connect(self.scheduler).close()
+
+    def require_ready_here(self, store: Store, bots: Iterable[Entrant], private: Path) -> None:
+        """Raise unless each bot is whole and has its runtime, the sandbox holds, and `private` is hidden."""
+        self.require_runnable(store, bots, private)
+        require_protection(self.isolation, store.root)
+
+    def require_runnable(self, store: Store, bots: Iterable[Entrant], private: Path) -> None:
+        """All of that but the trial of the sandbox, which takes the time."""
+        readable: set[Path] = set()
+        for bot in bots:
+            if not store.is_intact(bot.digest):
+                state = "damaged" if store.has(bot.digest) else "missing"
+                raise HostError(f"The stored copy of {bot.name} in {store.root} is {state}. Submit it again.")
+            try:
+                readable.update(store.program(bot.digest, isolation=self.isolation).readable)
+            except HostError as error:
+                raise HostError(f"{bot.name} cannot run on this host. {error}") from error
+        if self.isolation.enabled:
+            ensure_hidden(private, [path for path in readable if not path.is_relative_to(store.root)])
 
     def open_tables(
         self, store: Store, bots: Sequence[Entrant], conditions: Conditions, folder: Path | None = None
@@ -67,4 +134,25 @@ class Venue:
             return closing(TablePool(count, store, self.isolation, folder))
         from referee.runner.cluster.tables import cluster_tables
 
-        return cluster_tables(self.scheduler, store, bots, self.isolation, conditions, self.jobs)
+        return cluster_tables(self, store, bots, conditions)
+
+    @contextmanager
+    def seated(self, store: Store, digests: Sequence[str], limits: Limits) -> Iterator[list[ProcessPlayer]]:
+        """Players for this process to ask: on one core in the sandbox, as at a table."""
+        programs = [store.program(digest, limits, self.isolation) for digest in digests]
+        with core_for_table() as core, Sandbox(self.isolation, core) as sandbox, ExitStack() as cleanup:
+            players = [ProcessPlayer(sandbox, program, limits) for program in programs]
+            for player in players:
+                cleanup.callback(player.stop)
+            yield players
+
+
+def require_meterable(store: Store, bots: Iterable[Entrant], clock: Clock, entered: bool = False) -> None:
+    """Raise RefusalError unless the clock can charge each of these bots. `entered` ones are a league's."""
+    if clock.is_fuel and (native := {quoted(bot.name) for bot in bots if not store.get(bot.digest).module}):
+        raise RefusalError(
+            'Under [clock] meter = "fuel" only WebAssembly bots can play, and '
+            f"{listed(sorted(native))} {'is' if len(native) == 1 else 'are'} not. "
+            "Give a .wasm instead, as `referee new-bot --wasm` builds one"
+            f"{', or withdraw an earlier entry' if entered else ''}."
+        )

@@ -75,10 +75,11 @@ def _games(job: Job, sandbox: Sandbox, setup: TableSetup) -> Iterator[PlayedGame
 
 
 def _check(order: CheckOrder, setup: TableSetup) -> CheckReport | Void:
-    from referee.runner.check import check_bot  # a night's tables should not wait for this import
+    from referee.runner.check import check_bot  # a night's tables should not wait for these imports
+    from referee.runner.venue import Venue
 
     try:
-        return check_bot(setup.store, order.digest, order.conditions, setup.isolation)
+        return check_bot(setup.store, order.digest, order.conditions, Venue(setup.isolation))
     except Exception as error:
         return void_for(error)
 

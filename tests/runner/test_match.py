@@ -148,7 +148,7 @@ def test_an_entrant_is_named_with_arguments_and_what_was_built_is_kept(tmp_path)
 )
 def test_a_bot_that_is_wrongly_written_gets_the_true_cause(tmp_path, text, entrants, why):
     with pytest.raises(InputError, match=why):
-        contestant(text, None, Entered(tmp_path, None, entrants), None, None)
+        contestant(text, None, Entered(tmp_path, None, entrants), None)
 
 
 def test_a_match_that_is_too_short_for_a_verdict_says_so(tmp_path):

@@ -4,14 +4,13 @@ import dataclasses
 
 import pytest
 
+from referee.api import Venue
 from referee.base.limits import MIB, Limits
 from referee.bots.store import Store
 from referee.bots.wasm import streams
 from referee.durak import Rules
 from referee.replay.lines import Blame
 from referee.runner.check_games import StandIn
-from referee.runner.solo import solo_player
-from referee.sandbox.isolation import Isolation
 from referee.scoring.clock import Clock, Meter
 from referee.scoring.results import Reason
 from referee.scoring.seeds import match_seeds
@@ -33,9 +32,9 @@ def store(tmp_path_factory):
 def play(store, tmp_path):
     def games(code, deals=(1,), clock=FUEL, pages=1):
         """For each deal, the bot's moves, the result and its log. One process plays them all."""
-        program = store.program(store.add(write_bot(tmp_path / "bot.wasm", code, pages)).digest)
+        digest = store.add(write_bot(tmp_path / "bot.wasm", code, pages)).digest
         played = []
-        with solo_player(program, LIMITS, Isolation()) as (bot, _):
+        with Venue().seated(store, [digest], LIMITS) as (bot,):
             for deal in deals:
                 moves = []
                 game = Game.alone(Rules(), clock, match_seeds(b"fuel", deal, 2), SeriesScore())

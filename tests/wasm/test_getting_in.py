@@ -3,13 +3,13 @@
 import pytest
 from wasmtime import Engine, Module, wat2wasm
 
+from referee.api import Venue
 from referee.base.errors import HostError, RefusalError
 from referee.bots.building import Builder, BuildLimits
 from referee.bots.store import Store
 from referee.bots.wasm import program
 from referee.replay.lines import Conditions
 from referee.runner.check import check_bot
-from referee.sandbox.isolation import Isolation
 from tests.command import referee, referee_json
 from tests.wasm.modules import write_bot
 
@@ -54,7 +54,7 @@ def test_a_worker_compiles_for_itself_and_imports_nothing_of_the_bots(store, tmp
     worker = Store(tmp_path / "worker")
     worker.unpack(digest, store.pack(digest))
     assert not list(worker.root.glob("cache/wasm-*"))
-    assert check_bot(worker, digest, Conditions(), Isolation()).passed
+    assert check_bot(worker, digest, Conditions(), Venue()).passed
 
 
 def test_a_missing_extra_is_the_hosts_fault(store, tmp_path, monkeypatch):

@@ -5,12 +5,12 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
+from referee.api import Venue
 from referee.bots.store import Store
 from referee.replay.reading import read_replay
 from referee.replay.verdict import explain
 from referee.replay.verify.game import check_game
 from referee.runner.rerun import rerun_stored
-from referee.sandbox.isolation import Isolation
 from referee.table.game import requests_in
 from tests.command import referee, referee_json
 from tests.replay.forging import file_of
@@ -45,7 +45,7 @@ def game(folder):
 
 
 def rerun(replay, store, seat=None):
-    return rerun_stored(replay, store, store.root / "private", Isolation(), seat)
+    return rerun_stored(replay, store, store.root / "private", Venue(), seat)
 
 
 def with_line(game, index, **changes):

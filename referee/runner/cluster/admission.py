@@ -15,7 +15,7 @@ from referee.bots.store import Store
 from referee.replay.lines import Conditions, Entrant
 from referee.runner.cluster import tasks
 from referee.runner.cluster.versions import require_alike
-from referee.sandbox.isolation import Isolation
+from referee.runner.venue import Venue
 
 _SECONDS_FOR_A_STEP = 15 * 60  # such as unpacking every bot's dependencies
 
@@ -36,7 +36,7 @@ class Admission:
     client: Client
     store: Store
     bots: Sequence[Entrant]
-    isolation: Isolation
+    venue: Venue
     conditions: Conditions
     versions: Mapping[str, str]  # that the bots use here
 
@@ -66,8 +66,8 @@ class Admission:
         for digest in call(tasks.missing_bots, sorted({bot.digest for bot in self.bots})):
             parcel = self.client.scatter(self.store.pack(digest), workers=[address], hash=False, direct=False)
             call(tasks.keep_bot, digest, parcel)
-        if problem := call(tasks.host_problem, self.bots, self.isolation, self.conditions.limits):
+        if problem := call(tasks.host_problem, self.bots, self.venue, self.conditions):
             raise HostError(problem)
         require_alike(call(tasks.versions, self.bots), self.versions)
-        room = run_on(self.client, address, tasks.Room, self.isolation, self.conditions)
+        room = run_on(self.client, address, tasks.Room, self.venue, self.conditions)
         return Admitted(room, call(tasks.count_tables, room))

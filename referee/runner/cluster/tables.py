@@ -19,7 +19,7 @@ from referee.runner.cluster.admission import Admission, run_on
 from referee.runner.cluster.roster import Roster, Worker
 from referee.runner.cluster.versions import versions_used
 from referee.runner.executor import Ended, Played
-from referee.sandbox.isolation import Isolation
+from referee.runner.venue import Venue
 from referee.table.job import Job
 
 _SECONDS_TO_CONNECT = 10
@@ -39,16 +39,13 @@ def connect(address: str) -> Client:
 
 @contextlib.contextmanager
 def cluster_tables(
-    address: str,
-    store: Store,
-    bots: Sequence[Entrant],
-    isolation: Isolation,
-    conditions: Conditions,
-    most: int | None,
+    venue: Venue, store: Store, bots: Sequence[Entrant], conditions: Conditions
 ) -> Iterator["ClusterTables"]:
+    assert venue.scheduler is not None
     versions = versions_used(store, bots)
-    with contextlib.closing(connect(address)) as client:
-        tables = ClusterTables(Admission(client, store, bots, isolation, conditions, versions), most)
+    for_workers = Venue(venue.isolation)  # no more than this: a package index may hold a login
+    with contextlib.closing(connect(venue.scheduler)) as client:
+        tables = ClusterTables(Admission(client, store, bots, for_workers, conditions, versions), venue.jobs)
         with contextlib.closing(tables):
             while not tables.size:
                 tables.next_event()

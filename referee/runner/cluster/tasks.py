@@ -6,15 +6,12 @@ from pathlib import Path
 
 from distributed import get_worker
 
-from referee.base.limits import Limits
 from referee.bots.store import Store
 from referee.replay.lines import Conditions, Entrant
 from referee.runner.capacity import table_count
 from referee.runner.cluster.versions import versions_used
 from referee.runner.executor import Ended, Played, TablePool
-from referee.runner.readiness import require_ready
-from referee.sandbox.doctor import require_limits
-from referee.sandbox.isolation import Isolation
+from referee.runner.venue import Venue
 from referee.table.job import Job
 
 _SECONDS_TO_WAIT_FOR_A_GAME = 3
@@ -27,10 +24,10 @@ class Room:
     the tables and frees their cores.
     """
 
-    def __init__(self, isolation: Isolation, conditions: Conditions) -> None:
+    def __init__(self, venue: Venue, conditions: Conditions) -> None:
         worker = get_worker()
         count = table_count(conditions.limits, worker.state.nthreads, conditions.rules.players)
-        pool = TablePool(count, _store(), isolation, prefix=f"{worker.name}/")
+        pool = TablePool(count, _store(), venue.isolation, prefix=f"{worker.name}/")
         weakref.finalize(self, pool.close)
         self.tables = pool.on_free_cores()
 
@@ -43,10 +40,9 @@ def keep_bot(digest: str, parcel: bytes) -> None:
     _store().unpack(digest, parcel)
 
 
-def host_problem(bots: Sequence[Entrant], isolation: Isolation, limits: Limits) -> str | None:
+def host_problem(bots: Sequence[Entrant], venue: Venue, conditions: Conditions) -> str | None:
     try:
-        require_limits(limits)
-        require_ready(_store(), bots, isolation, _store().root)
+        venue.require_ready(_store(), bots, _store().root, conditions)
     except Exception as error:  # as text, since Dask cannot bring every exception back
         return str(error) or repr(error)
     return None
