@@ -40,11 +40,9 @@ class NextNight:
         return f"The next night is on {self.when}. {self.delay or ''}".rstrip()
 
 
-def next_night(
-    league: League, settings: Settings | None = None, now: datetime | None = None
-) -> NextNight | None:
+def next_night(league: League, settings: Settings | None = None) -> NextNight | None:
     """The scheduled night that is owed, or else the one to come. None if the schedule holds no more."""
-    settings, now = settings or league.settings(), now or datetime.now(UTC)
+    settings, now = settings or league.settings(), datetime.now(UTC)
     if (timetable := settings.timetable) is None:
         return None
     agenda = agenda_under(league, settings, now)

@@ -118,7 +118,7 @@ class ScheduledNights:
             self._note(None, None)
 
     def _show_next(self, settings: Settings) -> None:
-        coming = next_night(self._league, settings, self._clock())
+        coming = next_night(self._league, settings)
         words = coming.describe() if coming else "The schedule holds no more nights."
         if words != self._shown:
             _log.info("%s", words)
