@@ -13,7 +13,7 @@ from typing import NamedTuple
 from referee.base.errors import InputError
 from referee.base.text import quoted, suggestion
 from referee.bots.names import name_from_file, name_key
-from referee.bots.samples import find_bot
+from referee.bots.samples import NoSuchBotError, find_bot
 from referee.bots.store import Store
 from referee.bots.variants import with_arguments
 from referee.replay.layout import BOTS
@@ -107,18 +107,16 @@ def _find(text: str, entered: Entered | None) -> Path | Entrant:
     by_key = {name_key(bot.name): bot for bot in (entered.bots if entered else ())}
     try:
         return find_bot(text)
-    except InputError as error:
+    except NoSuchBotError as error:
         if bot := by_key.get(name_key(name)):
             return bot
-        if not by_key and name != text:
-            raise InputError(
-                f"{quoted(text)} needs a league with entrants. Name one with --league."
-            ) from None
-        if not by_key:
-            raise
         advice = suggestion(name, [bot.name for bot in by_key.values()])
-        if name != text:
-            raise InputError(f"The league has no entrant {quoted(name)}. {advice}") from None
-        if advice in str(error):
+        if name != text and not by_key:
+            problem = f"{quoted(text)} needs a league with entrants. Name one with --league."
+        elif name != text:
+            problem = f"The league has no entrant {quoted(name)}. {advice}"
+        elif by_key and advice != error.advice:
+            problem = f"{error} Nor has the league an entrant {quoted(name)}. {advice}"
+        else:
             raise
-        raise InputError(f"{error} Nor has the league an entrant {quoted(name)}. {advice}") from None
+        raise InputError(problem) from None
