@@ -13,6 +13,7 @@ from referee.base.text import printable, quoted
 from referee.bots.record import stored_files
 from referee.bots.submission.manifest import MANIFEST, read_manifest
 from referee.protocol.lines import GREETING
+from referee.replay.lines import Fault
 from referee.sandbox.program import Program
 from referee.sandbox.tree import Ending
 
@@ -122,6 +123,24 @@ _UNREADABLE = re.compile(
 )
 _MISSING = re.compile("No such file|ENOENT|not ?found|NoSuchFile", re.IGNORECASE)
 _FIRST_CLASS_VERSION = 44  # Java N writes class files of version N + 44
+
+
+class Remarks:
+    """What the referee adds to a bot's private log, after what the bot printed."""
+
+    def __init__(self) -> None:
+        self.text = b""
+
+    def hint(self, hint: str | None) -> None:
+        if hint:
+            self.text += f"{HINT}{hint}\n".encode()
+
+    def bad_answer(self, reply: bytes, fault: Fault) -> None:
+        self.hint(f"It answered {quoted(reply.decode(errors='replace').strip())}, but {fault.detail}.")
+
+    def take_after(self, output: bytes) -> bytes:
+        text, self.text = self.text, b""
+        return output + b"\n" + text if text and output[-1:] not in b"\n" else output + text
 
 
 def likely_cause(

@@ -7,9 +7,8 @@ from dataclasses import replace
 
 from referee.base.errors import HostOutOfMemoryError
 from referee.base.limits import Limits
-from referee.base.text import quoted
 from referee.base.timing import Timing
-from referee.bots.diagnosis import HINT, likely_cause
+from referee.bots.diagnosis import Remarks, likely_cause
 from referee.bots.grpc_transport import GrpcTransport
 from referee.bots.lines_transport import LinesTransport
 from referee.bots.transport import NoReplyError, Transport
@@ -42,7 +41,7 @@ class RunningBot:
         self._limits = limits
         self._transport: Transport | None = None
         self._allowed_us: int | None = None
-        self._errors = b""
+        self._remarks = Remarks()
         self._failure: Ending | Timing | None = None  # one for which the log may show the cause
         env = {**program.env, SOCKET_VARIABLE: f"{SCRATCH}/{_SOCKET_NAME}"}
         with contextlib.ExitStack() as undo:
@@ -87,8 +86,7 @@ class RunningBot:
         try:
             return Answer(*encoding.reply(reply), timing)
         except BotFaultError as error:
-            answer = quoted(reply.decode(errors="replace").strip())
-            self._hint(f"It answered {answer}, but {error.fault.detail}.")
+            self._remarks.bad_answer(reply, error.fault)
             raise
 
     def tell_game_over(self, news: GameOver, allowed_us: int) -> None:
@@ -117,10 +115,10 @@ class RunningBot:
         output, failure, self._failure = self.tree.take_output(), self._failure, None
         if failure:
             ending = failure if isinstance(failure, Ending) else None
-            self._hint(likely_cause(self._program, ending, output, listened=self._transport is not None))
-        errors, self._errors = self._errors, b""
+            listened = self._transport is not None
+            self._remarks.hint(likely_cause(self._program, ending, output, listened=listened))
         self._watch.forgive()
-        return output + b"\n" + errors if errors and output[-1:] not in b"\n" else output + errors
+        return self._remarks.take_after(output)
 
     def close(self) -> None:
         self.tree.kill()
@@ -148,10 +146,6 @@ class RunningBot:
                     raise self._blame(self._watch.stop_cause or cause)
             return grpc
 
-    def _hint(self, hint: str | None) -> None:
-        if hint:
-            self._errors += f"{HINT}{hint}\n".encode()
-
     def _begin_turn(self, allowed_us: int | None) -> None:
         self._allowed_us = allowed_us
         self._watch.begin_turn(allowed_us)
@@ -171,9 +165,9 @@ class RunningBot:
         ending = self._watch.stop_cause or self.tree.ending(_DYING_TIME if error.is_hang_up else 0)
         if cause := self._watch.stop_cause or ending or self._watch.sample():
             if isinstance(cause, Timing):
-                self._hint(error.hint)
+                self._remarks.hint(error.hint)
             raise self._blame(cause)
-        self._errors += error.log_line
+        self._remarks.text += error.log_line
 
     def _blame(self, cause: StopCause) -> Exception:
         match cause:

@@ -1,10 +1,9 @@
 """A bot that is charged by the instructions that it runs: its turns, and its faults."""
 
 from referee.base.limits import Limits
-from referee.base.text import quoted
 from referee.base.timing import Timing
 from referee.base.units import format_size
-from referee.bots.diagnosis import HINT, HOW_TO_FLUSH
+from referee.bots.diagnosis import HOW_TO_FLUSH, Remarks
 from referee.bots.lines_transport import LinesTransport
 from referee.bots.transport import NoReplyError
 from referee.bots.wasm.program import WasmProgram
@@ -32,7 +31,7 @@ class FuelledBot:
         self._streams = FuelledStreams(sandbox, program.fuelled(), limits)
         self.tree = self._streams.tree
         self._lines = LinesTransport(self._streams, self.tree.add_output)
-        self._hints = b""
+        self._remarks = Remarks()
 
     def begin_game(self, seed: int) -> Timing:
         clock = self._clock
@@ -59,9 +58,7 @@ class FuelledBot:
         try:
             return Answer(*encoding.reply(reply), self._charge_since(fuel))
         except BotFaultError as error:
-            self._hint(
-                f"It answered {quoted(reply.decode(errors='replace').strip())}, but {error.fault.detail}."
-            )
+            self._remarks.bad_answer(reply, error.fault)
             raise
 
     def tell_game_over(self, news: GameOver, allowed_us: int) -> None:
@@ -76,8 +73,7 @@ class FuelledBot:
         return self._streams.report.memory
 
     def take_log(self) -> bytes:
-        output, hints, self._hints = self.tree.take_output(), self._hints, b""
-        return output + b"\n" + hints if hints and output[-1:] not in b"\n" else output + hints
+        return self._remarks.take_after(self.tree.take_output())
 
     def close(self) -> None:
         self._lines.stop()
@@ -93,7 +89,7 @@ class FuelledBot:
         if report.event == "ended":
             return BotFaultError(self._crash())
         if report.event == "waits":
-            self._hint(if_it_waits)
+            self._remarks.hint(if_it_waits)
         if allowed_us is None:
             return BotFaultError(Fault(Reason.BAD_REPLY, _WAITS, reply=BadReply.NO_MOVE))
         overrun = Overrun.of(Timing.of_fuel(allowed_us + 1), allowed_us)
@@ -102,12 +98,9 @@ class FuelledBot:
     def _crash(self) -> Fault:
         report = self._streams.report
         if report.exit_status and report.memory > self._limits.memory // 2:
-            self._hint(
+            self._remarks.hint(
                 f"It held {format_size(report.memory)} of memory, and may have been refused more: "
                 f"the limit is {format_size(self._limits.memory)}."
             )
         trap = report.text.lower().replace("_", " ") if report.exit_status == TRAPPED else ""
         return Fault(Reason.CRASH, trap and f"WebAssembly trapped: {trap}", exit_status=report.exit_status)
-
-    def _hint(self, hint: str) -> None:
-        self._hints += f"{HINT}{hint}\n".encode()
