@@ -19,18 +19,19 @@ def examine_host(folder: Path | None, isolation: Isolation, *, try_index: bool =
         raise InputError(f"There is no folder {folder}. Name the league's with --league.")
     settings = settings_for(folder) if folder else Settings()
     report = examine(isolation, settings.conditions.limits, folder)
+    warnings = list(report.warnings)
     if any(map(has_login, settings.dependencies.indexes)):
-        warning = f"{SETTINGS_FILE} holds a login, and cannot be rewritten. Move that to {LOGINS_FILE}."
-        report = dataclasses.replace(report, warnings=(*report.warnings, warning))
+        warnings.append(
+            f"{SETTINGS_FILE} holds a login, and cannot be rewritten. Move that to {LOGINS_FILE}."
+        )
     if try_index or settings.dependencies.indexes:
         from referee.bots.dependencies.resolving import try_indexes
 
         try:
             try_indexes(settings.dependencies)
         except HostError as error:
-            warning = f"No bot with dependencies can be entered. {error}"
-            return dataclasses.replace(report, warnings=(*report.warnings, warning))
-    return report
+            warnings.append(f"No bot with dependencies can be entered. {error}")
+    return dataclasses.replace(report, warnings=tuple(warnings))
 
 
 def languages_of_host(runtimes: tuple[str, ...]) -> tuple[dict[str, str], dict[str, str | None]]:

@@ -112,14 +112,16 @@ def forecast(league: League, settings: Settings, tables: int) -> Forecast:
     scoreboard = Scoreboard(
         names, night_format(league, settings), settings.points, settings.point, rules, house
     )
-    checked_move_us, start_us = _check_times(league, entrants)
+    with league.database() as db:
+        by_digest = {row["digest"]: row for row in db.execute("SELECT * FROM check_times")}
+    checks = {bot.name: by_digest[bot.digest] for bot in entrants if bot.digest in by_digest}
     return Forecast(
         scoreboard,
         min(tables, len(scoreboard.series)),
         round(scoreboard.expected_series * _games_in_even_series(scoreboard)),
         settings.conditions.clock.move_time_us,
-        checked_move_us | _mean_move_times(league, entrants),
-        start_us,
+        {bot: check["move_us"] for bot, check in checks.items()} | _mean_move_times(league, entrants),
+        {bot: check["start_us"] for bot, check in checks.items()},
     )
 
 
@@ -156,16 +158,6 @@ def keep_check_times(league: League, digest: str, report: CheckReport) -> None:
     with league.database() as db:
         times = (digest, report.mean_move_us, report.start_us or 0)
         db.execute("INSERT OR REPLACE INTO check_times VALUES (?, ?, ?)", times)
-
-
-def _check_times(league: League, entrants: tuple[Entrant, ...]) -> tuple[dict[str, float], dict[str, float]]:
-    """For a move and for a start, of each entrant whose present version was checked."""
-    with league.database() as db:
-        rows = {row["digest"]: row for row in db.execute("SELECT * FROM check_times")}
-    checked = {entrant.name: rows[entrant.digest] for entrant in entrants if entrant.digest in rows}
-    return {bot: row["move_us"] for bot, row in checked.items()}, {
-        bot: row["start_us"] for bot, row in checked.items()
-    }
 
 
 def _moves_per_game(rules: Rules) -> int:

@@ -119,15 +119,15 @@ def play_match(
     if not 1 <= games <= MAX_GAMES:
         raise InputError(f"A match has from 1 to {MAX_GAMES:,} games, not {games:,}.")
     addresses = list(map(address_in, given))
-    if any(addresses) and venue.scheduler:
-        raise InputError("A cluster cannot reach a bot that runs on this machine. Leave out --scheduler.")
-    if any(addresses) and conditions.clock.is_fuel:
-        raise InputError("A bot that you have started yourself burns no fuel. Add --set clock.meter=time.")
-    if any(addresses):  # it may stand at a breakpoint, and plays one game at a time
-        conditions = replace(
-            conditions, clock=dataclasses.replace(conditions.clock, move_time_us=0, bank_us=0)
-        )
-        venue = dataclasses.replace(venue, jobs=1)
+    if any(addresses):  # such a bot plays one game at a time, and may stand at a breakpoint
+        if venue.scheduler:
+            raise InputError("A cluster cannot reach a bot that runs on this machine. Leave out --scheduler.")
+        if conditions.clock.is_fuel:
+            raise InputError(
+                "A bot that you have started yourself burns no fuel. Add --set clock.meter=time."
+            )
+        no_clock = dataclasses.replace(conditions.clock, move_time_us=0, bank_us=0)
+        venue, conditions = dataclasses.replace(venue, jobs=1), replace(conditions, clock=no_clock)
     with ExitStack() as cleanup:
         store = cleanup.enter_context(kept_store(venue.dependencies.runtimes))
         found = {

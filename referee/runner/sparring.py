@@ -20,8 +20,6 @@ from referee.table.play import play_game
 from referee.table.player import Player
 from referee.table.request import SeriesScore
 
-PERSON_SEAT = 0
-
 
 class Sparring(NamedTuple):
     names: Sequence[str]  # by seat
@@ -37,13 +35,11 @@ class Sparring(NamedTuple):
         game.state = start or game.state
         moves: list[MoveLine] = []
         result, _ = play_game(game, (person, *self.bots), moves.append)
-        offences = {
-            seat: offence(fault, forfeited_move(moves, seat), limits)
+        return result, {
+            seat: f"{self.names[seat]} forfeits game {number}: "
+            f"{offence(fault, forfeited_move(moves, seat), limits)}."
             for seat, fault in enumerate(result.faults)
             if fault
-        }
-        return result, {
-            seat: f"{self.names[seat]} forfeits game {number}: {text}." for seat, text in offences.items()
         }
 
 

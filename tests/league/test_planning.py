@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 
+from referee.api import Venue
 from referee.base.errors import InputError
 from referee.base.units import HOUR, SECOND
 from referee.league.classroom.importing import import_download
@@ -10,7 +11,6 @@ from referee.league.nights import play_night
 from referee.league.planning import clock_that_fits, forecast
 from referee.league.submitting import submit
 from referee.league.waiting import enter_uploads
-from referee.sandbox.isolation import Isolation
 from tests.command import referee, referee_json
 from tests.league.classroom.course import saved
 from tests.league.staging import make_league, send
@@ -66,7 +66,7 @@ def test_the_entry_check_times_each_version_however_it_came(tmp_path):
     league = make_league(tmp_path / "league")
     import_download(league, saved(tmp_path, "all.zip", {"doejane_1041_7_bot.py": lines_bot(0)}))
     send(league, "ada", lines_bot(0.001))
-    enter_uploads(league, Isolation(), False, lambda news: None)
+    enter_uploads(league, Venue(), False, lambda news: None)
     submit(league, saved(tmp_path, "slow.py", lines_bot(0.01)))
     night = forecast(league, league.settings(), tables=1)
     assert (len(night.measured), len(night.start_us), night.move_us["slow"] >= 10_000) == (3, 3, True)

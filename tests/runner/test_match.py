@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
+from referee.api import entered_bots, play_match
 from referee.base.errors import InputError
 from referee.bots.samples import sample_path
 from referee.durak import STOP, Rules
@@ -18,17 +19,15 @@ from referee.league.results.matches import open_results
 from referee.league.results.report import bot_report
 from referee.replay.collecting import games_beneath
 from referee.replay.layout import log_path
-from referee.replay.lines import Conditions, Entrant, Fault
+from referee.replay.lines import Conditions, Fault
 from referee.replay.reading import read_replay
 from referee.replay.saving import save_game
-from referee.runner.contestants import Entered, _find_with_arguments, contestant
-from referee.runner.match import play_match
 from referee.scoring.results import Reason
 from referee.scoring.sprt import Sprt
 from referee.table.player import BotFaultError
 from tests.command import command_line, referee, referee_json
 from tests.faults.staging import write_unruly_bot
-from tests.league.staging import assert_verifies
+from tests.league.staging import assert_verifies, make_league
 from tests.processes import descendants, is_alive, wait_until
 from tests.replay.staging import InProcess, Scripted
 
@@ -143,12 +142,13 @@ def test_an_entrant_is_named_with_arguments_and_what_was_built_is_kept(tmp_path)
         ("greedy --name 'a", [], "has a quote that is not closed"),
         ("greedy caf\udce9", [], "are not UTF-8"),
         ("league:greedy", [], "needs a league with entrants"),
-        ("league:greedy", [Entrant("ann", "0")], '^The league has no entrant "greedy"'),
+        ("league:greedy", ["ann=random"], '^The league has no entrant "greedy"'),
     ],
 )
 def test_a_bot_that_is_wrongly_written_gets_the_true_cause(tmp_path, text, entrants, why):
+    entered = entered_bots(make_league(tmp_path / "league", *entrants))
     with pytest.raises(InputError, match=why):
-        contestant(text, None, Entered(tmp_path, None, entrants), None)
+        play_match(text, "random", entered=entered)
 
 
 def test_a_match_that_is_too_short_for_a_verdict_says_so(tmp_path):
@@ -159,16 +159,21 @@ def test_a_match_that_is_too_short_for_a_verdict_says_so(tmp_path):
 def test_a_path_or_a_name_with_spaces_takes_arguments_and_is_named_whole_when_it_is_wrong(tmp_path):
     for folder in ("my", "my bot"):
         (tmp_path / folder).mkdir()
-    entered = Entered(tmp_path, None, [Entrant("Jane Doe", "0"), Entrant("greedy", "1")])
+        write_lines_bot(tmp_path / folder / "bot.py")
+        (tmp_path / folder / "bot.toml").write_text('run = "python3 bot.py"\n')
+    entered = entered_bots(make_league(tmp_path / "league", "Jane Doe=random", "greedy"))
+
+    def name_of(text):
+        return play_match(text, "random", games=1, entered=entered, venue=InProcess()).bots[0].name
+
     for text in ("my bot --depth 3", "'my bot' --depth 3"):
-        assert _find_with_arguments(text, entered) == (Path("my bot"), ["--depth", "3"])
-    assert _find_with_arguments("my 3", entered) == (Path("my"), ["3"])
-    assert _find_with_arguments("jane doe 3", entered) == (entered.bots[0], ["3"])
+        assert name_of(text) == "my bot --depth 3"
+    assert (name_of("my 3"), name_of("jane doe 3")) == ("my 3", "Jane Doe 3")
     for text in ("Jane Do", "Jane Do --depth 3"):
         with pytest.raises(InputError, match=r'entrant "Jane Do". Did you mean "Jane Doe"\?'):
-            _find_with_arguments(text, entered)
+            name_of(text)
     with pytest.raises(InputError, match=r'called "gredy". Did you mean "greedy"\?$'):
-        _find_with_arguments("gredy", entered)
+        name_of("gredy")
 
 
 def test_the_sprt_stops_a_match_whose_answer_is_known():
