@@ -8,6 +8,14 @@ from referee.base.errors import InputError
 from referee.base.text import quoted, suggestion
 
 
+class NoSuchBotError(InputError):
+    def __init__(self, name_or_path: str, advice: str) -> None:
+        super().__init__(
+            f"There is no file, folder or sample bot called {quoted(name_or_path, 200)}. {advice}"
+        )
+        self.advice = advice
+
+
 def sample_names() -> list[str]:
     return sorted(manifest.parent.name for manifest in _shipped("sample_bots").glob("*/bot.toml"))
 
@@ -34,9 +42,7 @@ def find_bot(name_or_path: str) -> Path:
     except InputError:
         is_path = Path(name_or_path).name != name_or_path or "." in name_or_path
         advice = "Check the path." if is_path else suggestion(name_or_path, sample_names())
-        raise InputError(
-            f"There is no file, folder or sample bot called {quoted(name_or_path, 200)}. {advice}"
-        ) from None
+        raise NoSuchBotError(name_or_path, advice) from None
 
 
 def _shipped(folder: str) -> Path:

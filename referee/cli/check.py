@@ -50,10 +50,8 @@ def check(
         return _checked(upload.name, upload.digest, upload.mended, upload.check)
     from referee.runner.check import check_path
 
-    settings, isolation = settings_or_defaults(league, overrides), sandbox.isolation()
-    stored, report = check_path(
-        find_bot(bot), settings.conditions, isolation, settings.dependencies, build=settings.build
-    )
+    settings = settings_or_defaults(league, overrides)
+    stored, report = check_path(find_bot(bot), settings.conditions, sandbox.venue().under(settings))
     return _checked(stored.name, stored.digest, stored.mended, report)
 
 

@@ -14,7 +14,7 @@ from referee.durak.seating import alone_in, places_by
 from referee.league.entrants.entries import entered_bots
 from referee.league.folder import League
 from referee.replay.verdict import summary
-from referee.runner.attached import address_in
+from referee.runner.contestants import address_in
 from referee.runner.match import MAX_GAMES, Match, play_match, require_seats
 from referee.scoring.match import MatchScore
 from referee.scoring.means import Mean
@@ -78,10 +78,8 @@ def match(
                 sprt=Sprt(**bounds) if sprt else None,
                 seed=seed,
                 conditions=conditions,
-                dependencies=settings.dependencies,
-                build=settings.build,
                 entered=entered,
-                venue=tables.venue(),
+                venue=tables.venue().under(settings),
                 out=out,
                 on_progress=show,
             )

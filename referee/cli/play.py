@@ -70,11 +70,9 @@ def play(
     else:
         conditions = settings.conditions
         bots = [bot] * (conditions.rules.players - 1)
-    isolation = sandbox.isolation()
+    venue = sandbox.venue().under(settings)
     winners: list[int | None] = []
-    with sparring_with(
-        list(map(find_bot, bots)), conditions, isolation, settings.dependencies, seed, settings.build
-    ) as sparring:
+    with sparring_with(list(map(find_bot, bots)), conditions, venue, seed) as sparring:
         names, rules = sparring.names, conditions.rules
         sides = [listed(names[side :: rules.sides]) for side in range(rules.sides)]
         say(f"{sides[0]} play {listed(sides[1:])}. {help_for(rules)}")

@@ -33,14 +33,12 @@ def rerun(
     others' moves come from the replay. No result changes. Under fuel, notes and times must be the same too.
     """
     game, _ = read_game(file)
-    asked, isolation = seat_in(game, seat), sandbox.isolation()
+    asked, venue = seat_in(game, seat), sandbox.venue()
     if bot is not None:
         settings = settings_for(league, None)
-        reruns = rerun_submission(
-            game, find_bot(bot), isolation, asked, settings.dependencies, settings.build
-        )
+        reruns = rerun_submission(game, find_bot(bot), venue.under(settings), asked)
     elif league.is_dir():
-        reruns = rerun_stored(game, League(league).store, league, isolation, asked)
+        reruns = rerun_stored(game, League(league).store, league, venue, asked)
     else:
         raise InputError(
             f"There is no league in {league}. Give your bot with --bot PATH, or name the --league."

@@ -49,9 +49,9 @@ def submit(
         raise InputError("A token needs the league's address. Add --to URL, or name a folder with --league.")
     if name is not None and len(bots) > 1:
         raise InputError("--name can name only one bot. Submit that one by itself.")
-    opened, paths, isolation = League(league), [find_bot(bot) for bot in bots], sandbox.isolation()
+    opened, paths, venue = League(league), [find_bot(bot) for bot in bots], sandbox.venue()
     each = submit_each(
-        opened, paths, name=name, replace=replace, house=house, check=not no_check, isolation=isolation
+        opened, paths, name=name, replace=replace, house=house, check=not no_check, venue=venue
     )
     done: list[Submission] = []
     try:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
+from dataclasses import dataclass
 
 from referee.league.folder import League
 from referee.replay.lines import Conditions, Entrant
@@ -13,6 +13,13 @@ from referee.runner.executor import TablePool
 from referee.runner.venue import Venue
 
 
+@dataclass(frozen=True, kw_only=True)
+class _AtTables(Venue):
+    """Elsewhere a check is run by the process that asks for it."""
+
+    tables: TablePool
+
+
 @contextmanager
 def checking_at_tables(league: League, venue: Venue, *, check: bool) -> Iterator[Venue]:
     """A venue to which `jobs` threads may submit at once. The sandbox is tried once, if they will `check`."""
@@ -20,13 +27,13 @@ def checking_at_tables(league: League, venue: Venue, *, check: bool) -> Iterator
     if check:
         venue.require_ready_here(league.store, [], league.folder)
     with closing(TablePool(jobs, league.store, venue.isolation)) as tables:
-        yield replace(venue, jobs=jobs, check_tables=tables)
+        yield _AtTables(venue.isolation, jobs, tables=tables)
 
 
 def check_stored(league: League, venue: Venue, bot: Entrant, conditions: Conditions) -> CheckReport:
-    if venue.check_tables:
+    if isinstance(venue, _AtTables):
         venue.require_runnable(league.store, [bot], league.folder)
-        return venue.check_tables.check(bot.digest, conditions)
+        return venue.tables.check(bot.digest, conditions)
     venue.require_ready_here(league.store, [bot], league.folder)
     return check_bot(league.store, bot.digest, conditions, venue)
 
@@ -39,7 +46,7 @@ def drop_refused(league: League, venue: Venue, digest: str) -> None:
             if not registry.has_entered(digest):
                 league.store.discard(digest)
 
-    if venue.check_tables:  # another thread may be checking the same bot for someone else
-        venue.check_tables.at_close.callback(drop)
+    if isinstance(venue, _AtTables):  # another thread may be checking the same bot for someone else
+        venue.tables.at_close.callback(drop)
     else:
         drop()

@@ -7,6 +7,7 @@ from referee.bots.samples import sample_path
 from referee.league.entrants.entries import list_entries
 from referee.league.folder import League
 from referee.league.submitting import SAMPLES, Sender, take_from
+from referee.runner.venue import Venue
 
 DEMO_BOTS = ("random", "greedy", "counter", "bare")
 
@@ -20,6 +21,8 @@ def demo_league(folder: Path) -> League:
             "Use another folder: referee demo --league demo"
         )
     for name in DEMO_BOTS:
-        if problem := take_from(Sender(SAMPLES), league, sample_path(name), check=False).problem:
+        if problem := take_from(
+            Sender(SAMPLES), league, sample_path(name), check=False, venue=Venue()
+        ).problem:
             raise InputError(f"{problem} For a demo, use another folder: referee demo --league demo")
     return league

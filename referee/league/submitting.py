@@ -13,11 +13,10 @@ from referee.base.errors import RefereeError, RefusalError
 from referee.base.limits import GIB
 from referee.base.text import quoted
 from referee.base.units import format_size
-from referee.bots.building import Builder
 from referee.bots.names import name_key, valid_name
 from referee.bots.samples import find_bot, sample_names, sample_path
 from referee.bots.store import StoredBot
-from referee.league.checkers import Checker
+from referee.league.checkers import check_stored, drop_refused
 from referee.league.classroom.download import sender_of
 from referee.league.entrants.entries import enter, write_receipt
 from referee.league.entrants.registry import Entry, Registry
@@ -28,7 +27,7 @@ from referee.league.planning import keep_check_times
 from referee.replay.lines import Entrant
 from referee.runner.check import check_path
 from referee.runner.check_report import CheckReport
-from referee.runner.readiness import require_meterable
+from referee.runner.venue import Venue, require_meterable
 from referee.sandbox.isolation import Isolation
 
 SAMPLES, UPLOAD = "the samples", "upload"  # as sources
@@ -82,8 +81,9 @@ def submit(
     It takes the place of a bot of the same name only if that came from the same path, if `name` is given,
     or with `replace`. Without `house`, a new version of a house bot is a house bot too.
     """
+    venue = Venue(isolation or Isolation())
     return next(
-        submit_each(league, [path], name=name, replace=replace, house=house, check=check, isolation=isolation)
+        submit_each(league, [path], name=name, replace=replace, house=house, check=check, venue=venue)
     )
 
 
@@ -96,15 +96,13 @@ def take_from(
     replace: bool = False,
     house: bool | None = None,
     check: bool = True,
-    isolation: Isolation | None = None,
-    checker: Checker | None = None,
+    venue: Venue,
 ) -> Submission:
     """The one way in, for the command, an upload and an import."""
     league.require_writable()
     settings, source = league.settings(), sender.source
     given_name = None if name is None else valid_name(name)
-    isolation = isolation or Isolation()
-    checker = checker or Checker(league, isolation)
+    venue = venue.under(settings)
     try:
         if name is None and sender_of(os.path.abspath(path)):
             raise RefusalError(
@@ -112,8 +110,7 @@ def take_from(
                 "Enter the whole download with `referee import`, or give this bot a name with --name."
             )
         with storing(league):
-            builder = Builder(settings.build, isolation, league.folder)
-            stored = league.store.add(path, settings.dependencies, builder, nameless=name is not None)
+            stored = venue.take_in(league.store, path, league.folder, nameless=name is not None)
     except RefusalError as error:
         return Submission(source, Outcome.REFUSED, given_name, problem=str(error))
     may_replace = replace or name is not None
@@ -125,7 +122,7 @@ def take_from(
             _require_room(league, bot, entry)
         require_meterable(league.store, [bot], settings.conditions.clock)
         if check and not (entry and entry.entrant == bot and not entry.withdrawn):
-            report = checker.check(bot, settings.conditions)
+            report = check_stored(league, venue, bot, settings.conditions)
             if not report.passed:
                 raise RefusalError(report.problem)
             keep_check_times(league, bot.digest, report)
@@ -142,7 +139,7 @@ def take_from(
             if is_later_act and Inbox(league).supersede_entries(bot.name, "entered a version of your bot"):
                 notes += ("It takes the place of an upload that was waiting.",)
     except RefusalError as error:
-        checker.drop(stored.digest)
+        drop_refused(league, venue, stored.digest)
         return Submission(
             source,
             Outcome.REFUSED,
@@ -154,7 +151,7 @@ def take_from(
         )
     except BaseException:
         with suppress(RefereeError, OSError):  # the first failure is the one to tell
-            checker.drop(stored.digest)
+            drop_refused(league, venue, stored.digest)
         raise
     return Submission(
         source,
@@ -182,7 +179,7 @@ def submit_each(
     replace: bool = False,
     house: bool | None = None,
     check: bool = True,
-    isolation: Isolation | None = None,
+    venue: Venue,
 ) -> Iterator[Submission]:
     """Submit one after another. None takes the place of another of them, not even with `replace`."""
     sources: dict[str, str] = {}
@@ -197,19 +194,17 @@ def submit_each(
     for path in (find_bot(os.fspath(path)) for path in paths):
         sender = Sender(source := _source_of(path), admit=partial(require_free, source))
         done = take_from(
-            sender, league, path, name=name, replace=replace, house=house, check=check, isolation=isolation
+            sender, league, path, name=name, replace=replace, house=house, check=check, venue=venue
         )
         if done.name and not done.problem:
             sources[name_key(done.name)] = done.source
         yield done
 
 
-def try_out(league: League, path: Path, isolation: Isolation) -> Submission:
+def try_out(league: League, path: Path, venue: Venue) -> Submission:
     """Check a stranger's bot as `submit` would, and keep nothing. Raises RefusalError if it is no bot."""
     settings = league.settings()
-    bot, report = check_path(
-        path, settings.conditions, isolation, settings.dependencies, league.folder, settings.build
-    )
+    bot, report = check_path(path, settings.conditions, venue.under(settings), league.folder)
     outcome = Outcome.PASSED if report.passed else Outcome.REFUSED
     return Submission(str(path), outcome, bot.name, bot.digest, report.problem, bot.mended, report)
 

@@ -14,7 +14,7 @@ from referee.league.folder import League
 from referee.league.inbox import Inbox, StoredUpload, delayed, interrupted
 from referee.league.submitting import UPLOAD, Outcome, Sender, Submission, take_from, try_out
 from referee.league.upload import Purpose, Stage, Upload
-from referee.sandbox.isolation import Isolation
+from referee.runner.venue import Venue
 
 _log = logging.getLogger(__name__)
 
@@ -47,14 +47,14 @@ def check_upload(
     league: League,
     inbox: Inbox,
     stored: StoredUpload,
-    isolation: Isolation,
+    venue: Venue,
     is_stopping: Callable[[], bool] = lambda: False,
 ) -> StoredUpload:
     """Returns the upload as it then stands. The caller holds the right to run bots."""
     try:
         with inbox.checking(stored):
             try:
-                done = _submission(league, inbox, stored, isolation)
+                done = _submission(league, inbox, stored, venue)
                 # The signal that stops the referee may have reached the bot or the installer too.
                 if done.problem and is_stopping():
                     inbox.put_back(interrupted(stored))
@@ -72,7 +72,7 @@ def check_upload(
     return inbox.find(stored.upload.id) or stored
 
 
-def _submission(league: League, inbox: Inbox, stored: StoredUpload, isolation: Isolation) -> Submission:
+def _submission(league: League, inbox: Inbox, stored: StoredUpload, venue: Venue) -> Submission:
     name, path = stored.upload.name, inbox.file_of(stored.upload)
     sender = Sender(UPLOAD, admit=lambda _name: _require_wanted(league, inbox, stored))
     try:
@@ -80,8 +80,8 @@ def _submission(league: League, inbox: Inbox, stored: StoredUpload, isolation: I
         if not os.path.lexists(path):
             return Submission(UPLOAD, Outcome.UNCHECKED, problem="The league lost its file. Send it again.")
         if stored.upload.purpose is Purpose.CHECK:
-            return try_out(league, path, isolation)
-        return take_from(sender, league, path, name=name, isolation=isolation)
+            return try_out(league, path, venue)
+        return take_from(sender, league, path, name=name, venue=venue)
     except RefusalError as error:
         return Submission(UPLOAD, Outcome.REFUSED, problem=str(error))
     except _SupersededError as error:

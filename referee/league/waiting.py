@@ -11,7 +11,7 @@ from referee.league.folder import League
 from referee.league.inbox import Inbox, StoredUpload
 from referee.league.upload import Purpose, Stage
 from referee.league.upload_checks import check_upload, is_wanted
-from referee.sandbox.isolation import Isolation
+from referee.runner.venue import Venue
 
 OnNews = Callable[[str], None]
 
@@ -44,9 +44,7 @@ def waiting_uploads(league: League) -> list[WaitingUpload]:
     ]
 
 
-def enter_uploads(
-    league: League, isolation: Isolation, skip_stuck: bool, on_news: OnNews
-) -> list[StoredUpload]:
+def enter_uploads(league: League, venue: Venue, skip_stuck: bool, on_news: OnNews) -> list[StoredUpload]:
     """Give a verdict on all that waits now, and once entries have closed, on all that was in time.
 
     Returns what is stuck, or raises HostError without `skip_stuck`. The caller holds the night lock.
@@ -58,7 +56,7 @@ def enter_uploads(
             seen.add(upload_id)
             stored = inbox.find(upload_id)
             if stored and stored.upload.stage is not Stage.DONE and not (skip_stuck and stored.upload.delay):
-                _check(league, inbox, stored, isolation, on_news)
+                _check(league, inbox, stored, venue, on_news)
         with league.locks.entries():  # the server holds it from looking at the time to accepting an upload
             late = _to_enter(inbox) if league.settings().entries_are_closed() else []
         if not (due := [stored for stored in late if stored.upload.id not in seen]):
@@ -80,11 +78,11 @@ def leave_out(league: League, stuck: Sequence[StoredUpload], night: str, on_news
         on_news(f"Night {night} goes without {stored.upload}: {stored.cause or stored.upload.delay}")
 
 
-def _check(league: League, inbox: Inbox, stored: StoredUpload, isolation: Isolation, on_news: OnNews) -> None:
+def _check(league: League, inbox: Inbox, stored: StoredUpload, venue: Venue, on_news: OnNews) -> None:
     on_news(f"Checking {stored.upload}.")
     if stored.upload.delay:
         on_news(f"  It was stuck before. If it is again, {_WAY_ON}")
-    upload = check_upload(league, inbox, stored, isolation).upload
+    upload = check_upload(league, inbox, stored, venue).upload
     on_news(
         f"  {upload.outcome.capitalize()}. {upload.problem or ''}".rstrip() if upload.outcome else "  Stuck."
     )

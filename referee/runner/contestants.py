@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -31,7 +31,7 @@ class Entered(NamedTuple):
 
     folder: Path
     store: Store
-    bots: Sequence[Entrant]
+    bots: Mapping[str, Entrant]  # by each name that they have had
 
 
 @contextmanager
@@ -104,13 +104,13 @@ def _find_with_arguments(text: str, entered: Entered | None) -> tuple[Path | Ent
 def _find(text: str, entered: Entered | None) -> Path | Entrant:
     """A path or a sample comes before an entrant, unless the name is written `league:NAME`."""
     name = text.removeprefix(_ENTRANT_PREFIX)
-    by_key = {name_key(bot.name): bot for bot in (entered.bots if entered else ())}
+    by_key = {name_key(known): bot for known, bot in (entered.bots if entered else {}).items()}
     try:
         return find_bot(text)
     except NoSuchBotError as error:
         if bot := by_key.get(name_key(name)):
             return bot
-        advice = suggestion(name, [bot.name for bot in by_key.values()])
+        advice = suggestion(name, list(dict.fromkeys(bot.name for bot in by_key.values())))
         if name != text and not by_key:
             problem = f"{quoted(text)} needs a league with entrants. Name one with --league."
         elif name != text:

@@ -47,7 +47,6 @@ class Venue:
     _: KW_ONLY
     dependencies: DependencyPolicy = field(default_factory=DependencyPolicy)  # a league puts in its own
     build: BuildLimits = field(default_factory=BuildLimits)  # and so here
-    check_tables: TablePool | None = None  # without them, a check is run by the process that asks for it
 
     def __post_init__(self) -> None:
         if self.scheduler is None or self.unencrypted:

@@ -23,7 +23,6 @@ from referee.league.upload import Purpose
 from referee.league.waiting import enter_uploads, waiting_uploads
 from referee.runner.venue import Venue
 from referee.sandbox import doctor
-from referee.sandbox.isolation import Isolation
 from tests.command import referee, referee_json
 from tests.league.staging import assert_verifies, make_league, send
 from tests.processes import wait_until
@@ -110,9 +109,9 @@ def test_a_delayed_upload_never_replaces_a_later_one(league, unchecked, monkeypa
     with monkeypatch.context() as broken:
         broken.setattr(Store, "add", failing(HostError("down")))
         with pytest.raises(HostError, match="could not be checked"):
-            enter_uploads(league, Isolation(), False, print)
+            enter_uploads(league, Venue(), False, print)
     send(league, "ada", f"{GOOD}# later")
-    assert enter_uploads(league, Isolation(), True, print) == []
+    assert enter_uploads(league, Venue(), True, print) == []
     assert not service.check_next_upload()
     assert outcomes(league, "ada") == ["unchecked", "entered"]
 
@@ -139,22 +138,22 @@ def test_an_upload_in_whose_checks_the_referee_keeps_dying_is_left_for_the_night
     serve_all(league)
     assert (outcomes(league, "ada"), outcomes(league, "boris")) == ([None], ["entered"])
     assert "died in 3 checks" in waiting_uploads(league)[0].delay
-    enter_uploads(league, Isolation(), False, print)
+    enter_uploads(league, Venue(), False, print)
     assert outcomes(league, "ada") == ["entered"]
 
 
 def test_a_refusal_that_a_stop_may_have_caused_is_no_verdict(league):
     inbox, upload = Inbox(league), send(league, "ada", "")
-    after = upload_checks.check_upload(league, inbox, inbox.find(upload.id), Isolation(), lambda: True)
+    after = upload_checks.check_upload(league, inbox, inbox.find(upload.id), Venue(), lambda: True)
     assert (after.upload.stage, after.crashes) == ("waiting", 0)
-    assert upload_checks.check_upload(league, inbox, after, Isolation()).upload.outcome == "refused"
+    assert upload_checks.check_upload(league, inbox, after, Venue()).upload.outcome == "refused"
 
 
 @pytest.mark.parametrize(("close", "outcome"), [("2001-01-01", "entered"), ("2999-01-01", None)])
 def test_what_arrives_during_a_nights_checks_plays_if_entries_close(tmp_path, unchecked, close, outcome):
     league = make_league(tmp_path, settings=f'[entries]\nclose = "{close}"')
     send(league, "ada", GOOD)
-    enter_uploads(league, Isolation(), False, lambda news: "from ada" in news and send(league, "boris", GOOD))
+    enter_uploads(league, Venue(), False, lambda news: "from ada" in news and send(league, "boris", GOOD))
     assert outcomes(league, "boris") == [outcome]
 
 

@@ -13,6 +13,7 @@ from referee.league.entrants.tokens import invite
 from referee.league.submitting import SAMPLES, Outcome, Sender, submit, submit_each, take_from
 from referee.replay.record_files import read_record
 from referee.replay.records import Receipt
+from referee.runner.venue import Venue
 from tests.command import command_line, referee, referee_json
 from tests.faults.staging import write_unruly_bot
 from tests.league.staging import make_league
@@ -180,7 +181,7 @@ def test_two_people_who_hand_in_the_same_file_do_not_merge(league, mybot, tmp_pa
     assert "taken by the very same program" in submit(league, copy, check=False).problem
     assert league.store.has(first.digest)
     assert submit(league, copy, replace=True, check=False).outcome is Outcome.UNCHANGED
-    take_from(Sender(SAMPLES), league, sample_path("greedy"), check=False)
+    take_from(Sender(SAMPLES), league, sample_path("greedy"), check=False, venue=Venue())
     assert submit(league, "greedy", check=False).outcome is Outcome.UNCHANGED
 
 
@@ -212,5 +213,5 @@ def test_an_entrant_who_forgets_the_address_is_not_told_to_make_a_league(tmp_pat
     ],
 )
 def test_a_sample_takes_the_place_of_an_earlier_releases_and_of_no_other_bot(league, source, outcome):
-    take_from(Sender(source), league, sample_path("random"), name="greedy", check=False)
+    take_from(Sender(source), league, sample_path("random"), name="greedy", check=False, venue=Venue())
     assert submit(league, "greedy", check=False).outcome is outcome

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from referee.api import Venue
 from referee.base.errors import HostError
 from referee.base.limits import MIB, Limits
 from referee.base.units import SECOND
@@ -14,7 +15,6 @@ from referee.runner import check_games
 from referee.runner.check import check_path
 from referee.runner.check_games import StandIn, trials
 from referee.runner.check_report import CheckReport
-from referee.sandbox.isolation import Isolation
 from referee.scoring.clock import Clock
 from referee.table.play import play_game
 from tests.command import CHECKOUT
@@ -26,7 +26,7 @@ POSITIONS = ["first lead", "nothing beats", "a hand of 20 or more", "no stock", 
 
 
 def check(path, clock=AMPLE, **conditions):
-    return check_path(path, Conditions(clock=clock, **conditions), Isolation())[1]
+    return check_path(path, Conditions(clock=clock, **conditions), Venue())[1]
 
 
 def sdk_bot(folder, statement):

@@ -218,9 +218,9 @@ def test_unfit_workers_are_refused_with_the_cause_and_a_fit_one_plays(cluster, t
 
 _NO_LANDLOCK = """
 from dataclasses import replace
-from referee.runner import readiness
+from referee.runner import venue
 from referee.sandbox.doctor import require_protection as check
-readiness.require_protection = lambda isolation, folder: check(replace(isolation, landlock_cap=0), folder)
+venue.require_protection = lambda isolation, folder: check(replace(isolation, landlock_cap=0), folder)
 """
 
 
@@ -235,6 +235,19 @@ def test_nothing_that_a_worker_is_sent_holds_the_key_or_the_secret(cluster, tmp_
     for hidden in (secret, league.vault.key().private_bytes_raw()):
         assert hidden not in received
         assert hidden.hex().encode() not in received
+
+
+def test_a_worker_is_not_told_of_the_leagues_package_indexes(cluster, tmp_path):
+    league = make_league(
+        tmp_path / "league", settings='[dependencies]\nindexes = ["https://own.invalid/x"]\n'
+    )
+    cluster.start()
+    cluster.add_worker("first", _TAP)
+    match = referee_json(
+        "match", "greedy", "random", "-n", 2, "--scheduler", cluster.address, "--league", league.folder
+    )
+    received = (tmp_path / "first" / "received").read_bytes()
+    assert (len(match["games"]), b"Venue" in received, b"own.invalid" in received) == (2, True, False)
 
 
 _TAP = """

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,7 @@ from referee.base.errors import HostError, RefereeError, RefusalError
 from referee.base.files import draft_in
 from referee.base.text import printable
 from referee.bots.record import source_digest_of
-from referee.league.checkers import CheckerAtTables
+from referee.league.checkers import checking_at_tables
 from referee.league.classroom.download import HandIn, open_download, sender_of
 from referee.league.classroom.hand_ins import assemble
 from referee.league.classroom.roster import made_up_name, read_roster, require_roster_kept
@@ -33,6 +33,7 @@ from referee.league.entrants.registry import IMPORT, Entry, Imports, Person, Reg
 from referee.league.folder import League
 from referee.league.renaming import identify
 from referee.league.submitting import Outcome, Sender, storing, take_from
+from referee.runner.venue import Venue
 from referee.sandbox.isolation import Isolation
 
 _OUTDATED = "A later hand-in has been imported, and stays. To go back to this one, use `referee submit`."
@@ -78,17 +79,14 @@ def import_download(
 
     Late work replaces a bot that was on time only with `accept_late`: everyone's, or that of these bots.
     """
-    isolation = isolation or Isolation()
     require_roster_kept(league)
     league.require_writable()
     excused = set() if isinstance(accept_late, bool) else {identify(league, bot).id for bot in accept_late}
     with (
         storing(league),
         open_download(Path(download)) as (hand_ins, strays),
-        closing(CheckerAtTables(league, isolation, jobs)) as checker,
+        checking_at_tables(league, Venue(isolation or Isolation(), jobs), check=check) as venue,
     ):
-        if check:
-            checker.require_ready()
         with league.entrants.changing() as registry:
             owners = _owners(registry, hand_ins)
 
@@ -96,9 +94,9 @@ def import_download(
             if isinstance(owner, str):
                 return Imported(hand_in.name, None, Outcome.REFUSED, owner, late=hand_in.late)
             may_be_late = accept_late is True or owner.id in excused
-            return _enter(league, hand_in, owner, may_be_late, isolation, check, checker)
+            return _enter(league, hand_in, owner, may_be_late, venue, check)
 
-        pool = ThreadPoolExecutor(checker.tables)
+        pool = ThreadPoolExecutor(venue.jobs)
         try:
             futures = [pool.submit(take, *pair) for pair in zip(hand_ins, owners, strict=True)]
             for done, _ in enumerate(as_completed(futures), 1):
@@ -159,13 +157,7 @@ def _holder(hand_in: HandIn, person: Person | None) -> Person | None:
 
 
 def _enter(
-    league: League,
-    hand_in: HandIn,
-    person: Person,
-    may_be_late: bool,
-    isolation: Isolation,
-    check: bool,
-    checker: CheckerAtTables,
+    league: League, hand_in: HandIn, person: Person, may_be_late: bool, venue: Venue, check: bool
 ) -> Imported:
     """Notes in the roster how it went."""
     line = Imported(person.name, person.bot, Outcome.UNCHANGED, late=hand_in.late)
@@ -182,9 +174,7 @@ def _enter(
                 return standing
             if entry and hand_in.late and not (may_be_late or entry.current.late):
                 return replace(line, digest=entry.current.digest, mended=(_LATE,))
-            done = take_from(
-                sender, league, path, name=person.bot, check=check, isolation=isolation, checker=checker
-            )
+            done = take_from(sender, league, path, name=person.bot, check=check, venue=venue)
         problem = done.problem and done.problem.removeprefix(above)
         line = replace(line, outcome=done.outcome, problem=problem, digest=done.digest, receipt=done.receipt)
         line = replace(line, bot=done.name if done.receipt else line.bot, mended=(*notes, *done.mended))

@@ -18,6 +18,7 @@ from referee.replay.reading import read_replay
 from referee.replay.verdict import explain, seat_names
 from referee.replay.verify.paths import verify
 from referee.runner.rerun import Rerun, rerun_stored
+from referee.runner.venue import Venue
 from referee.sandbox.isolation import Isolation
 from referee.scoring.results import Reason
 
@@ -82,6 +83,7 @@ def rerun_dispute(league: League, number: int, isolation: Isolation | None = Non
     """Of the same bots unless erased, as they played. A night that is begun meanwhile waits for it."""
     stored = require_stored(league, number)
     replay = read_replay(stored.replay_in(league))
+    venue = Venue(isolation or Isolation())
     bots, former = replay.header.bots, league.entrants.names()
     seats = [seat for seat in _seats_in_question(replay, stored) if not former.is_erased(bots[seat].name)]
     if not seats:
@@ -93,7 +95,7 @@ def rerun_dispute(league: League, number: int, isolation: Isolation | None = Non
         return [
             rerun
             for seat in seats
-            for rerun in rerun_stored(replay, league.store, league.folder, isolation or Isolation(), seat)
+            for rerun in rerun_stored(replay, league.store, league.folder, venue, seat)
         ]
 
 

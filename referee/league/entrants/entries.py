@@ -37,7 +37,9 @@ def require_entry(league: League, name: str) -> Entry:
 
 def entered_bots(league: League) -> Entered:
     """For a match to name: the current version of each, the withdrawn too."""
-    return Entered(league.folder, league.store, [entry.entrant for entry in list_entries(league)])
+    all_of = league.entrants.names().all_of
+    bots = {name: entry.entrant for entry in list_entries(league) for name in all_of(entry.name)}
+    return Entered(league.folder, league.store, bots)
 
 
 def enter(registry: Registry, bot: Entrant, source: str, *, late: bool = False) -> Entry:

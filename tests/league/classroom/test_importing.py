@@ -22,7 +22,7 @@ from referee.league.repairs import rebuild
 from referee.league.submitting import Sender, submit, take_from
 from referee.league.upload_checks import check_upload
 from referee.runner.executor import TableProcess
-from referee.sandbox.isolation import Isolation
+from referee.runner.venue import Venue
 from tests.command import command_line, referee, referee_json
 from tests.league.classroom.course import GRADEBOOK, WORKSHEET, bot, saved, zipped
 from tests.league.staging import make_league, send
@@ -256,7 +256,14 @@ def test_those_whom_an_earlier_release_imported_under_their_names_enter_no_secon
     league, take, tmp_path
 ):
     for mark in ("first", "second"):
-        take_from(Sender("import"), league, saved(tmp_path, "bot.py", bot(mark)), name="doejane", check=False)
+        take_from(
+            Sender("import"),
+            league,
+            saved(tmp_path, "bot.py", bot(mark)),
+            name="doejane",
+            check=False,
+            venue=Venue(),
+        )
     with league.entrants.changing() as registry:
         details = {"Name": "doejane", "Canvas ID": "1041"}
         registry.save_person(Person(*registry.find("doejane")[:2], details, listed=False))
@@ -287,7 +294,7 @@ def test_a_bot_that_was_uploaded_and_not_entered_is_not_graded_as_nothing(league
     jane, _ = enrol(league, saved(tmp_path, "class.csv", "name\nJane\nRick\n"))
     inbox, upload = Inbox(league), send(league, jane.bot, "")
     assert [row.status for row in grades(league).people] == ["handed in, not checked", "nothing handed in"]
-    check_upload(league, inbox, inbox.find(upload.id), Isolation())
+    check_upload(league, inbox, inbox.find(upload.id), Venue())
     assert grades(league).people[0].status == "refused"
 
 

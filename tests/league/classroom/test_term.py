@@ -12,7 +12,6 @@ from pathlib import Path
 import pytest
 
 from referee import api
-from referee.bots.building import Builder
 from referee.league.beginning import begin
 from referee.league.entrants.tokens import invite
 from referee.league.inbox import Inbox
@@ -288,7 +287,7 @@ def test_an_erasure_takes_what_killed_commands_and_matches_have_left(league):
     jane, other, *_ = api.list_roster(league)
     with kept_store() as cache:
         for text in (jane.bot, f"{jane.bot} --deep", other.bot):
-            contestant(text, cache, api.entered_bots(league), None, Builder())
+            contestant(text, cache, api.entered_bots(league), api.Venue())
     (draft := league.store.root / ".draft-killed").mkdir()
     saved(draft, "bot.py", bot("first"))
     saved(league.private_folder, ".0123.draft", "0070001")
