@@ -242,9 +242,9 @@ def test_the_commands_of_the_disputes_page_run_as_they_stand(tmp_path):
     for name in ("illegal-move.jsonl", "timeout.jsonl"):
         shutil.copy(GAMES / name, tmp_path)
     write_unruly_bot(tmp_path / "mybot")
-    page = (CHECKOUT / "docs/disputes.md").read_text(encoding="utf-8")
+    page = (CHECKOUT / "docs/guides/check-a-result.md").read_text(encoding="utf-8")
     lines = "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)).splitlines()
-    assert len(lines) == 9
+    assert len(lines) == 8
     for line in lines:
         _, command, *words = shlex.split(
             line.replace("$FINGERPRINT", league.vault.fingerprint()), comments=True

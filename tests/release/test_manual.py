@@ -15,10 +15,15 @@ from tests.release.surface import flags
 PAGES = [
     CHECKOUT / "README.md",
     CHECKOUT / "CHANGELOG.md",
-    *sorted(CHECKOUT.glob("docs/*.md")),
+    *sorted(CHECKOUT.glob("docs/*/*.md")),
     *sorted(CHECKOUT.glob("sample_bots/*/README.md")),
 ]
-RUN_BY_THEIR_OWN_TESTS = ("docs/cluster.md", "docs/disputes.md", "docs/protocol.md")
+RUN_BY_THEIR_OWN_TESTS = (
+    "docs/guides/check-a-result.md",
+    "docs/guides/use-a-cluster.md",
+    "docs/guides/write-a-grpc-bot.md",
+)
+CITATION = re.compile(r"(?<![\w/])docs/[\w/-]+\.md")
 
 
 def text_of(page):
@@ -67,3 +72,22 @@ def test_every_link_command_and_flag_on_a_page_exists(page):
         assert command in offered
         own = re.sub(r'"[^"]*"', "", rest)  # flags in quotes are a bot's
         assert {f"{command} {flag}" for flag in re.findall(r" (--[a-z0-9-]+)", own)} <= offered
+
+
+def test_the_readme_lists_every_page():
+    pages = {page.relative_to(CHECKOUT).as_posix() for page in CHECKOUT.glob("docs/**/*.md")}
+    assert set(CITATION.findall(text_of(CHECKOUT / "README.md"))) == pages
+
+
+def test_every_page_that_the_source_cites_exists():
+    shipped = ("benchmarks/*.py", "deploy/*", "proto/**/*", "referee/**/*", "tests/**/*.py", "Makefile")
+    starters = ("sample_bots/*/*", "sample_bots/*/src/**/*", "sample_bots/lines/*/*")
+    files = [file for pattern in (*shipped, *starters) for file in CHECKOUT.glob(pattern) if file.is_file()]
+    cited = {
+        (file, page)
+        for file in files
+        if file.suffix != ".pyc"
+        for page in CITATION.findall(file.read_text(encoding="utf-8", errors="replace"))
+    }
+    assert cited
+    assert {(file, page) for file, page in cited if not (CHECKOUT / page).exists()} == set()

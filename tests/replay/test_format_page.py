@@ -1,4 +1,4 @@
-"""A second verifier of seals, seeds and the shuffle, which follows docs/formats.md and imports no referee."""
+"""A second verifier of seals, seeds and the shuffle, which follows the specification and imports no referee."""
 
 import hashlib
 import hmac
@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
-PAGE = (Path(__file__).parents[2] / "docs/formats.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/specification/formats.md").read_text(encoding="utf-8")
 SAMPLES = Path(__file__).with_name("samples")
 RANKS = "6789TJQKA"
 

@@ -28,6 +28,6 @@ def test_the_sample_league_verifies_with_its_rulings_and_its_receipt():
 
 @pytest.mark.parametrize("reason", ["illegal-move", "timeout"])
 def test_the_disputes_page_quotes_the_verdicts_of_the_samples(reason):
-    page = (SAMPLES.parents[2] / "docs/disputes.md").read_text(encoding="utf-8")
+    page = (SAMPLES.parents[2] / "docs/guides/check-a-result.md").read_text(encoding="utf-8")
     *grounds, _ = explain(read_replay(SAMPLES / "games" / f"{reason}.jsonl")).splitlines()
     assert "\n".join(["```text", *grounds, "```"]) in page

@@ -105,7 +105,8 @@ def test_an_exception_is_shown_with_its_traceback_and_no_path_of_the_host(tmp_pa
 
 
 def test_the_lines_bot_of_the_manual_passes_and_without_its_flush_is_told_why_not(tmp_path):
-    source = (CHECKOUT / "docs/protocol.md").read_text().partition("```python\n")[2].partition("```")[0]
+    page = (CHECKOUT / "docs/reference/protocol.md").read_text()
+    source = page.partition("```python\n")[2].partition("```")[0]
     (tmp_path / "bot.py").write_text(source)
     assert check(tmp_path / "bot.py").passed
 

@@ -150,7 +150,8 @@ def test_workers_keep_their_bots_share_no_core_and_outlive_a_killed_coordinator(
 def test_the_manuals_recipe_plays_over_tls_and_leaves_nothing_open(cluster):
     import psutil  # it comes with Dask
 
-    keys, commands = re.findall("```sh\n(.*?)```", (CHECKOUT / "docs/cluster.md").read_text(), re.DOTALL)
+    page = (CHECKOUT / "docs/guides/use-a-cluster.md").read_text()
+    keys, commands = re.findall("```sh\n(.*?)```", page, re.DOTALL)
     scheduler, worker, _ = commands.splitlines()
     cluster.env = {"HOME": str(cluster.folder)}
     subprocess.run(["sh", "-ec", keys], env=os.environ | cluster.env, check=True)

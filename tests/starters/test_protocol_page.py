@@ -16,6 +16,7 @@ from referee.bots.starters import LANGUAGES
 from tests.command import CHECKOUT
 
 pytestmark = [pytest.mark.toolchains, pytest.mark.timeout(900)]
+GUIDE = CHECKOUT / "docs/guides/write-a-grpc-bot.md"
 
 
 def wait_until_listening(bot, path):
@@ -34,7 +35,7 @@ def test_the_grpcurl_call_gets_the_answer_that_the_page_shows(starters, language
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     with tempfile.TemporaryDirectory() as short:
         # Only the socket moves, so that two runs of this test cannot meet.
-        page = (CHECKOUT / "docs/protocol.md").read_text().replace("/tmp/mybot.sock", f"{short}/bot.sock")
+        page = GUIDE.read_text().replace("/tmp/mybot.sock", f"{short}/bot.sock")
         start, call, answer = re.findall(r"```\w+\n(.*?)```", page.partition("by hand\n")[2], re.DOTALL)
         start = "exec env " + start.replace("python3 bot.py", run)
         with subprocess.Popen(start, shell=True, cwd=folder, env=environment) as bot:

@@ -23,7 +23,8 @@ def nginx(folder, server_port, site):
     """Yields its address and its certificate's file. Only ports and paths differ from the manual."""
     program = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
     assert program, "This test needs nginx on PATH."
-    (server,) = re.findall(r"```nginx\n(.*?)```", (CHECKOUT / "docs/web.md").read_text(), re.DOTALL)
+    page = (CHECKOUT / "docs/guides/serve-a-league.md").read_text()
+    (server,) = re.findall(r"```nginx\n(.*?)```", page, re.DOTALL)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     for printed, ours in {
