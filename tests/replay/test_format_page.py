@@ -1,4 +1,4 @@
-"""A second verifier of seals, seeds and the shuffle, which follows the specification and imports no referee."""
+"""A second verifier of seals, seeds and the shuffle, which follows the manual and imports no referee."""
 
 import hashlib
 import hmac
