@@ -1,4 +1,4 @@
-"""What a program can do with a league, a match or a replay. docs/python.md is the reference.
+"""What a program can do with a league, a match or a replay. docs/reference/python.md is the reference.
 
 This module, `referee.durak`, `referee.learn`, and `referee.sdk` with `practice` and `encoding` are public.
 The rest is private.

@@ -1,4 +1,4 @@
-"""The settings that change the game. docs/rules.md has the game itself."""
+"""The settings that change the game. docs/reference/rules.md has the game itself."""
 
 from dataclasses import dataclass
 from enum import StrEnum

@@ -1,4 +1,4 @@
-"""Turns a seed into a deck, in a way that any language can repeat. docs/formats.md specifies it."""
+"""Turns a seed into a deck, as docs/specification/formats.md specifies for any language."""
 
 import hashlib
 import itertools

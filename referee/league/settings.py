@@ -1,4 +1,4 @@
-"""`league.toml`: what an organiser can set, and how it is read. docs/settings.md is the reference."""
+"""`league.toml`: what an organiser can set, and how it is read. See docs/reference/settings.md."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""An upload as its sender sees it. docs/web.md is the reference."""
+"""An upload as its sender sees it. docs/reference/server.md is the reference."""
 
 from enum import StrEnum
 

@@ -1,4 +1,4 @@
-"""Durak for reinforcement learning. Needs the `learn` extra; docs/learning.md is the guide."""
+"""Durak for reinforcement learning. Needs the `learn` extra; docs/guides/train-a-bot.md is the guide."""
 
 from typing import TYPE_CHECKING, Any
 

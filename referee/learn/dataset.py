@@ -1,4 +1,4 @@
-"""Writes games as a Parquet file, with a row for each decision. docs/learning.md lists the columns."""
+"""Writes games as a Parquet file, with a row for each decision. docs/reference/python.md has its columns."""
 
 import os
 from collections.abc import Iterable, Iterator

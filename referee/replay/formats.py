@@ -1,4 +1,4 @@
-"""Lets the stored formats grow. docs/formats.md lists what each one has.
+"""Lets the stored formats grow. docs/specification/formats.md lists what each one has.
 
 A file is written in the lowest format that can say what happened, so an older referee reads all that it
 could have written itself. To give a stored value a field, mark it as in base/since.py. At its default it is

@@ -1,4 +1,4 @@
-"""The lines of a replay, as values. docs/formats.md is their reference."""
+"""The lines of a replay, as values. docs/specification/formats.md is their reference."""
 
 from __future__ import annotations
 

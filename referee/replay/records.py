@@ -1,4 +1,4 @@
-"""The signed documents of a league, as values. docs/formats.md is their reference.
+"""The signed documents of a league, as values. docs/specification/formats.md is their reference.
 
 A night's record, a ruling, the games that follow a ruling, and the organiser's notices form one chain through
 the whole league: each holds the digest of the one before.

@@ -1,4 +1,4 @@
-"""Ratings on the Elo scale, with 95% intervals. docs/ratings.md gives the model.
+"""Ratings on the Elo scale, with 95% intervals. docs/reference/results.md gives the model.
 
 It is Plackett–Luce, which between two sides is Bradley–Terry.
 """

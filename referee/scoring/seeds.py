@@ -1,4 +1,4 @@
-"""Derives every seed of a night from its secret. docs/formats.md specifies it.
+"""Derives every seed of a night from its secret. docs/specification/formats.md specifies it.
 
 Each seed is an HMAC with its own label, so knowing one tells nothing about another.
 """

@@ -1,6 +1,6 @@
 """What a seat sees, as numbers. Training, data sets and bots share it, so a policy is the same in each.
 
-It needs no library. docs/learning.md gives the layout, which later releases keep.
+It needs no library. docs/reference/python.md gives the layout, which later releases keep.
 """
 
 from collections.abc import Iterable

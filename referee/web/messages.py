@@ -1,4 +1,4 @@
-"""What the HTTP API takes and sends, as values. docs/web.md is their reference."""
+"""What the HTTP API takes and sends, as values. docs/reference/server.md is their reference."""
 
 from msgspec import Struct
 

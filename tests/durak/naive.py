@@ -1,4 +1,4 @@
-"""A second implementation of docs/rules.md, written to be read against it. It shares no code with the first.
+"""A second implementation of docs/reference/rules.md, to read against it. It shares no code with the first.
 
 Cards are codes such as "9C", and moves are text. `play` is a generator that follows the page step by step:
 it yields who is to move and what they may do, is sent the move, and returns each side's place.

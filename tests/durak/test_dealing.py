@@ -10,7 +10,7 @@ from referee.durak import DECK, Card, Rules, cards, cut_for_dealer, deal, shuffl
 
 
 def decks_by_the_specification(seed):
-    """Successive shuffles from one seed, written from docs/formats.md rather than from the code."""
+    """Successive shuffles from one seed, written from docs/specification/formats.md and not the code."""
     stream = b"".join(hashlib.sha256(seed + block.to_bytes(4, "big")).digest() for block in range(64))
     words = (int.from_bytes(stream[at : at + 4], "big") for at in range(0, len(stream), 4))
     while True:

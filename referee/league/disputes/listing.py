@@ -28,7 +28,7 @@ class DisputeStatus(StrEnum):
 
 
 class Dispute(Struct, frozen=True, kw_only=True):
-    """As its entrant and the organiser see it. docs/web.md is the reference."""
+    """As its entrant and the organiser see it. docs/reference/server.md is the reference."""
 
     number: int
     bot: str  # these two by today's names

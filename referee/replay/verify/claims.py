@@ -1,7 +1,7 @@
 """Says what a check without findings has proved, and what is still taken on trust.
 
 Each topic has one function, which judges one night. To add a case, branch in that function on what the
-night's plan or `Evidence` shows. docs/disputes.md explains each claim.
+night's plan or `Evidence` shows. docs/reference/disputes.md explains each claim.
 """
 
 from collections.abc import Callable, Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Balanced tables of three to five. docs/ratings.md specifies the search, which a verifier repeats.
+"""Balanced tables of three to five. A verifier repeats the search in docs/specification/pairings.md.
 
 The entrants stand in a circle. A pattern seats some of them, and is played from each place in the circle, so
 all play equally often and in each seat. How often two meet then depends only on how far apart they stand.

@@ -1,4 +1,4 @@
-"""What a site has published, for a program: a static host lists no folder. docs/web.md is its reference."""
+"""What a site has published, for a program: a static host lists no folder. See docs/reference/site.md."""
 
 from typing import Annotated
 

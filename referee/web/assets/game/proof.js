@@ -1,4 +1,4 @@
-// Checks a game's seal and its deal, as docs/formats.md specifies them. It knows no rule of the game.
+// Checks a game's seal and its deal, as docs/specification/formats.md specifies them. It knows no rule of the game.
 "use strict";
 
 const LARGEST_RECEIPT = 65536;
