@@ -117,11 +117,10 @@ def view_of(state: State, seat: int) -> View:
     drawn_trump = None if stock else trump_card
     parts, opponent, attacking = _parts(len(hands), rules.teams, out, opener, seat)
     seats = [_seat_view(hands[other], picked_up, drawn_trump, other == seat, part) for other, part in parts]
-    # A caller may have given plain sets, which are no cache keys. A frozen one is not copied.
-    own, theirs = frozenset(hands[seat]), frozenset(hands[opponent])
+    own, theirs = hands[seat], hands[opponent]
     return _new(View, (
         rules, _in_order(own), trump_card, len(stock), attacking, attacks, defences, takes,
-        _in_order(frozenset(discards)), len(theirs), _known(theirs, frozenset(picked_up), drawn_trump),
+        _in_order(discards), len(theirs), _known(theirs, picked_up, drawn_trump),
         tuple(seats), idle,
     ))  # fmt: skip
 

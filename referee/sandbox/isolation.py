@@ -26,12 +26,18 @@ class Isolation:
     enabled: bool = True
     accepted_gaps: frozenset[str] = frozenset()  # promises that the host cannot keep, accepted by name
     cgroup: bool = True  # use one where it was delegated to the referee
-    landlock_cap: int | None = None  # behave as on a kernel with no later Landlock version; 0 is none
 
     def check_gap_names(self) -> None:
         known = [gap.name for gap in GAPS]
         if unknown := sorted(self.accepted_gaps.difference(known)):
             raise InputError(f"There is no gap called {quoted(unknown[0])}. {suggestion(unknown[0], known)}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class OlderKernel(Isolation):
+    """Makes the launcher, which is another process, behave as on a kernel that the tests do not have."""
+
+    landlock_cap: int  # it has no later version of Landlock; 0 is none
 
 
 def system_files() -> list[Path]:

@@ -10,7 +10,7 @@ from referee.base.errors import HostError
 from referee.base.limits import Limits
 from referee.sandbox.access_times import freeze_access_times
 from referee.sandbox.channel import Order, Setup
-from referee.sandbox.isolation import Isolation, system_files
+from referee.sandbox.isolation import Isolation, OlderKernel, system_files
 from referee.sandbox.launching import Launcher
 from referee.sandbox.layers import Layers
 from referee.sandbox.linux.delegation import claim_cgroup
@@ -31,7 +31,8 @@ class Sandbox:
         _check_platform(isolation)
         isolation.check_gap_names()
         delegated = claim_cgroup() if isolation.enabled and isolation.cgroup else None
-        self._setup = Setup(isolation.enabled, core, isolation.landlock_cap, delegated)
+        landlock_cap = isolation.landlock_cap if isinstance(isolation, OlderKernel) else None
+        self._setup = Setup(isolation.enabled, core, landlock_cap, delegated)
         self._system_files = [str(path) for path in system_files()]
         self._temporary_folder = temporary_folder()
         self._trees: weakref.WeakSet[ProcessTree] = weakref.WeakSet()

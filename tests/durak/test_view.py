@@ -2,7 +2,7 @@ from random import Random
 
 import pytest
 
-from referee.durak import Card, Event, Move, Rules, Suit, View, cards, deal, shuffled_deck, view_of
+from referee.durak import Card, Event, Move, Rules, Suit, View, cards, view_of
 from referee.durak.view import draws
 from referee.sdk import position
 
@@ -63,13 +63,3 @@ def test_odds_make_a_card_likelier_to_be_the_opponents_and_leave_the_stock_shuff
     missed = [guess for guess in guesses if Card("6D") in guess.stock]
     assert 210 < len(missed) < 290  # 2 in 8
     assert 0.4 < sum(guess.stock[0] == Card("6D") for guess in missed) / len(missed) < 0.6
-
-
-def test_a_position_that_was_made_with_plain_sets_plays_to_the_end():
-    frozen = deal(shuffled_deck(b"seed"), dealer=0)
-    plain = frozen._replace(hands=tuple(map(set, frozen.hands)), discards=set(), picked_up=set())
-    while not frozen.is_over:
-        assert (plain.legal_moves(), view_of(plain, 0)) == (frozen.legal_moves(), view_of(frozen, 0))
-        move = frozen.legal_moves()[0]
-        plain, frozen = plain.play(move), frozen.play(move)
-    assert plain == frozen

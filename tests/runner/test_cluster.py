@@ -218,10 +218,10 @@ def test_unfit_workers_are_refused_with_the_cause_and_a_fit_one_plays(cluster, t
 
 
 _NO_LANDLOCK = """
-from dataclasses import replace
 from referee.runner import venue
+from referee.sandbox.isolation import OlderKernel
 from referee.sandbox.doctor import require_protection as check
-venue.require_protection = lambda isolation, folder: check(replace(isolation, landlock_cap=0), folder)
+venue.require_protection = lambda isolation, folder: check(OlderKernel(**vars(isolation), landlock_cap=0), folder)
 """
 
 

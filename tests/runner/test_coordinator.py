@@ -16,7 +16,7 @@ from referee.replay.reading import parse_body
 from referee.replay.writing import encode_body
 from referee.runner.coordinator import MAX_VOIDS_IN_A_ROW, play_jobs
 from referee.runner.executor import Ended, Played, TablePool
-from referee.sandbox.isolation import Isolation
+from referee.sandbox.isolation import OlderKernel
 from referee.table.job import play_job
 from tests.faults.staging import HOST, Bystander, job
 
@@ -147,6 +147,6 @@ def test_a_worker_that_goes_by_its_address_is_not_named():
 
 
 def test_a_real_table_whose_sandbox_cannot_start_blames_no_bot_and_gives_the_cause(tmp_path):
-    pool = TablePool(1, Store(tmp_path), Isolation(landlock_cap=0))
+    pool = TablePool(1, Store(tmp_path), OlderKernel(landlock_cap=0))
     with closing(pool), pytest.raises(HostError, match=r"(?s)void 4 times in a row.*--accept-gap files"):
         attempts(pool)

@@ -11,7 +11,7 @@ def test_a_submission_is_checked_on_this_machine_though_the_venue_has_a_cluster(
     with create_server(("127.0.0.1", 0)) as decoy:
         scheduler = f"tcp://127.0.0.1:{decoy.getsockname()[1]}"
         with pytest.raises(api.HostError, match="--accept-gap files"):
-            api.submit(league, "bare", venue=api.Venue(api.Isolation(landlock_cap=0), scheduler=scheduler))
+            api.submit(league, "bare", venue=api.Venue(api.OlderKernel(landlock_cap=0), scheduler=scheduler))
         assert api.submit(league, "bare", venue=api.Venue(scheduler=scheduler)).check.passed
         decoy.setblocking(False)
         with pytest.raises(BlockingIOError):

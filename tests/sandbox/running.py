@@ -6,7 +6,7 @@ import textwrap
 from pathlib import Path
 
 from referee.base.limits import Limits
-from referee.sandbox.isolation import Isolation
+from referee.sandbox.isolation import Isolation, OlderKernel
 from referee.sandbox.probes.decoys import python_program
 from referee.sandbox.program import Program
 
@@ -14,7 +14,7 @@ PATIENCE = 60
 
 NO_SANDBOX = Isolation(enabled=False)
 BASE = Isolation(cgroup=False)
-OLDEST = Isolation(cgroup=False, landlock_cap=1)
+OLDEST = OlderKernel(cgroup=False, landlock_cap=1)
 CONFINED = {"default": Isolation(), "oldest Landlock": OLDEST}
 HOSTS = {**CONFINED, "no sandbox": NO_SANDBOX}
 

@@ -11,7 +11,7 @@ from referee.cli.main import build_app
 from referee.league import host
 from referee.sandbox import launching
 from referee.sandbox.doctor import Outcome, examine, require_limits, require_protection
-from referee.sandbox.isolation import Isolation
+from referee.sandbox.isolation import Isolation, OlderKernel
 from tests.command import command_line, referee
 from tests.league.staging import make_league
 from tests.sandbox.running import PATIENCE, start_referee
@@ -29,7 +29,7 @@ def doctor(monkeypatch):
 @pytest.fixture
 def without_landlock(monkeypatch):
     def isolation(flags):
-        return Isolation(accepted_gaps=frozenset(flags.accept_gaps or ()), landlock_cap=0)
+        return OlderKernel(accepted_gaps=frozenset(flags.accept_gaps or ()), landlock_cap=0)
 
     monkeypatch.setattr(options.Sandbox, "isolation", isolation)
 
@@ -72,7 +72,7 @@ def test_an_accepted_gap_is_still_shown_and_the_other_promises_hold(doctor, monk
     assert result.exit_code == 0
     assert "it could read a private file" in result.output
     assert "FAILS" not in result.output
-    require_protection(Isolation(landlock_cap=0, accepted_gaps=frozenset({"files"})))
+    require_protection(OlderKernel(landlock_cap=0, accepted_gaps=frozenset({"files"})))
     findings = {finding.name: finding for finding in reports[0].findings}
     assert findings["reading"].attempts["read a private file"] is Outcome.WORKED
     assert all(findings[name].holds for name in ("connecting", "signalling", "straying", "escalating"))

@@ -8,7 +8,7 @@ import pytest
 
 from referee.base.errors import HostError, InputError
 from referee.sandbox import launching
-from referee.sandbox.isolation import Isolation
+from referee.sandbox.isolation import Isolation, OlderKernel
 from referee.sandbox.layers import Layers
 from referee.sandbox.probes.decoys import run_attempts
 from referee.sandbox.sandbox import Sandbox
@@ -26,7 +26,7 @@ IN_A_CONTAINER = """
     privileges.forbid_new_privileges()
     listens = number == 999
     seccomp.install(architecture, seccomp.compile_filter(architecture, rules), listen=listens)
-    isolation = Isolation(landlock_cap=4, cgroup=False)
+    isolation = OlderKernel(landlock_cap=4, cgroup=False)
     try:
         require_protection(isolation)
         print(*Sandbox(isolation).protections)
@@ -91,8 +91,8 @@ def test_a_layer_that_only_claims_to_work_is_found_out():
 
 def test_an_accepted_gap_is_recorded_and_waives_no_other():
     with pytest.raises(HostError, match="--accept-gap files"):
-        Sandbox(Isolation(landlock_cap=0, accepted_gaps=frozenset({"signals"})))
-    with Sandbox(Isolation(landlock_cap=0, accepted_gaps=frozenset({"files"}))) as sandbox:
+        Sandbox(OlderKernel(landlock_cap=0, accepted_gaps=frozenset({"signals"})))
+    with Sandbox(OlderKernel(landlock_cap=0, accepted_gaps=frozenset({"files"}))) as sandbox:
         assert (sandbox.protections[0], sandbox.protections[-1]) == ("seccomp", "gap:files")
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from referee.base.errors import InputError
 from referee.base.limits import KIB, MIB, Limits
-from referee.sandbox.isolation import Isolation, ensure_hidden, system_files
+from referee.sandbox.isolation import OlderKernel, ensure_hidden, system_files
 from referee.sandbox.probes.decoys import run_attempts
 from referee.sandbox.sandbox import Sandbox
 from tests.processes import wait_until
@@ -59,7 +59,7 @@ def test_every_attempt_works_without_the_sandbox(unconfined):
 
 @pytest.mark.parametrize("version", [1, 2, 3, 4, 5, 6, None])
 def test_no_attempt_works_at_any_landlock_version(version):
-    with Sandbox(Isolation(landlock_cap=version)) as sandbox:
+    with Sandbox(OlderKernel(landlock_cap=version)) as sandbox:
         assert [name for name, worked in outcomes(sandbox).items() if worked] == []
 
 

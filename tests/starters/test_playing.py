@@ -9,7 +9,7 @@ from referee.league.folder import League
 from referee.league.nights import play_night
 from referee.replay.reading import read_replay
 from referee.runner.venue import Venue
-from referee.sandbox.isolation import Isolation
+from referee.sandbox.isolation import OlderKernel
 from referee.table.game import requests_in
 from tests.command import referee, referee_json
 from tests.samples.strategies import strategy_of
@@ -49,7 +49,7 @@ def test_the_starters_play_a_night_in_the_default_sandbox(league):
 
 
 def test_the_starters_play_a_night_in_the_sandbox_of_an_old_host(league):
-    old_host = Venue(Isolation(cgroup=False, landlock_cap=1))
+    old_host = Venue(OlderKernel(cgroup=False, landlock_cap=1))
     play_night(league, league.settings([SHORT_SERIES]), seed="starters", venue=old_host)
     assert_all_played_each_other_greedily(replays_in(league.night_folder()), "signal-gate")
 

@@ -13,7 +13,7 @@ from referee.bots.record import source_digest_of, stored_files
 from referee.bots.store import Store
 from referee.bots.submission.layout import lay_out
 from referee.sandbox import usage
-from referee.sandbox.isolation import Isolation
+from referee.sandbox.isolation import Isolation, OlderKernel
 from tests.bots.submitting import TINY, folder_of, printed, refusal, stored_names, zip_of
 
 MANIFEST = 'name = "built"\nbuild = "sh build.sh"\nrun = "sh bot.sh"\n'
@@ -166,5 +166,5 @@ def test_only_what_the_build_will_make_again_is_left_out(tmp_path):
 def test_a_move_that_only_an_old_kernel_refuses_is_the_hosts_fault(store, source):
     mine = source(MAKES_A_BOT + "mkdir out; echo > made; ln made out/made")
     with pytest.raises(HostError, match=r"before Linux 5\.19"):
-        store.add(mine, builder=Builder(isolation=Isolation(landlock_cap=1)))
+        store.add(mine, builder=Builder(isolation=OlderKernel(landlock_cap=1)))
     assert "out/made" in stored_names(store.add(mine))
