@@ -78,7 +78,7 @@ def _check(order: CheckOrder, setup: TableSetup) -> CheckReport | Void:
     from referee.runner.check import check_bot  # a night's tables should not wait for these imports
     from referee.runner.venue import Venue
 
-    try:
+    try:  # on this table's core, the only one that its process may use
         return check_bot(setup.store, order.digest, order.conditions, Venue(setup.isolation))
     except Exception as error:
         return void_for(error)

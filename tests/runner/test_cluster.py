@@ -221,7 +221,7 @@ _NO_LANDLOCK = """
 from referee.runner import venue
 from referee.sandbox.isolation import OlderKernel
 from referee.sandbox.doctor import require_protection as check
-venue.require_protection = lambda isolation, folder: check(OlderKernel(**vars(isolation), landlock_cap=0), folder)
+venue.require_protection = lambda given, folder: check(OlderKernel(**vars(given), landlock_cap=0), folder)
 """
 
 

@@ -3,6 +3,8 @@ from socket import create_server
 import pytest
 
 from referee import api
+from referee.league.submitting import submit_each
+from referee.sandbox.isolation import OlderKernel
 from tests.league.staging import make_league
 
 
@@ -11,8 +13,8 @@ def test_a_submission_is_checked_on_this_machine_though_the_venue_has_a_cluster(
     with create_server(("127.0.0.1", 0)) as decoy:
         scheduler = f"tcp://127.0.0.1:{decoy.getsockname()[1]}"
         with pytest.raises(api.HostError, match="--accept-gap files"):
-            api.submit(league, "bare", venue=api.Venue(api.OlderKernel(landlock_cap=0), scheduler=scheduler))
-        assert api.submit(league, "bare", venue=api.Venue(scheduler=scheduler)).check.passed
+            next(submit_each(league, ["bare"], venue=api.Venue(OlderKernel(landlock_cap=0), None, scheduler)))
+        assert next(submit_each(league, ["bare"], venue=api.Venue(scheduler=scheduler))).check.passed
         decoy.setblocking(False)
         with pytest.raises(BlockingIOError):
             decoy.accept()
@@ -27,4 +29,4 @@ def test_a_league_builds_within_its_own_limits_and_a_match_within_those_of_its_v
     assert "leaves too much" in api.submit(strict, bot, check=False).problem
     with pytest.raises(api.RefusalError, match="leaves too much"):
         api.play_match(bot, "random", venue=venue)
-    assert api.submit(make_league(tmp_path / "usual"), bot, check=False, venue=venue).problem is None
+    assert next(submit_each(make_league(tmp_path / "usual"), [bot], check=False, venue=venue)).problem is None

@@ -28,7 +28,8 @@ AUTHORED_SUFFIXES = (*INTERPRETERS, *SOURCE_SUFFIXES, ".toml")
 
 _REPORTS = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".pages", ".ppt", ".pptx")
 _RECEIPT = re.compile(r"receipt-[0-9a-f]{12}-[0-9a-f]{8}.*\.json")  # which `submit . --to` leaves there
-_SPEAKS_TO_US = re.compile(r"referee\.sdk|durak ready|DURAK_SOCKET")
+_GREETS_US = re.compile(r"durak ready|DURAK_SOCKET|\bserve\(")
+_KNOWS_US = re.compile(r"durak ready|DURAK_SOCKET|referee\.sdk")
 _MOST_ARCHIVES = 3  # one within another
 _MOST_FILES_READ = 200
 
@@ -78,7 +79,8 @@ def extras_in(folder: Path) -> list[Path]:
     # After `python -m venv .` the project is an environment itself.
     extras += [path for path in paths if len(paths) > 1 and _is_environment(path) and not _has_manifest(path)]
     if reports := [path for path in paths if path.suffix.lower() in _REPORTS and path.is_file()]:
-        used = _names_used_by(_files_among([*paths, *sorted(folder.glob("src/**/*"))]))
+        code = _files_among([*paths, *sorted(folder.glob("src/**/*"))])
+        used = _named_in(code, {name for path in reports for name in (path.name, f"*{path.suffix}")})
         extras += [path for path in reports if not {path.name, f"*{path.suffix}"} & used]
     return sorted(extras)
 
@@ -93,7 +95,13 @@ def left_out(paths: Iterable[Path]) -> list[str]:
 
 
 def _step_into(folder: Path, scratch: Path, store: Path, notes: list[str]) -> Path:
-    """One step nearer to the bot, or the folder itself if it is the bot. The first rule that fits decides."""
+    """One step nearer to the bot, or the folder itself if it is the bot. The first of these decides:
+
+    1. The folder has a `bot.toml`, or holds source and no folder with one.
+    2. One folder in it has a `bot.toml`, and no script beside that one plays.
+    3. It has one file, or loose programs, for which a `bot.toml` is written.
+    4. It has one folder, or else one archive.
+    """
     if not os.access(folder, os.R_OK | os.X_OK):
         raise RefusalError("You may not read this folder. Change its permissions, or submit a copy.")
     if find_manifest(folder):
@@ -110,7 +118,7 @@ def _step_into(folder: Path, scratch: Path, store: Path, notes: list[str]) -> Pa
 
     notes += left_out(extras)
     programs = [] if is_source else [file for file in files if _is_program(file)]
-    if len(described) == 1 and not any(map(_seems_a_bot, programs[:_MOST_FILES_READ])):
+    if len(described) == 1 and not any(map(_plays, programs[:_MOST_FILES_READ])):
         if len(inside) > 1:
             notes.append(f"Only its folder {quoted(described[0].name)} is taken, which has the {MANIFEST}.")
         return described[0]
@@ -123,6 +131,7 @@ def _step_into(folder: Path, scratch: Path, store: Path, notes: list[str]) -> Pa
         return scratch / "scripts"
     archives = [file for file in files if file.suffix.lower() in ARCHIVE_SUFFIXES]
     if len(within := folders if len(folders) == 1 else archives) == 1:
+        notes += left_out(path for path in inside if path != within[0])
         return within[0]
     require_no_league(folder, store)
     raise RefusalError(
@@ -154,14 +163,13 @@ def _copy_with_manifest(
 
 def _main_program(programs: Sequence[Path]) -> Path:
     """Of those that no other imports: the one that speaks to the referee, or has a bot's usual name."""
-    texts = {program: text_of(program) for program in programs[:_MOST_FILES_READ]}
-    tests = [program for program in texts if re.match(r"tests?(_|$)|.*_test$|conftest", program.stem.lower())]
-    choice = [program for program in texts if program not in tests] or list(texts)
-    imports = {one: re.findall(r"(?m)^.{0,80}\b(?:import|require)\b.*", texts[one]) for one in choice}
-    words = {one: set(re.findall(r"\w+", " ".join(lines))) for one, lines in imports.items()}
+    programs = programs[:_MOST_FILES_READ]
+    choice = [program for program in programs if not _is_test(program)] or list(programs)
+    stems = {program.stem for program in choice}
+    imported = {stem for one in choice for stem in _imported_by(one, stems - {one.stem})}
     for fits in (
-        lambda one: not any(one.stem in words[other] for other in words if other != one),
-        lambda one: _SPEAKS_TO_US.search(texts[one]),
+        lambda one: one.stem not in imported,
+        lambda one: _KNOWS_US.search(text_of(one)),
         lambda one: one.stem.lower() in ANY_BOT,
     ):
         choice = list(filter(fits, choice)) or choice
@@ -173,8 +181,19 @@ def _main_program(programs: Sequence[Path]) -> Path:
     return choice[0]
 
 
-def _seems_a_bot(program: Path) -> bool:
-    return program.stem.lower() in ANY_BOT or bool(_SPEAKS_TO_US.search(text_of(program)))
+def _imported_by(program: Path, stems: set[str]) -> set[str]:
+    """Only what is asked about is kept: this runs outside the sandbox, on files of anybody's making."""
+    lines = re.findall(r"(?m)^.{0,80}\b(?:import|require)\b.*", text_of(program))
+    return stems.intersection(re.findall(r"\w+", " ".join(lines)))
+
+
+def _is_test(program: Path) -> bool:
+    return bool(re.match(r"tests?(_|$)|.*_test$|conftest", program.stem.lower()))
+
+
+def _plays(program: Path) -> bool:
+    """Whether it is a bot itself, and not a script that tests, trains or packs one."""
+    return not _is_test(program) and bool(_GREETS_US.search(text_of(program)))
 
 
 def _is_program(file: Path) -> bool:
@@ -197,15 +216,16 @@ def _is_environment(path: Path) -> bool:
     return os.path.exists(path / "pyvenv.cfg") and not path.is_symlink()
 
 
-def _names_used_by(files: Sequence[Path]) -> set[str]:
-    """What code has in quotes, and any word of a Makefile."""
-    names: set[str] = set()
+def _named_in(files: Sequence[Path], names: set[str]) -> set[str]:
+    """Those that code has in quotes outside its comment lines, or that are a word of a Makefile."""
+    found: set[str] = set()
     for file in files[:_MOST_FILES_READ]:
         if file.name in MAKEFILES:
-            names.update(text_of(file).split())
+            found |= names.intersection(text_of(file).split())
         elif file.suffix.lower() in AUTHORED_SUFFIXES:
-            names.update(re.split("[\"'/]", text_of(file)))
-    return names
+            code = re.sub(r"(?m)^[ \t]*(#|//).*", "", text_of(file))
+            found |= names.intersection(re.split("[\"'/]", code))
+    return found
 
 
 def _contents(folder: Path, extras: Iterable[Path]) -> list[Path]:

@@ -14,7 +14,8 @@ from referee.base.errors import HostError, InputError, RefusalError
 from referee.base.files import write_atomically
 from referee.base.units import format_size
 from referee.bots.submission.layout import lay_out
-from referee.bots.submission.manifest import MANIFEST
+from referee.bots.submission.manifest import MANIFEST, find_manifest
+from referee.bots.submission.sources import holds_source
 from referee.league.upload import Purpose, Stage, Upload
 from referee.replay.record_files import read_record
 from referee.replay.records import Receipt
@@ -76,6 +77,11 @@ def _as_one_file(bot: Path, scratch: Path) -> tuple[Path, tuple[str, ...]]:
         bot = bot.parent
     if bot.is_file():
         return bot, ()
+    if bot.is_dir() and not (find_manifest(bot) or holds_source(bot)):
+        # It may be a home folder that happens to hold a script. An archive is somebody's choice of files.
+        raise RefusalError(
+            f"{bot}: It has no {MANIFEST}, so nothing is sent. Add one, or send the bot as one file or a zip."
+        )
     files = scratch / "files"
     try:
         layout = lay_out(bot, files, scratch / "unused", scratch)

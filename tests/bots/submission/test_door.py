@@ -1,6 +1,7 @@
 """The same files get the same verdict, whichever way they come in."""
 
 import json
+import tracemalloc
 
 import pytest
 
@@ -89,6 +90,11 @@ def test_every_way_in_refuses_the_same_files_in_the_same_words(server, tmp_path)
         ({"shark.py": bot(), "data.zip": zipped(TINY)}, ["bot.toml", "data.zip", "shark.py"]),
         ({"pack.sh": "zip -r mine", **within("mine", TINY)}, ["bot.py", "bot.toml"]),
         ({"shark.py": bot(), **within("old", TINY)}, ["bot.toml", "old/bot.py", "old/bot.toml", "shark.py"]),
+        (
+            {"test_it.py": bot(), "main.py": "import referee.sdk", **within("mine", TINY)},
+            ["bot.py", "bot.toml"],
+        ),
+        ({"shark.py": "# see 'report.pdf'\n" + bot(), "report.pdf": "%PDF"}, ["bot.py"]),
         (within("mine", TINY | {"pyvenv.cfg": ""}), ["bot.py", "bot.toml", "pyvenv.cfg"]),
         ({"league.toml": "", "private/key": "", **within("mine", TINY)}, ["bot.py", "bot.toml"]),
         (within("a/b/mine", TINY | {"Old.java": ""}), ["Old.java", "bot.py", "bot.toml"]),
@@ -139,3 +145,30 @@ def test_the_search_follows_no_link(store, tmp_path, target):
     store.add(file_of(tmp_path / "decoy" / "bot.py", bot()).parent)
     folder = folder_of(tmp_path / "mine", {"bot.py": Link(tmp_path / target)})
     assert "It has no program" in refusal(store, folder)
+
+
+def test_files_beside_the_folder_that_is_taken_are_not_dropped_in_silence(store, tmp_path):
+    stored = store.add(zip_of(tmp_path / "sent.zip", {"src/bot.py": bot(), "weights.json": "{}"}))
+    assert stored.mended == ('"weights.json" is left out.',)
+
+
+def test_the_search_holds_the_words_of_one_file_at_a_time(tmp_path):
+    def peak(scripts):
+        words = "import " + "'".join(f"w{number}" for number in range(20_000))
+        files = {f"s{number}.py": words.replace("w", f"w{number}x") for number in range(scripts)}
+        folder = folder_of(tmp_path / str(scripts), files | {"bot.py": bot(), "report.pdf": "%PDF"})
+        tracemalloc.start()
+        try:
+            lay_out(folder, tmp_path / f"files-{scripts}", tmp_path / f"scratch-{scripts}", tmp_path)
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert peak(12) < 2 * peak(2)
+
+
+def test_a_folder_that_merely_holds_a_script_does_not_leave_the_machine(server, tmp_path):
+    files, token = {"bot.py": bot(), ".env": "a decoy"}, invite(server.league, "at home")
+    sent = [pack(tmp_path / name, files) for pack, name in ((folder_of, "home"), (zip_of, "chosen.zip"))]
+    done = [referee("check", path, "--to", server.url, "--token", token, cwd=tmp_path) for path in sent]
+    assert ([each.returncode for each in done], "nothing is sent" in done[0].stderr) == ([1, 0], True)
