@@ -9,11 +9,12 @@ cache/            Python environments and compiled WebAssembly for this host, ma
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -263,3 +264,11 @@ def _refusal(submission: Path, error: Exception, folders: tuple[Path, ...]) -> R
     for folder in folders:
         cause = cause.removeprefix(f"{folder}{os.sep}")
     return RefusalError(printable(f"{submission}: {cause}"))
+
+
+class Entered(NamedTuple):
+    """The bots of a league, which a match may name."""
+
+    folder: Path
+    store: Store
+    bots: Mapping[str, Entrant]  # by each name that they have had

@@ -109,7 +109,7 @@ def _as_command(name: str, function: Callable[..., Result | None]) -> Callable[.
             sys.exit(_CLOSED_PIPE_STATUS)
 
     parameters = {flag.name: flag for flag in flags_of(function)}
-    if function.__annotations__["return"] is Result:
+    if function.__annotations__["return"] is Result:  # so a command's annotations may not be postponed
         parameters.setdefault("as_json", _JSON)
     run.__signature__ = Signature(list(parameters.values()))  # type: ignore[attr-defined]
     return run

@@ -27,7 +27,10 @@ Rows = Iterable[Sequence[object]]
 
 
 class Result(NamedTuple):
-    """What a command has found, in each of its forms. A generator runs only if its form is asked for."""
+    """What a command has found, in each of its forms.
+
+    A generator runs only if its form is asked for, so a hint that the text tells on the way is not in --json.
+    """
 
     fields: Mapping[str, object] | None  # for --json; they may hold dataclasses, structs, enums and cards
     text: str | Iterable[str]
@@ -110,7 +113,9 @@ def duration(microseconds: int | None) -> str:
 def short_path(path: Path) -> str:
     """Relative to the current folder, if it lies beneath it."""
     whole = Path(os.path.abspath(path))
-    return str(whole.relative_to(Path.cwd()) if whole.is_relative_to(Path.cwd()) else whole)
+    with suppress(ValueError, FileNotFoundError):  # the current folder may even be gone
+        return str(whole.relative_to(Path.cwd()))
+    return str(whole)
 
 
 def command(*words: str | Path) -> str:

@@ -31,7 +31,7 @@ from referee.durak import (
     View,
 )
 from referee.durak.rules import MAX_PLAYERS
-from referee.replay.lines import Result
+from referee.replay.lines import Result as GameEnd
 from referee.runner.sparring import position_for_person, sparring_with
 from referee.scoring.clock import Clock, Timing
 from referee.scoring.results import Reason
@@ -88,7 +88,7 @@ def play(
     say(", ".join(f"{name} {winners.count(side)}" for side, name in enumerate(sides)) + ".")
 
 
-def _tell_of_forfeits(result: Result, forfeits: dict[int, str], bots: Sequence[str]) -> None:
+def _tell_of_forfeits(result: GameEnd, forfeits: dict[int, str], bots: Sequence[str]) -> None:
     for seat, fault in enumerate(result.faults):
         if fault:
             verdict = f"{forfeits[seat]} See: {command('check', bots[seat - 1])}"
@@ -97,7 +97,7 @@ def _tell_of_forfeits(result: Result, forfeits: dict[int, str], bots: Sequence[s
             say(verdict)
 
 
-def _outcome(result: Result, sides: Sequence[str], rules: Rules) -> str:
+def _outcome(result: GameEnd, sides: Sequence[str], rules: Rules) -> str:
     if result.void:
         return f"The game is void, through no fault of a bot: {result.void.detail}"
     if rules.sides > 2:

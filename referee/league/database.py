@@ -54,6 +54,7 @@ def connect(path: Path, schema: Schema, league_folder: Path) -> Iterator[sqlite3
     try:
         is_read_only = not may_write(path, league_folder)
         with closing(_open_to_read(path, schema) if is_read_only else _open_to_write(path, schema)) as db:
+            db.execute("PRAGMA foreign_keys = ON")
             _prepare(db, path, schema)
             db.execute(f"PRAGMA query_only = {is_read_only}")
             yield db
@@ -67,6 +68,7 @@ def connect(path: Path, schema: Schema, league_folder: Path) -> Iterator[sqlite3
 
 
 def in_memory(schema: Schema) -> sqlite3.Connection:
+    """It does not enforce foreign keys, since a match's games belong to no night."""
     db = sqlite3.connect(":memory:", isolation_level=None)
     _prepare(db, Path(), schema)
     return db
@@ -74,7 +76,6 @@ def in_memory(schema: Schema) -> sqlite3.Connection:
 
 def _prepare(db: sqlite3.Connection, path: Path, schema: Schema) -> None:
     db.row_factory = sqlite3.Row
-    db.execute("PRAGMA foreign_keys = ON")
     db.execute("PRAGMA cache_size = -512")  # KiB; the system caches the file anyway
     _migrate(db, path, schema.migrations)
 

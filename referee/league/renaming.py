@@ -29,7 +29,7 @@ def rename(league: League, name: str, new_name: str) -> Renamed:
     new_name = valid_name(new_name)
     with renaming(league) as change:
         entrant = identify(league, name)
-        change.rename({entrant: new_name})
+        change.give_names({entrant: new_name})
     return Renamed(entrant.name, new_name, change.receipts.get(new_name))
 
 
@@ -49,7 +49,7 @@ class Renaming:
         self.commitment: str | None = None
         self._league, self._db = league, db
 
-    def rename(self, new_names: Mapping[Identity, str]) -> None:
+    def give_names(self, new_names: Mapping[Identity, str]) -> None:
         """No two of the new names are alike."""
         sound_chain(self._league, self._db)
         settle_names(self._league, self._db)

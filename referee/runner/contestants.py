@@ -4,17 +4,16 @@ import os
 import re
 import shlex
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
 from referee.base.errors import InputError
 from referee.base.text import quoted, suggestion
 from referee.bots.names import name_from_file, name_key
 from referee.bots.samples import NoSuchBotError, find_bot
-from referee.bots.store import Store
+from referee.bots.store import Entered, Store
 from referee.bots.variants import with_arguments
 from referee.replay.layout import BOTS
 from referee.replay.lines import Entrant
@@ -24,14 +23,6 @@ _ENTRANT_PREFIX = "league:"
 _LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1|\[::1\]):[0-9]{1,5}")
 _ALWAYS_KEPT = 20
 _SECONDS_KEPT = 7 * 24 * 60 * 60  # longer than any match that may still be using it
-
-
-class Entered(NamedTuple):
-    """The bots of a league, which a match may name."""
-
-    folder: Path
-    store: Store
-    bots: Mapping[str, Entrant]  # by each name that they have had
 
 
 @contextmanager

@@ -9,7 +9,10 @@ import os
 import re
 import stat
 
+import pytest
+
 from referee import api
+from referee.league.database import INDEX, REGISTRY, connect
 from tests.command import referee
 from tests.league.classroom.course import GRADEBOOK, bot, saved
 
@@ -27,7 +30,7 @@ def noting(descriptor, fsync=os.fsync):
 os.fsync = noting
 """
 # Locks, caches and drafts are made again, a log is no result, and SQLite syncs its own files.
-_MAY_GO = re.compile(r".*\.(lock|log|draft|partial)|\.draft-.*|cache|league\.db.*|next\.identity")
+_MAY_GO = re.compile(r".*\.(lock|log|draft|partial)|\.draft-.*|cache|\w+\.db.*|next\.identity")
 
 
 def on_disk(folder):
@@ -91,6 +94,7 @@ def test_without_syncs_a_stored_bot_is_seen_to_be_at_risk(tmp_path):
     assert any(path.endswith("files/bot.py") for path in at_risk)
 
 
-def test_sqlite_syncs_each_commit(tmp_path):
-    with api.League.create(tmp_path).database() as db:
+@pytest.mark.parametrize("schema", [INDEX, REGISTRY])
+def test_sqlite_syncs_each_commit(tmp_path, schema):
+    with connect(tmp_path / "any.db", schema, tmp_path) as db:
         assert db.execute("PRAGMA synchronous").fetchone()[0] >= 2  # FULL or EXTRA

@@ -170,7 +170,9 @@ def test_a_build_that_is_older_than_its_source_is_pointed_out(league, tmp_path):
 def test_no_bot_replaces_another_of_the_same_call(league, mybot, tmp_path):
     namesake = write_unruly_bot(tmp_path / "second" / "mybot", name="MyBot")
     edit(namesake)
-    first, second, again = submit_each(league, [mybot, namesake, mybot], replace=True, check=False)
+    first, second, again = submit_each(
+        league, [mybot, namesake, mybot], replace=True, check=False, venue=Venue()
+    )
     assert (first.outcome, second.outcome, again.outcome) == ("entered", "refused", "unchanged")
     assert f"has just been given to {mybot}" in second.problem
 

@@ -370,6 +370,8 @@ def _match(recorder):
         match low.py high.py --games 4 {calm} --sprt --json
         match low.py high.py again.py --games 3 {calm} --set preset=perevodnoy
         verify two
+        report low --league two
+        games --league two --csv
         site site --league two
         new-bot first
         new-bot second --protocol lines --json

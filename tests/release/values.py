@@ -25,8 +25,6 @@ _SENTENCES = {
     "problem",
     "cause",
     "findings",
-    "proved",
-    "on_trust",
 }
 _NOT_FIXED = {"revision", "check"}  # a counter of the index, and a report that is mostly sentences
 _NIGHT = "league/nights/001-2026-12-25"

@@ -65,7 +65,7 @@ def build(
             end, " ".join(layout.build), output, program, limits, tree.scratch, sandbox.layers
         ):
             raise failure
-        _take_product(copy, product, limits.max_size)
+        _take_product(copy, product, limits.max_size)  # no process of the build is left to change it
     try:
         return command_for(layout.command, product, source)
     except RefusalError as error:

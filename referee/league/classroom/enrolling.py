@@ -66,7 +66,7 @@ def enrol(league: League, class_list: str | PathLike[str]) -> list[Member]:
         except InputError as error:
             raise InputError(f"{path}, {error}") from error
         if new_names:
-            change.rename(new_names)
+            change.give_names(new_names)
         for row in rows:  # before any name is made up
             if row.bot:
                 registry.find_or_add(row.bot)

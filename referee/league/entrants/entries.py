@@ -5,6 +5,7 @@ from pathlib import Path
 
 from referee.base.errors import InputError
 from referee.base.text import quoted, suggestion
+from referee.bots.store import Entered
 from referee.league.chain import write_record
 from referee.league.entrants.registry import Entry, Registry, Version
 from referee.league.folder import League
@@ -12,7 +13,6 @@ from referee.league.inbox import Inbox
 from referee.replay.lines import Entrant
 from referee.replay.records import Receipt
 from referee.replay.writing import now
-from referee.runner.contestants import Entered
 
 
 def list_entries(league: League) -> list[Entry]:

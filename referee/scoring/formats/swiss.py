@@ -108,5 +108,6 @@ def _best_pairs(
         else:
             cost += (scores[line[upper]] - scores[line[lower]]) ** 2 * score_unit
         graph.add_edge(upper, lower, weight=size * bye_unit - cost)
+    # The weights pass 160 bits, so the matching must be exact in integers, as this one is.
     matching = networkx.max_weight_matching(graph, maxcardinality=True)
     return [(line[upper], line[lower]) for upper, lower in sorted(map(sorted, matching))]

@@ -84,7 +84,7 @@ class LeagueView:
 
     @cached_property
     def notices(self) -> dict[str, Notice]:
-        """Of losses and retired secrets, by address."""
+        """Of losses, retired secrets, renames and announcements, by address."""
         return {
             path.relative_to(self.league.folder).as_posix(): notice
             for folder in (self.league.nights_folder, *self.league.numbered_folders())

@@ -128,6 +128,20 @@ def test_a_restore_takes_it_from_the_site_and_keeps_an_unfinished_night(league, 
     assert_verifies(restored.folder)
 
 
+def test_a_name_that_the_site_gives_to_another_is_given_up_and_nothing_else_is(league, tmp_path):
+    api.submit(league, "counter", name="ace", check=False)
+    api.backup(league, tmp_path / "backup.tgz")
+    api.erase(league, "ace")
+    api.rename(league, "ann", "ace")
+    referee("site", tmp_path / "site", "--league", league.folder)
+    before = {entry.entrant.name: entry.entrant.digest for entry in api.list_entries(league)}
+    api.restore(tmp_path / "backup.tgz", tmp_path / "new", site=tmp_path / "site")
+    after = {
+        each.entrant.name: each.entrant.digest for each in api.list_entries(api.League(tmp_path / "new"))
+    }
+    assert (after.pop("ace (2)") not in before.values(), after) == (True, before)
+
+
 def test_erasure_tells_of_a_name_that_only_a_rename_has_published(league):
     api.rename(league, "ann", "ace")
     assert api.erase(league, "ace").public_names == ["ace", "ann"]

@@ -64,7 +64,7 @@ def test_a_token_reads_the_output_of_its_own_bot_and_of_no_other(server):
     assert {(log["winner"], log["page"]) for log in logs} == {
         ("printer", f"game.html?{log['path']}") for log in logs
     }
-    assert [log.path for log in list_logs(server.league, "PRINTER")] == [log["path"] for log in logs]
+    assert [log.path for log in list_logs(server.league, "printer")] == [log["path"] for log in logs]
     path = f"api/v1/logs/{logs[0]['path']}"
     assert PRINTED in server.ask(path, own).body
     assert server.ask(path, own).headers["Content-Type"].startswith("text/plain")
