@@ -1,4 +1,7 @@
-"""Reads files as people save them, and writes files and folders that are either whole or absent."""
+"""Reads files as people save them, and writes files and folders that are either whole or absent.
+
+It also has the guard of a command that writes a file where the user says.
+"""
 
 import errno
 import json
@@ -6,7 +9,7 @@ import os
 import shutil
 import stat
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -189,3 +192,18 @@ def require_inside(folder: Path, paths: Iterable[Path]) -> None:
 
 def leads_outside(folder: Path, path: Path) -> bool:
     return path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(folder.resolve())
+
+
+def require_replaceable(out: Path, kind: str, is_of_kind: Callable[[Path], bool]) -> None:
+    """Raise InputError unless `out` is new, empty, or `kind`, such as "a viewer".
+
+    Anything else may be the only copy. `is_of_kind` is asked only about an ordinary file.
+    """
+    if not out.parent.is_dir():
+        raise InputError(f"There is no folder {out.parent} to write {out.name} in.")
+    if not os.path.lexists(out):
+        return
+    if out.is_symlink():
+        raise InputError(f"{out} is a link. Name the file that it leads to, or a new one.")
+    if not out.is_file() or (out.stat().st_size and not is_of_kind(out)):
+        raise InputError(f"{out} is there already, and is not {kind}. Name another file, or move it away.")

@@ -8,9 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from referee.base.errors import InputError
-from referee.base.files import write_atomically
+from referee.base.files import require_replaceable, write_atomically
 from referee.base.limits import MIB
-from referee.base.replacing import require_replaceable
 from referee.base.text import counted, printable, quoted, suggestion, without_places
 from referee.bots.names import name_key
 from referee.cli.options import argument, option

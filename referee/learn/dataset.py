@@ -11,8 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from referee.base.errors import InputError
-from referee.base.files import writing_atomically
-from referee.base.replacing import require_replaceable
+from referee.base.files import require_replaceable, writing_atomically
 from referee.learn.outcome import outcome_of
 from referee.replay.codec import plain
 from referee.replay.collecting import games_beneath

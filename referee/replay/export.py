@@ -11,9 +11,8 @@ from functools import partial
 from pathlib import Path
 
 from referee.base.errors import InputError, is_disk_full
-from referee.base.files import writing_atomically
+from referee.base.files import require_replaceable, writing_atomically
 from referee.base.limits import KIB, MIB
-from referee.base.replacing import require_replaceable
 from referee.base.text import printable, quoted, suggestion
 from referee.durak import Rules
 from referee.replay.findings import FindingError, Kind
