@@ -21,7 +21,7 @@ from referee.base.units import HOUR, MILLISECOND, format_duration
 from referee.sandbox.isolation import Isolation
 from referee.sandbox.sandbox import Sandbox
 from referee.scoring.clock import Clock
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
 from referee.table.play import record_game
 from tests.faults.staging import HOST, Stage, busy_processes, job
 

@@ -23,8 +23,8 @@ from referee.runner.match import play_match
 from referee.runner.rerun import compare
 from referee.runner.venue import Venue
 from referee.scoring.clock import USUAL_FUEL_PER_SECOND, Clock, Meter
-from referee.scoring.results import Reason
 from referee.scoring.seeds import match_seeds
+from referee.scoring.series import Reason
 from referee.table.game import Game
 from referee.table.play import play_game
 from referee.table.request import GameOver, SeriesScore

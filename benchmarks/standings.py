@@ -18,8 +18,7 @@ from referee.league.database import transaction
 from referee.league.folder import League
 from referee.league.results.standings import season_table
 from referee.replay.codec import encode_line
-from referee.scoring.elo import share_of
-from referee.scoring.ratings import rate
+from referee.scoring.ratings import rate, share_of
 from referee.scoring.standings import Standing
 
 _GAMES_IN_A_SERIES = 7

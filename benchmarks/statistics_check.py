@@ -12,13 +12,11 @@ from statistics import fmean
 from typing import NamedTuple
 
 from referee.durak import Rules
-from referee.scoring.elo import share_of
 from referee.scoring.formats import Format, FormatKind
-from referee.scoring.pairs import Pairs
-from referee.scoring.ratings import rate
-from referee.scoring.results import GameResult, Reason
+from referee.scoring.ratings import rate, share_of
 from referee.scoring.scoreboard import Scoreboard
-from referee.scoring.sprt import Hypothesis, Sprt
+from referee.scoring.series import GameResult, Reason
+from referee.scoring.statistics import Hypothesis, Pairs, Sprt
 
 LUCK_OF_THE_DEAL = 0.15
 """One seat's gain in the chance to win, which the mirror of a deal cancels."""

@@ -20,9 +20,9 @@ from referee.replay.lines import Conditions
 from referee.runner.match import play_match
 from referee.runner.venue import Venue
 from referee.scoring.clock import Clock
-from referee.scoring.match_places import DealPlaces
+from referee.scoring.match import DealPlaces
 from referee.scoring.match_schedule import balanced_length
-from referee.scoring.means import Mean
+from referee.scoring.statistics import Mean
 from referee.sdk.practice import play_games
 from tests.samples.strategies import strategy_of
 

@@ -34,7 +34,7 @@ from referee.runner.match import play_match
 from referee.runner.venue import Venue
 from referee.sandbox.isolation import Isolation
 from referee.scoring.rulings import Action, Ruling
-from referee.scoring.sprt import Sprt
+from referee.scoring.statistics import Sprt
 from referee.web.remote.verifying import verify
 
 __all__ = [

@@ -20,7 +20,7 @@ from referee.protocol.requests import encode_game_over, encode_greeting, encode_
 from referee.replay.lines import BadReply, Fault
 from referee.sandbox import procfs
 from referee.scoring.clock import Clock
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
 
 # A server's timers run on while it is paused. When it wakes they fire before it reads anything, even the

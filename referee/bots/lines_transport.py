@@ -19,7 +19,7 @@ from referee.protocol.lines import (
 from referee.protocol.replies import MAX_REPLY_SIZE
 from referee.replay.lines import BadReply, Fault
 from referee.scoring.clock import Clock
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
 
 
 def _line_beginning_with(*words: str) -> re.Pattern[bytes]:

@@ -19,7 +19,7 @@ from referee.sandbox.program import Program
 from referee.sandbox.sandbox import Sandbox
 from referee.sandbox.tree import ProcessTree
 from referee.scoring.clock import Clock, Timing
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
 from referee.table.player import Answer, BotFaultError, Footprint
 from referee.table.request import GameOver, Request
 

@@ -22,7 +22,7 @@ from referee.sandbox.tree import Ending
 from referee.sandbox.usage import Breach
 from referee.sandbox.watch import StopCause, Watch
 from referee.scoring.clock import Clock
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
 from referee.table.player import Answer, BotFaultError
 from referee.table.request import GameOver, Request
 

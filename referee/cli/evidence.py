@@ -27,7 +27,7 @@ from referee.replay.verify.paths import is_address
 from referee.replay.verify.paths import verify as verify_files
 from referee.replay.verify.replay_file import playable_replay
 from referee.replay.verify.report import CheckedNight, Claim, Verification
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
 
 REPLAY_FILE = argument("FILE", "A game's replay.")
 

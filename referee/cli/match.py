@@ -17,9 +17,7 @@ from referee.replay.verdict import summary
 from referee.runner.contestants import address_in
 from referee.runner.match import MAX_GAMES, Match, play_match, require_seats
 from referee.scoring.match import MatchScore
-from referee.scoring.means import Mean
-from referee.scoring.pairs import FEWEST_DEALS, Estimate
-from referee.scoring.sprt import Hypothesis, Sprt
+from referee.scoring.statistics import FEWEST_DEALS, Estimate, Hypothesis, Mean, Sprt
 
 _BOT_HELP = (
     "A bot's path, a sample's or an entrant's name, or unix:SOCKET for a bot that you have started. "

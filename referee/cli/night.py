@@ -39,10 +39,9 @@ from referee.replay.verdict import summary
 from referee.runner.capacity import table_count
 from referee.runner.venue import Venue
 from referee.scoring.clock import Clock
-from referee.scoring.formats.house import HOUSE_STAGE
-from referee.scoring.results import Reason
+from referee.scoring.formats.gauntlet import HOUSE_STAGE
 from referee.scoring.scoreboard import Scoreboard
-from referee.scoring.series import Series
+from referee.scoring.series import Reason, Series
 from referee.scoring.standings import Standing, cross_table, times_ahead
 
 _WIDEST_CROSS_TABLE = 24

@@ -34,7 +34,7 @@ from referee.durak.rules import MAX_PLAYERS
 from referee.replay.lines import Result as GameEnd
 from referee.runner.sparring import position_for_person, sparring_with
 from referee.scoring.clock import Clock, Timing
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
 from referee.table.player import Answer, Footprint
 from referee.table.request import GameOver, Request
 

@@ -22,8 +22,7 @@ from referee.league.results.standings import NightResults, SeasonResults, night_
 from referee.replay.formats import as_stored
 from referee.scoring.ratings import Rating, caveats
 from referee.scoring.rulings import Ruling
-from referee.scoring.season import SeasonStanding
-from referee.scoring.standings import Standing
+from referee.scoring.standings import SeasonStanding, Standing
 
 Row = Standing | SeasonStanding
 

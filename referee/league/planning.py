@@ -22,9 +22,8 @@ from referee.replay.lines import Entrant
 from referee.runner.check_report import CheckReport
 from referee.scoring.clock import Clock
 from referee.scoring.formats import Format, FormatKind
-from referee.scoring.results import Point
 from referee.scoring.scoreboard import Scoreboard
-from referee.scoring.series import GAMES_PER_POINT, is_decided
+from referee.scoring.series import GAMES_PER_POINT, Point, is_decided
 
 # What a night costs besides thought, with Python bots, and how long a game between sensible bots is.
 _MOVE_OVERHEAD_US = MILLISECOND

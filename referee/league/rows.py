@@ -7,8 +7,7 @@ from referee.replay.codec import encode_line
 from referee.replay.lines import Replay
 from referee.replay.listing import name_at
 from referee.scoring.ratings import finishes_of
-from referee.scoring.results import GameResult, Reason
-from referee.scoring.series import Series
+from referee.scoring.series import GameResult, Reason, Series
 
 ANY_FORFEIT = "forfeit"
 """Stands for any fault in a search, and for one of which only a lost replay knew the reason."""

@@ -24,7 +24,7 @@ from referee.league.timetable import Timetable, valid_cron
 from referee.replay.lines import Conditions
 from referee.scoring.clock import FUEL_RATES, USUAL_FUEL_PER_SECOND, Clock, Meter
 from referee.scoring.formats import Format, FormatKind
-from referee.scoring.results import Point
+from referee.scoring.series import Point
 
 SETTINGS_FILE = "league.toml"
 

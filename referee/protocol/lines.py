@@ -6,7 +6,7 @@ from referee.protocol import bot_pb2 as pb
 from referee.protocol.json_lines import line_maker
 from referee.protocol.requests import encode_game_over, encode_request, request_as_json
 from referee.replay.lines import BadReply, Fault
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
 from referee.table.request import GameOver, Request
 

@@ -7,7 +7,7 @@ from referee.durak import Move
 from referee.protocol import bot_pb2 as pb
 from referee.protocol.messages import KINDS, card_from, move_from
 from referee.replay.lines import BadReply, Fault
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
 
 MAX_REPLY_SIZE = 64 * KIB

@@ -12,7 +12,7 @@ from referee.replay.lines import Replay
 from referee.replay.overruling import overruling_beside, overrulings
 from referee.replay.verify.paths import MAX_DEPTH
 from referee.replay.verify.replay_file import playable_replay, replays_in
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
 
 _NOT_GAMES = (BOTS, PRIVATE, SET_ASIDE)  # in a league
 

@@ -28,9 +28,8 @@ from referee.replay.records import (
     RulingRecord,
     SequelRecord,
 )
-from referee.scoring.results import GameResult
 from referee.scoring.rulings import Ruling
-from referee.scoring.series import Series
+from referee.scoring.series import GameResult, Series
 
 LostFiles = set[tuple[str | None, str | None]]  # the name and digest of each that a night has given up
 

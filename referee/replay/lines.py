@@ -13,8 +13,8 @@ from referee.base.since import Format2
 from referee.durak import Card, Move, MoveKind, Rules
 from referee.durak.rules import MAX_PLAYERS
 from referee.scoring.clock import Clock, Timing
-from referee.scoring.results import GameResult, Point, Reason
 from referee.scoring.seeds import Seeds
+from referee.scoring.series import GameResult, Point, Reason
 
 MAX_NOTE_LENGTH = 200
 MAX_COUNT = 2**53  # every language can hold it exactly

@@ -9,9 +9,8 @@ from referee.replay.history import attempts, read_records
 from referee.replay.layout import EXCERPT_RECORDS, replay_name, ruling_name
 from referee.replay.lines import Header
 from referee.replay.rescoring import rescore
-from referee.scoring.results import GameResult
 from referee.scoring.rulings import Action, Ruling
-from referee.scoring.series import Series
+from referee.scoring.series import GameResult, Series
 
 
 class Overruling(NamedTuple):

@@ -9,7 +9,7 @@ from referee.durak import State, deal
 from referee.durak.seating import alone_in, places_by
 from referee.replay.lines import Fault, Header, MoveLine, Replay, Result
 from referee.scoring.clock import Banks
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
 
 
 def opening(header: Header) -> State:

@@ -18,10 +18,10 @@ from referee.replay.formats import NEWEST_FORMAT
 from referee.replay.layout import NIGHT_RECORD, PLAN
 from referee.replay.lines import SETTINGS, Conditions, Digest, Entrant, Ordinal, Seat
 from referee.scoring.formats import Format
-from referee.scoring.results import Point, Reason
 from referee.scoring.rulings import Ruling
 from referee.scoring.scoreboard import Scoreboard
 from referee.scoring.seeds import night_key
+from referee.scoring.series import Point, Reason
 from referee.scoring.standings import Standing
 
 MAX_ATTEMPTS_IN_A_SERIES = 2_000  # five times the games of the longest series that settings allow

@@ -21,10 +21,9 @@ from referee.replay.records import (
 )
 from referee.replay.writing import next_header
 from referee.scoring.formats.swiss import MAX_ROUNDS
-from referee.scoring.results import GameResult, MisfitError, Reason
 from referee.scoring.scoreboard import Scoreboard
 from referee.scoring.seeds import commitment_to, series_seeds
-from referee.scoring.series import Series
+from referee.scoring.series import GameResult, MisfitError, Reason, Series
 
 OnGame = Callable[[Header, GameEntry], None]
 """Gets each listed game with the first line that its replay must have, but for the host and the time."""

@@ -11,7 +11,7 @@ from referee.replay.lines import BadReply, Blame, Excess, Fault, Header, Overrun
 from referee.replay.playback import positions
 from referee.replay.sight import EVERYTHING, Sight
 from referee.scoring.clock import Clock
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
 
 _BAD_REPLIES = {
     BadReply.NO_MOVE: "held no move",

@@ -6,9 +6,8 @@ from referee.durak import Rules, deal, shuffled_deck
 from referee.replay.codec import encode_line
 from referee.replay.formats import as_stored, with_format
 from referee.replay.lines import Conditions, Entrant, Header, Host, Replay
-from referee.scoring.results import Point
 from referee.scoring.seeds import Seeds
-from referee.scoring.series import Run, Series
+from referee.scoring.series import Point, Run, Series
 
 
 def now() -> str:

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from referee.replay.lines import Conditions
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
 
 
 class Step(Struct, frozen=True):

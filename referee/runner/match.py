@@ -23,9 +23,9 @@ from referee.runner.coordinator import play_jobs
 from referee.runner.venue import Venue
 from referee.scoring.match import MatchScore
 from referee.scoring.match_schedule import balanced_length, batches, deal_of, seating_of
-from referee.scoring.results import Reason
 from referee.scoring.seeds import match_seeds, secret_from_text
-from referee.scoring.sprt import Sprt
+from referee.scoring.series import Reason
+from referee.scoring.statistics import Sprt
 from referee.table.job import Job
 from referee.table.play import PlayedGame
 

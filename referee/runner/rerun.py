@@ -13,7 +13,7 @@ from referee.bots.wasm.program import WASMTIME, wasmtime_version
 from referee.durak import Rules
 from referee.replay.lines import MAX_NOTE_LENGTH, Entrant, Fault, Replay
 from referee.runner.venue import Venue
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
 from referee.table.game import Game, requests_in
 from referee.table.player import BotFaultError, Player
 from referee.table.request import Request

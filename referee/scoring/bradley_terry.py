@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from referee.scoring.elo import ELO_PER_LOG_ODDS
+from referee.scoring.ratings import ELO_PER_LOG_ODDS
 
 _WIDE_PRIOR = (500 / ELO_PER_LOG_ODDS) ** 2
 """The variance of each strength before any game. It keeps an unbeaten bot's finite."""

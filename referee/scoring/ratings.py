@@ -1,19 +1,40 @@
-"""Ratings on the Elo scale, with 95% intervals. docs/reference/results.md gives the model.
+"""Ratings with 95% intervals, on the Elo scale, where 400 points are odds of ten to one.
 
-It is Plackett–Luce, which between two sides is Bradley–Terry.
+The model is Plackett–Luce, which between two sides is Bradley–Terry. docs/reference/results.md gives it.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise, permutations, product
 
 from referee.base.text import counted, listed
-from referee.scoring.elo import Z_95
+
+ELO_PER_LOG_ODDS = 400 / math.log(10)
+
+Z_95 = 1.959964
 
 _MOST_NAMES_IN_A_NOTE = 5
 
 Finishes = Mapping[tuple[str, ...], float]
+
+"""A 95% interval reaches this many standard errors to each side."""
+
+_LEAST_SHARE = 0.001
+
+
+def elo_of(share: float) -> float:
+    """The lead that wins this share of the points. A sweep stays finite."""
+    share = min(max(share, _LEAST_SHARE), 1 - _LEAST_SHARE)
+    return ELO_PER_LOG_ODDS * math.log(share / (1 - share))
+
+
+def share_of(elo: float) -> float:
+    """The share of the points that this lead wins."""
+    return 1 / (1 + 10 ** (-elo / 400))
+
+
 """How many games ended with these bots in this order, the winner first."""
 
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from referee.base.text import counted, quoted, suggestion
-from referee.scoring.results import GameResult, MisfitError, Reason
-from referee.scoring.series import Series
+from referee.scoring.series import GameResult, MisfitError, Reason, Series
 
 MAX_REASON_LENGTH = 2_000
 

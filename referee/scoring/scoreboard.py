@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from referee.base.text import quoted, suggestion
 from referee.durak import Rules
 from referee.scoring.formats import Format
-from referee.scoring.results import GameResult, MisfitError, Point
 from referee.scoring.rulings import Ruling
-from referee.scoring.series import Series
+from referee.scoring.series import GameResult, MisfitError, Point, Series
 from referee.scoring.standings import Bye, Played, Standing
 
 

@@ -15,9 +15,8 @@ from referee.replay.lines import Conditions, Entrant, Fault, Host, Replay
 from referee.replay.writing import next_header
 from referee.scoring.clock import NO_CLOCK, Clock, Timing
 from referee.scoring.match_schedule import deal_of, seating_of
-from referee.scoring.results import Reason
 from referee.scoring.seeds import match_seeds, secret_from_text
-from referee.scoring.series import Batch
+from referee.scoring.series import Batch, Reason
 from referee.sdk.strategy import Strategy, ask
 from referee.table.game import requests_in
 from referee.table.play import record_game

@@ -11,9 +11,8 @@ from referee.replay.codec import encode_line
 from referee.replay.layout import partial_path, replay_name
 from referee.replay.lines import Conditions, Entrant, Header, Host
 from referee.replay.writing import encode_header, next_header, seated
-from referee.scoring.results import Reason
 from referee.scoring.seeds import Seeds
-from referee.scoring.series import Run
+from referee.scoring.series import Reason, Run
 from referee.table.play import PlayedGame, record_game
 from referee.table.player import Player
 

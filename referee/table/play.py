@@ -23,7 +23,7 @@ from referee.replay.lines import (
     Void,
 )
 from referee.replay.playback import move_by_referee, result_of
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
 from referee.table.game import Game
 from referee.table.player import BotFaultError, Footprint, Player
 

@@ -12,7 +12,7 @@ from referee.replay.lines import Header, Replay
 from referee.replay.overruling import Overruling
 from referee.replay.sight import EVERYTHING, ONLOOKER, Sight
 from referee.replay.verdict import explain, house_rules
-from referee.scoring.results import GameResult, Reason
+from referee.scoring.series import GameResult, Reason
 from referee.web.steps import Step, Steps, codes
 
 _PLACES = ("1st", "2nd", "3rd", "4th", "5th")

@@ -16,9 +16,8 @@ from referee.bots.runtime.python import python_runtime
 from referee.replay.lines import Conditions, Entrant, Host
 from referee.replay.verify.game import check_game
 from referee.scoring.clock import Clock, Timing
-from referee.scoring.results import Reason
 from referee.scoring.seeds import match_seeds, secret_from_text
-from referee.scoring.series import Batch
+from referee.scoring.series import Batch, Reason
 from referee.table.job import Job, play_job
 from referee.table.player import Answer, Footprint
 

@@ -12,8 +12,7 @@ from referee.replay.lines import BadReply
 from referee.replay.writing import encode_body
 from referee.sandbox.program import Program
 from referee.scoring.clock import Clock
-from referee.scoring.results import Reason
-from referee.scoring.series import Pairing, Series
+from referee.scoring.series import Pairing, Reason, Series
 from tests.faults.staging import (
     LINES,
     Bystander,

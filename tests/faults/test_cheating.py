@@ -14,7 +14,7 @@ from referee.bots.grpc_transport import CallError, GrpcTransport
 from referee.durak import view_of
 from referee.replay.playback import opening
 from referee.sandbox.isolation import Isolation
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
 from referee.table.play import record_game
 from tests.faults.staging import (
     HOST,

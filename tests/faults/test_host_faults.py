@@ -13,7 +13,7 @@ from referee.replay.lines import Blame
 from referee.sandbox import procfs, usage
 from referee.sandbox.isolation import Isolation
 from referee.sandbox.sandbox import Sandbox
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
 from tests.faults.staging import (
     LINES,
     Bystander,

@@ -3,7 +3,7 @@
 import pytest
 
 from referee.base.limits import MIB, Limits
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
 from tests.faults.staging import LINES, forfeit_in, was_played_out
 
 TIGHT = Limits(memory=80 * MIB, processes=40, scratch=4 * MIB)

@@ -17,7 +17,7 @@ from referee.replay.writing import encode_body
 from referee.sandbox.pipes import Pipes
 from referee.sandbox.program import Program
 from referee.scoring.clock import Clock
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
 from referee.table.game import requests_in
 from tests.faults.staging import AMPLE, Bystander, forfeit_in, move_time, moves_of, play, was_played_out
 

@@ -7,7 +7,7 @@ import pytest
 
 from referee.bots import grpc_transport
 from referee.durak import Rules
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
 from referee.table.game import Game
 from referee.table.player import BotFaultError
 from tests.faults.staging import AMPLE, HOST, Bystander, forfeit_in, job, moves_of, play

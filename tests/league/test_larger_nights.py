@@ -15,7 +15,7 @@ from referee.league.results.standings import night_table, season_table
 from referee.replay.export import export_night
 from referee.replay.lines import Fault
 from referee.replay.verify.paths import verify
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
 from referee.web.server.logs import find_log, list_logs
 from referee.web.site.contents import Contents

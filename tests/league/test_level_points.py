@@ -10,7 +10,7 @@ from referee.durak import TAKE
 from referee.league.beginning import new_plan
 from referee.league.repairs import rebuild
 from referee.replay.lines import Fault
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
 from referee.sdk.practice import FunctionPlayer
 from referee.table.player import Answer, BotFaultError
 from referee.web.site.writing import write_site

@@ -9,7 +9,7 @@ from referee.league.folder import League
 from referee.league.settings import Settings, settings_for
 from referee.scoring.clock import Clock
 from referee.scoring.formats import Format, FormatKind
-from referee.scoring.results import Point
+from referee.scoring.series import Point
 
 
 def settings_from(folder, text, *overrides):

@@ -9,7 +9,7 @@ from referee.replay.lines import BadReply, Conditions, Excess, Fault, Overrun
 from referee.replay.reading import read_replay
 from referee.replay.verdict import explain, summary
 from referee.scoring.clock import Clock, Timing
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
 from tests.replay.staging import Scripted, played
 

@@ -11,7 +11,7 @@ from referee.replay.layout import log_path
 from referee.replay.lines import Fault
 from referee.replay.reading import read_replay
 from referee.runner import log_allowance
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
 from referee.web.server.logs import find_log, list_logs
 from tests.command import referee_json

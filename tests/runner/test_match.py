@@ -22,8 +22,8 @@ from referee.replay.layout import log_path
 from referee.replay.lines import Conditions, Fault
 from referee.replay.reading import read_replay
 from referee.replay.saving import save_game
-from referee.scoring.results import Reason
-from referee.scoring.sprt import Sprt
+from referee.scoring.series import Reason
+from referee.scoring.statistics import Sprt
 from referee.table.player import BotFaultError
 from tests.command import command_line, referee, referee_json
 from tests.faults.staging import write_unruly_bot

@@ -6,7 +6,7 @@ from referee.durak import STOP, Rules
 from referee.replay.lines import Fault, Overrun
 from referee.runner.rerun import Response, compare
 from referee.scoring.clock import Timing
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
 from referee.sdk.practice import IN_PROCESS
 from referee.table.job import play_job
 from referee.table.player import BotFaultError

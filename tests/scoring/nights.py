@@ -3,8 +3,8 @@
 from referee.durak import Rules
 from referee.durak.seating import alone_in
 from referee.scoring.formats import Format
-from referee.scoring.results import GameResult, Point, Reason
 from referee.scoring.scoreboard import Scoreboard
+from referee.scoring.series import GameResult, Point, Reason
 
 # One letter for each game.
 _GAMES = {

@@ -5,9 +5,9 @@ import pytest
 from referee.base.errors import InputError
 from referee.durak import Rules
 from referee.scoring.formats import Format, FormatKind
-from referee.scoring.means import share_interval
-from referee.scoring.results import GameResult, Reason
 from referee.scoring.scoreboard import Scoreboard
+from referee.scoring.series import GameResult, Reason
+from referee.scoring.statistics import share_interval
 from tests.scoring.nights import names
 
 

@@ -6,9 +6,8 @@ import pytest
 from referee.durak.seating import places_by
 from referee.scoring.match import MatchScore
 from referee.scoring.match_schedule import balanced_length, batches, deal_of, seating_of
-from referee.scoring.means import student_t
-from referee.scoring.results import GameResult, Reason
-from referee.scoring.sprt import Hypothesis, Sprt
+from referee.scoring.series import GameResult, Reason
+from referee.scoring.statistics import Hypothesis, Sprt, student_t
 
 
 @pytest.mark.parametrize("tables", [0, 1, 2, 7, 64])

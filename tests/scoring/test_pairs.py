@@ -4,8 +4,7 @@ import pytest
 
 from benchmarks.statistics_check import match_coverage, sprt_errors
 from referee.base.errors import InputError
-from referee.scoring.pairs import Estimate, Pairs
-from referee.scoring.sprt import Hypothesis, Sprt
+from referee.scoring.statistics import Estimate, Hypothesis, Pairs, Sprt
 
 
 def near(expected):

@@ -2,9 +2,9 @@ import pytest
 
 from referee.base.errors import InputError
 from referee.scoring.formats import Format, FormatKind
-from referee.scoring.results import NextGame
 from referee.scoring.rulings import Action, Ruling
 from referee.scoring.scoreboard import Scoreboard
+from referee.scoring.series import NextGame
 from tests.scoring.nights import names, night, play, scripted, table
 
 SERIES = "round-robin-1-1"

@@ -1,5 +1,4 @@
-from referee.scoring.season import season_standings
-from referee.scoring.standings import Standing
+from referee.scoring.standings import Standing, season_standings
 
 
 def row(bot, series_won, games_won=0):

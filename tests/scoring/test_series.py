@@ -1,7 +1,6 @@
 import pytest
 
-from referee.scoring.results import GameResult, NextGame, Reason
-from referee.scoring.series import Batch, Pairing, Series
+from referee.scoring.series import Batch, GameResult, NextGame, Pairing, Reason, Series
 from tests.scoring.nights import after
 
 NEW = Series(Pairing("round-robin", 1, 1, 1, ("a", "b")), points=3)

@@ -5,9 +5,8 @@ from dataclasses import replace
 from referee.durak import Rules
 from referee.replay.lines import Conditions, Entrant
 from referee.scoring.clock import Timing
-from referee.scoring.results import Point
 from referee.scoring.seeds import match_seeds
-from referee.scoring.series import Pairing, Series
+from referee.scoring.series import Pairing, Point, Series
 from referee.sdk.practice import IN_PROCESS
 from referee.table.job import Job
 from referee.table.player import Answer, Footprint

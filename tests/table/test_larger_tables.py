@@ -12,7 +12,7 @@ from referee.replay.reading import parse_body
 from referee.replay.verdict import explain
 from referee.replay.verify.game import check_game
 from referee.replay.writing import encode_body
-from referee.scoring.results import Point, Reason
+from referee.scoring.series import Point, Reason
 from referee.sdk.practice import IN_PROCESS
 from referee.table.game import requests_in
 from referee.table.job import play_job

@@ -11,7 +11,7 @@ from referee.protocol.requests import encode_request
 from referee.replay.lines import Fault, Overrun, Usage
 from referee.replay.playback import positions
 from referee.scoring.clock import NO_CLOCK, Clock, Timing
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
 from referee.table.game import Game, requests_in
 from referee.table.play import record_game
 from referee.table.player import BotFaultError, Footprint

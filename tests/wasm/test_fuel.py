@@ -12,8 +12,8 @@ from referee.durak import Rules
 from referee.replay.lines import Blame
 from referee.runner.check_games import StandIn
 from referee.scoring.clock import Clock, Meter
-from referee.scoring.results import Reason
 from referee.scoring.seeds import match_seeds
+from referee.scoring.series import Reason
 from referee.table.game import Game
 from referee.table.play import play_game
 from referee.table.request import SeriesScore

@@ -13,7 +13,7 @@ from referee.protocol.lines import GREETING
 from referee.replay.lines import BadReply, Excess, Fault, Overrun
 from referee.sandbox.sandbox import Sandbox
 from referee.scoring.clock import Clock
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
 from referee.table.player import Answer, BotFaultError
 from referee.table.request import GameOver, Request
 

@@ -23,8 +23,8 @@ from referee.league.submitting import Outcome
 from referee.league.upload import Purpose, Upload
 from referee.replay.history import rulings_in
 from referee.replay.records import Status
-from referee.scoring.formats.house import HOUSE_STAGE
-from referee.scoring.means import share_interval
+from referee.scoring.formats.gauntlet import HOUSE_STAGE
+from referee.scoring.statistics import share_interval
 
 
 class Progress(StrEnum):

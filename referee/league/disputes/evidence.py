@@ -20,7 +20,7 @@ from referee.replay.verify.paths import verify
 from referee.runner.rerun import Rerun, rerun_stored
 from referee.runner.venue import Venue
 from referee.sandbox.isolation import Isolation
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
 
 _MOST_FINDINGS = 10
 _SLOWEST_MOVES = 3

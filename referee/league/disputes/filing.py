@@ -21,7 +21,7 @@ from referee.replay.history import rulings_in
 from referee.replay.overruling import overrulings
 from referee.replay.records import Status
 from referee.replay.writing import now
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
 
 MOST_ABOUT_A_NIGHT = 10  # these three for each entrant
 MOST_IN_A_ROW, WITHIN_SECONDS = 5, 600

@@ -16,8 +16,8 @@ from referee.league.results.games import GameFilter, find_games
 from referee.league.results.nights import NightSummary, list_nights
 from referee.replay.history import rulings_in
 from referee.replay.records import RulingRecord, Status
-from referee.scoring.results import Reason
 from referee.scoring.rulings import Action, Ruling
+from referee.scoring.series import Reason
 
 
 class DisputeStatus(StrEnum):

@@ -13,8 +13,8 @@ from referee.league.results.source import Results
 from referee.replay.lines import Replay
 from referee.replay.playback import positions
 from referee.replay.reading import read_replay
-from referee.scoring.means import student_t
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
+from referee.scoring.statistics import student_t
 
 MOST_GAMES = 1000
 FEWEST_GAMES = 10

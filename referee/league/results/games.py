@@ -16,7 +16,7 @@ from referee.league.night import UNFINISHED
 from referee.league.results.nights import bot_called, season_called, snapshot
 from referee.league.results.source import Results
 from referee.league.rows import ANY_FORFEIT
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
 
 # A match has no night and no series. Its batches come in the order of their first games.
 GAMES = "games LEFT JOIN nights ON nights.id = games.night"

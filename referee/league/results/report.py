@@ -15,7 +15,7 @@ from referee.league.results.nights import bot_called, snapshot, summaries
 from referee.league.results.source import Results
 from referee.league.rows import timeout_us
 from referee.replay.reading import read_replay
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
 
 _OWN_GAMES = f"""SELECT game_sides.* FROM {GAMES} JOIN game_sides USING (night, series, game, attempt)
     WHERE game_sides.bot IN (SELECT value FROM json_each(:bot)) AND {{}}

@@ -24,11 +24,10 @@ from referee.league.results.nights import (
 from referee.league.results.source import Results
 from referee.replay.codec import decode
 from referee.replay.history import rulings_in
-from referee.scoring.formats.house import HOUSE_STAGE
+from referee.scoring.formats.gauntlet import HOUSE_STAGE
 from referee.scoring.ratings import Finishes, Rating, rate
 from referee.scoring.rulings import Ruling
-from referee.scoring.season import SeasonStanding, season_standings
-from referee.scoring.standings import Standing
+from referee.scoring.standings import SeasonStanding, Standing, season_standings
 
 _FINISHES = json.Decoder(list[list[tuple[tuple[str, ...], float]]])
 

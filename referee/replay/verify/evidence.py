@@ -3,7 +3,7 @@
 from referee.durak import IllegalMoveError, State
 from referee.durak.moves import ALL_MOVES
 from referee.replay.lines import BadReply, Fault, Header, Overrun
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
 
 
 def forfeit_problem(fault: Fault, header: Header, state: State, bank_us: int) -> str | None:

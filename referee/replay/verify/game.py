@@ -10,8 +10,7 @@ from referee.replay.lines import Fault, Header, Replay, Result
 from referee.replay.playback import move_by_referee, opening, result_of
 from referee.replay.verify.evidence import forfeit_problem, no_start_problem
 from referee.scoring.clock import Banks
-from referee.scoring.results import Point, Reason
-from referee.scoring.series import is_decided
+from referee.scoring.series import Point, Reason, is_decided
 
 
 def check_game(replay: Replay) -> list[Finding]:

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from referee.base.text import counted, quoted, suggestion
-from referee.scoring.formats.gauntlet import Gauntlet
-from referee.scoring.formats.house import WithHouse
+from referee.scoring.formats.gauntlet import Gauntlet, WithHouse
 from referee.scoring.formats.knockout import Knockout, PlayOff
 from referee.scoring.formats.larger_tables import MOST_IN_ROUND_ROBIN, LargerRoundRobin, LargerSwiss
 from referee.scoring.formats.round_robin import RoundRobin
 from referee.scoring.formats.scheduler import Scheduler
 from referee.scoring.formats.swiss import MAX_ROUNDS, Swiss, most_rounds, usual_rounds
-from referee.scoring.results import MisfitError
+from referee.scoring.series import MisfitError
 
 MAX_SERIES = 1_000_000
 """Twice a round robin of 1,000 bots."""

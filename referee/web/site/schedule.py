@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from referee.league.results.nights import SeriesSummary
 from referee.scoring.formats import FormatKind
-from referee.scoring.formats.house import HOUSE_STAGE
+from referee.scoring.formats.gauntlet import HOUSE_STAGE
 from referee.scoring.formats.knockout import PLAY_OFF_STAGE, STAGE, Knockout
 from referee.scoring.standings import Played, cross_table
 

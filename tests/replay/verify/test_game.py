@@ -14,7 +14,7 @@ from referee.replay.lines import BadReply, Blame, Conditions, Excess, Fault, Ove
 from referee.replay.playback import positions
 from referee.replay.verify.game import check_game
 from referee.scoring.clock import NO_CLOCK, Timing
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
 from tests.replay.staging import Scripted, played
 

@@ -11,7 +11,7 @@ from referee.league.nights import abandon_night
 from referee.replay.findings import Kind
 from referee.replay.lines import Fault
 from referee.replay.verify.paths import verify
-from referee.scoring.results import Reason
+from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
 from tests.replay.forging import (
     OTHER_KEY,
