@@ -22,7 +22,7 @@ from referee.sandbox.isolation import Isolation
 from referee.sandbox.sandbox import Sandbox
 from referee.scoring.clock import Clock
 from referee.scoring.series import Reason
-from referee.table.play import record_game
+from referee.table.game import record_game
 from tests.faults.staging import HOST, Stage, busy_processes, job
 
 MOVE_TIME_US = 50 * MILLISECOND

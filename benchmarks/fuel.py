@@ -25,8 +25,7 @@ from referee.runner.venue import Venue
 from referee.scoring.clock import USUAL_FUEL_PER_SECOND, Clock, Meter
 from referee.scoring.seeds import match_seeds
 from referee.scoring.series import Reason
-from referee.table.game import Game
-from referee.table.play import play_game
+from referee.table.game import Game, play_game
 from referee.table.request import GameOver, SeriesScore
 
 FUEL = Clock(meter=Meter.FUEL, fuel_per_second=USUAL_FUEL_PER_SECOND)

@@ -23,8 +23,8 @@ from referee.runner.log_allowance import LogAllowance
 from referee.runner.venue import Venue
 from referee.scoring.seeds import series_seeds
 from referee.scoring.series import Series
+from referee.table.game import PlayedGame
 from referee.table.job import Job
-from referee.table.play import PlayedGame
 
 _SECONDS_BETWEEN_INDEXING = 0.25
 _MOST_TIME_ON_INDEXING = 0.01  # the standings of a large field take a while

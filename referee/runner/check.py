@@ -21,7 +21,7 @@ from referee.runner.check_report import CheckReport, Failure, Step
 from referee.runner.venue import Venue
 from referee.sandbox.tree import Ending
 from referee.scoring.series import Reason
-from referee.table.play import error_for, play_game
+from referee.table.game import error_for, play_game
 from referee.table.player import Answer, Player
 from referee.table.request import Request
 

@@ -17,8 +17,8 @@ from referee.replay.reading import parse_body
 from referee.replay.verify.game import check_game
 from referee.runner.executor import Ended, Executor, Played
 from referee.runner.log_allowance import LogAllowance
+from referee.table.game import DISK_FULL, PlayedGame, error_for
 from referee.table.job import Job
-from referee.table.play import DISK_FULL, PlayedGame, error_for
 
 MAX_VOIDS_IN_A_ROW = 4
 _INTERRUPTED = Void(Blame.HOST, "the referee was stopped during the game")

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from referee.base.limits import KIB
 from referee.base.units import format_size
-from referee.table.play import PlayedGame
+from referee.table.game import PlayedGame
 
 # In multiples of `[limits] output`. The rest is saved for forfeits, whose logs an author needs most.
 FULL_LOGS, FULL_LOGS_WITH_FORFEITS = 100, 200

@@ -26,8 +26,8 @@ from referee.scoring.match_schedule import balanced_length, batches, deal_of, se
 from referee.scoring.seeds import match_seeds, secret_from_text
 from referee.scoring.series import Reason
 from referee.scoring.statistics import Sprt
+from referee.table.game import PlayedGame
 from referee.table.job import Job
-from referee.table.play import PlayedGame
 
 USUAL_GAMES = 100
 MAX_GAMES = 1_000_000

@@ -15,8 +15,7 @@ from referee.replay.playback import positions
 from referee.replay.verdict import offence
 from referee.runner.venue import Venue
 from referee.scoring.seeds import match_seeds, secret_from_text
-from referee.table.game import Game
-from referee.table.play import play_game
+from referee.table.game import Game, play_game
 from referee.table.player import Player
 from referee.table.request import SeriesScore
 

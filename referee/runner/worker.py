@@ -19,8 +19,8 @@ from referee.runner.capacity import pin_to
 from referee.runner.check_report import CheckReport
 from referee.runner.executor import CheckOrder, Ended, Played, TableSetup
 from referee.sandbox.sandbox import Sandbox
+from referee.table.game import PlayedGame, void_for
 from referee.table.job import Job, play_job
-from referee.table.play import PlayedGame, void_for
 from referee.table.player import Player
 
 _VERSIONS = {

@@ -18,8 +18,7 @@ from referee.scoring.match_schedule import deal_of, seating_of
 from referee.scoring.seeds import match_seeds, secret_from_text
 from referee.scoring.series import Batch, Reason
 from referee.sdk.strategy import Strategy, ask
-from referee.table.game import requests_in
-from referee.table.play import record_game
+from referee.table.game import record_game, requests_in
 from referee.table.player import Answer, BotFaultError, Footprint
 from referee.table.request import GameOver, Request
 

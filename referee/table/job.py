@@ -13,7 +13,7 @@ from referee.replay.lines import Conditions, Entrant, Header, Host
 from referee.replay.writing import encode_header, next_header, seated
 from referee.scoring.seeds import Seeds
 from referee.scoring.series import Reason, Run
-from referee.table.play import PlayedGame, record_game
+from referee.table.game import PlayedGame, record_game
 from referee.table.player import Player
 
 

@@ -15,7 +15,7 @@ from referee.durak import view_of
 from referee.replay.playback import opening
 from referee.sandbox.isolation import Isolation
 from referee.scoring.series import Reason
-from referee.table.play import record_game
+from referee.table.game import record_game
 from tests.faults.staging import (
     HOST,
     LINES,

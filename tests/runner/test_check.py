@@ -16,7 +16,7 @@ from referee.runner.check import check_path
 from referee.runner.check_games import StandIn, trials
 from referee.runner.check_report import CheckReport
 from referee.scoring.clock import Clock
-from referee.table.play import play_game
+from referee.table.game import play_game
 from tests.command import CHECKOUT
 from tests.durak.games import EVERY_SETTING, under
 from tests.faults.staging import AMPLE, write_unruly_bot

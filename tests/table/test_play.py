@@ -12,8 +12,7 @@ from referee.replay.lines import Fault, Overrun, Usage
 from referee.replay.playback import positions
 from referee.scoring.clock import NO_CLOCK, Clock, Timing
 from referee.scoring.series import Reason
-from referee.table.game import Game, requests_in
-from referee.table.play import record_game
+from referee.table.game import Game, record_game, requests_in
 from referee.table.player import BotFaultError, Footprint
 from tests.table.players import Scripted, first_header
 

@@ -14,8 +14,7 @@ from referee.runner.check_games import StandIn
 from referee.scoring.clock import Clock, Meter
 from referee.scoring.seeds import match_seeds
 from referee.scoring.series import Reason
-from referee.table.game import Game
-from referee.table.play import play_game
+from referee.table.game import Game, play_game
 from referee.table.request import SeriesScore
 from tests.wasm.modules import THINKER, number_in, on_move, write_bot
 

@@ -7,7 +7,7 @@ from referee.scoring.clock import Timing
 from referee.scoring.seeds import match_seeds
 from referee.scoring.series import Batch
 from referee.sdk.practice import IN_PROCESS, FunctionPlayer
-from referee.table.play import record_game
+from referee.table.game import record_game
 from referee.table.player import Answer
 
 MARKUP = "</script><img src=x>&amp;'\""
