@@ -28,8 +28,7 @@ from referee.bots.store import Store
 from referee.durak import Rules
 from referee.protocol import bot_pb2 as pb
 from referee.protocol.lines import request_line
-from referee.protocol.messages import SERVICE, SOCKET_VARIABLE
-from referee.protocol.requests import encode_request
+from referee.protocol.messages import SERVICE, SOCKET_VARIABLE, encode_request
 from referee.sandbox.isolation import Isolation
 from referee.sandbox.program import Program
 from referee.sandbox.sandbox import Sandbox

@@ -14,9 +14,8 @@ import grpc
 from referee.base.units import format_size
 from referee.bots.transport import Encoding, NoReplyError
 from referee.durak import Rules
-from referee.protocol.messages import SERVICE
+from referee.protocol.messages import SERVICE, encode_game_over, encode_greeting, encode_request
 from referee.protocol.replies import MAX_REPLY_SIZE, decode_reply
-from referee.protocol.requests import encode_game_over, encode_greeting, encode_request
 from referee.replay.lines import BadReply, Fault
 from referee.sandbox import procfs
 from referee.scoring.clock import Clock

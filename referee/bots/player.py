@@ -12,8 +12,8 @@ from referee.bots.running import RunningBot
 from referee.bots.wasm.fuelled_bot import FuelledBot
 from referee.bots.wasm.program import WasmProgram
 from referee.durak import Rules
+from referee.protocol.messages import encode_game_over, encode_greeting, encode_request
 from referee.protocol.replies import decode_reply
-from referee.protocol.requests import encode_game_over, encode_greeting, encode_request
 from referee.replay.lines import Fault, Overrun
 from referee.sandbox.program import Program
 from referee.sandbox.sandbox import Sandbox

@@ -6,8 +6,7 @@ import traceback
 from concurrent.futures import ThreadPoolExecutor
 
 from referee.protocol import bot_pb2 as pb
-from referee.protocol.messages import MOVE_MESSAGES, SERVICE, SOCKET_VARIABLE
-from referee.protocol.requests import decode_request
+from referee.protocol.messages import MOVE_MESSAGES, SERVICE, SOCKET_VARIABLE, decode_request
 from referee.sdk.strategy import Strategy, ask
 
 

@@ -12,7 +12,7 @@ from google.protobuf import json_format
 from referee.league.nights import play_night
 from referee.protocol import bot_pb2 as pb
 from referee.protocol.lines import request_line
-from referee.protocol.requests import decode_request
+from referee.protocol.messages import decode_request
 from referee.replay.reading import read_replay
 from referee.table.game import requests_in
 from tests.command import CHECKOUT, referee, referee_json

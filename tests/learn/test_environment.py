@@ -9,7 +9,7 @@ from pettingzoo.test import api_test, seed_test
 
 from referee.durak import STOP, Move, Rules, view_of
 from referee.learn import env
-from referee.protocol.requests import decode_request, encode_request
+from referee.protocol.messages import decode_request, encode_request
 from referee.sdk import position, request_for
 from referee.sdk.encoding import ACTIONS, OBSERVATION_SIZE, action_mask, action_of, observation
 from tests.command import CHECKOUT, referee_json

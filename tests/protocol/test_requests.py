@@ -5,13 +5,15 @@ from google.protobuf.json_format import Parse
 
 from referee.durak import DECK, TAKE, Event, Rules
 from referee.protocol import bot_pb2 as pb
-from referee.protocol.messages import CARD_MESSAGES, rules_from, rules_message
-from referee.protocol.requests import (
+from referee.protocol.messages import (
+    CARD_MESSAGES,
     decode_request,
     encode_game_over,
     encode_greeting,
     encode_request,
     request_as_json,
+    rules_from,
+    rules_message,
 )
 from referee.scoring.clock import Clock
 from referee.sdk import position, request_for

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from referee.base.errors import HostError
 from referee.durak import STOP, Move, Rules
-from referee.protocol.requests import decode_request, encode_request
+from referee.protocol.messages import decode_request, encode_request
 from referee.replay.lines import Fault
 from referee.replay.playback import positions
 from referee.replay.reading import parse_body

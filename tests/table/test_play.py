@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from referee.base.errors import HostError, HostOutOfMemoryError
 from referee.durak import STOP, Event, Move, Rules, view_of
-from referee.protocol.requests import encode_request
+from referee.protocol.messages import encode_request
 from referee.replay.lines import Fault, Overrun, Usage
 from referee.replay.playback import positions
 from referee.scoring.clock import NO_CLOCK, Clock, Timing
