@@ -29,8 +29,7 @@ from referee.durak import (
     cards,
 )
 from referee.sdk.positions import position, request_for
-from referee.sdk.server import serve
-from referee.sdk.strategy import Strategy
+from referee.sdk.strategy import Strategy, serve
 from referee.table.request import Request
 
 __all__ = [
