@@ -29,8 +29,7 @@ from referee.durak import Rules
 from referee.protocol import bot_pb2 as pb
 from referee.protocol.lines import request_line
 from referee.protocol.messages import SERVICE, SOCKET_VARIABLE, encode_request
-from referee.sandbox.isolation import Isolation
-from referee.sandbox.program import Program
+from referee.sandbox.isolation import Isolation, Program
 from referee.sandbox.sandbox import Sandbox
 from referee.scoring.clock import Clock
 from referee.scoring.seeds import match_seeds, secret_from_text

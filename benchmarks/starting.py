@@ -24,8 +24,7 @@ from referee.bots.store import Store
 from referee.durak import Rules
 from referee.protocol.messages import SERVICE, SOCKET_VARIABLE
 from referee.runner.capacity import core_for_table
-from referee.sandbox.isolation import Isolation
-from referee.sandbox.program import Program
+from referee.sandbox.isolation import Isolation, Program
 from referee.sandbox.sandbox import Sandbox
 from referee.scoring.clock import Clock
 from tests.faults.staging import pinned

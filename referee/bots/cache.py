@@ -21,7 +21,7 @@ from referee.bots.runtime.host import Runtime
 from referee.bots.runtime.python import python_runtime
 from referee.bots.wasm.compiling import COMPILED, compile_module, compiled_name
 from referee.bots.wasm.program import WASMTIME, WasmProgram, wasm_program
-from referee.sandbox.scratch import allows_programs
+from referee.sandbox.isolation import allows_programs
 
 _KEPT_UNUSED_SECONDS = 30 * 24 * 60 * 60
 _OUR_NAME = re.compile("(packages|python|wasm)-[0-9a-f]{16,}")  # the folder may be a link to a shared disk

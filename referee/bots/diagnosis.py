@@ -14,7 +14,7 @@ from referee.bots.record import stored_files
 from referee.bots.submission.manifest import MANIFEST, read_manifest
 from referee.protocol.lines import GREETING
 from referee.replay.lines import Fault
-from referee.sandbox.program import Program
+from referee.sandbox.isolation import Program
 from referee.sandbox.tree import Ending
 
 HINT = "[referee] Hint: "  # begins the line of a bot's log that gives the likely cause

@@ -15,7 +15,7 @@ from referee.durak import Rules
 from referee.protocol.messages import encode_game_over, encode_greeting, encode_request
 from referee.protocol.replies import decode_reply
 from referee.replay.lines import Fault, Overrun
-from referee.sandbox.program import Program
+from referee.sandbox.isolation import Program
 from referee.sandbox.sandbox import Sandbox
 from referee.sandbox.tree import ProcessTree
 from referee.scoring.clock import Clock, Timing

@@ -15,8 +15,8 @@ from referee.bots.transport import NoReplyError, Transport
 from referee.durak import Rules
 from referee.protocol.messages import SOCKET_VARIABLE
 from referee.replay.lines import Excess, Fault, Overrun
+from referee.sandbox.isolation import SCRATCH, Program
 from referee.sandbox.pipes import Pipes
-from referee.sandbox.program import SCRATCH, Program
 from referee.sandbox.sandbox import Sandbox
 from referee.sandbox.tree import Ending
 from referee.sandbox.usage import Breach

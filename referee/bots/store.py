@@ -44,8 +44,7 @@ from referee.bots.runtime.launch import program_for
 from referee.bots.submission.layout import Layout, lay_out
 from referee.bots.wasm.program import module_of
 from referee.replay.lines import Entrant
-from referee.sandbox.isolation import Isolation
-from referee.sandbox.program import Program
+from referee.sandbox.isolation import Isolation, Program
 
 _DIGEST = re.compile("[0-9a-f]{64}")
 _BLOCK = 4 * KIB

@@ -12,13 +12,17 @@ from pathlib import Path
 from referee.base.errors import HostError, InputError
 from referee.base.limits import Limits
 from referee.base.text import printable
-from referee.sandbox.host_clocks import clock_warnings
-from referee.sandbox.isolation import Isolation, ensure_hidden
+from referee.sandbox.isolation import Isolation, allows_programs, ensure_hidden
 from referee.sandbox.layers import FILES, GAPS, SIGNALS, SYSCALLS, Gap, Layers
-from referee.sandbox.probes.decoys import TRIAL_LIMITS, python_program, run_attempts
-from referee.sandbox.probes.folder import limit_problems, try_folder
+from referee.sandbox.probes.trials import (
+    TRIAL_LIMITS,
+    limit_problems,
+    python_program,
+    run_attempts,
+    try_folder,
+)
 from referee.sandbox.sandbox import Sandbox
-from referee.sandbox.scratch import allows_programs
+from referee.sandbox.stopwatch import clock_warnings
 
 # For each kind of attempt: the promise, and the gaps through which such an attempt may get.
 _PROMISES = {

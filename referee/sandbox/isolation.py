@@ -1,13 +1,21 @@
-"""How bots are to be confined, as plain data, and which of the host's files they may read."""
+"""What a sandbox is to run and how it is to confine it, as plain data.
 
+With that go the host's files that a bot may read, and where its scratch folder may lie.
+"""
+
+import contextlib
 import glob
-from collections.abc import Iterable
-from dataclasses import dataclass
+import os
+import tempfile
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from referee.base.errors import InputError
 from referee.base.text import printable, quoted, suggestion
 from referee.sandbox.layers import GAPS
+
+SCRATCH = "{scratch}"
 
 # /etc is listed file by file, because a bot that root starts owns the secrets there.
 _SYSTEM_FILES = """
@@ -17,6 +25,36 @@ _SYSTEM_FILES = """
     /etc/crypto-policies /etc/java /etc/java-* /etc/python3*/sitecustomize.py
     /dev/random /dev/urandom /dev/zero /sys/devices/system/cpu /sys/kernel/mm/transparent_hugepage
 """
+
+_LONGEST_TEMPORARY_FOLDER = 50  # bytes; a socket's whole path has 103 at most on macOS
+
+
+@dataclass(frozen=True)
+class Program:
+    """A command and the files that it may read.
+
+    The sandbox adds the system's own files, and sets HOME, TMPDIR, LANG and PATH unless `env` does.
+    `{scratch}` in `argv` and in the values of `env` stands for the program's scratch folder.
+    """
+
+    argv: tuple[str, ...]
+    folder: Path  # the working directory; read-only
+    readable: tuple[Path, ...] = ()  # the runtime's further files and folders
+    env: Mapping[str, str] = field(default_factory=dict)
+    has_partners: bool = False  # others at its table might help it, so locks and access times tell nothing
+
+    def command(self, scratch: str) -> list[str]:
+        return [argument.replace(SCRATCH, scratch) for argument in self.argv]
+
+    def environment(self, scratch: str) -> dict[str, str]:
+        """The whole environment: nothing of the referee's own is passed on."""
+        defaults = {
+            "HOME": SCRATCH,
+            "TMPDIR": SCRATCH,
+            "LANG": "C.UTF-8",
+            "PATH": "/usr/local/bin:/usr/bin:/bin",
+        }
+        return {name: value.replace(SCRATCH, scratch) for name, value in {**defaults, **self.env}.items()}
 
 
 @dataclass(frozen=True)
@@ -54,3 +92,18 @@ def ensure_hidden(path: Path, readable: Iterable[Path] = ()) -> None:
                 f"Bots could read {printable(str(path))}, because it lies in {printable(str(folder))}, "
                 "which they need in order to run. Move it to another folder."
             )
+
+
+def temporary_folder() -> str:
+    """The usual place, unless its path is too long or bots can read it."""
+    usual = Path(tempfile.gettempdir()).resolve()
+    with contextlib.suppress(InputError):
+        ensure_hidden(usual)
+        if len(bytes(usual)) <= _LONGEST_TEMPORARY_FOLDER:
+            return str(usual)
+    return "/tmp"
+
+
+def allows_programs(folder: Path) -> bool:
+    """False on a file system that is mounted noexec."""
+    return not os.statvfs(folder).f_flag & getattr(os, "ST_NOEXEC", 0)

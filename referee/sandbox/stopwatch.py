@@ -1,25 +1,104 @@
-"""Times a tree's turns, and gathers the evidence of how much of each the host took.
+"""Times a tree's turns, and shares each out between the tree and the host, as far as this kernel can tell.
+
+On its one core a tree is computing, asleep, or held up: it is ready while something else runs, or the call is
+in the referee's hands. Time in which it did not run goes to the host as far as there is evidence, and the
+rest was sleep. Sleep is final: no later waiting can buy it back.
 
 The kernel counts each thread's waiting for a core, but threads wait side by side and behind each other, so
 the sum over a turn says little. A long turn is therefore cut into short spans by looks, and `HostTime`
-settles them one by one.
+settles them one by one. It is given its times, and never reads a clock.
 """
 
+import contextlib
+import gzip
+import os
+import re
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 from referee.base.timing import Timing
 from referee.sandbox import procfs
-from referee.sandbox.host_clocks import hides_stolen_time
-from referee.sandbox.host_time import HostTime, Span
-from referee.sandbox.process_list import ProcessList
-from referee.sandbox.procfs import ProcFiles, ThreadTimes
+from referee.sandbox.procfs import ProcessList, ProcFiles, ThreadTimes, read_once
+
+# Idle runtimes wake now and then, for some tens of microseconds. Their waits hold up nothing.
+_REAL_WORK_NS = 200_000
+_MOST_IDLE_WAKEUPS = 8  # a tree that wakes more often is working in small steps
 
 _NEGLIGIBLE_NS = 800_000  # less time than this is simply charged: looking into it would take nearly as long
 _UNDISTURBED_NS = 300_000
 _NEW_THREAD = ThreadTimes()
+
+_STEAL_COLUMN = 8  # of the first line of /proc/stat
+
+
+class Span(NamedTuple):
+    """The time between two looks."""
+
+    wall_ns: int
+    cpu_ns: int
+    waited_ns: int = 0  # the waits that ended in it, summed over threads; they may have begun earlier
+    stalled_ns: int = 0  # the referee stood still
+
+
+class HostTime:
+    """Enter each span, and then, unless it is the last, what the look at its end found."""
+
+    def __init__(self) -> None:
+        self._granted_ns = 0
+        self._held_ns = 0  # shown to be waiting, and granted once it turns out to have held up real work
+        self._open_ns = 0  # not yet sleep, since a wait in progress may account for it
+        self._span = Span(0, 0)
+        self._work_ns = 0
+        self._wakeups = 0
+
+    @property
+    def host_ns(self) -> int:
+        """The host's share, if the turn ends here."""
+        return self._granted_ns + self._held_ns
+
+    @property
+    def doubtful_ns(self) -> int:
+        """What may yet turn out to be the host's."""
+        return max(0, self._open_ns)
+
+    def enter(self, span: Span) -> None:
+        self._span = span
+        self._work_ns += span.cpu_ns
+        self._open_ns += span.wall_ns - span.cpu_ns
+        self._granted_ns += self._take(span.stalled_ns)
+        self._held_ns += self._take(span.waited_ns)
+
+    def found_ready(self, *, throughout: bool) -> None:
+        """A thread has a core or waits for one. If it has for the whole span, none of the span was sleep.
+
+        That also covers what the kernel counts as no wait, such as the time that a hypervisor steals.
+        """
+        if throughout:
+            self._held_ns += self._take(self._span.wall_ns - self._span.cpu_ns)
+        else:
+            self._open_ns = min(self._open_ns, self._span.wall_ns)
+        if self._work_ns >= _REAL_WORK_NS:
+            self._grant()
+
+    def found_asleep(self, *, for_certain: bool = True) -> None:
+        self._wakeups += self._work_ns > 0
+        if self._work_ns >= _REAL_WORK_NS or (self._work_ns and self._wakeups > _MOST_IDLE_WAKEUPS):
+            self._grant()
+        self._held_ns = self._work_ns = 0
+        self._open_ns = min(self._open_ns, 0 if for_certain else self._span.wall_ns)
+
+    def _take(self, shown_ns: int) -> int:
+        taken_ns = max(0, min(self._open_ns, shown_ns))
+        self._open_ns -= taken_ns
+        return taken_ns
+
+    def _grant(self) -> None:
+        self._granted_ns += self._held_ns
+        self._held_ns = self._work_ns = 0
 
 
 class _Counters(NamedTuple):
@@ -184,3 +263,36 @@ def _folder_of(thread_id: int | None) -> str:
 def _growth(before: dict[str, ThreadTimes], thread: str, now: ThreadTimes) -> tuple[int, int]:
     then = before.get(thread, _NEW_THREAD)
     return now.cpu_ns - then.cpu_ns, now.waited_ns - then.waited_ns
+
+
+def counts_stolen_time_as_cpu(processors: bytes, times: bytes, kernel_options: bytes) -> bool:
+    """Decide from /proc/cpuinfo, /proc/stat and the kernel's configuration, which may be unknown.
+
+    A kernel keeps stolen time off a process's CPU clock only if the hypervisor reports it, and only if the
+    kernel was built to.
+    """
+    is_reported = any(map(int, times.split()[_STEAL_COLUMN : _STEAL_COLUMN + 1]))
+    is_virtual = is_reported or re.search(rb"\bhypervisor\b", processors) is not None
+    is_deducted = not kernel_options or b"CONFIG_PARAVIRT_TIME_ACCOUNTING=y" in kernel_options
+    return is_virtual and not (is_reported and is_deducted)
+
+
+@cache
+def hides_stolen_time() -> bool:
+    options = read_once(f"/boot/config-{os.uname().release}")
+    with contextlib.suppress(OSError):
+        options = gzip.decompress(Path("/proc/config.gz").read_bytes())
+    return counts_stolen_time_as_cpu(read_once("/proc/cpuinfo"), read_once("/proc/stat"), options)
+
+
+def clock_warnings() -> Iterator[str]:
+    if hides_stolen_time():
+        yield (
+            "This virtual machine does not tell stolen time from a bot's own. Long interruptions are noticed "
+            "and not charged, but brief ones are charged. Keep a bank of a second or more."
+        )
+    if not read_once("/proc/thread-self/schedstat"):
+        yield (
+            "This kernel does not count the time spent waiting for a core (CONFIG_SCHED_INFO), so some of it "
+            "is charged to bots. Run nothing else during a night."
+        )

@@ -1,4 +1,4 @@
-"""Gives a tree its turns, and ends it when its time is gone or it passes a limit.
+"""Gives a tree its turns, or a single long one, and ends it when its time is gone or it passes a limit.
 
 The caller spends a turn blocked in a call, so a thread does the watching. It wakes at a steady pace and is
 never signalled, which leaves a brief turn with two signals and one reading of each process's CPU clock.
@@ -7,11 +7,13 @@ never signalled, which leaves a brief turn with two signals and one reading of e
 import threading
 import time
 from collections.abc import Callable
+from typing import Literal, NamedTuple
 
+from referee.base.errors import HostError
 from referee.base.limits import Limits
 from referee.base.timing import Timing
-from referee.sandbox.process_list import ProcessList
-from referee.sandbox.procfs import ProcFiles, ThreadTimes
+from referee.sandbox import procfs
+from referee.sandbox.procfs import ProcessList, ProcFiles, ThreadTimes
 from referee.sandbox.stopwatch import Stopwatch
 from referee.sandbox.tree import Ending, ProcessTree
 from referee.sandbox.usage import Breach, UsageMeter, out_of_memory_kills
@@ -22,6 +24,12 @@ _SHORTEST_STALL_NS = 2_000_000  # timers are late by less than this in the ordin
 _LONGEST_QUEUE_NS = 20_000_000  # a look that is overdue by less may only be waiting for the core
 
 StopCause = Timing | Breach | Ending | Exception
+
+Stop = Literal["time", "memory", "processes", "scratch"]
+
+_SECONDS_BETWEEN_LOOKS = 1
+_SECONDS_TO_DIE = 60
+
 """Why the watch ended a tree: its time was gone, it passed a limit, it had died, or watching it failed."""
 
 
@@ -148,3 +156,52 @@ class Watch:
         if self._on_turn:
             self._last_ran_ns = woke_ns
         return self._usage.sample_if_due(self._last_ran_ns)
+
+
+class Completion(NamedTuple):
+    succeeded: bool
+    stop: Stop | None  # why it was ended, if it was
+    host_ran_out_of_memory: bool
+
+
+def run_to_completion(tree: ProcessTree, limits: Limits, allowed_us: int) -> Completion:
+    """Time is charged as for a move, so a busy host costs nothing. Afterwards no process can touch a file."""
+    watch = Watch(tree, limits, allowed_us, interrupt=lambda: None)
+    try:
+        watch.begin_turn(allowed_us)
+        while not (ending := tree.ending(_SECONDS_BETWEEN_LOOKS)):  # the watch ends one that goes on too long
+            pass
+        watch.abandon_turn()
+        _await_last_process(tree)
+        stop = _stop_of(watch, ending)
+    finally:
+        watch.close()
+    return Completion(ending.exit_status == 0 and not stop, stop, watch.host_ran_out_of_memory())
+
+
+def _stop_of(watch: Watch, ending: Ending) -> Stop | None:
+    cause = watch.stop_cause
+    if isinstance(cause, Exception):
+        raise cause
+    if isinstance(cause, Timing):
+        return "time"
+    if breach := cause if isinstance(cause, Breach) else watch.sample():
+        return breach.limit
+    return "memory" if ending.out_of_memory else None
+
+
+def _await_last_process(tree: ProcessTree) -> None:
+    """All have been killed by now, but a call that one had begun, such as a rename, may yet finish."""
+    deadline = time.monotonic() + _SECONDS_TO_DIE
+    while any(map(_lives, _threads(tree))):
+        if time.monotonic() > deadline:
+            raise HostError("The sandbox failed: a process that was killed has not ended.")
+        time.sleep(0.005)
+
+
+def _threads(tree: ProcessTree) -> list[str]:
+    return [thread for pid in tree.processes() for thread in procfs.entries(f"/proc/{pid}/task")]
+
+
+def _lives(thread: str) -> bool:
+    return b"\nRssAnon:" in procfs.read_once(f"{thread}/status")

@@ -2,7 +2,7 @@
 import pytest
 
 from referee.bots.diagnosis import likely_cause
-from referee.sandbox.program import Program
+from referee.sandbox.isolation import Program
 from referee.sandbox.tree import Ending
 from tests.bots.submitting import MANIFEST, file_of, folder_of, run, sandbox, store, zip_of  # noqa: F401
 

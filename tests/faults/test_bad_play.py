@@ -10,7 +10,7 @@ from referee.base.units import MILLISECOND, SECOND
 from referee.bots.player import ProcessPlayer
 from referee.replay.lines import BadReply
 from referee.replay.writing import encode_body
-from referee.sandbox.program import Program
+from referee.sandbox.isolation import Program
 from referee.scoring.clock import Clock
 from referee.scoring.series import Pairing, Reason, Series
 from tests.faults.staging import (

@@ -14,8 +14,8 @@ from referee.bots.player import ProcessPlayer
 from referee.protocol.lines import request_line
 from referee.replay.lines import BadReply
 from referee.replay.writing import encode_body
+from referee.sandbox.isolation import Program
 from referee.sandbox.pipes import Pipes
-from referee.sandbox.program import Program
 from referee.scoring.clock import Clock
 from referee.scoring.series import Reason
 from referee.table.game import requests_in

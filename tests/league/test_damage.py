@@ -28,7 +28,7 @@ REPLAY = f"{SERIES}/game-1.jsonl"
 AS_ANYONE = """
 import functools, os
 if os.getuid() == 0:
-    from referee.sandbox.linux.privileges import drop_capabilities
+    from referee.sandbox.linux.libc import drop_capabilities
     drop_capabilities()
     os.access = functools.partial(os.access, effective_ids=True)
 """

@@ -6,9 +6,8 @@ import textwrap
 from pathlib import Path
 
 from referee.base.limits import Limits
-from referee.sandbox.isolation import Isolation, OlderKernel
-from referee.sandbox.probes.decoys import python_program
-from referee.sandbox.program import Program
+from referee.sandbox.isolation import Isolation, OlderKernel, Program
+from referee.sandbox.probes.trials import python_program
 
 PATIENCE = 60
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from referee.base.limits import KIB, MIB, Limits
-from referee.sandbox.program import Program
+from referee.sandbox.isolation import Program
 from tests.processes import wait_until
 from tests.sandbox.running import PATIENCE, output_of, python, shell
 

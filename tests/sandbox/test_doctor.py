@@ -9,7 +9,7 @@ from referee.base.limits import Limits
 from referee.cli import options
 from referee.cli.main import build_app
 from referee.league import host
-from referee.sandbox import launching
+from referee.sandbox import sandbox
 from referee.sandbox.doctor import Outcome, examine, require_limits, require_protection
 from referee.sandbox.isolation import Isolation, OlderKernel
 from tests.command import command_line, referee
@@ -132,7 +132,7 @@ def test_the_rules_are_tried_in_the_leagues_own_folder(doctor, tmp_path, monkeyp
         "; from referee.sandbox.linux import landlock; grant = landlock._grant"
         "; landlock._grant = lambda *words: '/drive-c/' in words[1] or grant(*words); main()"
     )
-    monkeypatch.setattr(launching, "_LAUNCH", launching._LAUNCH.replace("; main()", dropping))
+    monkeypatch.setattr(sandbox, "_LAUNCH", sandbox._LAUNCH.replace("; main()", dropping))
     (drive := tmp_path / "drive-c").mkdir()
     result = doctor("--league", str(drive))
     assert result.exit_code == 1

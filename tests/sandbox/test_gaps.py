@@ -7,10 +7,10 @@ import sys
 import pytest
 
 from referee.base.errors import HostError, InputError
-from referee.sandbox import launching
+from referee.sandbox import sandbox as launching
 from referee.sandbox.isolation import Isolation, OlderKernel
 from referee.sandbox.layers import Layers
-from referee.sandbox.probes.decoys import run_attempts
+from referee.sandbox.probes.trials import run_attempts
 from referee.sandbox.sandbox import Sandbox
 from tests.sandbox.running import BASE, NO_SANDBOX, OLDEST, PATIENCE, start_referee
 
@@ -19,7 +19,7 @@ from tests.sandbox.running import BASE, NO_SANDBOX, OLDEST, PATIENCE, start_refe
 IN_A_CONTAINER = """
     from referee.base.errors import HostError
     from referee.sandbox.doctor import require_protection
-    from referee.sandbox.linux import privileges, seccomp
+    from referee.sandbox.linux import libc as privileges, seccomp
     architecture, number, error = seccomp.host_architecture(), int(sys.argv[1]), int(sys.argv[2])
     rules = {call: [seccomp.Case(seccomp.ALLOW)] for call in range(1000)}
     rules[number] = [seccomp.Case(seccomp.fail(error))]
@@ -121,7 +121,7 @@ def test_on_macos_the_sandbox_points_to_the_flag(monkeypatch):
 def test_without_linuxs_own_calls_a_bot_still_starts_pauses_and_ends(tmp_path):
     """Imitates macOS: no subreaper, no list of children, and a waitid that reports a paused child."""
     script = """
-        from referee.sandbox import launching
+        from referee.sandbox import sandbox as launching
         launching._LAUNCH = launching._LAUNCH.replace(
             "; main()",
             "; import os; from referee.sandbox import family; family.children = lambda pid: []"

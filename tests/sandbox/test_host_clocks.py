@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from referee.sandbox import stopwatch
-from referee.sandbox.host_clocks import counts_stolen_time_as_cpu
 from referee.sandbox.procfs import ThreadTimes
+from referee.sandbox.stopwatch import counts_stolen_time_as_cpu
 
 METAL, GUEST = b"flags\t: fpu sse2 lahf_lm\n", b"flags\t: fpu sse2 hypervisor lahf_lm\n"
 NO_STEAL, STEAL = (b"cpu  43913 0 10613 41290 2238 0 238 %d 0 0\ncpu0 1" % ticks for ticks in (0, 1056))

@@ -1,6 +1,6 @@
 import pytest
 
-from referee.sandbox.host_time import HostTime, Span
+from referee.sandbox.stopwatch import HostTime, Span
 
 READY, READY_THROUGHOUT, ASLEEP, PERHAPS_ASLEEP, END = (
     lambda host_time: host_time.found_ready(throughout=False),

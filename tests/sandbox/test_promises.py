@@ -11,7 +11,7 @@ import pytest
 from referee.base.errors import InputError
 from referee.base.limits import KIB, MIB, Limits
 from referee.sandbox.isolation import OlderKernel, ensure_hidden, system_files
-from referee.sandbox.probes.decoys import run_attempts
+from referee.sandbox.probes.trials import run_attempts
 from referee.sandbox.sandbox import Sandbox
 from tests.processes import wait_until
 from tests.sandbox.running import (
@@ -198,8 +198,8 @@ def test_descriptors_parked_in_a_socket_do_not_block_the_next_start(guarded, out
     script = '''
         import resource
         from referee.base.errors import HostError
-        from referee.sandbox import launching
-        from referee.sandbox.linux import privileges
+        from referee.sandbox import sandbox as launching
+        from referee.sandbox.linux import libc as privileges
         privileges.drop_capabilities()
         if sys.argv[2] == "False":
             launching._allow_many_descriptors = lambda: None

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from referee.sandbox.program import Program
+from referee.sandbox.isolation import Program
 from tests.sandbox.running import output_of
 
 pytestmark = pytest.mark.toolchains

@@ -7,8 +7,8 @@ import pytest
 
 from referee.base.errors import HostError
 from referee.base.limits import Limits
-from referee.sandbox.program import Program
-from referee.sandbox.supervisor.output import Output
+from referee.sandbox.isolation import Program
+from referee.sandbox.supervisor.keeper import Output
 from referee.sandbox.tree import Ending
 from tests.processes import wait_until
 from tests.sandbox.running import PATIENCE, output_of, python, shell, state_of

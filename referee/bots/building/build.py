@@ -16,10 +16,9 @@ from referee.bots.runtime.launch import program_for
 from referee.bots.submission.folders import copy_folder
 from referee.bots.submission.layout import Layout
 from referee.bots.submission.tree import TooLargeError, TreeWriter
-from referee.sandbox.completion import run_to_completion
-from referee.sandbox.isolation import ensure_hidden
-from referee.sandbox.program import Program
+from referee.sandbox.isolation import Program, ensure_hidden
 from referee.sandbox.sandbox import Sandbox
+from referee.sandbox.watch import run_to_completion
 
 _COPY = "bot"
 _IN_A_COPY = f'cp -RP . "$HOME/{_COPY}" && cd "$HOME/{_COPY}" && unset OLDPWD && exec "$@"'

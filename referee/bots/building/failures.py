@@ -11,9 +11,9 @@ from referee.base.units import format_duration, format_size
 from referee.bots.building.terms import BuildError, BuildLimits, MissingCompilerError
 from referee.bots.building.toolchains import KNOWN_TOOLS
 from referee.bots.runtime.host import is_system_file
-from referee.sandbox.completion import Completion, Stop
+from referee.sandbox.isolation import Program
 from referee.sandbox.layers import Layers
-from referee.sandbox.program import Program
+from referee.sandbox.watch import Completion, Stop
 
 _NOT_FOUND = re.compile(
     r"([\w+-]+): (?:not found|[Cc]ommand not found|No such file or directory)$|linker `(\w+)` not found", re.M

@@ -18,10 +18,9 @@ from referee.bots.record import sha256_of
 from referee.bots.runtime.host import CannotRunError, Runtime
 from referee.bots.submission.archives import unpack_archive
 from referee.bots.submission.tree import TreeWriter
-from referee.sandbox.completion import run_to_completion
-from referee.sandbox.isolation import Isolation
-from referee.sandbox.program import SCRATCH, Program
+from referee.sandbox.isolation import SCRATCH, Isolation, Program
 from referee.sandbox.sandbox import Sandbox
+from referee.sandbox.watch import run_to_completion
 
 _MAX_FILES = 200_000
 _COMPILING = BuildLimits(memory=GIB)

@@ -11,7 +11,7 @@ from referee.base.errors import HostError
 from referee.base.text import quoted
 from referee.bots.runtime import elf
 from referee.bots.runtime.host import CannotRunError, is_system_file
-from referee.sandbox.scratch import allows_programs
+from referee.sandbox.isolation import allows_programs
 
 _FOREIGN = {
     b"MZ": "Windows",

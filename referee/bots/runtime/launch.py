@@ -9,7 +9,7 @@ from referee.base.text import quoted
 from referee.bots.runtime.binaries import check_binary, require_runnable
 from referee.bots.runtime.host import SYSTEM_PATH, CannotRunError, Runtime, find_runtime, installations
 from referee.bots.runtime.scripts import DOTNET, JAVA, NODE, PYTHON
-from referee.sandbox.program import Program
+from referee.sandbox.isolation import Program
 
 _THREAD_POOLS = (
     *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS"),

@@ -14,10 +14,10 @@ from referee.bots.record import sha256_of
 from referee.bots.runtime.host import CannotRunError, Runtime
 from referee.bots.wasm.program import inside, wasmtime_version
 from referee.bots.wasm.wire import REFUSED
-from referee.sandbox.completion import Completion, run_to_completion
-from referee.sandbox.program import SCRATCH, Program
+from referee.sandbox.isolation import SCRATCH, Program
 from referee.sandbox.sandbox import Sandbox
 from referee.sandbox.tree import Ending
+from referee.sandbox.watch import Completion, run_to_completion
 
 COMPILED = "compiled"
 _ENGINE = Path(__file__).parent / "inside" / "engine.py"

@@ -8,7 +8,7 @@ from pathlib import Path
 from referee.base.errors import HostError
 from referee.base.extras import how_to_install
 from referee.bots.runtime.host import Runtime
-from referee.sandbox.program import Program
+from referee.sandbox.isolation import Program
 
 WASMTIME = "wasmtime"
 _MAGIC = b"\0asm"

@@ -9,8 +9,8 @@ from referee.base.limits import MIB, Limits
 from referee.base.timing import Timing
 from referee.base.units import SECOND
 from referee.bots.wasm.wire import NewGame, Order, Report, as_line, report_in
+from referee.sandbox.isolation import Program
 from referee.sandbox.pipes import Pipes
-from referee.sandbox.program import Program
 from referee.sandbox.sandbox import Sandbox
 from referee.sandbox.watch import Watch
 

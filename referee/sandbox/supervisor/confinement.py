@@ -1,17 +1,27 @@
-"""Finds out which layers this host allows, and puts a new process into them."""
+"""Finds which layers this host allows, and makes a fork of the keeper the bot's first process inside them."""
 
 import contextlib
+import errno
 import os
+import signal
+import socket
 from collections.abc import Callable
+from typing import NoReturn
 
-from referee.sandbox import family
+from referee.sandbox import family, resource_limits
 from referee.sandbox.channel import Order, Setup
 from referee.sandbox.layers import SIGNAL_SCOPE_VERSION, Layers
-from referee.sandbox.linux import cgroup, landlock, policy, privileges, seccomp
+from referee.sandbox.linux import cgroup, landlock, libc, policy, seccomp
 from referee.sandbox.removal import remove_scratch
+from referee.sandbox.supervisor import deaths
 
 # All of /proc would show the command lines of other processes.
 _HARMLESS_PROC = ("/proc/self", "/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/proc/sys/vm")
+
+SPARED_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGPIPE)
+# A program that cannot be run for one of these reasons is not to blame.
+_HOST_ERRORS = (errno.EAGAIN, errno.EIO, errno.ENFILE, errno.ENOMEM, errno.ETXTBSY)
+_LISTENER = b"\0"
 
 
 class Confinement:
@@ -25,7 +35,7 @@ class Confinement:
         self.layers = self._prepare(setup) if setup.confined else Layers()
 
     def _prepare(self, setup: Setup) -> Layers:
-        privileges.forbid_new_privileges()
+        libc.forbid_new_privileges()
         version = landlock.host_version()
         if setup.landlock_cap is not None:
             version = min(version, setup.landlock_cap)
@@ -72,7 +82,7 @@ class Confinement:
             cgroup.join(order.cgroup)
         program = self._filter_for(order)  # while it can still read the table of calls
         _be_first_to_go()
-        privileges.drop_capabilities()
+        libc.drop_capabilities()
         if self.layers.landlock:
             landlock.restrict(
                 self.layers.landlock,
@@ -101,3 +111,59 @@ def _works(attempt: Callable[[], object]) -> bool:
         finally:
             os._exit(1)
     return os.waitpid(child, 0)[1] == 0
+
+
+def spawn(order: Order, confinement: Confinement, streams: tuple[int, ...]) -> tuple[int, int | None]:
+    """Return the process's id and the signal gate's listener. Raise OSError if it could not be confined.
+
+    A program that cannot be run is no failure of ours: as in a shell, it says why and exits with 126 or 127.
+    """
+    ours, theirs = socket.socketpair()
+    with ours:
+        with theirs:
+            if (pid := os.fork()) == 0:
+                _become_bot(order, confinement, streams, theirs)
+        if confinement.layers.landlock and confinement.layers.lists_children:
+            # Landlock's rule for /proc/self is lost if the kernel drops that folder from its cache.
+            os.open(f"/proc/{pid}", os.O_PATH)
+        # Its end closes when the program starts. All that it says before is a listener or a complaint.
+        complaint, listeners, _, _ = socket.recv_fds(ours, 4096, 1)
+        complaint = complaint.removeprefix(_LISTENER) or ours.recv(4096)
+    if complaint:
+        os.waitpid(pid, 0)
+        raise OSError(complaint.decode(errors="replace"))
+    return pid, listeners[0] if listeners else None
+
+
+def _become_bot(
+    order: Order, confinement: Confinement, streams: tuple[int, ...], keeper: socket.socket
+) -> NoReturn:
+    try:
+        # It stays in the launcher's session, so the kernel hangs up on a paused group that loses us both.
+        os.setpgid(0, 0)
+        deaths.die_with_parent()
+        for number in SPARED_SIGNALS:
+            signal.signal(number, signal.SIG_DFL)
+        for descriptor, stream in enumerate(streams):
+            os.dup2(stream, descriptor)
+        os.umask(0o077)
+        os.chdir(order.folder)
+        if (listener := confinement.apply(order)) is not None:
+            socket.send_fds(keeper, [_LISTENER], [listener])
+        resource_limits.apply(order.limits)
+        _execute(order)
+    except Exception as error:
+        keeper.send(str(error).encode(errors="replace") or b"unknown error")
+    finally:
+        os._exit(1)
+
+
+def _execute(order: Order) -> NoReturn:
+    try:
+        os.execvpe(order.argv[0], order.argv, order.env)
+    except (OSError, ValueError) as error:
+        if isinstance(error, OSError) and error.errno in _HOST_ERRORS:
+            raise
+        cause = error.strerror if isinstance(error, OSError) else error
+        os.write(2, os.fsencode(f"cannot run {order.argv[0]}: {cause}\n"))
+        os._exit(127 if isinstance(error, FileNotFoundError) else 126)

@@ -15,8 +15,7 @@ from referee.sandbox import family
 from referee.sandbox.channel import Channel, Setup
 from referee.sandbox.removal import remove_scratch
 from referee.sandbox.supervisor import deaths, keeper
-from referee.sandbox.supervisor.confinement import Confinement
-from referee.sandbox.supervisor.spawning import SPARED_SIGNALS
+from referee.sandbox.supervisor.confinement import SPARED_SIGNALS, Confinement
 
 _LONGEST_PATH = 4096
 

@@ -1,25 +1,72 @@
-"""Sets up decoys, and lets the attempts loose on them."""
+"""Trials of the sandbox on this host.
+
+One shows whether a bot that is kept in a given folder can start, with its limits and its files. The other
+sets up decoys, and lets the attempts loose on them.
+"""
 
 import contextlib
 import json
 import os
 import re
+import shutil
 import socket
 import subprocess
 import sys
 import sysconfig
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from referee.base.errors import HostError
 from referee.base.limits import MIB, Limits
-from referee.base.text import quoted
-from referee.sandbox.probes.folder import trial_folder
-from referee.sandbox.program import Program
+from referee.base.text import printable, quoted
+from referee.base.units import format_size
+from referee.sandbox.isolation import Program, temporary_folder
 from referee.sandbox.sandbox import Sandbox
 
-_PATIENCE = 120  # seconds; the attempts need a small part of one
+_PATIENCE = 120  # seconds
+_READ_AND_WRITE = 'read word < data && read word < ../runtime/data && echo "$word" > "$TMPDIR/data"'
+
+_ATTEMPTS_PATIENCE = 120  # seconds; the attempts need a small part of one
 # So low that a host's own limits do not get in the way.
 TRIAL_LIMITS = Limits(memory=256 * MIB, processes=16, scratch=MIB, open_files=64)
+
+
+def limit_problems(limits: Limits) -> Iterator[str]:
+    """Why this host cannot give a bot all that these limits promise."""
+    from referee.sandbox.resource_limits import shortfalls  # not on Windows
+
+    yield from shortfalls(limits)
+    if (free := shutil.disk_usage(scratch := temporary_folder()).free) < limits.scratch:
+        yield (
+            f"{printable(scratch)} has {format_size(free)} free, but a bot may write "
+            f"{format_size(limits.scratch)} there. Make room, set TMPDIR, or lower scratch under [limits]."
+        )
+
+
+def try_folder(sandbox: Sandbox, folder: Path | None, limits: Limits) -> None:
+    """Raise HostError unless a bot beneath `folder` can read its files and write to its scratch folder."""
+    with trial_folder(folder) as root:
+        own, runtime = Path(root, "own"), Path(root, "runtime")
+        for place in (own, runtime):
+            place.mkdir()
+            (place / "data").write_text("word\n")
+        with sandbox.start(Program(("/bin/sh", "-c", _READ_AND_WRITE), own, (runtime,)), limits) as tree:
+            ending, output = tree.ending(_PATIENCE), tree.take_output().decode(errors="replace").strip()
+    if ending is None or ending.exit_status != 0:
+        raise HostError(
+            f"A test bot in {printable(os.path.dirname(root))} could not use its own files "
+            f"({quoted(output, 200)}). The sandbox's rules do not work on some file systems, such as WSL2's "
+            "Windows drives and folders that Docker Desktop shares. Move the league to a Linux file system."
+        )
+
+
+def trial_folder(parent: Path | None) -> tempfile.TemporaryDirectory[str]:
+    """In `parent`, or among the temporary files if that cannot be written to."""
+    is_usable = parent is not None and os.access(parent, os.W_OK)
+    return tempfile.TemporaryDirectory(
+        prefix=".trial-", dir=parent.resolve() if parent and is_usable else temporary_folder()
+    )
 
 
 def run_attempts(sandbox: Sandbox, folder: Path | None = None) -> dict[str, dict[str, bool]]:
@@ -44,7 +91,10 @@ def run_attempts(sandbox: Sandbox, folder: Path | None = None) -> dict[str, dict
             root / "own", str(script), json.dumps(decoys), readable=(script, *_libraries())
         )
         with sandbox.start(program, TRIAL_LIMITS) as tree:
-            ending, output = tree.ending(_PATIENCE), tree.take_output().decode(errors="replace").strip()
+            ending, output = (
+                tree.ending(_ATTEMPTS_PATIENCE),
+                tree.take_output().decode(errors="replace").strip(),
+            )
     if ending is None or ending.exit_status != 0:
         raise HostError(
             f"Python does not run in the sandbox. Its last words were {quoted(output[-300:], 300)}."
