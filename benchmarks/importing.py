@@ -10,7 +10,7 @@ import time
 import zipfile
 from pathlib import Path
 
-from referee.bots.samples import sample_path
+from referee.bots.starters import sample_path
 from referee.league.classroom.enrolling import enrol
 from referee.league.classroom.importing import import_download
 from referee.league.entrants.entries import list_entries

@@ -21,10 +21,10 @@ import chess.engine
 import grpc
 
 from referee.base.limits import Limits
-from referee.bots.grpc_transport import GrpcTransport
 from referee.bots.player import ProcessPlayer
-from referee.bots.samples import sample_path
+from referee.bots.starters import sample_path
 from referee.bots.store import Store
+from referee.bots.transports import GrpcTransport
 from referee.durak import Rules
 from referee.protocol import bot_pb2 as pb
 from referee.protocol.lines import request_line

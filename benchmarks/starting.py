@@ -19,7 +19,7 @@ import grpc
 
 from referee.base.limits import Limits
 from referee.bots.player import ProcessPlayer
-from referee.bots.samples import sample_path
+from referee.bots.starters import sample_path
 from referee.bots.store import Store
 from referee.durak import Rules
 from referee.protocol.messages import SERVICE, SOCKET_VARIABLE

@@ -1,12 +1,18 @@
-"""Names the likely cause of a bot's failure, from how it ended and what it printed."""
+"""What an author is told of a bot's failure: its likely cause, from how it ended and what it printed.
+
+The host's paths are taken out of that output before the author reads it.
+"""
 
 import contextlib
 import mmap
+import os
 import platform
 import re
 import signal
+import sys
 from pathlib import Path
 
+import referee
 from referee.base.errors import InputError
 from referee.base.limits import KIB
 from referee.base.text import printable, quoted
@@ -124,6 +130,9 @@ _UNREADABLE = re.compile(
 _MISSING = re.compile("No such file|ENOENT|not ?found|NoSuchFile", re.IGNORECASE)
 _FIRST_CLASS_VERSION = 44  # Java N writes class files of version N + 44
 
+# Whatever store the bot ran from: the league may have moved since, or played on a cluster.
+_BOT_FOLDER = re.compile(rb"""(?<![^\s"'(=])(?:file://)?/[^\s"']{0,400}?/[0-9a-f]{64}/files/(?:\./)?""")
+
 
 class Remarks:
     """What the referee adds to a bot's private log, after what the bot printed."""
@@ -233,3 +242,16 @@ def _mentions(folder: Path, *words: bytes) -> bool:
             if any(content.find(word) >= 0 for word in words):
                 return True
     return False
+
+
+def without_host_paths(output: bytes, store: Path) -> bytes:
+    """Names the bot's files as its author knows them, and starts the referee's own with an ellipsis."""
+    output = re.sub(re.escape(os.fsencode(store)) + rb"/[0-9a-f]{64}/files/(?:\./)?", b"", output)
+    output = _BOT_FOLDER.sub(b"", output)
+    folders = {str(store), str(Path(referee.__file__).parents[1]), sys.prefix, sys.base_prefix} - {
+        "/",
+        "/usr",
+    }
+    for folder in sorted(folders, key=len, reverse=True):
+        output = output.replace(os.fsencode(folder + os.sep), "…/".encode())
+    return output

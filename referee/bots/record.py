@@ -9,7 +9,7 @@ import msgspec
 
 from referee.base.errors import HostError
 from referee.base.text import printable
-from referee.bots.dependencies.terms import LockedWheel
+from referee.bots.policy import LockedWheel
 
 NEWEST_FORMAT = 2
 

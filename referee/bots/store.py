@@ -4,18 +4,25 @@ DIGEST/bot.json   the record: name, command, lock and build
 DIGEST/files/     the bot's folder
 DIGEST/source/    what that was built from, if it was built. A cluster's workers do not get it
 DIGEST/wheels/    its locked dependencies
-cache/            Python environments and compiled WebAssembly for this host, made again when they are missing
+cache/            Python environments and compiled WebAssembly for this host, made when they are needed
 """
 
+import hashlib
+import io
 import os
 import re
-from collections.abc import Iterator, Mapping
+import shutil
+import sys
+import sysconfig
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 from msgspec import structs
 
 from referee.base.errors import HostError, InputError, RefusalError
@@ -23,10 +30,7 @@ from referee.base.files import draft_in, publish, withdraw
 from referee.base.limits import GIB, KIB, Limits
 from referee.base.text import printable, quoted
 from referee.base.units import HOUR
-from referee.bots.building import Builder, BuildError, BuildLimits
-from referee.bots.cache import Cache
-from referee.bots.dependencies import DependencyPolicy, LockedWheel
-from referee.bots.packing import pack_bot, unpack_bot
+from referee.bots.policy import Builder, BuildError, BuildLimits, DependencyPolicy, LockedWheel
 from referee.bots.record import (
     CACHE,
     FILES,
@@ -37,19 +41,32 @@ from referee.bots.record import (
     read_record,
     sha256_of,
     source_digest_of,
+    stored_files,
     write_record,
 )
-from referee.bots.runtime.host import CannotRunError
-from referee.bots.runtime.launch import program_for
+from referee.bots.runtime.host import CannotRunError, Runtime, python_runtime
+from referee.bots.runtime.launch import program_for, require_runnable
 from referee.bots.submission.layout import Layout, lay_out
-from referee.bots.wasm.program import module_of
+from referee.bots.submission.unpacking import TreeWriter, path_parts
+from referee.bots.wasm.program import (
+    COMPILED,
+    WASMTIME,
+    WasmProgram,
+    compile_module,
+    compiled_name,
+    module_of,
+    wasm_program,
+)
 from referee.replay.lines import Entrant
-from referee.sandbox.isolation import Isolation, Program
+from referee.sandbox.isolation import Isolation, Program, allows_programs
 
 _DIGEST = re.compile("[0-9a-f]{64}")
 _BLOCK = 4 * KIB
 # For a stored module, which has compiled within its league's limits once, perhaps on a faster host.
 _COMPILING_AGAIN = BuildLimits(time_us=HOUR, memory=8 * GIB)
+
+_KEPT_UNUSED_SECONDS = 30 * 24 * 60 * 60
+_OUR_NAME = re.compile("(packages|python|wasm)-[0-9a-f]{16,}")  # the folder may be a link to a shared disk
 
 
 @dataclass(frozen=True)
@@ -191,7 +208,7 @@ class Store:
         self, layout: Layout, policy: DependencyPolicy, builder: Builder, draft: Path
     ) -> tuple[Record, tuple[str, ...]]:
         # Workers use a store too, and should not wait for the imports that only a submission needs.
-        from referee.bots.building.build import build
+        from referee.bots.build import build
         from referee.bots.dependencies.declared import declared_dependencies
         from referee.bots.dependencies.locking import lock_wheels
 
@@ -271,3 +288,126 @@ class Entered(NamedTuple):
     folder: Path
     store: Store
     bots: Mapping[str, Entrant]  # by each name that they have had
+
+
+# Further arguments change how a bot plays, so with them it gets a digest of its own.
+
+
+def with_arguments(store: Store, digest: str, arguments: Sequence[str]) -> str:
+    """The digest of the same files, run with `arguments` after their own command."""
+    home = store.root / digest
+    record = read_record(home)
+    record = structs.replace(record, command=(*record.command, *arguments), build=(), source_digest=None)
+    variant = digest_of(record, home / FILES)
+    if not store.has(variant):
+        with draft_in(store.root) as draft:
+            for part in (FILES, WHEELS):
+                if (home / part).exists():
+                    shutil.copytree(home / part, draft / part, symlinks=True)
+            write_record(record, draft)
+            publish(draft, store.root / variant)
+    return variant
+
+
+# A stored bot as bytes, for a worker that shares no disk with the league.
+
+
+class _PackedBot(msgspec.Struct):
+    record: Record
+    files: dict[str, bytes]
+    links: dict[str, str]
+    wheels: dict[str, bytes]
+
+
+def pack_bot(record: Record, home: Path) -> bytes:
+    packed = _PackedBot(
+        record, {}, {}, {each.file: (home / WHEELS / each.file).read_bytes() for each in record.lock}
+    )
+    for name, path in stored_files(home / FILES):
+        if path.is_symlink():
+            packed.links[name] = os.readlink(path)
+        else:
+            packed.files[name] = path.read_bytes()
+    return msgspec.msgpack.encode(packed)
+
+
+def unpack_bot(data: bytes, digest: str, home: Path) -> None:
+    """Write the bot into the empty folder `home`. Raises ValueError unless it is the one with `digest`."""
+    try:
+        packed = msgspec.msgpack.decode(data, type=_PackedBot)
+        _write(home / FILES, packed.files, packed.links, len(data))
+        _write(home / WHEELS, packed.wheels, {}, len(data))
+    except (msgspec.DecodeError, RefusalError, RecursionError) as error:
+        raise ValueError("it cannot be read") from error
+    wheels = {name: sha256_of(path) for name, path in stored_files(home / WHEELS)}
+    if wheels != {each.file: each.sha256 for each in packed.record.lock}:
+        raise ValueError("its wheels are not those of its lock")
+    if digest_of(packed.record, home / FILES) != digest:
+        raise ValueError("its content has another digest")
+    write_record(packed.record, home)
+
+
+def _write(folder: Path, files: dict[str, bytes], links: dict[str, str], max_size: int) -> None:
+    writer = TreeWriter(folder, max_size)
+    for name, content in files.items():
+        writer.add_file(path_parts(name), io.BytesIO(content))
+    for name, target in links.items():
+        writer.add_link(path_parts(name), target)
+    writer.finish()
+
+
+class Cache:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def python(self, lock: Sequence[LockedWheel], wheels: Path, builder: Builder) -> Runtime:
+        packages = self._folder / _packages_name(lock) if lock else None
+        if packages and not packages.is_dir():
+            # Imported here, since most workers never need it.
+            from referee.bots.dependencies.wheels import install
+
+            install(lock, wheels, packages, python_runtime(self._folder), builder.isolation)
+        if packages and not allows_programs(packages) and any(packages.rglob("*.so")):
+            require_runnable(packages)
+        runtime = python_runtime(self._folder, packages)
+        self._keep(runtime.readable)
+        return runtime
+
+    def wasm(self, module: Path, folder: Path, arguments: Sequence[str], builder: Builder) -> WasmProgram:
+        """Native code comes only from here, where no submission can put any."""
+        home = self._folder / compiled_name(module)
+        python = python_runtime(self._folder, modules=("referee", WASMTIME))
+        if not home.is_dir():
+            with draft_in(self._folder) as draft:
+                require_runnable(draft)
+                compile_module(module, draft / COMPILED, python, builder)
+                publish(draft, home)
+        program = wasm_program(python, home / COMPILED, folder, arguments)
+        self._keep(program.readable)
+        return program
+
+    def drop_compiled(self, module: Path) -> None:
+        withdraw(self._folder / compiled_name(module))
+
+    def drop(self, lock: Sequence[LockedWheel]) -> None:
+        withdraw(self._folder / _packages_name(lock))
+
+    def drop_unused(self) -> None:
+        """Old versions of bots stay for good, but their environments need not."""
+        for folder in filter(lambda path: _OUR_NAME.fullmatch(path.name), self._folder.glob("*")):
+            with suppress(FileNotFoundError):
+                if time.time() - folder.stat().st_mtime > _KEPT_UNUSED_SECONDS:
+                    withdraw(folder)
+
+    def _keep(self, used: Sequence[Path]) -> None:
+        for path in used:
+            if path.parent == self._folder:
+                with suppress(OSError):
+                    os.utime(path)
+
+
+def _packages_name(lock: Sequence[LockedWheel]) -> str:
+    identity = " ".join(
+        (sys.implementation.cache_tag, sysconfig.get_platform(), *(each.sha256 for each in lock))
+    )
+    return f"packages-{hashlib.sha256(identity.encode()).hexdigest()[:32]}"

@@ -16,8 +16,8 @@ from msgspec.structs import replace
 from referee.base.errors import InputError, RefereeError, RefusalError
 from referee.base.text import counted
 from referee.base.units import format_size
-from referee.bots.samples import find_bot
-from referee.bots.submission.staleness import stale_build
+from referee.bots.starters import find_bot
+from referee.bots.submission.command import stale_build
 from referee.cli.options import DEFAULT_LEAGUE, LEAGUE, OVERRIDES, SANDBOX, SERVER, Sandbox, Server, argument
 from referee.cli.output import Lines, Result, StatusLine, duration, quotation, table, tell, warn
 from referee.durak.rules import MAX_PLAYERS

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from referee.base.errors import InputError, RefusalError
 from referee.base.text import counted, listed, ordinal, quoted
-from referee.bots.samples import find_bot
+from referee.bots.starters import find_bot
 from referee.cli.check import at_a_table_of, refuse_overrides, settings_or_defaults
 from referee.cli.evidence import read_game
 from referee.cli.options import LEAGUE, OVERRIDES, SANDBOX, SEED, Sandbox, argument, option

@@ -4,7 +4,7 @@ from itertools import chain
 from pathlib import Path
 
 from referee.base.errors import InputError
-from referee.bots.samples import find_bot
+from referee.bots.starters import find_bot
 from referee.cli.evidence import REPLAY_FILE, overruling_of, read_game, seat_in
 from referee.cli.options import LEAGUE, SANDBOX, Sandbox, option
 from referee.cli.output import (

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from referee.base.errors import InputError, RefusalError
 from referee.base.text import counted, quoted
-from referee.bots.samples import find_bot
+from referee.bots.starters import find_bot
 from referee.cli.check import report_text, send, too_late_for, warn_if_stale
 from referee.cli.options import LEAGUE, SANDBOX, SERVER, Sandbox, Server, argument, option
 from referee.cli.output import Lines, Result, StatusLine, short_path, warn

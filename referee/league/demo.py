@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from referee.base.errors import InputError
-from referee.bots.samples import sample_path
+from referee.bots.starters import sample_path
 from referee.league.entrants.entries import list_entries
 from referee.league.folder import League
 from referee.league.submitting import SAMPLES, Sender, take_from

@@ -4,7 +4,7 @@ import dataclasses
 from pathlib import Path
 
 from referee.base.errors import HostError, InputError
-from referee.bots.building.toolchains import compiler_versions
+from referee.bots.build import compiler_versions
 from referee.bots.dependencies.logins import has_login
 from referee.bots.runtime.host import installations, runtime_versions
 from referee.league.settings import SETTINGS_FILE, Settings, settings_for
@@ -25,7 +25,7 @@ def examine_host(folder: Path | None, isolation: Isolation, *, try_index: bool =
             f"{SETTINGS_FILE} holds a login, and cannot be rewritten. Move that to {LOGINS_FILE}."
         )
     if try_index or settings.dependencies.indexes:
-        from referee.bots.dependencies.resolving import try_indexes
+        from referee.bots.dependencies.wheels import try_indexes
 
         try:
             try_indexes(settings.dependencies)

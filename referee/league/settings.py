@@ -11,10 +11,9 @@ from referee.base.limits import GIB, KIB, MIB, Limits
 from referee.base.text import quoted, suggestion
 from referee.base.tomlfile import known_keys
 from referee.base.units import HOUR, MILLISECOND
-from referee.bots.building import BuildLimits
-from referee.bots.dependencies import DependencyPolicy
 from referee.bots.dependencies.logins import has_login
 from referee.bots.names import valid_name
+from referee.bots.policy import BuildLimits, DependencyPolicy
 from referee.durak import DECK, Beats, Ending, Rules
 from referee.durak.rules import MAX_PLAYERS, PRESET_KEYS, Preset
 from referee.league import setting_values as values

@@ -14,7 +14,7 @@ from referee.base.limits import GIB
 from referee.base.text import quoted
 from referee.base.units import format_size
 from referee.bots.names import name_key, valid_name
-from referee.bots.samples import find_bot, sample_names, sample_path
+from referee.bots.starters import find_bot, sample_names, sample_path
 from referee.bots.store import StoredBot
 from referee.league.checkers import check_stored, drop_refused
 from referee.league.classroom.download import sender_of

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from referee.base.errors import InputError, PackageIndexError, RefereeError, RefusalError, is_disk_full
-from referee.bots.building import MissingCompilerError
+from referee.bots.policy import MissingCompilerError
 from referee.league.entrants.registry import TokenEnd
 from referee.league.folder import League
 from referee.league.inbox import Inbox, StoredUpload, delayed, interrupted

@@ -9,8 +9,7 @@ from typing import NamedTuple
 from referee.base.limits import KIB, Limits
 from referee.base.text import counted, ordinal
 from referee.base.units import format_duration
-from referee.bots.diagnosis import HINT, likely_cause
-from referee.bots.host_paths import without_host_paths
+from referee.bots.diagnosis import HINT, likely_cause, without_host_paths
 from referee.bots.player import ProcessPlayer
 from referee.bots.store import Store, StoredBot
 from referee.protocol.lines import request_text

@@ -12,9 +12,8 @@ from tempfile import TemporaryDirectory
 from referee.base.errors import InputError
 from referee.base.text import quoted, suggestion
 from referee.bots.names import name_from_file, name_key
-from referee.bots.samples import NoSuchBotError, find_bot
-from referee.bots.store import Entered, Store
-from referee.bots.variants import with_arguments
+from referee.bots.starters import NoSuchBotError, find_bot
+from referee.bots.store import Entered, Store, with_arguments
 from referee.replay.layout import BOTS
 from referee.replay.lines import Entrant
 from referee.runner.venue import Venue

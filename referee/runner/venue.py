@@ -13,9 +13,8 @@ from referee.base.extras import require_extra
 from referee.base.limits import Limits
 from referee.base.network import require_encrypted
 from referee.base.text import listed, quoted
-from referee.bots.building import Builder, BuildLimits
-from referee.bots.dependencies import DependencyPolicy
 from referee.bots.player import ProcessPlayer
+from referee.bots.policy import Builder, BuildLimits, DependencyPolicy
 from referee.bots.store import Store, StoredBot
 from referee.replay.lines import Conditions, Entrant
 from referee.runner.capacity import core_for_table, table_count

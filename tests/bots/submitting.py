@@ -10,7 +10,7 @@ import pytest
 
 from referee.base.errors import RefusalError
 from referee.base.limits import Limits
-from referee.bots.building import BuildError
+from referee.bots.policy import BuildError
 from referee.bots.record import stored_files
 from referee.bots.store import Store
 from referee.sandbox.isolation import Isolation

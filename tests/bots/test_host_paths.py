@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from referee.bots.host_paths import without_host_paths
+from referee.bots.diagnosis import without_host_paths
 
 DIGEST = "ab" * 32
 

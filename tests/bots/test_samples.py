@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from referee.base.errors import InputError
-from referee.bots.samples import find_bot, proto_path, sample_names, sample_path
+from referee.bots.starters import find_bot, proto_path, sample_names, sample_path
 
 
 def test_the_samples_and_the_protocol_are_found():

@@ -11,8 +11,8 @@ from pathlib import Path
 from referee.base.limits import Limits
 from referee.base.units import MILLISECOND, SECOND
 from referee.bots.player import ProcessPlayer
+from referee.bots.runtime.host import python_runtime
 from referee.bots.runtime.launch import program_for
-from referee.bots.runtime.python import python_runtime
 from referee.replay.lines import Conditions, Entrant, Host
 from referee.replay.verify.game import check_game
 from referee.scoring.clock import Clock, Timing

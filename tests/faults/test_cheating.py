@@ -10,7 +10,7 @@ import pytest
 from msgspec.structs import replace
 
 from referee.base.units import MILLISECOND
-from referee.bots.grpc_transport import CallError, GrpcTransport
+from referee.bots.transports import CallError, GrpcTransport
 from referee.durak import view_of
 from referee.replay.playback import opening
 from referee.sandbox.isolation import Isolation

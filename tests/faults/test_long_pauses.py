@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from referee.bots import grpc_transport
+from referee.bots import transports
 from referee.durak import Rules
 from referee.scoring.series import Reason
 from referee.table.game import Game
@@ -52,13 +52,13 @@ def test_timers_that_run_out_in_a_pause_fail_no_call_and_repeat_none(bots, monke
     assert first_to_fail(bots, pauses=3) is None
     assert [len(bot.tree.take_output().splitlines()) for bot in bots.values()] == [3] * len(bots)
 
-    monkeypatch.setattr(grpc_transport, "CHANNEL_LIFE", math.inf)
+    monkeypatch.setattr(transports, "CHANNEL_LIFE", math.inf)
     assert first_to_fail(bots, pauses=40)
 
 
 def test_a_bot_that_hangs_up_after_a_pause_gets_no_second_try(stage):
     bot = stage.player("play print_request", "play-2 hang_up")
-    [game] = play([bot, Bystander(lambda _: time.sleep(grpc_transport.CHANNEL_LIFE))])
+    [game] = play([bot, Bystander(lambda _: time.sleep(transports.CHANNEL_LIFE))])
     forfeit_in(game, Reason.BAD_REPLY)
     assert (len(moves_of(game)), game.outputs[0].count(b"\n[referee]")) == (1, 1)
     assert len(game.outputs[0].partition(b"[referee]")[0].splitlines()) == 2

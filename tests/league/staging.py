@@ -1,6 +1,6 @@
 """Small leagues of real bots."""
 
-from referee.bots.samples import sample_path
+from referee.bots.starters import sample_path
 from referee.league.entrants.tokens import find_invite, invite, look_up
 from referee.league.folder import League
 from referee.league.inbox import Inbox

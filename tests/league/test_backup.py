@@ -24,7 +24,7 @@ from referee.api import (
     verify,
     waiting_uploads,
 )
-from referee.bots.samples import sample_path
+from referee.bots.starters import sample_path
 from referee.league.agenda import read_agenda
 from referee.league.backup import DIGEST, MembersDigest
 from referee.league.entrants.tokens import invite

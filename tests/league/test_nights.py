@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from referee.base.errors import HostError, InputError
-from referee.bots.samples import sample_path
+from referee.bots.starters import sample_path
 from referee.league.beginning import UnfinishedNightError
 from referee.league.entrants.entries import find_entry, list_entries, withdraw
 from referee.league.folder import League

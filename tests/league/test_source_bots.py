@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from referee.bots.record import source_digest_of
-from referee.bots.samples import sample_path
+from referee.bots.starters import sample_path
 from referee.bots.store import Store
 from referee.league.entrants.entries import find_entry
 from referee.league.entrants.tokens import invite

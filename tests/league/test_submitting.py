@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from referee.base.errors import InputError
-from referee.bots.samples import sample_path
+from referee.bots.starters import sample_path
 from referee.league.entrants.entries import find_entry, list_entries, withdraw
 from referee.league.entrants.tokens import invite
 from referee.league.submitting import SAMPLES, Outcome, Sender, submit, submit_each, take_from

@@ -7,7 +7,7 @@ from referee.base.errors import HostError
 from referee.base.limits import MIB, Limits
 from referee.base.units import SECOND
 from referee.bots.player import ProcessPlayer
-from referee.bots.samples import sample_path
+from referee.bots.starters import sample_path
 from referee.durak import Beats, Rules
 from referee.replay.codec import decode, encode_line
 from referee.replay.lines import Conditions

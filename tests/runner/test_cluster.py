@@ -14,7 +14,7 @@ import pytest
 from wasmtime import wat2wasm
 
 from referee.base.http import request
-from referee.bots.samples import sample_path
+from referee.bots.starters import sample_path
 from referee.league.folder import League
 from referee.league.nights import play_night
 from tests.command import CHECKOUT, command_line, referee, referee_json

@@ -11,7 +11,7 @@ import pytest
 
 from referee.api import entered_bots, play_match
 from referee.base.errors import InputError
-from referee.bots.samples import sample_path
+from referee.bots.starters import sample_path
 from referee.durak import STOP, Rules
 from referee.league.folder import League
 from referee.league.results.games import GameFilter, find_games

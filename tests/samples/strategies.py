@@ -4,7 +4,7 @@ import importlib.util
 import sys
 from functools import cache
 
-from referee.bots.samples import sample_path
+from referee.bots.starters import sample_path
 
 
 @cache

@@ -2,7 +2,7 @@ import os
 import subprocess
 import sys
 
-from referee.bots.samples import sample_path
+from referee.bots.starters import sample_path
 
 GREEDY = sample_path("greedy") / "bot.py"
 

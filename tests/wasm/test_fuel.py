@@ -7,7 +7,7 @@ import pytest
 from referee.api import Venue
 from referee.base.limits import MIB, Limits
 from referee.bots.store import Store
-from referee.bots.wasm import streams
+from referee.bots.wasm import player
 from referee.durak import Rules
 from referee.replay.lines import Blame
 from referee.runner.check_games import StandIn
@@ -98,8 +98,8 @@ def test_a_bot_that_begins_with_too_much_memory_does_not_start(play):
 
 
 def test_the_backstop_is_the_hosts_fault(play, monkeypatch):
-    monkeypatch.setattr(streams, "BACKSTOP_GRACE_US", 0)
-    monkeypatch.setattr(streams, "SLOWEST_FUEL_PER_SECOND", 10**12)
+    monkeypatch.setattr(player, "BACKSTOP_GRACE_US", 0)
+    monkeypatch.setattr(player, "SLOWEST_FUEL_PER_SECOND", 10**12)
     clock = dataclasses.replace(FUEL, move_time_us=100 * 10**6, start_time_us=10**11)
     [(_, result, _)] = play("(loop (br 0))", clock=clock)
     assert (result.void.blame, result.faults) == (Blame.HOST, (None, None))

@@ -5,7 +5,7 @@ from wasmtime import Engine, Module, wat2wasm
 
 from referee.api import Venue
 from referee.base.errors import HostError, RefusalError
-from referee.bots.building import Builder, BuildLimits
+from referee.bots.policy import Builder, BuildLimits
 from referee.bots.store import Store
 from referee.bots.wasm import program
 from referee.replay.lines import Conditions

@@ -16,11 +16,11 @@ from referee.base.limits import KIB, MIB
 from referee.base.text import printable, quoted
 from referee.base.tomlfile import parse_toml
 from referee.bots.dependencies.logins import without_login
-from referee.bots.dependencies.terms import DependencyPolicy
-from referee.bots.runtime.scripts import JAVA, NODE
+from referee.bots.policy import DependencyPolicy
+from referee.bots.runtime.executables import JAVA, NODE
 from referee.bots.submission.command import own_file
-from referee.bots.submission.folders import text_of
 from referee.bots.submission.layout import Layout
+from referee.bots.submission.unpacking import text_of
 
 MAX_REQUIREMENTS = 300
 

@@ -15,8 +15,8 @@ from referee.base.limits import MIB
 from referee.base.text import printable
 from referee.base.units import format_size
 from referee.bots.dependencies.logins import authorization, with_hosts_only
-from referee.bots.dependencies.resolving import Offer, resolve
-from referee.bots.dependencies.terms import DependencyPolicy, LockedWheel
+from referee.bots.dependencies.wheels import Offer, resolve
+from referee.bots.policy import DependencyPolicy, LockedWheel
 from referee.bots.record import WHEELS, sha256_of
 
 _SILENCE_SECONDS = 120

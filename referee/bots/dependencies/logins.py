@@ -16,7 +16,7 @@ from referee.base.files import read_text, write_atomically
 from referee.base.limits import KIB
 from referee.base.network import is_loopback
 from referee.base.text import quoted
-from referee.bots.dependencies.terms import DependencyPolicy
+from referee.bots.policy import DependencyPolicy
 
 _MAX_FILE_SIZE = 64 * KIB
 _INDEX_VARIABLES = ("UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_FIND_LINKS")

@@ -1,18 +1,18 @@
 """Settles a bot's `run` into a command that means the same on every host.
 
-Its first word is `./path` for a binary of the bot's own, or the bare name of a program of the host.
-No path of the entrant's machine is left, so `run` and `#!` cannot point at anything else on ours.
+Its first word is `./path` for a binary of the bot's own, or the bare name of a program of the host. No path
+of the entrant's machine is left, so `run` and `#!` cannot point at anything else on ours.
 """
 
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from referee.base.errors import RefusalError
+from referee.base.errors import InputError, RefusalError
 from referee.base.text import quoted, suggestion
-from referee.bots.runtime.host import find_runtime
-from referee.bots.runtime.scripts import (
+from referee.bots.runtime.executables import (
     INTERPRETERS,
     JAVA,
     NODE,
@@ -21,8 +21,9 @@ from referee.bots.runtime.scripts import (
     program_name,
     without_wrappers,
 )
-from referee.bots.submission.ignored import is_ignored
-from referee.bots.submission.tree import path_parts
+from referee.bots.runtime.host import find_runtime
+from referee.bots.submission.manifest import find_manifest, read_manifest
+from referee.bots.submission.unpacking import is_ignored, path_parts
 
 SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cs", ".go", ".hs", ".java", ".kt", ".rs", ".ts", ".zig")
 
@@ -40,6 +41,8 @@ _OFFLINE_BUILDS = ("Makefile", "Cargo.toml", "go.mod")  # the others fetch what 
 _BUILD_TOOLS = {"cargo", "go", "gradle", "make", "mvn", "npm", "npx", "pnpm", "poetry", "yarn"}
 _ABSOLUTE = re.compile(r"[/\\~]|[A-Za-z]:")
 _PATH_LIKE = re.compile(r"[^-*{=;\n][^*{=;\n]*")
+
+_SECONDS_OF_GRACE = 2  # copying or unpacking a folder writes its files in any order
 
 
 class MissingFileError(RefusalError):
@@ -131,3 +134,22 @@ def _build_advice(source: Path) -> str | None:
 
 def _is_script(word: str) -> bool:
     return bool(_PATH_LIKE.fullmatch(word)) and Path(word).suffix.lower() in INTERPRETERS
+
+
+# A bot may have been edited, and not built again.
+
+
+def stale_build(path: Path) -> str | None:
+    """A warning, if the folder's source is newer than what it runs. The store names any other trouble."""
+    with suppress(OSError, InputError, RefusalError):
+        manifest = find_manifest(path)
+        said = read_manifest(manifest) if manifest else None
+        words = said.run if said and not said.build else ()
+        built = next(filter(None, (own_file(word, path) for word in words)), None)
+        if built is None or built.endswith((".py", ".sh")):
+            return None
+        built_at = (path / built).stat().st_mtime
+        for source in (*path.glob("*"), *path.glob("src/**/*")):
+            if source.suffix in SOURCE_SUFFIXES and source.stat().st_mtime - built_at > _SECONDS_OF_GRACE:
+                return f"{quoted(source.name)} is newer than {path / built}. Build it again."
+    return None

@@ -14,14 +14,22 @@ from pathlib import Path
 
 from referee.base.errors import RefusalError
 from referee.base.text import listed, quoted
-from referee.bots.runtime.scripts import INTERPRETERS, interpreter_of
-from referee.bots.submission.archives import ARCHIVE_SUFFIXES, is_archive, unpack_archive
+from referee.bots.runtime.executables import INTERPRETERS, interpreter_of
 from referee.bots.submission.command import SOURCE_SUFFIXES
-from referee.bots.submission.folders import copy_folder, start_of, text_of
-from referee.bots.submission.ignored import is_ignored
 from referee.bots.submission.manifest import MANIFEST, find_manifest
 from referee.bots.submission.sources import MAKEFILES, holds_source
-from referee.bots.submission.tree import TreeWriter, is_executable, path_parts
+from referee.bots.submission.unpacking import (
+    ARCHIVE_SUFFIXES,
+    TreeWriter,
+    copy_folder,
+    is_archive,
+    is_executable,
+    is_ignored,
+    path_parts,
+    start_of,
+    text_of,
+    unpack_archive,
+)
 
 ANY_BOT = ("bot", "main", "index", "app")  # a file so called says less than the name of its archive
 AUTHORED_SUFFIXES = (*INTERPRETERS, *SOURCE_SUFFIXES, ".toml")

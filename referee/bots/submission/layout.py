@@ -1,23 +1,40 @@
-"""Lays a submission out as it will be stored, whether it came as a file, a folder or an archive."""
+"""Lays a submission out as it will be stored, whether it came as a file, a folder or an archive.
 
+What editors do to scripts is undone, where it would keep them from running.
+"""
+
+import codecs
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from referee.base.errors import RefusalError
+from referee.base.files import decoded
+from referee.base.limits import MIB
 from referee.base.text import counted, printable
 from referee.bots.names import name_from_file
-from referee.bots.runtime.scripts import INTERPRETERS, interpreter_of
+from referee.bots.runtime.executables import INTERPRETERS, interpreter_of
 from referee.bots.submission import sources
 from referee.bots.submission.command import SOURCE_SUFFIXES, MissingFileError, settle_command
 from referee.bots.submission.door import ANY_BOT, locate_bot, require_no_league, unwrapped
-from referee.bots.submission.folders import copy_folder, open_submitted, start_of
 from referee.bots.submission.manifest import MANIFEST, Manifest, find_manifest, read_manifest
-from referee.bots.submission.mending import has_shebang, mend_scripts
-from referee.bots.submission.tree import TooLargeError, TreeWriter, is_executable, path_parts
+from referee.bots.submission.unpacking import (
+    TooLargeError,
+    TreeWriter,
+    copy_folder,
+    is_executable,
+    open_submitted,
+    path_parts,
+    start_of,
+)
 
 _MAX_NOTES = 20
+
+_MAX_SCRIPT_SIZE = 16 * MIB
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_SOURCE_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".sh")
+_COMPILED_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".go", ".java", ".rs")
 
 
 @dataclass(frozen=True)
@@ -129,3 +146,48 @@ def _copy(
 def _at_most_a_screen(notes: Sequence[str]) -> tuple[str, ...]:
     more = len(notes) - _MAX_NOTES
     return (*notes[:_MAX_NOTES], f"And {counted(more, 'more file')}.") if more > 0 else tuple(notes)
+
+
+def mend_scripts(folder: Path, *, for_build: bool = False) -> Iterator[str]:
+    """Yields a sentence for each file that it changes. A build needs its source mended too."""
+    suffixes = (*_SOURCE_SUFFIXES, *(_COMPILED_SUFFIXES if for_build else ()))
+    for path in sorted(folder.rglob("*")):
+        if path.is_symlink() or not path.is_file() or path.stat().st_size > _MAX_SCRIPT_SIZE:
+            continue
+        if for_build and path.is_relative_to(folder / "vendor"):  # Cargo holds these to their checksums
+            continue
+        is_makefile = for_build and path.name.lower().endswith("makefile")
+        if has_shebang(start_of(path)) or path.suffix.lower() in suffixes or is_makefile:
+            data, changes = _mended(path.read_bytes(), is_shell=is_makefile or path.suffix.lower() == ".sh")
+            if for_build and path.suffix == ".java" and data.startswith(codecs.BOM_UTF8):
+                data, changes = data.removeprefix(codecs.BOM_UTF8), ["removed the byte-order mark"]
+            if changes:
+                path.write_bytes(data)
+                path.chmod(0o755 if data.startswith(b"#!") else 0o644)
+                yield f"{printable(path.relative_to(folder).as_posix())}: {' and '.join(changes)}."
+
+
+def has_shebang(start: bytes) -> bool:
+    """Whether a file starts with `#!`, also behind a byte-order mark or blank lines."""
+    is_binary = b"\0" in start[:2]  # small numbers can spell it in UTF-16
+    return not is_binary and decoded(start[:16]).lstrip().startswith("#!")
+
+
+def _mended(data: bytes, *, is_shell: bool) -> tuple[bytes, list[str]]:
+    changes = []
+    if data.startswith(_UTF16_MARKS):
+        data = decoded(data).encode()
+        changes.append("converted UTF-16 to UTF-8")
+    if not is_shell and not has_shebang(data):
+        return data, changes
+    if data.startswith(codecs.BOM_UTF8):
+        data = data.removeprefix(codecs.BOM_UTF8)
+        changes.append("removed the byte-order mark")
+    if has_shebang(data) and data[:1].isspace():
+        data = data.lstrip()
+        changes.append("moved the #! line to the top")
+    # Only the first line tells: further on, a script may carry binary data.
+    if b"\r" in data.partition(b"\n")[0]:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        changes.append("changed the line endings to LF")
+    return data, changes

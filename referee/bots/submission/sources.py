@@ -8,11 +8,10 @@ from pathlib import Path
 
 from referee.base.errors import RefusalError
 from referee.base.text import printable
-from referee.bots.runtime.scripts import interpreter_of, program_name, without_wrappers
+from referee.bots.runtime.executables import interpreter_of, program_name, without_wrappers
 from referee.bots.submission.command import SOURCE_SUFFIXES, own_file
-from referee.bots.submission.folders import start_of, text_of
 from referee.bots.submission.manifest import MANIFEST
-from referee.bots.submission.tree import Parts, is_executable
+from referee.bots.submission.unpacking import Parts, is_executable, start_of, text_of
 
 _CPP = (".cc", ".cpp", ".cxx")
 _LONE_NAMES = {".c": "bot.c", **dict.fromkeys(_CPP, "bot.cpp"), ".go": "main.go", ".rs": "main.rs"}

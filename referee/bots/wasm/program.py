@@ -1,5 +1,12 @@
-"""Knows a WebAssembly bot, and how this host starts the programs that compile and run one."""
+"""Knows a WebAssembly bot, and how this host compiles and starts one.
 
+The module is a stranger's, so it is compiled in the sandbox, with limits.
+"""
+
+import hashlib
+import shutil
+import signal
+import sysconfig
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import PackageNotFoundError, version
@@ -7,11 +14,22 @@ from pathlib import Path
 
 from referee.base.errors import HostError
 from referee.base.extras import how_to_install
-from referee.bots.runtime.host import Runtime
-from referee.sandbox.isolation import Program
+from referee.base.text import printable, quoted
+from referee.base.units import format_duration, format_size
+from referee.bots.policy import Builder
+from referee.bots.record import sha256_of
+from referee.bots.runtime.host import CannotRunError, Runtime
+from referee.bots.wasm.wire import REFUSED
+from referee.sandbox.isolation import SCRATCH, Program
+from referee.sandbox.sandbox import Sandbox
+from referee.sandbox.tree import Ending
+from referee.sandbox.watch import Completion, run_to_completion
 
 WASMTIME = "wasmtime"
 _MAGIC = b"\0asm"
+
+COMPILED = "compiled"
+_ENGINE = Path(__file__).parent / "inside" / "engine.py"
 
 
 @dataclass(frozen=True)
@@ -51,3 +69,39 @@ def wasm_program(python: Runtime, compiled: Path, folder: Path, arguments: Seque
     """Every bot is told the same name, as even the length of that would change its fuel."""
     timed, fuelled = (inside(python, name, str(compiled), "bot", *arguments) for name in ("timed", "fuelled"))
     return WasmProgram(timed, folder, (*python.readable, compiled.parent), fuelled_argv=fuelled)
+
+
+def compiled_name(module: Path) -> str:
+    """All that the compiled code depends on is in the name."""
+    identity = (sha256_of(module), sha256_of(_ENGINE), wasmtime_version(), sysconfig.get_platform())
+    return f"wasm-{hashlib.sha256(repr(identity).encode()).hexdigest()[:32]}"
+
+
+def compile_module(module: Path, product: Path, python: Runtime, builder: Builder) -> None:
+    """Raises CannotRunError if the module is at fault, and otherwise HostError."""
+    limits = builder.limits
+    command = inside(python, "compiler", str(module), f"{SCRATCH}/{COMPILED}")
+    program = Program(command, module.parent, python.readable)
+    with Sandbox(builder.isolation) as sandbox, sandbox.start(program, limits.of_processes) as tree:
+        end = run_to_completion(tree, limits.of_processes, limits.time_us)
+        if not end.succeeded:
+            raise _failure(end, tree.ending(), tree.take_output().decode(errors="replace").strip(), builder)
+        shutil.copyfile(tree.scratch / COMPILED, product, follow_symlinks=False)
+    if product.is_symlink():
+        raise HostError("The WebAssembly compiler left a link in place of its code.")
+
+
+def _failure(end: Completion, ending: Ending | None, output: str, builder: Builder) -> HostError:
+    limits = builder.limits
+    if end.stop:
+        limit = {"time": format_duration(limits.time_us), "memory": f"{format_size(limits.memory)} of memory"}
+        return CannotRunError(
+            f"Compiling its WebAssembly takes more than {limit.get(end.stop, 'the space that a build has')}. "
+            "Make it smaller, or ask the organiser for more under [build]."
+        )
+    if ending and ending.exit_status == REFUSED:
+        return CannotRunError(printable(f"Its program {output}"))
+    if ending and ending.signal == signal.SIGABRT and "panicked" in output:
+        return CannotRunError("Its WebAssembly makes wasmtime's compiler fail. Build it with other options.")
+    cause = "the host ran out of memory" if end.host_ran_out_of_memory else quoted(output[-300:], 300)
+    return HostError(f"The WebAssembly compiler failed, through no fault of the bot: {cause}.")

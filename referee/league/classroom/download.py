@@ -15,10 +15,14 @@ from pathlib import Path
 from referee.base.archives import MAX_ZIP_DIRECTORY, OversizedListError, is_damage, open_zip
 from referee.base.errors import InputError
 from referee.base.units import format_size
-from referee.bots.submission.archives import unpack_zip_member, zip_name
-from referee.bots.submission.folders import copy_file
-from referee.bots.submission.ignored import is_ignored
-from referee.bots.submission.tree import Parts, TreeWriter
+from referee.bots.submission.unpacking import (
+    Parts,
+    TreeWriter,
+    copy_file,
+    is_ignored,
+    unpack_zip_member,
+    zip_name,
+)
 from referee.league.classroom.class_list import MAX_PEOPLE
 from referee.league.entrants.details import Column
 

@@ -6,10 +6,8 @@ from pathlib import Path
 
 from referee.base.errors import RefusalError
 from referee.base.text import quoted
-from referee.bots.submission.archives import ARCHIVE_SUFFIXES
 from referee.bots.submission.door import AUTHORED_SUFFIXES, extras_in, left_out, locate_bot
-from referee.bots.submission.folders import text_of
-from referee.bots.submission.tree import TreeWriter, path_parts
+from referee.bots.submission.unpacking import ARCHIVE_SUFFIXES, TreeWriter, path_parts, text_of
 from referee.league.classroom.download import HandIn
 
 _LATER_ATTEMPT = re.compile(r"-\d{1,3}(?=(\.tar)?\.[^.]+$|$)")

@@ -13,8 +13,8 @@ from referee.base.errors import HostError, InputError
 from referee.base.files import write_atomically
 from referee.base.limits import MIB
 from referee.bots.record import sha256_of, stored_files
-from referee.bots.runtime.scripts import INTERPRETERS
-from referee.bots.samples import sample_path
+from referee.bots.runtime.executables import INTERPRETERS
+from referee.bots.starters import sample_path
 from referee.bots.submission.command import SOURCE_SUFFIXES
 from referee.league.classroom.roster import read_roster
 from referee.league.entrants.entries import list_entries

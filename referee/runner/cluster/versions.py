@@ -7,9 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from referee.base.errors import HostError
-from referee.bots.runtime.elf import read_elf
+from referee.bots.runtime.executables import JAVA, NODE, PYTHON, read_elf
 from referee.bots.runtime.host import interpreter_version
-from referee.bots.runtime.scripts import JAVA, NODE, PYTHON
 from referee.bots.store import Store
 from referee.bots.wasm.program import WASMTIME, wasmtime_version
 from referee.replay.lines import Entrant

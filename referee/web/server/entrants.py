@@ -6,7 +6,7 @@ from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from msgspec.structs import replace
 
-from referee.bots.host_paths import without_host_paths
+from referee.bots.diagnosis import without_host_paths
 from referee.league.entrants.entries import find_entry
 from referee.league.entrants.registry import Invite
 from referee.league.folder import League

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from referee.base.errors import HostError
-from referee.bots.building import Builder
-from referee.bots.building.toolchains import find_compiler, find_toolchains
+from referee.bots.build import find_compiler, find_toolchains
+from referee.bots.policy import Builder
 from referee.sandbox.isolation import Isolation
 from referee.web.site.machine import machine
 from tests.bots.submitting import ECHO, file_of, folder_of, printed, refusal, stored_names

@@ -7,7 +7,8 @@ import socket
 import pytest
 
 from referee.base.errors import HostError, RefusalError
-from referee.bots.dependencies import DependencyPolicy, resolving
+from referee.bots.dependencies import wheels
+from referee.bots.policy import DependencyPolicy
 from referee.league.host import examine_host
 from referee.sandbox.isolation import Isolation
 from tests.bots.dependencies.index import LOGIN, TOKEN
@@ -78,7 +79,7 @@ def test_an_index_that_is_down_or_hangs_is_the_hosts_fault(store, tmp_path, monk
         deaf.bind(("127.0.0.1", 0))
         if cause == "did not answer":
             deaf.listen()
-            monkeypatch.setattr(resolving, "_TIMEOUT_SECONDS", 0.2)
+            monkeypatch.setattr(wheels, "_TIMEOUT_SECONDS", 0.2)
         monkeypatch.setenv("UV_HTTP_RETRIES", "0")
         monkeypatch.setenv("UV_DEFAULT_INDEX", f"http://{LOGIN}@127.0.0.1:{deaf.getsockname()[1]}/{TOKEN}")
         with pytest.raises(HostError, match=cause) as error:

@@ -8,8 +8,8 @@ from wasmtime import wat2wasm
 
 from referee.base.errors import HostError
 from referee.base.limits import MIB
-from referee.bots.building import BuildLimits
-from referee.bots.dependencies import DependencyPolicy, LockedWheel, installing, resolving
+from referee.bots.dependencies import wheels
+from referee.bots.policy import BuildLimits, DependencyPolicy, LockedWheel
 from referee.bots.store import Store
 from tests.bots.dependencies.index import Index
 from tests.bots.submitting import MANIFEST, folder_of, printed, refusal, tar_of
@@ -113,7 +113,7 @@ def test_a_wheels_start_up_code_runs_only_in_the_sandbox(store, sandbox, index, 
 def test_source_that_blows_up_the_compiler_is_stopped_at_the_limit(
     store, sandbox, index, tmp_path, monkeypatch, memory, is_compiled
 ):
-    monkeypatch.setattr(installing, "_COMPILING", BuildLimits(memory=memory))
+    monkeypatch.setattr(wheels, "_COMPILING", BuildLimits(memory=memory))
     index.publish("deep", "1.0", {"table.py": "a,b\n" * 100_000})
     bot = store.add(needing(tmp_path / "mine", "deep", "import deep; print(deep.version)"))
     assert printed(sandbox, store, bot) == "1.0"
@@ -124,7 +124,7 @@ def test_source_that_blows_up_the_compiler_is_stopped_at_the_limit(
 def test_metadata_that_blows_up_the_resolver_is_stopped_at_the_limit(store, index, tmp_path, monkeypatch):
     about = "Metadata-Version: 2.1\nName: wordy\nVersion: 1.0\n\n" + "word " * (24 * MIB)
     index.publish("wordy", "1.0", {"wordy-1.0.dist-info/METADATA": about})
-    monkeypatch.setattr(resolving, "_MEMORY", 128 * MIB)
+    monkeypatch.setattr(wheels, "_MEMORY", 128 * MIB)
     monkeypatch.setenv("TOKIO_WORKER_THREADS", "1")
     assert "takes more than 128 MiB" in refusal(store, needing(tmp_path / "mine", "wordy"))
     assert store.add(needing(tmp_path / "mine", "cards")).lock

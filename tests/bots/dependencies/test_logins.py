@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from referee.base.errors import HostError
-from referee.bots.dependencies import DependencyPolicy
 from referee.bots.dependencies.logins import authorization, index_variables
+from referee.bots.policy import DependencyPolicy
 from referee.league.folder import League
 from tests.bots.dependencies.index import Index, serving
 from tests.bots.submitting import folder_of

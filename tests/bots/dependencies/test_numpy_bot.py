@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from referee.bots.samples import sample_path
+from referee.bots.starters import sample_path
 from tests.bots.submitting import folder_of
 
 MEGABYTE = 10**6

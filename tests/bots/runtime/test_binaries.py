@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 from referee.base.errors import HostError
-from referee.bots.runtime import binaries
-from referee.bots.runtime.elf import read_elf
+from referee.bots.runtime import launch
+from referee.bots.runtime.executables import read_elf
 from referee.bots.runtime.host import CannotRunError
 from tests.bots.submitting import ECHO, file_of, folder_of, printed, refusal
 
@@ -51,7 +51,7 @@ def test_damaged_headers_never_break_the_reader(tmp_path):
     for _ in range(rounds := int(os.environ.get("DAMAGE_ROUNDS", 200))):
         file_of(tmp_path / "bot", patched(chance.randrange(4, 700), chance.randbytes(8)))
         try:
-            binaries.check_binary(tmp_path, "./bot")
+            launch.check_binary(tmp_path, "./bot")
         except CannotRunError:
             refused += 1
     assert 0 < refused < rounds

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from referee.base.errors import HostError, InputError
-from referee.bots.dependencies import DependencyPolicy
+from referee.bots.policy import DependencyPolicy
 from referee.league.folder import League
 from referee.league.settings import settings_for
 from tests.bots.submitting import file_of, folder_of, printed, refusal

@@ -8,8 +8,7 @@ import pytest
 
 from referee.base.errors import RefusalError
 from referee.base.limits import MIB
-from referee.bots.submission.archives import unpack_archive
-from referee.bots.submission.tree import TooLargeError, TreeWriter
+from referee.bots.submission.unpacking import TooLargeError, TreeWriter, unpack_archive
 from tests.bots.submitting import (
     ECHO,
     TINY,

@@ -3,7 +3,7 @@
 import pytest
 
 from referee.base.errors import RefusalError
-from referee.bots.building import Builder, BuildLimits
+from referee.bots.policy import Builder, BuildLimits
 from referee.sandbox.isolation import Isolation
 from tests.bots.submitting import ECHO, Link, folder_of, store  # noqa: F401
 

@@ -9,7 +9,7 @@ import pytest
 
 from referee.api import play_night
 from referee.base.errors import InputError
-from referee.bots.samples import sample_path
+from referee.bots.starters import sample_path
 from referee.league.classroom.enrolling import enrol
 from referee.league.classroom.grades import grades
 from referee.league.classroom.importing import import_download

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 from benchmarks.standings import made_up_league
 from referee.base.errors import InputError
-from referee.bots.samples import sample_path
+from referee.bots.starters import sample_path
 from referee.cli.main import build_app
 from referee.league.entrants.entries import withdraw
 from referee.league.folder import League

@@ -10,8 +10,7 @@ from functools import partial
 from wasmtime import Caller, Func, FuncType, Linker, MemoryType, Module, Store, Trap, TrapCode, WasmtimeError
 
 from referee.bots.wasm.inside.engine import WASI, new_engine
-from referee.bots.wasm.inside.tank import OutOfFuelError, Tank
-from referee.bots.wasm.inside.wasi import ExitError, StarvedError, Wasi
+from referee.bots.wasm.inside.wasi import ExitError, OutOfFuelError, StarvedError, Tank, Wasi
 from referee.bots.wasm.wire import TRAPPED, Event, Order, Report, as_line, order_in
 
 _PAGE = 2**16

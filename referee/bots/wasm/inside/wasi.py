@@ -1,6 +1,7 @@
 """WASI preview 1 in which nothing depends on the host: three streams, a clock of fuel, and seeded chance.
 
-Each public method is the call of that name, and returns its error number.
+`Tank` counts one game's fuel. Each public method of `Wasi` is the call of that name, and returns its error
+number.
 """
 
 import hashlib
@@ -9,9 +10,7 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from wasmtime import Caller, Memory
-
-from referee.bots.wasm.inside.tank import Tank
+from wasmtime import Caller, Memory, Store
 
 CALL_FUEL, BYTE_FUEL = 20_000, 4  # a call costs the host far more than an instruction does
 
@@ -24,6 +23,41 @@ _ON_CLOCK, _ON_READ = 0, 1
 _SUBSCRIPTION = struct.Struct("<QB7xI4xQ8xH6x")  # its own number, kind, clock or file, time, flags
 _EVENT = struct.Struct("<QHB5xQ8x")  # the subscription's number, error, kind, bytes
 _MOST_BYTES, _MOST_PIECES = 2**16, 64  # in one call
+
+
+class OutOfFuelError(Exception):
+    pass
+
+
+class Tank:
+    """The store holds one unit more than the bot may use, so that an empty store means too much."""
+
+    def __init__(self, store: Store, fuel_per_second: int) -> None:
+        self._store = store
+        self._rate = fuel_per_second
+        self._limit = -1
+
+    @property
+    def used(self) -> int:
+        return self._limit + 1 - self._store.get_fuel()
+
+    @property
+    def elapsed_ns(self) -> int:
+        return self.used * 10**9 // self._rate
+
+    def allow(self, limit: int) -> None:
+        """Let it go on until it has used `limit` in all."""
+        self._store.set_fuel(limit + 1 - self.used)
+        self._limit = limit
+
+    def burn(self, fuel: int) -> None:
+        left = max(self._store.get_fuel() - fuel, 0)
+        self._store.set_fuel(left)
+        if not left:
+            raise OutOfFuelError
+
+    def sleep(self, nanoseconds: int) -> None:
+        self.burn(-(-nanoseconds * self._rate // 10**9))
 
 
 class ExitError(Exception):

@@ -1,9 +1,14 @@
-"""Asks uv which wheels meet a bot's requirements on this host. Nothing is built or installed."""
+"""Asks uv which wheels meet a bot's requirements on this host, and unpacks them once they are locked.
+
+Nothing is built, and none of their code runs. All bots with the same lock share one folder.
+"""
 
 import os
 import re
+import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import tomllib
 from collections.abc import Sequence
@@ -17,12 +22,19 @@ from packaging.tags import sys_tags
 from packaging.utils import parse_wheel_filename
 from uv import find_uv_bin
 
-from referee.base.errors import HostError, PackageIndexError, RefusalError
+from referee.base.errors import HostError, HostOutOfMemoryError, PackageIndexError, RefusalError
+from referee.base.files import draft_in, publish
 from referee.base.limits import GIB, KIB
 from referee.base.text import printable, quoted
 from referee.base.units import format_size
 from referee.bots.dependencies.logins import index_variables, with_hosts_only, without_login
-from referee.bots.dependencies.terms import DependencyPolicy
+from referee.bots.policy import BuildLimits, DependencyPolicy, LockedWheel
+from referee.bots.record import sha256_of
+from referee.bots.runtime.host import CannotRunError, Runtime
+from referee.bots.submission.unpacking import TreeWriter, unpack_archive
+from referee.sandbox.isolation import SCRATCH, Isolation, Program
+from referee.sandbox.sandbox import Sandbox
+from referee.sandbox.watch import run_to_completion
 
 _TIMEOUT_SECONDS = 300
 _MEMORY = 2 * GIB  # uv reads the metadata of whichever wheels an entrant names
@@ -34,6 +46,11 @@ _OUT_OF_MEMORY = re.compile(r"memory allocation of \d+ bytes failed|out of memor
 _UNSATISFIABLE = re.compile(
     "No solution found|Building source distributions|URL dependenc|Requirements contain conflicting"
 )
+
+_MAX_FILES = 200_000
+_COMPILING = BuildLimits(memory=GIB)
+# As an option of Python's, the prefix would also hide the bytecode of the compiler itself.
+_COMPILER = "import compileall, sys; sys.pycache_prefix = sys.argv.pop(1); compileall.main()"
 
 
 @dataclass(frozen=True)
@@ -124,3 +141,55 @@ def _best_wheel(package: dict[str, Any], folder: Path) -> Offer:
     if not ranked:
         raise RefusalError(f"Its dependency {quoted(package['name'])} has no wheel for this host.")
     return min(ranked, key=lambda pair: pair[0])[1]
+
+
+def install(
+    lock: Sequence[LockedWheel], wheels: Path, destination: Path, python: Runtime, isolation: Isolation
+) -> None:
+    with draft_in(destination.parent) as draft:
+        # The wheels' size was held to the organiser's limit when they were locked.
+        writer = TreeWriter(draft, max_size=sys.maxsize, max_files=_MAX_FILES)
+        for wheel in lock:
+            _check(wheel, wheels / wheel.file)
+            try:
+                unpack_archive(wheels / wheel.file, writer)
+            except RefusalError as error:
+                raise CannotRunError(f"Its dependency {printable(wheel.file)} is refused. {error}") from error
+        # The writer is not finished, which leaves out links: the wheel format has none.
+        for library in (*draft.glob("*.data/purelib"), *draft.glob("*.data/platlib")):
+            shutil.copytree(library, draft, copy_function=shutil.move, dirs_exist_ok=True)
+        _compile(draft.resolve(), python, isolation)
+        publish(draft, destination)
+
+
+def _check(wheel: LockedWheel, path: Path) -> None:
+    if not path.is_file() or sha256_of(path) != wheel.sha256:
+        raise CannotRunError(f"Its stored wheel {printable(wheel.file)} is missing or changed.")
+    if preference(wheel.file) is None:
+        raise CannotRunError(
+            f"It is locked to {printable(wheel.file)}, which does not suit Python "
+            f"{sys.version_info.major}.{sys.version_info.minor} on {sysconfig.get_platform()}. "
+            "Use the Python that it was submitted with, or submit it again."
+        )
+
+
+def _compile(folder: Path, python: Runtime, isolation: Isolation) -> None:
+    """A bot cannot write bytecode, so without this it would compile numpy at each start.
+
+    The source is a stranger's, so the compiler runs in the sandbox, and `-I -S` keeps the folder off its
+    import path. What it fails to compile, or never reaches, is left to the bot that imports it.
+    """
+    options = ("-qq", "--invalidation-mode=unchecked-hash", "-x", "/tests/", "-d", "site-packages", ".")
+    command = (str(python.executable), "-I", "-S", "-B", "-c", _COMPILER, SCRATCH, *options)
+    program, limits = Program(command, folder, python.readable), _COMPILING.of_processes
+    with Sandbox(isolation) as sandbox, sandbox.start(program, limits) as tree:
+        end = run_to_completion(tree, limits, _COMPILING.time_us)
+        if end.host_ran_out_of_memory and not end.stop:
+            raise HostOutOfMemoryError("The host ran out of memory for a bot's packages. Free some.")
+        mirror = tree.scratch.resolve() / folder.relative_to("/")
+        for source in list(folder.rglob("*.py")):
+            name = f"{source.stem}.{sys.implementation.cache_tag}.pyc"
+            compiled = mirror / source.parent.relative_to(folder) / name
+            if os.path.isfile(compiled) and compiled.resolve() == compiled:
+                (source.parent / "__pycache__").mkdir(exist_ok=True)
+                shutil.copyfile(compiled, source.parent / "__pycache__" / name)
