@@ -18,7 +18,7 @@ from referee.bots.store import Store
 from referee.durak import Rules
 from referee.replay.lines import Conditions
 from referee.replay.reading import read_replay
-from referee.runner.check_games import StandIn
+from referee.runner.check import StandIn
 from referee.runner.match import play_match
 from referee.runner.rerun import compare
 from referee.runner.venue import Venue

@@ -15,8 +15,8 @@ from referee.league.classroom.enrolling import enrol
 from referee.league.classroom.importing import import_download
 from referee.league.entrants.entries import list_entries
 from referee.league.folder import League
-from referee.runner.capacity import table_count
 from referee.runner.check import check_bot
+from referee.runner.tables import table_count
 from referee.runner.venue import Venue
 
 TARGET = 2

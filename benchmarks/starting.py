@@ -23,7 +23,7 @@ from referee.bots.starters import sample_path
 from referee.bots.store import Store
 from referee.durak import Rules
 from referee.protocol.messages import SERVICE, SOCKET_VARIABLE
-from referee.runner.capacity import core_for_table
+from referee.runner.tables import core_for_table
 from referee.sandbox.isolation import Isolation, Program
 from referee.sandbox.sandbox import Sandbox
 from referee.scoring.clock import Clock

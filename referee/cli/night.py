@@ -36,7 +36,7 @@ from referee.replay.history import attempts, read_sound
 from referee.replay.listing import name_at
 from referee.replay.records import Announcement, Status
 from referee.replay.verdict import summary
-from referee.runner.capacity import table_count
+from referee.runner.tables import table_count
 from referee.runner.venue import Venue
 from referee.scoring.clock import Clock
 from referee.scoring.formats.gauntlet import HOUSE_STAGE

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 from referee.league.folder import League
 from referee.replay.lines import Conditions, Entrant
-from referee.runner.capacity import table_count
 from referee.runner.check import check_bot
 from referee.runner.check_report import CheckReport
-from referee.runner.executor import TablePool
+from referee.runner.tables import TablePool, table_count
 from referee.runner.venue import Venue
 
 

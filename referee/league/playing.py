@@ -18,8 +18,7 @@ from referee.replay.history import attempts
 from referee.replay.layout import log_path
 from referee.replay.saving import save_game
 from referee.replay.seal import public_key
-from referee.runner.coordinator import blame_full_disk, interrupted_games, play_jobs
-from referee.runner.log_allowance import LogAllowance
+from referee.runner.coordinator import LogAllowance, blame_full_disk, interrupted_games, play_jobs
 from referee.runner.venue import Venue
 from referee.scoring.seeds import series_seeds
 from referee.scoring.series import Series

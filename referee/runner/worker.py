@@ -15,9 +15,8 @@ from referee.bots.player import AttachedPlayer, ProcessPlayer
 from referee.bots.wasm.program import WASMTIME, WasmProgram, wasmtime_version
 from referee.replay.lines import Entrant, Host, Void
 from referee.replay.writing import encode_body
-from referee.runner.capacity import pin_to
 from referee.runner.check_report import CheckReport
-from referee.runner.executor import CheckOrder, Ended, Played, TableSetup
+from referee.runner.tables import CheckOrder, Ended, Played, TableSetup, pin_to
 from referee.sandbox.sandbox import Sandbox
 from referee.table.game import PlayedGame, void_for
 from referee.table.job import Job, play_job

@@ -9,7 +9,7 @@ from referee.league.nights import make_ruling, play_night
 from referee.league.submitting import submit
 from referee.replay.lines import Conditions, Entrant, Host
 from referee.replay.writing import encode_body
-from referee.runner.executor import Ended, Played
+from referee.runner.tables import Ended, Played
 from referee.runner.venue import Venue
 from referee.scoring.clock import Timing
 from referee.scoring.rulings import Action, Ruling

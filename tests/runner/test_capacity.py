@@ -4,8 +4,8 @@ from contextlib import ExitStack
 import pytest
 
 from referee.base.limits import GIB, MIB, Limits
-from referee.runner import capacity
-from referee.runner.capacity import claimed_core, table_count
+from referee.runner import tables as capacity
+from referee.runner.tables import claimed_core, table_count
 
 
 def test_tables_are_bounded_by_cores_memory_and_the_organisers_wish():

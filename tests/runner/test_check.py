@@ -11,9 +11,8 @@ from referee.bots.starters import sample_path
 from referee.durak import Beats, Rules
 from referee.replay.codec import decode, encode_line
 from referee.replay.lines import Conditions
-from referee.runner import check_games
-from referee.runner.check import check_path
-from referee.runner.check_games import StandIn, trials
+from referee.runner import check as check_games
+from referee.runner.check import StandIn, check_path, trials
 from referee.runner.check_report import CheckReport
 from referee.scoring.clock import Clock
 from referee.table.game import play_game

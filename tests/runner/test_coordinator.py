@@ -15,7 +15,7 @@ from referee.replay.lines import Blame, Void
 from referee.replay.reading import parse_body
 from referee.replay.writing import encode_body
 from referee.runner.coordinator import MAX_VOIDS_IN_A_ROW, play_jobs
-from referee.runner.executor import Ended, Played, TablePool
+from referee.runner.tables import Ended, Played, TablePool
 from referee.sandbox.isolation import OlderKernel
 from referee.table.job import play_job
 from tests.faults.staging import HOST, Bystander, job

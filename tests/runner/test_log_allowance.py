@@ -10,7 +10,7 @@ from referee.replay.export import export_night
 from referee.replay.layout import log_path
 from referee.replay.lines import Fault
 from referee.replay.reading import read_replay
-from referee.runner import log_allowance
+from referee.runner import coordinator
 from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
 from referee.web.server.logs import find_log, list_logs
@@ -24,8 +24,8 @@ SETTINGS = ("limits.output=2KiB", "series.points=6")
 
 @pytest.fixture
 def league(tmp_path, monkeypatch):
-    monkeypatch.setattr(log_allowance, "FULL_LOGS", 3)
-    monkeypatch.setattr(log_allowance, "FULL_LOGS_WITH_FORFEITS", 5)
+    monkeypatch.setattr(coordinator, "FULL_LOGS", 3)
+    monkeypatch.setattr(coordinator, "FULL_LOGS_WITH_FORFEITS", 5)
     return league_of(tmp_path, ("ann", "bob"))
 
 

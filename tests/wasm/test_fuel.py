@@ -10,7 +10,7 @@ from referee.bots.store import Store
 from referee.bots.wasm import player
 from referee.durak import Rules
 from referee.replay.lines import Blame
-from referee.runner.check_games import StandIn
+from referee.runner.check import StandIn
 from referee.scoring.clock import Clock, Meter
 from referee.scoring.seeds import match_seeds
 from referee.scoring.series import Reason

@@ -1,29 +1,45 @@
-"""The coordinator's side of a cluster. Each busy table has one Dask task open, which brings its games."""
+"""The coordinator's side of a cluster. Each busy table has one Dask task open, which brings its games.
+
+Workers are followed as they join, are made ready to take games or refused, and are lost.
+"""
 
 import contextlib
+import importlib.metadata
+import logging
 import queue
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent import futures
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from distributed import Client, Future
 
+from referee import __version__
 from referee.base.errors import HostError
 from referee.base.text import printable, quoted
 from referee.bots.store import Store
 from referee.replay.lines import Blame, Conditions, Entrant, Void
 from referee.runner.cluster import tasks
-from referee.runner.cluster.admission import Admission, run_on
-from referee.runner.cluster.roster import Roster, Worker
-from referee.runner.cluster.versions import versions_used
-from referee.runner.executor import Ended, Played
+from referee.runner.cluster.tasks import require_alike, versions_used
+from referee.runner.tables import Ended, Played
 from referee.runner.venue import Venue
 from referee.table.job import Job
 
 _SECONDS_TO_CONNECT = 10
 _SECONDS_BETWEEN_ROLL_CALLS = 1
+
+_log = logging.getLogger(__name__)
+
+_SECONDS_OF_SILENCE = 60  # Dask itself keeps a silent worker for five minutes
+_SECONDS_BEFORE_ASKING_AGAIN = 3
+_SECONDS_WITHOUT_WORKERS = 30 * 60  # a batch system can take a while
+_ADMISSIONS_AT_ONCE = 8
+
+_SECONDS_FOR_A_STEP = 15 * 60  # such as unpacking every bot's dependencies
 
 
 def connect(address: str) -> Client:
@@ -52,12 +68,72 @@ def cluster_tables(
             yield tables
 
 
+class Admitted(NamedTuple):
+    room: "Future[tasks.Room]"
+    tables: int  # none, if others hold all the cores of its host
+
+
+@dataclass
+class Worker:
+    address: str
+    name: str
+    is_present: bool = True
+    admitted: Admitted | None = None
+    refusal: str | None = None
+    trial: futures.Future[Admitted] | None = None
+    next_trial: float = 0
+    last_seen: float = 0  # by the scheduler's clock
+    heard: float = 0  # by ours
+
+
 @dataclass(eq=False)
 class _Table:
     worker: Worker
     number: int
     ticket: int | None = None  # None once its job has ended or been given up
     task: "Future[list[Played | Ended]] | None" = None
+
+
+@dataclass(frozen=True)
+class Admission:
+    client: Client
+    store: Store
+    bots: Sequence[Entrant]
+    venue: Venue
+    conditions: Conditions
+    versions: Mapping[str, str]  # that the bots use here
+
+    def admit(self, address: str, is_present: Callable[[], bool]) -> Admitted:
+        """Raises whatever went wrong on the worker."""
+
+        def result(future: "Future[Any]") -> Any:
+            """Dask would wait for ever for a worker that has left."""
+            deadline = time.monotonic() + _SECONDS_FOR_A_STEP
+            while is_present() and time.monotonic() < deadline:
+                with suppress(TimeoutError):
+                    future.exception(timeout=1)
+                if future.done():
+                    return future.result()
+            raise HostError("it stopped answering.")
+
+        def call(task: Callable[..., Any], *arguments: object) -> Any:
+            return result(run_on(self.client, address, task, *arguments))
+
+        try:
+            # Not one of our own functions, which another version may lack.
+            version = call(importlib.metadata.version, "durak-referee")
+        except ImportError:
+            raise HostError("durak-referee is not installed there.") from None
+        if version != __version__:
+            raise HostError(f"it has durak-referee {version}, and this is {__version__}. Install the same.")
+        for digest in call(tasks.missing_bots, sorted({bot.digest for bot in self.bots})):
+            parcel = self.client.scatter(self.store.pack(digest), workers=[address], hash=False, direct=False)
+            call(tasks.keep_bot, digest, parcel)
+        if problem := call(tasks.host_problem, self.bots, self.venue, self.conditions):
+            raise HostError(problem)
+        require_alike(call(tasks.versions, self.bots), self.versions)
+        room = run_on(self.client, address, tasks.Room, self.venue, self.conditions)
+        return Admitted(room, call(tasks.count_tables, room))
 
 
 class ClusterTables:
@@ -158,3 +234,88 @@ class ClusterTables:
         table.task = None
         if table.ticket is not None:
             self._events.append(Ended(table.ticket, table.worker.name, Void(Blame.HOST, why)))
+
+
+class Roster:
+    def __init__(self, admission: Admission, on_news: Callable[[], None]) -> None:
+        self._admission = admission
+        self._on_news = on_news
+        self._workers: dict[str, Worker] = {}
+        self._trials = ThreadPoolExecutor(_ADMISSIONS_AT_ONCE)
+        self._idle_since: float | None = None
+
+    def close(self) -> None:
+        for worker in self._workers.values():
+            worker.is_present = False
+        self._trials.shutdown(cancel_futures=True)
+
+    def refresh(self) -> list[Worker]:
+        """Those that have been admitted since the last call. Raises HostError if none can be hoped for."""
+        self._take_attendance()
+        admitted = [worker for worker in self._workers.values() if self._advance(worker)]
+        self._require_hope()
+        return admitted
+
+    def drop(self, worker: Worker) -> None:
+        """Forget a worker. If it is in fact still there, it is met as a new one."""
+        worker.is_present, worker.admitted = False, None
+        self._workers.pop(worker.address, None)
+
+    def _take_attendance(self) -> None:
+        client, now = self._admission.client, time.monotonic()
+        if client.status != "running" or client.scheduler is None:
+            raise HostError("The connection to the Dask scheduler is lost.")
+        try:
+            # Not `scheduler_info`: its answer can be an old one, or be replaced by one that lacks workers.
+            present = client.sync(client.scheduler.identity, n_workers=-1)["workers"]
+        except OSError:
+            return  # the client is connecting again, or its status will show that it has given up
+        for address, details in present.items():
+            worker = self._workers.setdefault(address, Worker(address, printable(str(details["name"]))))
+            if details["last_seen"] != worker.last_seen:
+                worker.last_seen, worker.heard = details["last_seen"], now
+        for worker in list(self._workers.values()):
+            if worker.address not in present or now - worker.heard > _SECONDS_OF_SILENCE:
+                self.drop(worker)
+
+    def _advance(self, worker: Worker) -> bool:
+        """Begin or conclude a worker's admission. True if it has just been admitted."""
+        if worker.admitted or worker.refusal or time.monotonic() < worker.next_trial:
+            return False
+        if worker.trial is None:
+            worker.trial = self._trials.submit(
+                self._admission.admit, worker.address, lambda: worker.is_present
+            )
+            worker.trial.add_done_callback(lambda _trial: self._on_news())
+        if not worker.trial.done():
+            return False
+        trial, worker.trial = worker.trial, None
+        if error := trial.exception():
+            worker.refusal = f"Worker {worker.name} is refused: {printable(str(error) or repr(error))}"
+            _log.warning(worker.refusal)
+        elif trial.result().tables:
+            worker.admitted = trial.result()
+        else:
+            if not worker.next_trial:
+                _log.warning("Worker %s waits: other tables hold all the cores of its host.", worker.name)
+            worker.next_trial = time.monotonic() + _SECONDS_BEFORE_ASKING_AGAIN
+        return worker.admitted is not None
+
+    def _require_hope(self) -> None:
+        workers = self._workers.values()
+        if any(worker.admitted for worker in workers):
+            self._idle_since = None
+        elif workers and all(worker.refusal for worker in workers):
+            raise HostError(f"No worker can take games. {next(iter(workers)).refusal}")
+        elif self._idle_since is None:
+            self._idle_since = time.monotonic()
+            if not workers:
+                _log.warning("Waiting for a worker to join the cluster.")
+        elif time.monotonic() - self._idle_since > _SECONDS_WITHOUT_WORKERS:
+            raise HostError(f"No worker has been ready for {_SECONDS_WITHOUT_WORKERS // 60} minutes.")
+
+
+def run_on(client: Client, address: str, task: Callable[..., Any], *arguments: object) -> "Future[Any]":
+    """Tied to one worker, so that Dask does not run it a second time elsewhere if that worker is lost."""
+    future: Future[Any] = client.submit(task, *arguments, workers=[address], pure=False)
+    return future

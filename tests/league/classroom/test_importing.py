@@ -21,7 +21,7 @@ from referee.league.renaming import rename
 from referee.league.repairs import rebuild
 from referee.league.submitting import Sender, submit, take_from
 from referee.league.upload_checks import check_upload
-from referee.runner.executor import TableProcess
+from referee.runner.tables import TableProcess
 from referee.runner.venue import Venue
 from tests.command import command_line, referee, referee_json
 from tests.league.classroom.course import GRADEBOOK, WORKSHEET, bot, saved, zipped
