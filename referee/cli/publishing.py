@@ -42,7 +42,7 @@ def serve(
     It also follows a night that `referee night` runs beside it. Stop it with Ctrl-C.
     """
     require_extra("serve", "fastapi", "uvicorn", needed_for="`referee serve`")
-    from referee.web.server import serving
+    from referee.web.server import app
 
     def announce(url: str) -> None:
         say(f"Serving {short_path(league)} at {url}")
@@ -56,7 +56,7 @@ def serve(
     _log_to_terminal()
     venue = tables.venue()
     opened.settings()  # a mistake in them is told at once, and not on a page
-    serving.serve(opened, host, port, limit, venue, announce)
+    app.serve(opened, host, port, limit, venue, announce)
 
 
 class _PrintableFormatter(logging.Formatter):

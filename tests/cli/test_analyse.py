@@ -12,7 +12,7 @@ from referee.replay.endings import solve_ending
 from referee.replay.overruling import overrulings
 from referee.replay.playback import positions
 from referee.sdk.practice import play_games
-from referee.web.storyboard import storyboard
+from referee.web.viewer import storyboard
 from tests.command import CHECKOUT, referee, referee_json
 from tests.durak.test_solving import plain_search
 from tests.replay.forging import file_of

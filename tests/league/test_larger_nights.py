@@ -17,9 +17,9 @@ from referee.replay.lines import Fault
 from referee.replay.verify.paths import verify
 from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
-from referee.web.server.logs import find_log, list_logs
+from referee.web.server.api import find_log, list_logs
 from referee.web.site.contents import Contents
-from referee.web.site.league_view import LeagueView
+from referee.web.site.views import LeagueView
 from tests.command import CHECKOUT, referee, referee_json
 from tests.league.staging import assert_verifies, index_of, make_league, stop_after
 from tests.replay.staging import InProcess, Scripted, league_of, play, rule

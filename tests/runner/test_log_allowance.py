@@ -13,7 +13,7 @@ from referee.replay.reading import read_replay
 from referee.runner import coordinator
 from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
-from referee.web.server.logs import find_log, list_logs
+from referee.web.server.api import find_log, list_logs
 from tests.command import referee_json
 from tests.league.staging import assert_verifies, stop_after
 from tests.replay.staging import InProcess, Scripted, league_of, play

@@ -14,7 +14,7 @@ from referee.league.nights import abandon_night
 from referee.scoring.clock import Timing
 from referee.web.site import addresses
 from referee.web.site.contents import Contents
-from referee.web.site.league_view import LeagueView
+from referee.web.site.views import LeagueView
 from referee.web.site.writing import write_site
 from tests.command import CHECKOUT, referee, referee_json
 from tests.league.staging import stop_after

@@ -9,8 +9,7 @@ from referee.durak import Rules, cards, view_of
 from referee.replay.playback import positions
 from referee.replay.sight import Sight
 from referee.replay.writing import encode_body
-from referee.web.storyboard import storyboard
-from referee.web.viewer import game_script, viewer_page
+from referee.web.viewer import game_script, storyboard, viewer_page
 from tests.web.games import FIVE, MARKUP, TEAMS, Player, always_take, cheat_once_stuck, played
 
 

@@ -1,12 +1,25 @@
-"""Where each thing lies in a site, from its top. A night's folder is laid out as it is in the league."""
+"""Where each thing lies in a site, from its top. A night's folder is laid out as it is in the league.
+
+A static host lists no folder, so a catalogue tells a program what has been published. See
+docs/reference/site.md.
+"""
 
 import hashlib
 import re
 from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta, Struct
 
 from referee.replay.layout import replay_name
+from referee.replay.records import FolderName
 
 CATALOGUE = "nights/index.json"
+
+_MOST_FILES = 20_000
+
+# Whoever reads the catalogue makes paths of these.
+_RecordAddress = Annotated[str, Meta(pattern=r"\Anights/([a-z0-9][a-z0-9-]{0,99}/)?[a-z0-9-]{1,99}\.json\Z")]
 
 
 def bot(name: str) -> str:
@@ -51,3 +64,10 @@ def _slug(name: str) -> str:
     """Safe on any file system. The letters are for people, and the hash tells names apart."""
     words = re.findall("[a-z0-9]{1,20}", name.lower())
     return "-".join([*words[:4], hashlib.sha256(name.encode()).hexdigest()[:12]])
+
+
+class Catalogue(Struct, frozen=True, kw_only=True):
+    format: Annotated[int, Meta(ge=1, le=1)] = 1
+    nights: Annotated[tuple[FolderName, ...], Meta(max_length=_MOST_FILES)]  # that have a record and a zip
+    unfinished: Annotated[tuple[FolderName, ...], Meta(max_length=_MOST_FILES)]  # that have neither yet
+    records: Annotated[tuple[_RecordAddress, ...], Meta(max_length=_MOST_FILES)]  # notices included

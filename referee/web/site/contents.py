@@ -1,26 +1,31 @@
-"""Everything that a site holds, by address. What is not listed here can be neither written nor served."""
+"""Everything that a site holds, by address. What is not listed here can be neither written nor served.
 
-from collections.abc import Callable, Iterator
+The site of a match is a league's viewer and styles, behind one list of games.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
 from referee.base.errors import InputError
 from referee.base.files import read_bytes
-from referee.league.results.games import GameSummary
+from referee.league.results.games import GameFilter, GameSummary, find_games
+from referee.league.results.source import Results
 from referee.replay.codec import encode_line
 from referee.replay.findings import FindingError
 from referee.replay.lines import Replay
-from referee.replay.reading import listed_replay, parse_body
+from referee.replay.reading import listed_replay, parse_body, read_replay
 from referee.replay.record_files import MAX_RECORD_SIZE
 from referee.replay.unsealing import SealedFile
 from referee.web.rendering import assets
 from referee.web.site import addresses
-from referee.web.site.catalogue import Catalogue
-from referee.web.site.league_view import LeagueView
+from referee.web.site.addresses import Catalogue
 from referee.web.site.pages import bot_values, league_values, night_values, render_page, series_values
-from referee.web.site.views import NightView
+from referee.web.site.views import LeagueView, NightView
 from referee.web.viewer import game_script, rulings_script
+
+_NIGHT = "match"  # in addresses, where a league has a night's name
 
 
 class DamagedReplayError(InputError):
@@ -145,3 +150,23 @@ def _content(night: NightView, path: Path) -> bytes:
 
 def _replay(night: NightView, path: Path) -> Replay:
     return parse_body(_listed(night, path).body)
+
+
+def match_contents(match: Results) -> dict[str, Item]:
+    games = sorted(find_games(match, GameFilter()), key=lambda game: (game.game, game.attempt))
+    items = asset_items() | _page("index.html", "match.html", games) | _page("game.html", "game.html", games)
+    for batch in dict.fromkeys(game.series for game in games):
+        own = [game for game in games if game.series == batch]
+        items |= _page(addresses.series(_NIGHT, batch), "match.html", own)
+        items[addresses.rulings(_NIGHT, batch)] = Item(partial(rulings_script, {}))
+    for game in games:
+        items |= game_items(_NIGHT, game, Path.read_bytes, read_replay)
+    return items
+
+
+def _page(address: str, template: str, games: Sequence[GameSummary]) -> dict[str, Item]:
+    links = [
+        addresses.game(Path(_NIGHT, game.series, game.replay.name), game.disputed_move or 0) for game in games
+    ]
+    make = partial(render_page, address, template, live=False, games=games, links=links, is_match=True)
+    return {address: Item(make)}

@@ -29,9 +29,8 @@ from referee.league.results.source import Results
 from referee.replay.codec import decode, encode_line
 from referee.replay.history import DamageError, lost_files, read_notices
 from referee.replay.layout import NIGHTS, SET_ASIDE
-from referee.web.site.contents import Contents, DamagedReplayError, Item
-from referee.web.site.league_view import LeagueView
-from referee.web.site.match_contents import match_contents
+from referee.web.site.contents import Contents, DamagedReplayError, Item, match_contents
+from referee.web.site.views import LeagueView
 
 MARK = ".referee-site.json"
 

@@ -20,7 +20,7 @@ from referee.league.repairs import rebuild, record_loss
 from referee.league.scheduling import ScheduledNights
 from referee.league.submitting import storing
 from referee.runner.contestants import contestant, kept_store
-from referee.web.server.logs import find_log, list_logs
+from referee.web.server.api import find_log, list_logs
 from referee.web.site.writing import write_site
 from tests.command import command_line, referee, referee_json
 from tests.league.classroom.course import GRADEBOOK, bot, saved

@@ -12,7 +12,7 @@ import pytest
 
 from referee.api import HostError, InputError, verify
 from referee.replay.findings import Kind
-from referee.web.remote import downloads
+from referee.web.remote import verifying
 from referee.web.site import addresses
 from referee.web.site.writing import write_site
 from tests.command import referee, referee_json
@@ -191,7 +191,7 @@ def test_a_catalogue_cannot_name_a_file_outside_the_temporary_folder(host, tmp_p
 def test_size_is_limited_as_it_comes_and_as_it_is_unpacked(league, host, monkeypatch):
     packed = (host.folder / addresses.archive(league.night_folder().name)).stat().st_size
     for room in (packed // 2, packed * 2):
-        monkeypatch.setattr(downloads, "MOST_BYTES", room)
+        monkeypatch.setattr(verifying, "MOST_BYTES", room)
         with pytest.raises(InputError, match=r"\.zip the files take over"):
             verify([host.url])
 
@@ -211,7 +211,7 @@ def test_a_host_that_drips_or_breaks_off_is_not_called_a_cheat(host, monkeypatch
     with pytest.raises(HostError, match="broke off"):
         verify([host.url])
     host.instead[catalogue] = drip
-    monkeypatch.setattr(downloads, "MOST_SECONDS", 0.1)
+    monkeypatch.setattr(verifying, "MOST_SECONDS", 0.1)
     try:
         with pytest.raises(HostError, match="is still coming"):
             verify([host.url])

@@ -4,9 +4,9 @@ import pytest
 
 from referee.league.entrants.tokens import invite, revoke
 from referee.league.nights import abandon_night
-from referee.web.server.logs import list_logs
+from referee.web.server.api import list_logs
 from referee.web.site.contents import Contents
-from referee.web.site.league_view import LeagueView
+from referee.web.site.views import LeagueView
 from tests.command import referee
 from tests.processes import wait_until
 from tests.web.games import MARKUP

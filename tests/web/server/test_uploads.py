@@ -10,8 +10,8 @@ from referee.league.entrants.tokens import invite, revoke
 from referee.league.inbox import Inbox
 from referee.league.upload import Purpose
 from referee.web.remote.connection import Connection
-from referee.web.server import reception
-from referee.web.server.reception import MAX_UPLOADS
+from referee.web.server import uploads
+from referee.web.server.uploads import MAX_UPLOADS
 from tests.league.staging import make_league, send
 from tests.processes import wait_until
 from tests.web.leagues import PRINTING_BOT
@@ -86,8 +86,8 @@ def test_an_upload_that_falls_silent_is_given_up(tmp_path, monkeypatch):
         yield b"half"
         await asyncio.sleep(60)
 
-    desk = reception.Reception(make_league(tmp_path), None, LIMIT, None)
-    monkeypatch.setattr(reception, "SECONDS_OF_SILENCE", 0.01)
+    desk = uploads.Reception(make_league(tmp_path), None, LIMIT, None)
+    monkeypatch.setattr(uploads, "SECONDS_OF_SILENCE", 0.01)
     with pytest.raises(TimeoutError):
         asyncio.run(desk.write(SimpleNamespace(stream=stream), tmp_path / "bot"))
 
@@ -182,9 +182,9 @@ def test_a_refusal_reaches_a_client_that_is_still_sending(tmp_path):
 
 
 def test_a_full_queue_takes_no_newcomer_and_no_entrant_can_fill_it(tmp_path, monkeypatch):
-    monkeypatch.setattr(reception, "MAX_PLACES", 2)
+    monkeypatch.setattr(uploads, "MAX_PLACES", 2)
     league = make_league(tmp_path)
-    desk = reception.Reception(league, Inbox(league), 10, None)
+    desk = uploads.Reception(league, Inbox(league), 10, None)
     for name in "abb":
         desk.require_place(name, Purpose.SUBMIT)
         send(league, name, "#" * 15)
@@ -195,7 +195,7 @@ def test_a_full_queue_takes_no_newcomer_and_no_entrant_can_fill_it(tmp_path, mon
 
 
 def test_an_entrant_sends_one_file_at_a_time_and_the_rate_limit_lifts(tmp_path, monkeypatch):
-    desk = reception.Reception(make_league(tmp_path), None, LIMIT, None)
+    desk = uploads.Reception(make_league(tmp_path), None, LIMIT, None)
 
     def take_turn(name):
         with desk.turn_of(name):
@@ -209,5 +209,5 @@ def test_an_entrant_sends_one_file_at_a_time_and_the_rate_limit_lifts(tmp_path, 
         take_turn("a")
     with pytest.raises(HTTPException, match="20 uploads in 10 minutes"):
         take_turn("a")
-    monkeypatch.setattr(reception, "WITHIN_SECONDS", 0)
+    monkeypatch.setattr(uploads, "WITHIN_SECONDS", 0)
     take_turn("a")

@@ -4,8 +4,7 @@ from referee.league.results.nights import SeriesSummary
 from referee.scoring.formats import Format, FormatKind
 from referee.scoring.ratings import Rating
 from referee.scoring.scoreboard import Scoreboard
-from referee.web.site.charts import Axis, history_plot
-from referee.web.site.schedule import arrange
+from referee.web.site.pages import Axis, arrange, history_plot
 
 
 def first_draw(bots, kind, **settings):

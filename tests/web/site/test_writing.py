@@ -12,9 +12,9 @@ from referee.league.results.games import GameFilter, find_games
 from referee.replay.reading import read_replay
 from referee.web.site import addresses
 from referee.web.site.contents import Contents
-from referee.web.site.league_view import LeagueView
+from referee.web.site.views import LeagueView
 from referee.web.site.writing import write_site
-from referee.web.storyboard import storyboard
+from referee.web.viewer import storyboard
 from tests.command import referee_json
 from tests.league.staging import assert_verifies
 from tests.replay.staging import league_of, play, rule
