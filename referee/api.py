@@ -27,7 +27,7 @@ from referee.league.results.games import GameFilter, find_games
 from referee.league.results.standings import night_table, season_table
 from referee.league.submitting import submit
 from referee.league.waiting import waiting_uploads
-from referee.replay.analysis import analyse
+from referee.learn.analysis import analyse
 from referee.replay.playback import positions
 from referee.replay.reading import read_replay
 from referee.runner.match import play_match

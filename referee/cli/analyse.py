@@ -12,7 +12,7 @@ from referee.base.extras import require_extra
 from referee.base.text import counted
 from referee.cli.options import LEAGUE, argument, option
 from referee.cli.output import Lines, Result, StatusLine, command, short_path
-from referee.replay import analysis
+from referee.learn import analysis
 from referee.replay.endings import USUAL_EFFORT
 
 _PATH_HELP = "A replay, the folder of a series, match, night or league, or a night's number."

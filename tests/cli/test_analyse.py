@@ -7,7 +7,7 @@ import pytest
 
 from referee.cli.analyse import analyses_text
 from referee.durak import Move
-from referee.replay.analysis import analyse
+from referee.learn.analysis import analyse
 from referee.replay.endings import solve_ending
 from referee.replay.overruling import overrulings
 from referee.replay.playback import positions

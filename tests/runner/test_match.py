@@ -17,7 +17,7 @@ from referee.league.folder import League
 from referee.league.results.games import GameFilter, find_games
 from referee.league.results.matches import open_results
 from referee.league.results.report import bot_report
-from referee.replay.collecting import games_beneath
+from referee.learn.analysis import games_beneath
 from referee.replay.layout import log_path
 from referee.replay.lines import Conditions, Fault
 from referee.replay.reading import read_replay
