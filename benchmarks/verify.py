@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from referee.replay.verify.paths import verify
+from referee.verify.paths import verify
 from tests.memory import traced
 from tests.replay.staging import league_of, play
 

@@ -23,11 +23,11 @@ from referee.replay.records import Announcement, RenameRecord
 from referee.replay.sight import Sight
 from referee.replay.transcript import Transcript
 from referee.replay.verdict import explain, summary
-from referee.replay.verify.paths import is_address
-from referee.replay.verify.paths import verify as verify_files
-from referee.replay.verify.replay_file import playable_replay
-from referee.replay.verify.report import CheckedNight, Claim, Verification
 from referee.scoring.series import Reason
+from referee.verify.game import playable_replay
+from referee.verify.paths import is_address
+from referee.verify.paths import verify as verify_files
+from referee.verify.report import CheckedNight, Claim, Verification
 
 REPLAY_FILE = argument("FILE", "A game's replay.")
 

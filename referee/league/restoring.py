@@ -31,8 +31,8 @@ from referee.replay.history import DamageError, damaged_replays, read_records, r
 from referee.replay.layout import ANNOUNCEMENT, NIGHT_RECORD, NIGHTS, PLAN
 from referee.replay.record_files import MAX_RECORD_SIZE
 from referee.replay.records import NightRecord, Plan, RenameRecord
-from referee.replay.verify.paths import verify
 from referee.sandbox.isolation import ensure_hidden
+from referee.verify.paths import verify
 
 _FORK = "fork"  # in set-aside/
 _REMEDY = (

@@ -24,9 +24,9 @@ from referee.replay.reading import read_replay
 from referee.replay.record_files import read_record
 from referee.replay.records import Plan, RetirementRecord
 from referee.replay.seal import Seal
-from referee.replay.verify.replay_file import report_on_replay
-from referee.replay.verify.report import Verification
 from referee.scoring.seeds import commitment_to
+from referee.verify.game import report_on_replay
+from referee.verify.report import Verification
 
 _T = TypeVar("_T")
 

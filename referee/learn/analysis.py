@@ -13,9 +13,9 @@ from referee.replay.findings import Finding
 from referee.replay.layout import BOTS, NIGHTS, PRIVATE, SET_ASIDE
 from referee.replay.lines import Replay
 from referee.replay.overruling import overruling_beside, overrulings
-from referee.replay.verify.paths import MAX_DEPTH
-from referee.replay.verify.replay_file import playable_replay, replays_in
 from referee.scoring.series import Reason
+from referee.verify.game import playable_replay, replays_in
+from referee.verify.paths import MAX_DEPTH
 
 _NOT_GAMES = (BOTS, PRIVATE, SET_ASIDE)  # in a league
 

@@ -19,10 +19,10 @@ from referee.replay.codec import encode_line
 from referee.replay.layout import log_path
 from referee.replay.lines import Blame, Host, Replay, Result, Void
 from referee.replay.reading import parse_body
-from referee.replay.verify.game import check_game
 from referee.runner.tables import Ended, Executor, Played
 from referee.table.game import DISK_FULL, PlayedGame, error_for
 from referee.table.job import Job
+from referee.verify.game import check_game
 
 MAX_VOIDS_IN_A_ROW = 4
 _INTERRUPTED = Void(Blame.HOST, "the referee was stopped during the game")

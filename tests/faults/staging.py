@@ -14,12 +14,12 @@ from referee.bots.player import ProcessPlayer
 from referee.bots.runtime.host import python_runtime
 from referee.bots.runtime.launch import program_for
 from referee.replay.lines import Conditions, Entrant, Host
-from referee.replay.verify.game import check_game
 from referee.scoring.clock import Clock, Timing
 from referee.scoring.seeds import match_seeds, secret_from_text
 from referee.scoring.series import Batch, Reason
 from referee.table.job import Job, play_job
 from referee.table.player import Answer, Footprint
+from referee.verify.game import check_game
 
 UNRULY_BOT = Path(__file__).with_name("unruly_bot.py")
 AMPLE = Clock(move_time_us=20 * SECOND, bank_us=0, start_time_us=60 * SECOND)

@@ -7,8 +7,8 @@ from referee.league.inbox import Inbox
 from referee.league.submitting import submit
 from referee.league.upload import Purpose
 from referee.replay.reading import read_replay
-from referee.replay.verify.paths import verify
 from referee.scoring.series import Reason
+from referee.verify.paths import verify
 
 # No test here is about the clock, and the machine may be busy.
 AMPLE_CLOCK = '[clock]\nmove_time = "30s"\nstart_time = "60s"\n'

@@ -15,7 +15,7 @@ from referee.league.night import Night
 from referee.league.scheduling import ScheduledNights
 from referee.replay.beacon import PUBLIC_CHAINS
 from referee.replay.codec import plain
-from referee.replay.export import export_night
+from referee.verify.export import export_night
 from referee.web.site.writing import write_site
 from tests.command import referee, referee_json
 from tests.league.relay import running_relay, signature

@@ -12,11 +12,11 @@ from referee.league.planning import clock_that_fits, forecast
 from referee.league.repairs import rebuild
 from referee.league.results.games import GameFilter, find_games
 from referee.league.results.standings import night_table, season_table
-from referee.replay.export import export_night
 from referee.replay.lines import Fault
-from referee.replay.verify.paths import verify
 from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
+from referee.verify.export import export_night
+from referee.verify.paths import verify
 from referee.web.server.api import find_log, list_logs
 from referee.web.site.contents import Contents
 from referee.web.site.views import LeagueView

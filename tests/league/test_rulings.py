@@ -5,9 +5,9 @@ import pytest
 from referee.base.errors import InputError
 from referee.league.nights import make_ruling, play_night, resume_night
 from referee.league.repairs import rebuild
-from referee.replay.export import export_night
 from referee.replay.reading import read_replay
 from referee.scoring.rulings import Action, Ruling
+from referee.verify.export import export_night
 from tests.command import referee, referee_json
 from tests.faults.staging import write_unruly_bot
 from tests.league.copying import stand_in

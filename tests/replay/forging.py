@@ -9,9 +9,9 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from referee.replay.seal import make_seal
 from referee.replay.unsealing import seal_line
-from referee.replay.verify.paths import verify
-from referee.replay.verify.replay_file import check_file
 from referee.replay.writing import encode_body
+from referee.verify.game import check_file
+from referee.verify.paths import verify
 
 KEY = Ed25519PrivateKey.from_private_bytes(bytes(32))
 OTHER_KEY = Ed25519PrivateKey.from_private_bytes(bytes(range(32)))

@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 
 from referee.base.errors import InputError
-from referee.replay.export import ALWAYS_UNPACKED, export_night
 from referee.replay.findings import Kind
 from referee.replay.reading import read_replay
-from referee.replay.verify.paths import verify
+from referee.verify.export import ALWAYS_UNPACKED, export_night
+from referee.verify.paths import verify
 from tests.replay.forging import findings, only_finding
 from tests.replay.staging import Scripted, league_of, play, rule
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from referee.replay.export import export_night
 from referee.replay.reading import MAX_REPLAY_SIZE
 from referee.replay.transcript import Transcript
-from referee.replay.verify.paths import verify
 from referee.table.game import requests_in
+from referee.verify.export import export_night
+from referee.verify.paths import verify
 from tests.memory import traced
 from tests.replay.forging import KEY, check_content, fields_of, lines_of, sealed
 

@@ -6,8 +6,8 @@ import pytest
 
 from referee.replay.reading import read_replay
 from referee.replay.verdict import explain
-from referee.replay.verify.paths import verify
 from referee.scoring.series import Reason
+from referee.verify.paths import verify
 
 SAMPLES = Path(__file__).with_name("samples")
 LEAGUE_KEY = "1277-acf9-98b4-8a1f-27ab-0bd5-dc69-9ef0"

@@ -6,13 +6,13 @@ import pytest
 
 from referee.base.limits import KIB
 from referee.league.nights import resume_night
-from referee.replay.export import export_night
 from referee.replay.layout import log_path
 from referee.replay.lines import Fault
 from referee.replay.reading import read_replay
 from referee.runner import coordinator
 from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
+from referee.verify.export import export_night
 from referee.web.server.api import find_log, list_logs
 from tests.command import referee_json
 from tests.league.staging import assert_verifies, stop_after

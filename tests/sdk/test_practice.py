@@ -2,10 +2,10 @@ import time
 
 import pytest
 
-from referee.replay.verify.game import check_game
 from referee.scoring.clock import Clock
 from referee.sdk import TAKE, Card, Move, MoveKind, Rules
 from referee.sdk.practice import play_games
+from referee.verify.game import check_game
 from tests.samples.strategies import strategy_of
 
 greedy, random = strategy_of("greedy"), strategy_of("random")

@@ -5,12 +5,12 @@ import pytest
 
 from referee.base.errors import HostError
 from referee.replay.lines import Fault
-from referee.replay.verify.game import check_game
 from referee.replay.writing import encode_body
 from referee.scoring.series import Reason
 from referee.sdk.practice import IN_PROCESS
 from referee.table.job import play_job
 from referee.table.player import BotFaultError
+from referee.verify.game import check_game
 from tests.table.players import Scripted, series_job
 
 

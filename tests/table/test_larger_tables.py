@@ -10,13 +10,13 @@ from referee.replay.lines import Fault
 from referee.replay.playback import positions
 from referee.replay.reading import parse_body
 from referee.replay.verdict import explain
-from referee.replay.verify.game import check_game
 from referee.replay.writing import encode_body
 from referee.scoring.series import Point, Reason
 from referee.sdk.practice import IN_PROCESS
 from referee.table.game import requests_in
 from referee.table.job import play_job
 from referee.table.player import BotFaultError
+from referee.verify.game import check_game
 from tests.table.players import Scripted, table_job
 
 CRASH = BotFaultError(Fault(Reason.CRASH, exit_status=3))

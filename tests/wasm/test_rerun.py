@@ -9,9 +9,9 @@ from referee.api import Venue
 from referee.bots.store import Store
 from referee.replay.reading import read_replay
 from referee.replay.verdict import explain
-from referee.replay.verify.game import check_game
 from referee.runner.rerun import rerun_stored
 from referee.table.game import requests_in
+from referee.verify.game import check_game
 from tests.command import referee, referee_json
 from tests.replay.forging import file_of
 from tests.wasm.modules import THINKER, on_move, write_bot

@@ -16,11 +16,11 @@ from referee.replay.overruling import overruling_beside
 from referee.replay.playback import banks_in
 from referee.replay.reading import read_replay
 from referee.replay.verdict import explain, seat_names
-from referee.replay.verify.paths import verify
 from referee.runner.rerun import Rerun, rerun_stored
 from referee.runner.venue import Venue
 from referee.sandbox.isolation import Isolation
 from referee.scoring.series import Reason
+from referee.verify.paths import verify
 
 _MOST_FINDINGS = 10
 _SLOWEST_MOVES = 3

@@ -20,12 +20,12 @@ from referee.base.network import web_address
 from referee.base.text import quoted
 from referee.base.units import format_size
 from referee.replay.codec import decode
-from referee.replay.export import unpacked
 from referee.replay.findings import FindingError
 from referee.replay.layout import NIGHT_RECORD, NIGHTS
 from referee.replay.record_files import MAX_RECORD_SIZE
-from referee.replay.verify import paths as on_disk
-from referee.replay.verify.report import Problem, Verification
+from referee.verify import paths as on_disk
+from referee.verify.export import unpacked
+from referee.verify.report import Problem, Verification
 from referee.web.site import addresses
 from referee.web.site.addresses import Catalogue
 

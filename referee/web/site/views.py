@@ -31,7 +31,6 @@ from referee.league.results.nights import (
 from referee.league.results.source import Results
 from referee.league.results.standings import NightResults, Season, night_results
 from referee.league.settings import Settings
-from referee.replay.export import export_night
 from referee.replay.history import (
     listed_games,
     read_notices,
@@ -45,6 +44,7 @@ from referee.replay.overruling import Overruling, overrulings
 from referee.replay.record_files import read_record
 from referee.replay.records import GameEntry, NightRecord, Notice, Plan, RulingRecord
 from referee.scoring.rulings import Action
+from referee.verify.export import export_night
 
 
 class NightView:

@@ -8,7 +8,7 @@ import pytest
 from referee.base.errors import InputError
 from referee.league.entrants.entries import withdraw
 from referee.replay.findings import Kind
-from referee.replay.verify.paths import verify
+from referee.verify.paths import verify
 from tests.league.copying import stand_in
 from tests.replay.forging import OTHER_KEY, findings, only_finding, resealing_record
 from tests.replay.staging import enter, league_of, play, rule

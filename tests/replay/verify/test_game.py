@@ -12,10 +12,10 @@ from referee.durak import STOP, Card, MoveKind, Rules
 from referee.replay.findings import Kind
 from referee.replay.lines import BadReply, Blame, Conditions, Excess, Fault, Overrun, Result, Void
 from referee.replay.playback import positions
-from referee.replay.verify.game import check_game
 from referee.scoring.clock import NO_CLOCK, Timing
 from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
+from referee.verify.game import check_game
 from tests.replay.staging import Scripted, played
 
 GAME = played()

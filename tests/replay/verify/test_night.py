@@ -10,9 +10,9 @@ from referee.base.errors import InputError
 from referee.league.nights import abandon_night
 from referee.replay.findings import Kind
 from referee.replay.lines import Fault
-from referee.replay.verify.paths import verify
 from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
+from referee.verify.paths import verify
 from tests.replay.forging import (
     OTHER_KEY,
     all_findings,

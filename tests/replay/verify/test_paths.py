@@ -8,7 +8,7 @@ import pytest
 from referee.base.errors import InputError
 from referee.replay.findings import Kind
 from referee.replay.reading import MAX_REPLAY_SIZE
-from referee.replay.verify.paths import MAX_DEPTH, verify
+from referee.verify.paths import MAX_DEPTH, verify
 from tests.command import CHECKOUT
 from tests.memory import traced
 from tests.replay.forging import file_of, findings, only_finding

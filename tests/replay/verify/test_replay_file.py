@@ -10,8 +10,8 @@ import pytest
 from referee.base.errors import InputError, RefusalError
 from referee.replay.findings import Kind
 from referee.replay.reading import MAX_LINES, MAX_REPLAY_SIZE, read_replay, sealed_replay
-from referee.replay.verify.replay_file import playable_replay
 from referee.replay.writing import encode_body
+from referee.verify.game import playable_replay
 from tests.replay.forging import (
     OTHER_KEY,
     change,

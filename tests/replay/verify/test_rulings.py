@@ -7,8 +7,8 @@ import pytest
 
 from referee.league.nights import make_ruling
 from referee.replay.findings import Kind
-from referee.replay.verify.paths import verify
 from referee.scoring.rulings import Action, Ruling
+from referee.verify.paths import verify
 from tests.replay.forging import OTHER_KEY, all_findings, findings, only_finding, resealing_record
 from tests.replay.staging import InProcess, Scripted, league_of, play, rule
 

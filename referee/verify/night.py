@@ -16,10 +16,9 @@ from referee.replay.listing import game_entry
 from referee.replay.record_files import Sealed
 from referee.replay.records import Announcement, GameEntry, Link, LossRecord, NightRecord, RulingRecord
 from referee.replay.rescoring import rescore
-from referee.replay.verify.announcement import check_beacon, check_kept
-from referee.replay.verify.chain import ChainLink, check_notices
-from referee.replay.verify.replay_file import replays_in, report_on_replay
-from referee.replay.verify.report import CheckedNight, Problem, Verification
+from referee.verify.chain import ChainLink, check_beacon, check_kept, check_notices
+from referee.verify.game import replays_in, report_on_replay
+from referee.verify.report import CheckedNight, Problem, Verification
 
 
 class NightFiles(NamedTuple):

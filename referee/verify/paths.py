@@ -8,19 +8,27 @@ from pathlib import Path
 
 from referee.base.errors import InputError
 from referee.base.text import quoted
-from referee.replay.export import unpacked
 from referee.replay.findings import FindingError, Kind
 from referee.replay.layout import EXCERPT_RECORDS, NIGHT_RECORD, NIGHTS, PLAN, notice_files
 from referee.replay.record_files import Sealed
 from referee.replay.records import Announcement, Notice, Plan, Receipt, Record
 from referee.replay.unsealing import ZIP_START, kind_of
-from referee.replay.verify.announcement import check_held, is_for_another_night, note_unplayed
-from referee.replay.verify.chain import ChainLink, check_chains, check_league, check_notices
-from referee.replay.verify.claims import Evidence, add_claims
-from referee.replay.verify.night import NightFiles, check_night
-from referee.replay.verify.receipts import check_receipt, earlier_links, is_for_one_of
-from referee.replay.verify.replay_file import replays_in, report_on_replay
-from referee.replay.verify.report import Problem, Verification
+from referee.verify.chain import (
+    ChainLink,
+    check_chains,
+    check_held,
+    check_league,
+    check_notices,
+    check_receipt,
+    earlier_links,
+    is_for_another_night,
+    is_for_one_of,
+    note_unplayed,
+)
+from referee.verify.export import unpacked
+from referee.verify.game import replays_in, report_on_replay
+from referee.verify.night import NightFiles, check_night
+from referee.verify.report import Evidence, Problem, Verification, add_claims
 
 MAX_DEPTH = 8  # of folders beneath a path; a league's replays lie at 3
 

@@ -30,8 +30,8 @@ from referee.replay.listing import name_at
 from referee.replay.record_files import Sealed
 from referee.replay.records import Announcement, NightRecord, Notice, RenameRecord, RetirementRecord
 from referee.replay.rescoring import rescore
-from referee.replay.verify.replay_file import report_on_replay
-from referee.replay.verify.report import Verification
+from referee.verify.game import report_on_replay
+from referee.verify.report import Verification
 
 # Replays pack to about an eighth, and logs are stored as they are.
 MAX_EXPANSION = 100

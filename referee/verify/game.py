@@ -1,16 +1,29 @@
-"""Checks one game against itself: the deal, each move, the clock and the result."""
+"""Checks one game against itself: the deal, each move, the clock, the result and a forfeit's evidence.
 
+Of a replay's file it also checks the seal, and the private logs that lie beside it.
+"""
+
+import hashlib
+import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
+from referee.base.errors import InputError, RefusalError
 from referee.base.timing import Timing, charge
 from referee.durak import IllegalMoveError, Move, State, shuffled_deck
+from referee.durak.moves import ALL_MOVES
 from referee.replay.findings import Finding, FindingError, Kind
-from referee.replay.lines import Fault, Header, Replay, Result
+from referee.replay.layout import log_path
+from referee.replay.lines import BadReply, Fault, Header, Overrun, Replay, Result, Usage
 from referee.replay.playback import move_by_referee, opening, result_of
-from referee.replay.verify.evidence import forfeit_problem, no_start_problem
+from referee.replay.reading import parse_body, replay_file
+from referee.replay.seal import Seal
 from referee.scoring.clock import Banks
 from referee.scoring.series import Point, Reason, is_decided
+from referee.verify.report import Problem, Verification
+
+_STRIPPED = "a night's replay is always signed, and its signature has been removed"
 
 
 def check_game(replay: Replay) -> list[Finding]:
@@ -143,3 +156,147 @@ def _outcome_problems(result: Result, state: State) -> Iterator[str]:
 
 def _named(seat: int | None) -> str:
     return "nobody" if seat is None else f"seat {seat}"
+
+
+# Each of these holds a forfeit against its evidence, and says why that falls short, if it does.
+
+
+def forfeit_problem(fault: Fault, header: Header, state: State, bank_us: int) -> str | None:
+    """For the fault of the seat that is to move in `state`, with `bank_us` left."""
+    match fault.reason:
+        case Reason.TIMEOUT:
+            return _overrun_problem(fault.overrun, header.clock.allowed_us(bank_us))
+        case Reason.ILLEGAL_MOVE:
+            return _move_problem(fault, state)
+        case Reason.BAD_REPLY:
+            return _reply_problem(fault)
+        case Reason.CRASH:
+            return None if _has_ended(fault) else "there is neither an exit status nor a signal"
+        case _:
+            if fault.excess and (fault.excess.limit == "memory") != (fault.reason is Reason.MEMORY):
+                return f"the evidence is about {fault.excess.limit}"
+            return _excess_problem(fault, header)
+
+
+def no_start_problem(fault: Fault, header: Header) -> str | None:
+    if fault.overrun:
+        return _overrun_problem(fault.overrun, header.clock.start_time_us)
+    if fault.excess:
+        return _excess_problem(fault, header)
+    return None if _has_ended(fault) or fault.reply or fault.detail else "nothing says what happened"
+
+
+def _has_ended(fault: Fault) -> bool:
+    return fault.exit_status is not None or bool(fault.signal)
+
+
+def _overrun_problem(overrun: Overrun | None, allowed_us: int | None) -> str | None:
+    if allowed_us is None:
+        return "the game has no clock"
+    if overrun is None:
+        return "its times are not given"
+    if overrun.allowed_us != allowed_us:
+        return f"it had {allowed_us:,} µs, not {overrun.allowed_us:,} µs"
+    if overrun.charged_us != overrun.timing.charged_us:
+        return f"its times give a charge of {overrun.timing.charged_us:,} µs, not {overrun.charged_us:,} µs"
+    if overrun.charged_us <= allowed_us:
+        return f"it took {overrun.charged_us:,} µs of the {allowed_us:,} µs that it had"
+    return None
+
+
+def _move_problem(fault: Fault, state: State) -> str | None:
+    if fault.sent is None or fault.sent not in ALL_MOVES:
+        return "no whole move is given"
+    try:
+        state.play(fault.sent)
+    except IllegalMoveError as error:
+        return None if error.rule == fault.rule else f"it cites the wrong rule: {error}"
+    return f"{fault.sent} is legal"
+
+
+def _reply_problem(fault: Fault) -> str | None:
+    if fault.reply is None:
+        return "nothing says what was wrong with the reply"
+    if fault.reply is BadReply.GRPC_ERROR and fault.grpc_status in (None, "OK"):
+        return "no gRPC error is given"
+    return None
+
+
+def _excess_problem(fault: Fault, header: Header) -> str | None:
+    if fault.excess is None:
+        return "its use is not given"
+    # The kernel ends a tree at its limit, so the use that is seen need not be above it.
+    limit: int = getattr(header.limits, fault.excess.limit)
+    return f"it used {fault.excess.used:,} of the {limit:,} allowed" if fault.excess.used < limit else None
+
+
+class Checked(NamedTuple):
+    replay: Replay | None  # None unless it can be read, and its game is by the rules
+    seal: Seal | None  # None unless it is whole
+    finding: Finding | None
+
+
+def check_file(path: Path) -> Checked:
+    """Whatever it holds. If the seal is broken the file is edited, whatever else is wrong with it."""
+    try:
+        file = replay_file(path)
+    except FindingError as error:
+        return Checked(None, None, error.finding)
+    seal, (replay, finding) = file.seal, _check_body(file.body)
+    if isinstance(seal, Finding):
+        edited = Finding(Kind.EDITED, finding.line, f"{seal}, and {finding}") if finding else seal
+        return Checked(replay, None, edited)
+    if replay and replay.header.night is not None and not seal.signed:
+        return Checked(replay, None, Finding(Kind.EDITED, len(replay.moves) + 3, _STRIPPED))
+    return Checked(replay, seal, finding)
+
+
+def _check_body(body: bytes) -> tuple[Replay, None] | tuple[None, Finding]:
+    try:
+        replay = parse_body(body)
+    except FindingError as error:
+        return None, error.finding
+    findings = check_game(replay)
+    return (None, findings[0]) if findings else (replay, None)
+
+
+def playable_replay(path: Path) -> tuple[Replay, Seal | Finding]:
+    """A game that is by the rules, and its seal or how that is broken. Raises InputError or RefusalError."""
+    replay, seal, finding = check_file(path)
+    if replay and (outcome := seal or finding):
+        return replay, outcome
+    assert finding is not None
+    is_a_failed_check = finding.kind in (Kind.EDITED, Kind.WRONG_DEAL, Kind.WRONG_VERDICT)
+    raise (RefusalError if is_a_failed_check else InputError)(finding.at(path))
+
+
+def report_on_replay(path: Path, report: Verification, signer: str | None = None) -> Checked:
+    """Check a replay with its logs, and add what is found to `report`."""
+    checked = check_file(path)
+    report.replays += 1
+    if checked.finding:
+        report.problems.append(Problem(path, checked.finding))
+    if checked.seal:
+        report.count_seal(path, checked.seal, signer)
+        if checked.replay:
+            usages = checked.replay.result.usage or [Usage()] * len(checked.replay.header.bots)
+            for seat, usage in enumerate(usages):
+                _check_log(log_path(path, seat), usage.output_sha256, report)
+    return checked
+
+
+def replays_in(folder: Path) -> list[Path]:
+    """Those that lie in `folder` itself, without the `._` files that macOS puts beside a copy."""
+    return sorted(path for path in folder.glob("*.[jJ][sS][oO][nN][lL]") if not path.name.startswith("._"))
+
+
+def _check_log(log: Path, sealed: str | None, report: Verification) -> None:
+    """A log is private, so it may be absent or unreadable. One that can be read must be the one sealed."""
+    if not (log.is_file() and os.access(log, os.R_OK)):
+        return
+    if sealed is None:
+        report.add(log, Kind.ADDED, "the replay says that this bot printed nothing")
+        return
+    with log.open("rb") as file:
+        if hashlib.file_digest(file, "sha256").hexdigest() != sealed:
+            report.add(log, Kind.EDITED, "it is not the log whose digest the replay holds")
