@@ -11,7 +11,7 @@ import statistics
 import time
 
 from referee.durak import Rules
-from referee.replay.endings import solve_ending
+from referee.records.endings import solve_ending
 from referee.sdk.practice import play_games
 from tests.samples.strategies import strategy_of
 

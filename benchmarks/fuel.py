@@ -16,8 +16,8 @@ from pathlib import Path
 from referee.base.limits import Limits
 from referee.bots.store import Store
 from referee.durak import Rules
-from referee.replay.lines import Conditions
-from referee.replay.reading import read_replay
+from referee.records.lines import Conditions
+from referee.records.replay import read_replay
 from referee.runner.check import StandIn
 from referee.runner.match import play_match
 from referee.runner.rerun import compare

@@ -17,7 +17,7 @@ from pathlib import Path
 from referee.league.database import transaction
 from referee.league.folder import League
 from referee.league.results.standings import season_table
-from referee.replay.codec import encode_line
+from referee.records.formats import encode_line
 from referee.scoring.ratings import rate, share_of
 from referee.scoring.standings import Standing
 

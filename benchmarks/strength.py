@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from referee.base.units import HOUR, MILLISECOND
 from referee.durak import Rules
 from referee.durak.rules import Preset
-from referee.replay.lines import Conditions
+from referee.records.lines import Conditions
 from referee.runner.match import play_match
 from referee.runner.venue import Venue
 from referee.scoring.clock import Clock

@@ -22,7 +22,7 @@ from benchmarks.standings import made_up_league
 from referee.league.results.games import GameFilter, find_games
 from referee.league.results.nights import list_nights
 from referee.league.rows import ANY_FORFEIT
-from referee.replay.layout import NIGHT_RECORD
+from referee.records.layout import NIGHT_RECORD
 from referee.web.site import addresses
 from tests.command import command_line
 from tests.league.staging import make_league

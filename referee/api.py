@@ -28,8 +28,8 @@ from referee.league.results.standings import night_table, season_table
 from referee.league.submitting import submit
 from referee.league.waiting import waiting_uploads
 from referee.learn.analysis import analyse
-from referee.replay.playback import positions
-from referee.replay.reading import read_replay
+from referee.records.playback import positions
+from referee.records.replay import read_replay
 from referee.runner.match import play_match
 from referee.runner.venue import Venue
 from referee.sandbox.isolation import Isolation

@@ -1,4 +1,4 @@
-"""Marks the fields that stored values have gained since format 1. `replay/formats.py` acts on the marks."""
+"""Marks the fields that stored values have gained since format 1. `records/formats.py` acts on the marks."""
 
 from typing import Annotated, NamedTuple, TypeVar
 

@@ -19,7 +19,7 @@ from referee.bots.wasm.program import WasmProgram
 from referee.durak import Rules
 from referee.protocol.messages import SOCKET_VARIABLE, encode_game_over, encode_greeting, encode_request
 from referee.protocol.replies import decode_reply
-from referee.replay.lines import Excess, Fault, Overrun
+from referee.records.lines import Excess, Fault, Overrun
 from referee.sandbox.isolation import SCRATCH, Program
 from referee.sandbox.pipes import Pipes
 from referee.sandbox.sandbox import Sandbox

@@ -57,7 +57,7 @@ from referee.bots.wasm.program import (
     module_of,
     wasm_program,
 )
-from referee.replay.lines import Entrant
+from referee.records.lines import Entrant
 from referee.sandbox.isolation import Isolation, Program, allows_programs
 
 _DIGEST = re.compile("[0-9a-f]{64}")

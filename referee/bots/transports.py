@@ -29,7 +29,7 @@ from referee.protocol.lines import (
 )
 from referee.protocol.messages import SERVICE, encode_game_over, encode_greeting, encode_request
 from referee.protocol.replies import MAX_REPLY_SIZE, decode_reply
-from referee.replay.lines import BadReply, Fault
+from referee.records.lines import BadReply, Fault
 from referee.sandbox import procfs
 from referee.scoring.clock import Clock
 from referee.scoring.series import Reason

@@ -13,7 +13,7 @@ from referee.base.text import counted
 from referee.cli.options import LEAGUE, argument, option
 from referee.cli.output import Lines, Result, StatusLine, command, short_path
 from referee.learn import analysis
-from referee.replay.endings import USUAL_EFFORT
+from referee.records.endings import USUAL_EFFORT
 
 _PATH_HELP = "A replay, the folder of a series, match, night or league, or a night's number."
 _MOST_EFFORT = 20

@@ -23,8 +23,8 @@ from referee.cli.output import Lines, Result, StatusLine, duration, quotation, t
 from referee.durak.rules import MAX_PLAYERS
 from referee.league.settings import SETTINGS_FILE, Settings, keys_in, settings_for
 from referee.league.upload import Purpose, Upload
-from referee.replay.codec import plain
-from referee.replay.lines import Conditions
+from referee.records.formats import plain
+from referee.records.lines import Conditions
 from referee.runner.check_report import CheckReport, Failure
 
 _OF_NIGHTS = ("series", "night", "season", "entries", "deals", "schedule")

@@ -25,8 +25,8 @@ from referee.league.disputes.listing import Dispute, DisputeStatus, list_dispute
 from referee.league.folder import League
 from referee.league.night import Night
 from referee.league.nights import make_ruling
-from referee.replay.listing import name_at
-from referee.replay.reading import read_replay
+from referee.records.documents import name_at
+from referee.records.replay import read_replay
 from referee.scoring.rulings import Action, Ruling
 
 _TEXT_LISTED = 40

@@ -15,14 +15,12 @@ from referee.bots.names import name_key
 from referee.cli.options import argument, option
 from referee.cli.output import Lines, Result, warn
 from referee.durak import View, view_of
-from referee.replay.findings import Finding
-from referee.replay.lines import Replay
-from referee.replay.overruling import Overruling, overruling_beside
-from referee.replay.playback import positions
-from referee.replay.records import Announcement, RenameRecord
-from referee.replay.sight import Sight
-from referee.replay.transcript import Transcript
-from referee.replay.verdict import explain, summary
+from referee.records.documents import Announcement, RenameRecord
+from referee.records.formats import Finding
+from referee.records.history import Overruling, overruling_beside
+from referee.records.lines import Replay
+from referee.records.playback import Sight, positions
+from referee.records.transcript import Transcript, explain, summary
 from referee.scoring.series import Reason
 from referee.verify.game import playable_replay
 from referee.verify.paths import is_address

@@ -9,7 +9,7 @@ from referee.cli.options import LEAGUE, argument, option
 from referee.cli.output import Result, command
 from referee.league.folder import League
 from referee.league.night import Night
-from referee.replay.layout import NIGHT_RECORD
+from referee.records.layout import NIGHT_RECORD
 from referee.verify.export import export_night
 
 

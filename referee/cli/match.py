@@ -13,7 +13,7 @@ from referee.cli.output import Lines, Result, StatusLine, command, quotation, ta
 from referee.durak.seating import alone_in, places_by
 from referee.league.entrants.entries import entered_bots
 from referee.league.folder import League
-from referee.replay.verdict import summary
+from referee.records.transcript import summary
 from referee.runner.contestants import address_in
 from referee.runner.match import MAX_GAMES, Match, play_match, require_seats
 from referee.scoring.match import MatchScore

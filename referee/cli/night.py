@@ -31,11 +31,10 @@ from referee.league.playing import OnProgress, Progress
 from referee.league.setting_values import period
 from referee.league.settings import Settings
 from referee.league.waiting import waiting_uploads
-from referee.replay.formats import as_stored
-from referee.replay.history import attempts, read_sound
-from referee.replay.listing import name_at
-from referee.replay.records import Announcement, Status
-from referee.replay.verdict import summary
+from referee.records.documents import Announcement, Status, name_at
+from referee.records.formats import as_stored
+from referee.records.history import attempts, read_sound
+from referee.records.transcript import summary
 from referee.runner.tables import table_count
 from referee.runner.venue import Venue
 from referee.scoring.clock import Clock

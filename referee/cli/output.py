@@ -48,7 +48,7 @@ def print_result(result: Result, as_json: bool, as_csv: bool) -> None:
         for line in [result.text] if isinstance(result.text, str) else result.text:
             say(line)
     elif result.fields is not None:
-        from referee.replay.codec import plain  # too slow for --help, which loads this module
+        from referee.records.formats import plain  # too slow for --help, which loads this module
 
         print(json.dumps({"format": JSON_FORMAT, **plain(result.fields)}), flush=True)
     for remark in result.remarks:

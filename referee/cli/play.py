@@ -31,7 +31,7 @@ from referee.durak import (
     View,
 )
 from referee.durak.rules import MAX_PLAYERS
-from referee.replay.lines import Result as GameEnd
+from referee.records.lines import Result as GameEnd
 from referee.runner.sparring import position_for_person, sparring_with
 from referee.scoring.clock import Clock, Timing
 from referee.scoring.series import Reason

@@ -16,7 +16,7 @@ from referee.cli.output import (
 )
 from referee.league.folder import League
 from referee.league.settings import settings_for
-from referee.replay.lines import Replay
+from referee.records.lines import Replay
 from referee.runner.rerun import Rerun, rerun_stored, rerun_submission
 
 

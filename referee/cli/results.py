@@ -19,7 +19,7 @@ from referee.league.results.matches import open_results
 from referee.league.results.nights import NightSummary, list_nights
 from referee.league.results.report import BotReport, bot_report
 from referee.league.results.standings import NightResults, SeasonResults, night_table, season_table
-from referee.replay.formats import as_stored
+from referee.records.formats import as_stored
 from referee.scoring.ratings import Rating, caveats
 from referee.scoring.rulings import Ruling
 from referee.scoring.standings import SeasonStanding, Standing

@@ -14,7 +14,7 @@ from referee.base.files import write_atomically
 from referee.league.folder import League
 from referee.league.night import UNFINISHED
 from referee.league.settings import Settings
-from referee.replay.codec import decode, encode_line
+from referee.records.formats import decode, encode_line
 
 _FILE = "agenda.json"
 

@@ -19,11 +19,11 @@ from referee.league.night import Night
 from referee.league.relay import chain_of
 from referee.league.settings import SETTINGS_FILE, Settings
 from referee.league.waiting import OnNews, leave_out
-from referee.replay.beacon import Beacon
-from referee.replay.formats import with_format
-from referee.replay.layout import ANNOUNCEMENT
-from referee.replay.records import Announcement
-from referee.replay.writing import now
+from referee.records.beacon import Beacon
+from referee.records.documents import Announcement
+from referee.records.formats import with_format
+from referee.records.layout import ANNOUNCEMENT
+from referee.records.lines import now
 from referee.runner.venue import Venue
 
 

@@ -29,9 +29,9 @@ from referee.league.backup_reading import DIGEST, LABEL, Label, MembersDigest, u
 from referee.league.folder import League
 from referee.league.settings import SETTINGS_FILE
 from referee.league.shortfall import shortfall
-from referee.replay.codec import encode_line
-from referee.replay.layout import BOTS, PLAN
-from referee.replay.writing import now
+from referee.records.formats import encode_line
+from referee.records.layout import BOTS, PLAN
+from referee.records.lines import now
 from referee.sandbox.isolation import ensure_hidden
 
 

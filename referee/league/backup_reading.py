@@ -19,8 +19,8 @@ from referee.base.limits import KIB, MIB
 from referee.base.text import printable, quoted
 from referee.bots.record import CACHE
 from referee.league.settings import SETTINGS_FILE
-from referee.replay.codec import decode
-from referee.replay.layout import BOTS, NIGHTS, SET_ASIDE
+from referee.records.formats import decode
+from referee.records.layout import BOTS, NIGHTS, SET_ASIDE
 
 LABEL, DIGEST = "backup.json", "backup.sha256"
 

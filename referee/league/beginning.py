@@ -13,9 +13,9 @@ from referee.league.recording import retire_exposed_secret
 from referee.league.settings import Settings
 from referee.league.vault import new_secret
 from referee.league.waiting import OnNews, enter_uploads
-from referee.replay.formats import with_format
-from referee.replay.layout import PLAN
-from referee.replay.records import Plan
+from referee.records.documents import Plan
+from referee.records.formats import with_format
+from referee.records.layout import PLAN
 from referee.runner.venue import Venue
 from referee.scoring.seeds import commitment_to, secret_from_text
 

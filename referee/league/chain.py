@@ -15,14 +15,22 @@ from msgspec import Struct
 from referee.base.errors import InputError
 from referee.base.files import make_folder, write_atomically
 from referee.league.folder import League
-from referee.replay.codec import decode, encode_line
-from referee.replay.findings import Finding, FindingError, Kind
-from referee.replay.history import DamageError
-from referee.replay.layout import notice_files, record_files
-from referee.replay.record_files import Sealed, read_record, sealed_record
-from referee.replay.records import Link, LossRecord, NightRecord, Notice, Record, RetirementRecord
-from referee.replay.seal import Seal
-from referee.replay.writing import now
+from referee.records.documents import (
+    Link,
+    LossRecord,
+    NightRecord,
+    Notice,
+    Record,
+    RetirementRecord,
+    Sealed,
+    read_record,
+    sealed_record,
+)
+from referee.records.formats import Finding, FindingError, Kind, decode, encode_line
+from referee.records.history import DamageError
+from referee.records.layout import notice_files, record_files
+from referee.records.lines import now
+from referee.records.seal import Seal
 
 _MEMORY = "chain.memory"
 

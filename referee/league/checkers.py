@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 from referee.league.folder import League
-from referee.replay.lines import Conditions, Entrant
+from referee.records.lines import Conditions, Entrant
 from referee.runner.check import check_bot
 from referee.runner.check_report import CheckReport
 from referee.runner.tables import TablePool, table_count

@@ -6,12 +6,11 @@ from pathlib import Path
 
 from referee.base.errors import InputError
 from referee.base.files import make_folder, sync
-from referee.replay.findings import FindingError, Kind
-from referee.replay.layout import SET_ASIDE, notice_files, record_files
-from referee.replay.reading import sealed_replay
-from referee.replay.record_files import Sealed, read_record
-from referee.replay.records import Link, LossRecord, Notice
-from referee.replay.seal import Seal
+from referee.records.documents import Link, LossRecord, Notice, Sealed, read_record
+from referee.records.formats import FindingError, Kind
+from referee.records.layout import SET_ASIDE, notice_files, record_files
+from referee.records.replay import sealed_replay
+from referee.records.seal import Seal
 
 Chained = Sealed[Link | Notice]
 

@@ -15,9 +15,10 @@ from referee.league.entrants.signed_names import settle_names
 from referee.league.folder import League
 from referee.league.index import catch_up
 from referee.league.night import Night
-from referee.replay.findings import FileError, Finding, FindingError, Kind
-from referee.replay.history import damaged_replays, read_sound, record_paths
-from referee.replay.layout import (
+from referee.records.documents import Announcement, Plan, read_record
+from referee.records.formats import FileError, Finding, FindingError, Kind
+from referee.records.history import damaged_replays, read_sound, record_paths
+from referee.records.layout import (
     ANNOUNCEMENT,
     NIGHT_RECORD,
     PLAN,
@@ -26,9 +27,7 @@ from referee.replay.layout import (
     record_files,
     ruling_name,
 )
-from referee.replay.record_files import read_record
-from referee.replay.records import Announcement, Plan
-from referee.replay.seal import public_key
+from referee.records.seal import public_key
 
 _STRANDED = Finding(Kind.MISSING, None, "it cannot be used without what was lost before it")
 

@@ -25,8 +25,8 @@ from referee.league.night import UNFINISHED, Night
 from referee.league.renaming import identify, redraw_pages
 from referee.league.results.nights import appearances
 from referee.league.submitting import storing
-from referee.replay.layout import log_path
-from referee.replay.reading import read_replay
+from referee.records.layout import log_path
+from referee.records.replay import read_replay
 from referee.runner.contestants import kept_store
 
 

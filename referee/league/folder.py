@@ -22,8 +22,9 @@ from referee.league.locks import Locks
 from referee.league.night import Night
 from referee.league.settings import SETTINGS_FILE, Settings, settings_for
 from referee.league.vault import Vault
-from referee.replay.history import read_sound
-from referee.replay.layout import (
+from referee.records.documents import Announcement, Plan
+from referee.records.history import read_sound
+from referee.records.layout import (
     ANNOUNCEMENT,
     BOTS,
     NIGHT_RECORD,
@@ -34,8 +35,7 @@ from referee.replay.layout import (
     SET_ASIDE,
     notice_files,
 )
-from referee.replay.records import Announcement, Plan
-from referee.replay.seal import public_key
+from referee.records.seal import public_key
 from referee.sandbox.isolation import ensure_hidden
 from referee.scoring.seeds import commitment_to
 

@@ -29,8 +29,8 @@ from referee.league.entrants.registry import Invite
 from referee.league.folder import League
 from referee.league.locks import locked
 from referee.league.upload import Purpose, Stage, Upload
-from referee.replay.codec import decode, encode_line
-from referee.replay.writing import now
+from referee.records.formats import decode, encode_line
+from referee.records.lines import now
 
 REPORTS_KEPT = 10  # for each entrant
 MOST_CRASHES = 3  # after which the server leaves an upload alone, in case it is the cause

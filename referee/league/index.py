@@ -8,9 +8,9 @@ from referee.league.database import transaction
 from referee.league.folder import League, night_number
 from referee.league.night import Night
 from referee.league.rows import Row, Rows, as_json, game_rows, series_rows
-from referee.replay.formats import as_stored
-from referee.replay.history import attempts
-from referee.replay.layout import record_files
+from referee.records.formats import as_stored
+from referee.records.history import attempts
+from referee.records.layout import record_files
 
 _KEYS = {
     "nights": ("id",),

@@ -8,16 +8,22 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from referee.base.errors import InputError
-from referee.replay.findings import FileError, Finding, FindingError, Kind
-from referee.replay.history import DamageError, attempts, listed_games, read_records, read_sound
-from referee.replay.layout import NIGHT_RECORD, PLAN, replay_name
-from referee.replay.lines import Replay
-from referee.replay.listing import game_entry, series_entry
-from referee.replay.reading import read_replay, sealed_replay
-from referee.replay.record_files import Sealed
-from referee.replay.records import GameEntry, Link, NightRecord, Plan, SeriesEntry
-from referee.replay.rescoring import rescore
-from referee.replay.seal import Seal
+from referee.records.documents import (
+    GameEntry,
+    Link,
+    NightRecord,
+    Plan,
+    Sealed,
+    SeriesEntry,
+    game_entry,
+    series_entry,
+)
+from referee.records.formats import FileError, Finding, FindingError, Kind
+from referee.records.history import DamageError, attempts, listed_games, read_records, read_sound, rescore
+from referee.records.layout import NIGHT_RECORD, PLAN, replay_name
+from referee.records.lines import Replay
+from referee.records.replay import read_replay, sealed_replay
+from referee.records.seal import Seal
 from referee.scoring.rulings import Ruling
 from referee.scoring.series import Series
 

@@ -17,9 +17,9 @@ from referee.league.recording import add_ruling, add_sequel, close_night
 from referee.league.relay import wait_for_round
 from referee.league.settings import Settings
 from referee.league.waiting import OnNews, leave_out
-from referee.replay.beacon import Beacon
-from referee.replay.lines import Replay
-from referee.replay.records import Announcement, Status
+from referee.records.beacon import Beacon
+from referee.records.documents import Announcement, Status
+from referee.records.lines import Replay
 from referee.runner.venue import Venue
 from referee.scoring.rulings import Ruling
 

@@ -18,7 +18,7 @@ from referee.league.entrants.entries import list_entries
 from referee.league.folder import League
 from referee.league.results.standings import season_places
 from referee.league.settings import Settings
-from referee.replay.lines import Entrant
+from referee.records.lines import Entrant
 from referee.runner.check_report import CheckReport
 from referee.scoring.clock import Clock
 from referee.scoring.formats import Format, FormatKind

@@ -14,10 +14,10 @@ from referee.league.folder import League
 from referee.league.index import index_progress
 from referee.league.night import Night
 from referee.league.rows import Rows, game_rows
-from referee.replay.history import attempts
-from referee.replay.layout import log_path
-from referee.replay.saving import save_game
-from referee.replay.seal import public_key
+from referee.records.history import attempts
+from referee.records.layout import log_path
+from referee.records.replay import save_game
+from referee.records.seal import public_key
 from referee.runner.coordinator import LogAllowance, blame_full_disk, interrupted_games, play_jobs
 from referee.runner.venue import Venue
 from referee.scoring.seeds import series_seeds

@@ -9,8 +9,8 @@ from referee.league.damage import promised_commitment
 from referee.league.folder import League
 from referee.league.night import Night
 from referee.league.vault import new_secret
-from referee.replay.layout import NIGHT_RECORD, PLAN, notice_name, ruling_name, sequel_name
-from referee.replay.records import Link, NightRecord, RetirementRecord, RulingRecord, SequelRecord, Status
+from referee.records.documents import Link, NightRecord, RetirementRecord, RulingRecord, SequelRecord, Status
+from referee.records.layout import NIGHT_RECORD, PLAN, notice_name, ruling_name, sequel_name
 from referee.scoring.seeds import commitment_to
 
 

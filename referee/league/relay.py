@@ -16,8 +16,8 @@ from msgspec.structs import replace
 from referee.base.errors import HostError
 from referee.base.limits import KIB
 from referee.base.text import printable
-from referee.replay.beacon import PUBLIC_CHAINS, Beacon, BeaconChain, Signature
-from referee.replay.codec import decode
+from referee.records.beacon import PUBLIC_CHAINS, Beacon, BeaconChain, Signature
+from referee.records.formats import decode
 
 # Those that https://docs.drand.love/developer/http-api lists. All of them speak the first API.
 PUBLIC_RELAYS = (

@@ -15,9 +15,9 @@ from referee.league.folder import League
 from referee.league.index import load_and_index
 from referee.league.night import Night
 from referee.league.recording import add_retirement
-from referee.replay.history import damaged_replays
-from referee.replay.layout import NIGHT_RECORD, PLAN, notice_files, notice_name
-from referee.replay.records import LossRecord, LostFile, RetirementRecord
+from referee.records.documents import LossRecord, LostFile, RetirementRecord
+from referee.records.history import damaged_replays
+from referee.records.layout import NIGHT_RECORD, PLAN, notice_files, notice_name
 from referee.scoring.rulings import MAX_REASON_LENGTH
 
 

@@ -27,10 +27,9 @@ from referee.league.recording import retire_exposed_secret
 from referee.league.results.nights import names_played
 from referee.league.settings import SETTINGS_FILE
 from referee.league.shortfall import damage_in
-from referee.replay.history import DamageError, damaged_replays, read_records, read_sound
-from referee.replay.layout import ANNOUNCEMENT, NIGHT_RECORD, NIGHTS, PLAN
-from referee.replay.record_files import MAX_RECORD_SIZE
-from referee.replay.records import NightRecord, Plan, RenameRecord
+from referee.records.documents import MAX_RECORD_SIZE, NightRecord, Plan, RenameRecord
+from referee.records.history import DamageError, damaged_replays, read_records, read_sound
+from referee.records.layout import ANNOUNCEMENT, NIGHT_RECORD, NIGHTS, PLAN
 from referee.sandbox.isolation import ensure_hidden
 from referee.verify.paths import verify
 

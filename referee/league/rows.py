@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from referee.replay.codec import encode_line
-from referee.replay.lines import Replay
-from referee.replay.listing import name_at
+from referee.records.documents import name_at
+from referee.records.formats import encode_line
+from referee.records.lines import Replay
 from referee.scoring.ratings import finishes_of
 from referee.scoring.series import GameResult, Reason, Series
 

@@ -21,7 +21,7 @@ from referee.league.relay import BeaconError, fetch_round
 from referee.league.settings import Settings
 from referee.league.upload_checks import public_cause
 from referee.league.waiting import StuckUploadsError
-from referee.replay.records import Announcement
+from referee.records.documents import Announcement
 from referee.runner.venue import Venue
 
 _FIRST_REST = timedelta(seconds=2)

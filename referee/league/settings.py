@@ -20,7 +20,7 @@ from referee.league import setting_values as values
 from referee.league.moments import parse_moment
 from referee.league.settings_file import LOGINS_FILE, read_settings_file
 from referee.league.timetable import Timetable, valid_cron
-from referee.replay.lines import Conditions
+from referee.records.lines import Conditions
 from referee.scoring.clock import FUEL_RATES, USUAL_FUEL_PER_SECOND, Clock, Meter
 from referee.scoring.formats import Format, FormatKind
 from referee.scoring.series import Point

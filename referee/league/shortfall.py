@@ -18,12 +18,11 @@ from referee.league.inbox import REPORTS_KEPT, Inbox
 from referee.league.night import Night
 from referee.league.settings_file import LOGINS_FILE
 from referee.league.upload import Stage
-from referee.replay.history import listed_games, read_notices, read_records
-from referee.replay.layout import BOTS, NIGHT_RECORD, PLAN, SET_ASIDE, record_files
-from referee.replay.reading import read_replay
-from referee.replay.record_files import read_record
-from referee.replay.records import Plan, RetirementRecord
-from referee.replay.seal import Seal
+from referee.records.documents import Plan, RetirementRecord, read_record
+from referee.records.history import listed_games, read_notices, read_records
+from referee.records.layout import BOTS, NIGHT_RECORD, PLAN, SET_ASIDE, record_files
+from referee.records.replay import read_replay
+from referee.records.seal import Seal
 from referee.scoring.seeds import commitment_to
 from referee.verify.game import report_on_replay
 from referee.verify.report import Verification

@@ -24,7 +24,7 @@ from referee.league.folder import League
 from referee.league.inbox import Inbox
 from referee.league.locks import locked
 from referee.league.planning import keep_check_times
-from referee.replay.lines import Entrant
+from referee.records.lines import Entrant
 from referee.runner.check import check_path
 from referee.runner.check_report import CheckReport
 from referee.runner.venue import Venue, require_meterable

@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from referee.base.errors import InputError
 from referee.base.files import read_bytes, read_text, sync, write_atomically
 from referee.base.limits import KIB
-from referee.replay.seal import fingerprint, public_key
+from referee.records.seal import fingerprint, public_key
 from referee.scoring.seeds import commitment_to
 
 _SECRET_SIZE = 32

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from referee.base.errors import InputError, RefusalError
 from referee.base.text import quoted, suggestion
-from referee.replay.endings import USUAL_EFFORT, Mistake, solve_ending
-from referee.replay.findings import Finding
-from referee.replay.layout import BOTS, NIGHTS, PRIVATE, SET_ASIDE
-from referee.replay.lines import Replay
-from referee.replay.overruling import overruling_beside, overrulings
+from referee.records.endings import USUAL_EFFORT, Mistake, solve_ending
+from referee.records.formats import Finding
+from referee.records.history import overruling_beside, overrulings
+from referee.records.layout import BOTS, NIGHTS, PRIVATE, SET_ASIDE
+from referee.records.lines import Replay
 from referee.scoring.series import Reason
 from referee.verify.game import playable_replay, replays_in
 from referee.verify.paths import MAX_DEPTH

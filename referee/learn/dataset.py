@@ -14,8 +14,8 @@ from referee.base.errors import InputError
 from referee.base.files import require_replaceable, writing_atomically
 from referee.learn.analysis import games_beneath
 from referee.learn.outcome import outcome_of
-from referee.replay.codec import plain
-from referee.replay.lines import Replay
+from referee.records.formats import plain
+from referee.records.lines import Replay
 from referee.sdk.encoding import OBSERVATION_SIZE, action_of, observation
 from referee.table.game import requests_in
 

@@ -20,7 +20,7 @@ from referee.durak import Move, MoveKind
 from referee.durak.moves import ALL_MOVES
 from referee.protocol import bot_pb2 as pb
 from referee.protocol.messages import card_from, encode_game_over, encode_request, move_from, request_as_json
-from referee.replay.lines import BadReply, Fault
+from referee.records.lines import BadReply, Fault
 from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
 from referee.table.request import GameOver, Request

@@ -6,7 +6,7 @@ from referee.base.limits import KIB
 from referee.durak import Move
 from referee.protocol import bot_pb2 as pb
 from referee.protocol.messages import KINDS, card_from, move_from
-from referee.replay.lines import BadReply, Fault
+from referee.records.lines import BadReply, Fault
 from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
 

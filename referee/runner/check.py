@@ -21,8 +21,8 @@ from referee.bots.store import Store, StoredBot
 from referee.durak import TAKE, Move, MoveKind, Rules, Suit
 from referee.durak.rules import HAND_SIZE
 from referee.protocol.lines import request_text
-from referee.replay.lines import Conditions, Fault, MoveLine, Result, Usage
-from referee.replay.verdict import offence
+from referee.records.lines import Conditions, Fault, MoveLine, Result, Usage
+from referee.records.transcript import offence
 from referee.runner.check_report import CheckReport, Failure, Step
 from referee.runner.venue import Venue
 from referee.sandbox.tree import Ending

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from referee.replay.lines import Conditions
+from referee.records.lines import Conditions
 from referee.scoring.series import Reason
 
 

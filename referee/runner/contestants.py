@@ -14,8 +14,8 @@ from referee.base.text import quoted, suggestion
 from referee.bots.names import name_from_file, name_key
 from referee.bots.starters import NoSuchBotError, find_bot
 from referee.bots.store import Entered, Store, with_arguments
-from referee.replay.layout import BOTS
-from referee.replay.lines import Entrant
+from referee.records.layout import BOTS
+from referee.records.lines import Entrant
 from referee.runner.venue import Venue
 
 _ENTRANT_PREFIX = "league:"

@@ -15,10 +15,10 @@ from msgspec.structs import replace
 from referee.base.limits import KIB
 from referee.base.text import without_places
 from referee.base.units import format_size
-from referee.replay.codec import encode_line
-from referee.replay.layout import log_path
-from referee.replay.lines import Blame, Host, Replay, Result, Void
-from referee.replay.reading import parse_body
+from referee.records.formats import encode_line
+from referee.records.layout import log_path
+from referee.records.lines import Blame, Host, Replay, Result, Void
+from referee.records.replay import parse_body
 from referee.runner.tables import Ended, Executor, Played
 from referee.table.game import DISK_FULL, PlayedGame, error_for
 from referee.table.job import Job

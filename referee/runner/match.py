@@ -15,9 +15,9 @@ from referee.bots.names import named_apart
 from referee.bots.store import Entered
 from referee.durak import Rules
 from referee.durak.rules import MAX_PLAYERS
-from referee.replay.layout import NIGHTS
-from referee.replay.lines import Conditions, Entrant
-from referee.replay.saving import save_game
+from referee.records.layout import NIGHTS
+from referee.records.lines import Conditions, Entrant
+from referee.records.replay import save_game
 from referee.runner.contestants import address_in, contestant, kept_store
 from referee.runner.coordinator import play_jobs
 from referee.runner.venue import Venue

@@ -11,7 +11,7 @@ from referee.base.units import format_duration
 from referee.bots.store import Store
 from referee.bots.wasm.program import WASMTIME, wasmtime_version
 from referee.durak import Rules
-from referee.replay.lines import MAX_NOTE_LENGTH, Entrant, Fault, Replay
+from referee.records.lines import MAX_NOTE_LENGTH, Entrant, Fault, Replay
 from referee.runner.venue import Venue
 from referee.scoring.series import Reason
 from referee.table.game import Game, requests_in

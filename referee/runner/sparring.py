@@ -10,9 +10,9 @@ from referee.base.errors import InputError
 from referee.base.text import counted
 from referee.bots.names import named_apart
 from referee.durak import State
-from referee.replay.lines import Conditions, MoveLine, Replay, Result, forfeited_move
-from referee.replay.playback import positions
-from referee.replay.verdict import offence
+from referee.records.lines import Conditions, MoveLine, Replay, Result, forfeited_move
+from referee.records.playback import positions
+from referee.records.transcript import offence
 from referee.runner.venue import Venue
 from referee.scoring.seeds import match_seeds, secret_from_text
 from referee.table.game import Game, play_game

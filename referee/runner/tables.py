@@ -23,7 +23,7 @@ from typing import NamedTuple, Protocol
 from referee.base.errors import HostError
 from referee.base.limits import MIB, Limits
 from referee.bots.store import Store
-from referee.replay.lines import Blame, Conditions, Void
+from referee.records.lines import Blame, Conditions, Void
 from referee.runner.check_report import CheckReport
 from referee.sandbox.isolation import Isolation
 from referee.table.job import Job

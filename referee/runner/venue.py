@@ -16,7 +16,7 @@ from referee.base.text import listed, quoted
 from referee.bots.player import ProcessPlayer
 from referee.bots.policy import Builder, BuildLimits, DependencyPolicy
 from referee.bots.store import Store, StoredBot
-from referee.replay.lines import Conditions, Entrant
+from referee.records.lines import Conditions, Entrant
 from referee.runner.tables import Executor, TablePool, core_for_table, table_count
 from referee.sandbox.doctor import require_limits, require_protection
 from referee.sandbox.isolation import Isolation, ensure_hidden

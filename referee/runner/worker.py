@@ -13,8 +13,7 @@ import grpc
 from referee import __version__
 from referee.bots.player import AttachedPlayer, ProcessPlayer
 from referee.bots.wasm.program import WASMTIME, WasmProgram, wasmtime_version
-from referee.replay.lines import Entrant, Host, Void
-from referee.replay.writing import encode_body
+from referee.records.lines import Entrant, Host, Void, encode_body
 from referee.runner.check_report import CheckReport
 from referee.runner.tables import CheckOrder, Ended, Played, TableSetup, pin_to
 from referee.sandbox.sandbox import Sandbox

@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 from referee import __version__
 from referee.durak import Move, Rules
-from referee.replay.lines import Conditions, Entrant, Fault, Host, Replay
-from referee.replay.writing import next_header
+from referee.records.lines import Conditions, Entrant, Fault, Host, Replay, next_header
 from referee.scoring.clock import NO_CLOCK, Clock, Timing
 from referee.scoring.match_schedule import deal_of, seating_of
 from referee.scoring.seeds import match_seeds, secret_from_text

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from referee.base.errors import DiskFullError, HostError, HostOutOfMemoryError, RefereeError, is_disk_full
 from referee.durak import Event, IllegalMoveError, Move, Rules, State, view_of
 from referee.durak.view import draws
-from referee.replay.lines import (
+from referee.records.lines import (
     MAX_NOTE_LENGTH,
     BadReply,
     Blame,
@@ -27,7 +27,7 @@ from referee.replay.lines import (
     Usage,
     Void,
 )
-from referee.replay.playback import move_by_referee, opening, result_of
+from referee.records.playback import move_by_referee, opening, result_of
 from referee.scoring.clock import Banks, Clock
 from referee.scoring.seeds import Seeds, request_seed
 from referee.scoring.series import Reason

@@ -7,10 +7,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from referee.base.files import make_folder
-from referee.replay.codec import encode_line
-from referee.replay.layout import partial_path, replay_name
-from referee.replay.lines import Conditions, Entrant, Header, Host
-from referee.replay.writing import encode_header, next_header, seated
+from referee.records.formats import encode_line
+from referee.records.layout import partial_path, replay_name
+from referee.records.lines import Conditions, Entrant, Header, Host, encode_header, next_header, seated
 from referee.scoring.seeds import Seeds
 from referee.scoring.series import Reason, Run
 from referee.table.game import PlayedGame, record_game

@@ -3,7 +3,7 @@
 from typing import NamedTuple, Protocol
 
 from referee.durak import Move, Rules
-from referee.replay.lines import Fault
+from referee.records.lines import Fault
 from referee.scoring.clock import Clock, Timing
 from referee.table.request import GameOver, Request
 

@@ -16,12 +16,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from referee.base.text import quoted
-from referee.replay.differences import difference
-from referee.replay.findings import FindingError, Kind
-from referee.replay.history import record_paths
-from referee.replay.layout import NIGHT_RECORD, notice_files
-from referee.replay.record_files import Sealed, read_record
-from referee.replay.records import (
+from referee.records.documents import (
     Announcement,
     Link,
     LossRecord,
@@ -31,9 +26,15 @@ from referee.replay.records import (
     Receipt,
     RenameRecord,
     RetirementRecord,
+    Sealed,
     Status,
+    latest_names,
+    read_record,
+    two_names_of_one,
 )
-from referee.replay.renames import latest_names, two_names_of_one
+from referee.records.formats import FindingError, Kind
+from referee.records.history import difference, record_paths
+from referee.records.layout import NIGHT_RECORD, notice_files
 from referee.verify.report import Verification
 
 

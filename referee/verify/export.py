@@ -15,8 +15,17 @@ from referee.base.files import require_replaceable, writing_atomically
 from referee.base.limits import KIB, MIB
 from referee.base.text import printable, quoted, suggestion
 from referee.durak import Rules
-from referee.replay.findings import FindingError, Kind
-from referee.replay.history import (
+from referee.records.documents import (
+    Announcement,
+    NightRecord,
+    Notice,
+    RenameRecord,
+    RetirementRecord,
+    Sealed,
+    name_at,
+)
+from referee.records.formats import FindingError, Kind
+from referee.records.history import (
     Attempt,
     DamageError,
     attempts,
@@ -24,12 +33,9 @@ from referee.replay.history import (
     listed_games,
     read_notices,
     read_records,
+    rescore,
 )
-from referee.replay.layout import EXCERPT_RECORDS, NIGHT_RECORD, NIGHTS, log_path
-from referee.replay.listing import name_at
-from referee.replay.record_files import Sealed
-from referee.replay.records import Announcement, NightRecord, Notice, RenameRecord, RetirementRecord
-from referee.replay.rescoring import rescore
+from referee.records.layout import EXCERPT_RECORDS, NIGHT_RECORD, NIGHTS, log_path
 from referee.verify.game import report_on_replay
 from referee.verify.report import Verification
 

@@ -13,12 +13,12 @@ from referee.base.errors import InputError, RefusalError
 from referee.base.timing import Timing, charge
 from referee.durak import IllegalMoveError, Move, State, shuffled_deck
 from referee.durak.moves import ALL_MOVES
-from referee.replay.findings import Finding, FindingError, Kind
-from referee.replay.layout import log_path
-from referee.replay.lines import BadReply, Fault, Header, Overrun, Replay, Result, Usage
-from referee.replay.playback import move_by_referee, opening, result_of
-from referee.replay.reading import parse_body, replay_file
-from referee.replay.seal import Seal
+from referee.records.formats import Finding, FindingError, Kind
+from referee.records.layout import log_path
+from referee.records.lines import BadReply, Fault, Header, Overrun, Replay, Result, Usage
+from referee.records.playback import move_by_referee, opening, result_of
+from referee.records.replay import parse_body, replay_file
+from referee.records.seal import Seal
 from referee.scoring.clock import Banks
 from referee.scoring.series import Point, Reason, is_decided
 from referee.verify.report import Problem, Verification

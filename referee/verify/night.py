@@ -7,15 +7,20 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from referee.replay.differences import difference
-from referee.replay.findings import FileError, Kind
-from referee.replay.history import LostFiles, listed_games, lost_files, record_paths
-from referee.replay.layout import ANNOUNCEMENT, notice_files, replay_name
-from referee.replay.lines import Header, Replay
-from referee.replay.listing import game_entry
-from referee.replay.record_files import Sealed
-from referee.replay.records import Announcement, GameEntry, Link, LossRecord, NightRecord, RulingRecord
-from referee.replay.rescoring import rescore
+from referee.records.documents import (
+    Announcement,
+    GameEntry,
+    Link,
+    LossRecord,
+    NightRecord,
+    RulingRecord,
+    Sealed,
+    game_entry,
+)
+from referee.records.formats import FileError, Kind
+from referee.records.history import LostFiles, difference, listed_games, lost_files, record_paths, rescore
+from referee.records.layout import ANNOUNCEMENT, notice_files, replay_name
+from referee.records.lines import Header, Replay
 from referee.verify.chain import ChainLink, check_beacon, check_kept, check_notices
 from referee.verify.game import replays_in, report_on_replay
 from referee.verify.report import CheckedNight, Problem, Verification

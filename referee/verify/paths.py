@@ -8,11 +8,10 @@ from pathlib import Path
 
 from referee.base.errors import InputError
 from referee.base.text import quoted
-from referee.replay.findings import FindingError, Kind
-from referee.replay.layout import EXCERPT_RECORDS, NIGHT_RECORD, NIGHTS, PLAN, notice_files
-from referee.replay.record_files import Sealed
-from referee.replay.records import Announcement, Notice, Plan, Receipt, Record
-from referee.replay.unsealing import ZIP_START, kind_of
+from referee.records.documents import Announcement, Notice, Plan, Receipt, Record, Sealed
+from referee.records.formats import FindingError, Kind
+from referee.records.layout import EXCERPT_RECORDS, NIGHT_RECORD, NIGHTS, PLAN, notice_files
+from referee.records.seal import ZIP_START, kind_of
 from referee.verify.chain import (
     ChainLink,
     check_chains,

@@ -10,11 +10,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from referee.replay.beacon import Beacon
-from referee.replay.findings import FileError, Finding, Kind
-from referee.replay.record_files import Sealed, read_record
-from referee.replay.records import Notice, Plan, Record, Status
-from referee.replay.seal import Seal
+from referee.records.beacon import Beacon
+from referee.records.documents import Notice, Plan, Record, Sealed, Status, read_record
+from referee.records.formats import FileError, Finding, Kind
+from referee.records.seal import Seal
 
 _R = TypeVar("_R", bound=Record)
 

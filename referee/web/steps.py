@@ -9,11 +9,10 @@ from referee.base.units import format_duration
 from referee.durak import Card, Move, MoveKind, State
 from referee.durak.seating import still_in
 from referee.durak.view import draws
-from referee.replay.endings import Mistake
-from referee.replay.lines import Fault, Replay
-from referee.replay.playback import banks_in, bouts, positions
-from referee.replay.sight import Sight, known_to_all
-from referee.replay.verdict import seat_names
+from referee.records.endings import Mistake
+from referee.records.lines import Fault, Replay
+from referee.records.playback import Sight, banks_in, bouts, known_to_all, positions
+from referee.records.transcript import seat_names
 
 HIDDEN_CARD = "??"
 

@@ -14,11 +14,11 @@ from msgspec import Struct
 
 from referee.base.text import printable
 from referee.base.units import format_duration
-from referee.replay.endings import QUICK_EFFORT, USUAL_EFFORT, SolvedEnding, solve_ending
-from referee.replay.lines import Header, Replay
-from referee.replay.overruling import Overruling
-from referee.replay.sight import EVERYTHING, ONLOOKER, Sight
-from referee.replay.verdict import explain, house_rules
+from referee.records.endings import QUICK_EFFORT, USUAL_EFFORT, SolvedEnding, solve_ending
+from referee.records.history import Overruling
+from referee.records.lines import Header, Replay
+from referee.records.playback import EVERYTHING, ONLOOKER, Sight
+from referee.records.transcript import explain, house_rules
 from referee.scoring.series import GameResult, Reason
 from referee.web.rendering import VIEWER_SCRIPTS, VIEWER_STYLES, joined, render
 from referee.web.steps import Step, Steps, codes

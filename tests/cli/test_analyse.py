@@ -8,9 +8,9 @@ import pytest
 from referee.cli.analyse import analyses_text
 from referee.durak import Move
 from referee.learn.analysis import analyse
-from referee.replay.endings import solve_ending
-from referee.replay.overruling import overrulings
-from referee.replay.playback import positions
+from referee.records.endings import solve_ending
+from referee.records.history import overrulings
+from referee.records.playback import positions
 from referee.sdk.practice import play_games
 from referee.web.viewer import storyboard
 from tests.command import CHECKOUT, referee, referee_json

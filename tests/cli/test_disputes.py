@@ -13,7 +13,7 @@ from referee.league.nights import play_night
 from referee.protocol import bot_pb2 as pb
 from referee.protocol.lines import request_line
 from referee.protocol.messages import decode_request
-from referee.replay.reading import read_replay
+from referee.records.replay import read_replay
 from referee.table.game import requests_in
 from tests.command import CHECKOUT, referee, referee_json
 from tests.faults.staging import write_unruly_bot

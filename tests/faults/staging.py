@@ -13,7 +13,7 @@ from referee.base.units import MILLISECOND, SECOND
 from referee.bots.player import ProcessPlayer
 from referee.bots.runtime.host import python_runtime
 from referee.bots.runtime.launch import program_for
-from referee.replay.lines import Conditions, Entrant, Host
+from referee.records.lines import Conditions, Entrant, Host
 from referee.scoring.clock import Clock, Timing
 from referee.scoring.seeds import match_seeds, secret_from_text
 from referee.scoring.series import Batch, Reason

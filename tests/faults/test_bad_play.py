@@ -8,8 +8,7 @@ import pytest
 from referee.base.limits import Limits
 from referee.base.units import MILLISECOND, SECOND
 from referee.bots.player import ProcessPlayer
-from referee.replay.lines import BadReply
-from referee.replay.writing import encode_body
+from referee.records.lines import BadReply, encode_body
 from referee.sandbox.isolation import Program
 from referee.scoring.clock import Clock
 from referee.scoring.series import Pairing, Reason, Series

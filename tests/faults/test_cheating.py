@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from referee.base.units import MILLISECOND
 from referee.bots.transports import CallError, GrpcTransport
 from referee.durak import view_of
-from referee.replay.playback import opening
+from referee.records.playback import opening
 from referee.sandbox.isolation import Isolation
 from referee.scoring.series import Reason
 from referee.table.game import record_game

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from referee.base.units import MILLISECOND, SECOND
-from referee.replay.lines import Blame
+from referee.records.lines import Blame
 from referee.sandbox import procfs, usage
 from referee.sandbox.isolation import Isolation
 from referee.sandbox.sandbox import Sandbox

@@ -12,8 +12,7 @@ from referee.base.units import MILLISECOND, SECOND
 from referee.bots.diagnosis import HINT
 from referee.bots.player import ProcessPlayer
 from referee.protocol.lines import request_line
-from referee.replay.lines import BadReply
-from referee.replay.writing import encode_body
+from referee.records.lines import BadReply, encode_body
 from referee.sandbox.isolation import Program
 from referee.sandbox.pipes import Pipes
 from referee.scoring.clock import Clock

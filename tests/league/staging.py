@@ -6,7 +6,7 @@ from referee.league.folder import League
 from referee.league.inbox import Inbox
 from referee.league.submitting import submit
 from referee.league.upload import Purpose
-from referee.replay.reading import read_replay
+from referee.records.replay import read_replay
 from referee.scoring.series import Reason
 from referee.verify.paths import verify
 

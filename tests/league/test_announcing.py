@@ -13,8 +13,8 @@ from referee.league.agenda import Agenda, save_agenda
 from referee.league.entrants.tokens import invite
 from referee.league.night import Night
 from referee.league.scheduling import ScheduledNights
-from referee.replay.beacon import PUBLIC_CHAINS
-from referee.replay.codec import plain
+from referee.records.beacon import PUBLIC_CHAINS
+from referee.records.formats import plain
 from referee.verify.export import export_night
 from referee.web.site.writing import write_site
 from tests.command import referee, referee_json

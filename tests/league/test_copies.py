@@ -20,7 +20,7 @@ from referee.league.night import Night
 from referee.league.renaming import rename
 from referee.league.repairs import rebuild, record_loss, retire_secret
 from referee.league.results.matches import open_results
-from referee.replay.seal import as_written
+from referee.records.seal import as_written
 from referee.web.site.writing import MARK, write_site
 from tests.command import CHECKOUT, referee, referee_json
 from tests.league.copying import stand_in

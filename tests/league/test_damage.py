@@ -13,7 +13,7 @@ from referee.league.folder import League
 from referee.league.nights import abandon_night, resume_night
 from referee.league.planning import forecast
 from referee.league.repairs import list_losses, rebuild, record_loss, retire_secret
-from referee.replay.findings import Kind
+from referee.records.formats import Kind
 from referee.verify.export import export_night
 from referee.verify.paths import verify
 from referee.web.site.writing import write_site

@@ -19,7 +19,7 @@ from referee.league.renaming import rename
 from referee.league.repairs import rebuild, record_loss
 from referee.league.restoring import restore
 from referee.league.results.games import GameFilter, find_games
-from referee.replay.lines import Fault
+from referee.records.lines import Fault
 from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
 from tests.command import CHECKOUT, referee, referee_json

@@ -12,7 +12,7 @@ from referee.league.planning import clock_that_fits, forecast
 from referee.league.repairs import rebuild
 from referee.league.results.games import GameFilter, find_games
 from referee.league.results.standings import night_table, season_table
-from referee.replay.lines import Fault
+from referee.records.lines import Fault
 from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
 from referee.verify.export import export_night

@@ -9,7 +9,7 @@ from referee import api
 from referee.durak import TAKE
 from referee.league.beginning import new_plan
 from referee.league.repairs import rebuild
-from referee.replay.lines import Fault
+from referee.records.lines import Fault
 from referee.scoring.series import Reason
 from referee.sdk.practice import FunctionPlayer
 from referee.table.player import Answer, BotFaultError

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from referee.league.relay import BeaconError, chain_of, fetch_round
 from referee.league.settings import settings_for
-from referee.replay.beacon import Beacon
-from referee.replay.codec import plain
+from referee.records.beacon import Beacon
+from referee.records.formats import plain
 from tests.league.relay import running_relay, signature
 from tests.replay.test_beacon import QUICKNET, ROUND
 

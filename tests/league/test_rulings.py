@@ -5,7 +5,7 @@ import pytest
 from referee.base.errors import InputError
 from referee.league.nights import make_ruling, play_night, resume_night
 from referee.league.repairs import rebuild
-from referee.replay.reading import read_replay
+from referee.records.replay import read_replay
 from referee.scoring.rulings import Action, Ruling
 from referee.verify.export import export_night
 from tests.command import referee, referee_json

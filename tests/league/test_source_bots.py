@@ -11,8 +11,7 @@ from referee.bots.store import Store
 from referee.league.entrants.entries import find_entry
 from referee.league.entrants.tokens import invite
 from referee.league.folder import League
-from referee.replay.record_files import read_record
-from referee.replay.records import Receipt
+from referee.records.documents import Receipt, read_record
 from tests.bots.submitting import file_of, folder_of
 from tests.command import CHECKOUT, referee, referee_json
 from tests.league.staging import assert_verifies, replays_in

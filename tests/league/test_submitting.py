@@ -11,8 +11,7 @@ from referee.bots.starters import sample_path
 from referee.league.entrants.entries import find_entry, list_entries, withdraw
 from referee.league.entrants.tokens import invite
 from referee.league.submitting import SAMPLES, Outcome, Sender, submit, submit_each, take_from
-from referee.replay.record_files import read_record
-from referee.replay.records import Receipt
+from referee.records.documents import Receipt, read_record
 from referee.runner.venue import Venue
 from tests.command import command_line, referee, referee_json
 from tests.faults.staging import write_unruly_bot

@@ -17,7 +17,7 @@ from referee.base.errors import HostError
 from referee.league import playing
 from referee.league.folder import League
 from referee.league.nights import abandon_night, play_night
-from referee.replay.reading import read_replay
+from referee.records.replay import read_replay
 from tests.base.test_errors import full_database_error
 from tests.command import command_line, referee
 from tests.league.staging import assert_verifies, games_in, index_of, make_league, replays_in, stop_after

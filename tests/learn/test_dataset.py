@@ -8,8 +8,8 @@ import pytest
 from referee.base.errors import HostError, InputError
 from referee.durak import Rules, view_of
 from referee.learn.dataset import write_dataset
-from referee.replay.overruling import overrulings
-from referee.replay.playback import positions
+from referee.records.history import overrulings
+from referee.records.playback import positions
 from referee.sdk.encoding import ACTIONS, observation
 from tests.command import CHECKOUT, referee, referee_json
 from tests.replay.forging import file_of

@@ -7,7 +7,7 @@ from referee.durak.moves import ALL_MOVES
 from referee.protocol import bot_pb2 as pb
 from referee.protocol.lines import decode_move_line, game_over_line, request_line
 from referee.protocol.messages import card_from, encode_game_over, encode_request, move_from
-from referee.replay.lines import BadReply
+from referee.records.lines import BadReply
 from referee.sdk import position, request_for
 from referee.sdk.practice import play_games
 from referee.table.game import requests_in

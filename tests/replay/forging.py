@@ -7,9 +7,8 @@ from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from referee.replay.seal import make_seal
-from referee.replay.unsealing import seal_line
-from referee.replay.writing import encode_body
+from referee.records.lines import encode_body
+from referee.records.seal import make_seal, seal_line
 from referee.verify.game import check_file
 from referee.verify.paths import verify
 

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from referee.league.folder import League
 from referee.league.nights import make_ruling, play_night
 from referee.league.submitting import submit
-from referee.replay.lines import Conditions, Entrant, Host
-from referee.replay.writing import encode_body
+from referee.records.lines import Conditions, Entrant, Host, encode_body
 from referee.runner.tables import Ended, Played
 from referee.runner.venue import Venue
 from referee.scoring.clock import Timing

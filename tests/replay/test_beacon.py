@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from msgspec.structs import replace
 
-from referee.replay.beacon import PUBLIC_CHAINS, Beacon
+from referee.records.beacon import PUBLIC_CHAINS, Beacon
 
 (QUICKNET,) = PUBLIC_CHAINS
 ROUND = Beacon(

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from referee.base.errors import InputError
-from referee.replay.findings import Kind
-from referee.replay.reading import read_replay
+from referee.records.formats import Kind
+from referee.records.replay import read_replay
 from referee.verify.export import ALWAYS_UNPACKED, export_night
 from referee.verify.paths import verify
 from tests.replay.forging import findings, only_finding

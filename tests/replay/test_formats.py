@@ -5,13 +5,17 @@ import pytest
 from msgspec import Struct
 
 from referee.base.since import Format2
-from referee.replay.codec import plain
-from referee.replay.findings import FindingError
-from referee.replay.formats import NEWEST_FORMAT, as_stored, require_honest_format, with_format
-from referee.replay.reading import read_replay
-from referee.replay.record_files import read_record, sealed_record
-from referee.replay.records import Record
-from referee.replay.writing import encode_body
+from referee.records.documents import Record, read_record, sealed_record
+from referee.records.formats import (
+    NEWEST_FORMAT,
+    FindingError,
+    as_stored,
+    plain,
+    require_honest_format,
+    with_format,
+)
+from referee.records.lines import encode_body
+from referee.records.replay import read_replay
 from tests.command import CHECKOUT
 from tests.replay.forging import (
     KEY,

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from referee.replay.reading import MAX_REPLAY_SIZE
-from referee.replay.transcript import Transcript
+from referee.records.replay import MAX_REPLAY_SIZE
+from referee.records.transcript import Transcript
 from referee.table.game import requests_in
 from referee.verify.export import export_night
 from referee.verify.paths import verify

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from referee.replay.reading import read_replay
-from referee.replay.verdict import explain
+from referee.records.replay import read_replay
+from referee.records.transcript import explain
 from referee.scoring.series import Reason
 from referee.verify.paths import verify
 

@@ -1,5 +1,4 @@
-from referee.replay.record_files import read_record, sealed_record
-from referee.replay.records import Record
+from referee.records.documents import Record, read_record, sealed_record
 from tests.release.samples import HERE
 from tests.replay.forging import KEY
 

@@ -4,9 +4,9 @@ from itertools import pairwise
 import pytest
 
 from referee.durak import STOP, Rules, view_of
-from referee.replay.lines import Conditions
-from referee.replay.playback import bouts, positions
-from referee.replay.transcript import Transcript
+from referee.records.lines import Conditions
+from referee.records.playback import bouts, positions
+from referee.records.transcript import Transcript
 from tests.replay.staging import Scripted, played
 
 GAME = played(Scripted(note="my plan"), Scripted(note="\x1b[31m\nred"))

@@ -5,9 +5,9 @@ import pytest
 from referee.base.errors import HostError, HostOutOfMemoryError
 from referee.base.units import SECOND
 from referee.durak import STOP
-from referee.replay.lines import BadReply, Conditions, Excess, Fault, Overrun
-from referee.replay.reading import read_replay
-from referee.replay.verdict import explain, summary
+from referee.records.lines import BadReply, Conditions, Excess, Fault, Overrun
+from referee.records.replay import read_replay
+from referee.records.transcript import explain, summary
 from referee.scoring.clock import Clock, Timing
 from referee.scoring.series import Reason
 from referee.table.player import BotFaultError

@@ -9,8 +9,8 @@ from referee.base.units import SECOND
 from referee.bots.player import ProcessPlayer
 from referee.bots.starters import sample_path
 from referee.durak import Beats, Rules
-from referee.replay.codec import decode, encode_line
-from referee.replay.lines import Conditions
+from referee.records.formats import decode, encode_line
+from referee.records.lines import Conditions
 from referee.runner import check as check_games
 from referee.runner.check import StandIn, check_path, trials
 from referee.runner.check_report import CheckReport

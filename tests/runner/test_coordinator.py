@@ -11,9 +11,8 @@ from msgspec.structs import replace
 
 from referee.base.errors import DiskFullError, HostError, HostOutOfMemoryError, RefereeError
 from referee.bots.store import Store
-from referee.replay.lines import Blame, Void
-from referee.replay.reading import parse_body
-from referee.replay.writing import encode_body
+from referee.records.lines import Blame, Void, encode_body
+from referee.records.replay import parse_body
 from referee.runner.coordinator import MAX_VOIDS_IN_A_ROW, play_jobs
 from referee.runner.tables import Ended, Played, TablePool
 from referee.sandbox.isolation import OlderKernel

@@ -6,9 +6,9 @@ import pytest
 
 from referee.base.limits import KIB
 from referee.league.nights import resume_night
-from referee.replay.layout import log_path
-from referee.replay.lines import Fault
-from referee.replay.reading import read_replay
+from referee.records.layout import log_path
+from referee.records.lines import Fault
+from referee.records.replay import read_replay
 from referee.runner import coordinator
 from referee.scoring.series import Reason
 from referee.table.player import BotFaultError

@@ -18,10 +18,9 @@ from referee.league.results.games import GameFilter, find_games
 from referee.league.results.matches import open_results
 from referee.league.results.report import bot_report
 from referee.learn.analysis import games_beneath
-from referee.replay.layout import log_path
-from referee.replay.lines import Conditions, Fault
-from referee.replay.reading import read_replay
-from referee.replay.saving import save_game
+from referee.records.layout import log_path
+from referee.records.lines import Conditions, Fault
+from referee.records.replay import read_replay, save_game
 from referee.scoring.series import Reason
 from referee.scoring.statistics import Sprt
 from referee.table.player import BotFaultError

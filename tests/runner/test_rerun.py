@@ -3,7 +3,7 @@ import pytest
 from referee.base.errors import HostError
 from referee.base.units import SECOND
 from referee.durak import STOP, Rules
-from referee.replay.lines import Fault, Overrun
+from referee.records.lines import Fault, Overrun
 from referee.runner.rerun import Response, compare
 from referee.scoring.clock import Timing
 from referee.scoring.series import Reason

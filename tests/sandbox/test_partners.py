@@ -6,7 +6,7 @@ import time
 from dataclasses import replace
 
 from referee.base.limits import Limits
-from referee.replay.layout import log_path
+from referee.records.layout import log_path
 from tests.command import referee_json
 from tests.processes import wait_until
 from tests.sandbox.running import output_of, python

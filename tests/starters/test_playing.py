@@ -7,7 +7,7 @@ from referee.bots.starters import LANGUAGES
 from referee.durak import MoveKind
 from referee.league.folder import League
 from referee.league.nights import play_night
-from referee.replay.reading import read_replay
+from referee.records.replay import read_replay
 from referee.runner.venue import Venue
 from referee.sandbox.isolation import OlderKernel
 from referee.table.game import requests_in

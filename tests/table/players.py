@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from referee.durak import Rules
-from referee.replay.lines import Conditions, Entrant
+from referee.records.lines import Conditions, Entrant
 from referee.scoring.clock import Timing
 from referee.scoring.seeds import match_seeds
 from referee.scoring.series import Pairing, Point, Series

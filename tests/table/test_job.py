@@ -4,8 +4,7 @@ from itertools import pairwise
 import pytest
 
 from referee.base.errors import HostError
-from referee.replay.lines import Fault
-from referee.replay.writing import encode_body
+from referee.records.lines import Fault, encode_body
 from referee.scoring.series import Reason
 from referee.sdk.practice import IN_PROCESS
 from referee.table.job import play_job

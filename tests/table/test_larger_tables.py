@@ -6,11 +6,10 @@ from msgspec.structs import replace
 from referee.base.errors import HostError
 from referee.durak import STOP, Move, Rules
 from referee.protocol.messages import decode_request, encode_request
-from referee.replay.lines import Fault
-from referee.replay.playback import positions
-from referee.replay.reading import parse_body
-from referee.replay.verdict import explain
-from referee.replay.writing import encode_body
+from referee.records.lines import Fault, encode_body
+from referee.records.playback import positions
+from referee.records.replay import parse_body
+from referee.records.transcript import explain
 from referee.scoring.series import Point, Reason
 from referee.sdk.practice import IN_PROCESS
 from referee.table.game import requests_in

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from referee.base.errors import HostError, HostOutOfMemoryError
 from referee.durak import STOP, Event, Move, Rules, view_of
 from referee.protocol.messages import encode_request
-from referee.replay.lines import Fault, Overrun, Usage
-from referee.replay.playback import positions
+from referee.records.lines import Fault, Overrun, Usage
+from referee.records.playback import positions
 from referee.scoring.clock import NO_CLOCK, Clock, Timing
 from referee.scoring.series import Reason
 from referee.table.game import Game, record_game, requests_in

@@ -9,7 +9,7 @@ from referee.base.limits import MIB, Limits
 from referee.bots.store import Store
 from referee.bots.wasm import player
 from referee.durak import Rules
-from referee.replay.lines import Blame
+from referee.records.lines import Blame
 from referee.runner.check import StandIn
 from referee.scoring.clock import Clock, Meter
 from referee.scoring.seeds import match_seeds

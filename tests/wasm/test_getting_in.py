@@ -8,7 +8,7 @@ from referee.base.errors import HostError, RefusalError
 from referee.bots.policy import Builder, BuildLimits
 from referee.bots.store import Store
 from referee.bots.wasm import program
-from referee.replay.lines import Conditions
+from referee.records.lines import Conditions
 from referee.runner.check import check_bot
 from tests.command import referee, referee_json
 from tests.wasm.modules import write_bot

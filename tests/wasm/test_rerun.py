@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from referee.api import Venue
 from referee.bots.store import Store
-from referee.replay.reading import read_replay
-from referee.replay.verdict import explain
+from referee.records.replay import read_replay
+from referee.records.transcript import explain
 from referee.runner.rerun import rerun_stored
 from referee.table.game import requests_in
 from referee.verify.game import check_game

@@ -1,8 +1,7 @@
 """Replays for the viewer's tests, played at a real table by players whose times are made up."""
 
 from referee.durak import Move, MoveKind, Rules
-from referee.replay.lines import Conditions, Entrant
-from referee.replay.writing import next_header
+from referee.records.lines import Conditions, Entrant, next_header
 from referee.scoring.clock import Timing
 from referee.scoring.seeds import match_seeds
 from referee.scoring.series import Batch

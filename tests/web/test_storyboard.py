@@ -6,9 +6,8 @@ import pytest
 from msgspec.structs import replace
 
 from referee.durak import Rules, cards, view_of
-from referee.replay.playback import positions
-from referee.replay.sight import Sight
-from referee.replay.writing import encode_body
+from referee.records.lines import encode_body
+from referee.records.playback import Sight, positions
 from referee.web.viewer import game_script, storyboard, viewer_page
 from tests.web.games import FIVE, MARKUP, TEAMS, Player, always_take, cheat_once_stuck, played
 

@@ -16,7 +16,7 @@ from referee.bots.transports import LinesTransport, NoReplyError
 from referee.bots.wasm.program import WasmProgram
 from referee.bots.wasm.wire import TRAPPED, NewGame, Order, Report, as_line, report_in
 from referee.protocol.lines import GREETING
-from referee.replay.lines import BadReply, Excess, Fault, Overrun
+from referee.records.lines import BadReply, Excess, Fault, Overrun
 from referee.sandbox.isolation import Program
 from referee.sandbox.pipes import Pipes
 from referee.sandbox.sandbox import Sandbox

@@ -21,8 +21,8 @@ from referee.league.results.nights import snapshot
 from referee.league.results.standings import night_table, season_table
 from referee.league.submitting import Outcome
 from referee.league.upload import Purpose, Upload
-from referee.replay.history import rulings_in
-from referee.replay.records import Status
+from referee.records.documents import Status
+from referee.records.history import rulings_in
 from referee.scoring.formats.gauntlet import HOUSE_STAGE
 from referee.scoring.statistics import share_interval
 

@@ -15,7 +15,7 @@ from referee.league.disputes.storing import MAX_TEXT_LENGTH, Refusal, StoredDisp
 from referee.league.folder import League
 from referee.league.nights import make_ruling
 from referee.league.playing import OnProgress
-from referee.replay.writing import now
+from referee.records.lines import now
 from referee.runner.venue import Venue
 from referee.scoring.rulings import Action, Ruling
 

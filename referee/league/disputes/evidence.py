@@ -10,12 +10,12 @@ from referee.base.text import counted, printable
 from referee.league.disputes.listing import Dispute, as_they_stand, require_stored
 from referee.league.disputes.storing import StoredDispute
 from referee.league.folder import League
-from referee.replay.layout import NIGHT_RECORD, log_path
-from referee.replay.lines import Replay
-from referee.replay.overruling import overruling_beside
-from referee.replay.playback import banks_in
-from referee.replay.reading import read_replay
-from referee.replay.verdict import explain, seat_names
+from referee.records.history import overruling_beside
+from referee.records.layout import NIGHT_RECORD, log_path
+from referee.records.lines import Replay
+from referee.records.playback import banks_in
+from referee.records.replay import read_replay
+from referee.records.transcript import explain, seat_names
 from referee.runner.rerun import Rerun, rerun_stored
 from referee.runner.venue import Venue
 from referee.sandbox.isolation import Isolation

@@ -17,10 +17,9 @@ from referee.league.entrants.names import Names
 from referee.league.folder import League
 from referee.league.results.games import GameFilter, GameSummary, find_games
 from referee.league.results.nights import list_nights
-from referee.replay.history import rulings_in
-from referee.replay.overruling import overrulings
-from referee.replay.records import Status
-from referee.replay.writing import now
+from referee.records.documents import Status
+from referee.records.history import overrulings, rulings_in
+from referee.records.lines import now
 from referee.scoring.series import Reason
 
 MOST_ABOUT_A_NIGHT = 10  # these three for each entrant

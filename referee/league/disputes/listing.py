@@ -14,8 +14,8 @@ from referee.league.folder import League
 from referee.league.night import UNFINISHED
 from referee.league.results.games import GameFilter, find_games
 from referee.league.results.nights import NightSummary, list_nights
-from referee.replay.history import rulings_in
-from referee.replay.records import RulingRecord, Status
+from referee.records.documents import RulingRecord, Status
+from referee.records.history import rulings_in
 from referee.scoring.rulings import Action, Ruling
 from referee.scoring.series import Reason
 

@@ -13,10 +13,10 @@ from referee.base.files import make_folder, read_bytes, write_atomically
 from referee.base.limits import MIB
 from referee.base.text import printable
 from referee.league.folder import League
-from referee.replay.codec import decode, encode_line
-from referee.replay.layout import replay_name
-from referee.replay.lines import Ordinal
-from referee.replay.records import FolderName
+from referee.records.documents import FolderName
+from referee.records.formats import decode, encode_line
+from referee.records.layout import replay_name
+from referee.records.lines import Ordinal
 
 MAX_TEXT_LENGTH = 2_000  # of a dispute, and of a refusal
 

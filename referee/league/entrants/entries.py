@@ -10,9 +10,8 @@ from referee.league.chain import write_record
 from referee.league.entrants.registry import Entry, Registry, Version
 from referee.league.folder import League
 from referee.league.inbox import Inbox
-from referee.replay.lines import Entrant
-from referee.replay.records import Receipt
-from referee.replay.writing import now
+from referee.records.documents import Receipt
+from referee.records.lines import Entrant, now
 
 
 def list_entries(league: League) -> list[Entry]:

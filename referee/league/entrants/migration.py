@@ -16,8 +16,8 @@ from referee.league.database import transaction
 from referee.league.entrants.names import Names
 from referee.league.entrants.receipts import Receipts, receipt_in, receipt_version
 from referee.league.entrants.registry import IMPORT, Imports, Invite, Person, Registry, TokenEnd, Version
-from referee.replay.codec import decode
-from referee.replay.writing import now
+from referee.records.formats import decode
+from referee.records.lines import now
 
 _ROSTER, _NAMES, _TOKENS, _WITHDRAWN = "roster.json", "former-names.json", "old-tokens.json", "withdrawn.json"
 OLD_FILES = (_ROSTER, _NAMES, _TOKENS, _WITHDRAWN, f"{_NAMES}.spare", f"{_TOKENS}.spare", "erasures")

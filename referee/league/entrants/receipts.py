@@ -6,9 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from referee.base.errors import InputError
-from referee.replay.lines import Entrant
-from referee.replay.record_files import Sealed, read_record
-from referee.replay.records import Receipt
+from referee.records.documents import Receipt, Sealed, read_record
+from referee.records.lines import Entrant
 
 _NAME = re.compile(r"[0-9]+-[0-9a-f]+(-[0-9]+)?\.json")
 

@@ -12,8 +12,7 @@ from referee.league.entrants.registry import Registry, Version
 from referee.league.entrants.signed_names import follow, signed_renames
 from referee.league.folder import League
 from referee.league.results.nights import appearances
-from referee.replay.record_files import read_record
-from referee.replay.records import Receipt, Rename
+from referee.records.documents import Receipt, Rename, read_record
 
 _Numbered = list[tuple[int, Receipt]]  # each with its version, oldest first
 

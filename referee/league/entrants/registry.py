@@ -13,8 +13,8 @@ from msgspec import Struct, convert
 from referee.bots.names import name_key
 from referee.league.entrants.details import real_name
 from referee.league.entrants.names import Names
-from referee.replay.codec import decode, encode_line
-from referee.replay.lines import Entrant
+from referee.records.formats import decode, encode_line
+from referee.records.lines import Entrant
 
 IMPORT = "import"  # as a version's source. A file's own name would tell who sent it
 

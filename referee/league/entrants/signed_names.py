@@ -17,10 +17,15 @@ from referee.league.entrants.names import Names
 from referee.league.entrants.registry import Registry
 from referee.league.folder import League
 from referee.league.results.nights import appearances
-from referee.replay.layout import RENAMES, notice_name
-from referee.replay.record_files import Sealed, read_record
-from referee.replay.records import Rename, RenameRecord
-from referee.replay.renames import latest_names, two_names_of_one
+from referee.records.documents import (
+    Rename,
+    RenameRecord,
+    Sealed,
+    latest_names,
+    read_record,
+    two_names_of_one,
+)
+from referee.records.layout import RENAMES, notice_name
 
 
 def signed_renames(league: League) -> list[Sealed[RenameRecord]]:

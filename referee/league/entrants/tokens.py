@@ -12,7 +12,7 @@ from referee.base.text import quoted, suggestion
 from referee.bots.names import valid_name
 from referee.league.entrants.registry import Invite, Registry, Token
 from referee.league.folder import League
-from referee.replay.writing import now
+from referee.records.lines import now
 
 
 def invite(league: League, name: str) -> str:

@@ -10,9 +10,9 @@ from referee.base.errors import InputError
 from referee.durak import Card, MoveKind
 from referee.league.results.games import GameFilter, find_games
 from referee.league.results.source import Results
-from referee.replay.lines import Replay
-from referee.replay.playback import positions
-from referee.replay.reading import read_replay
+from referee.records.lines import Replay
+from referee.records.playback import positions
+from referee.records.replay import read_replay
 from referee.scoring.series import Reason
 from referee.scoring.statistics import student_t
 

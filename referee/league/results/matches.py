@@ -14,8 +14,8 @@ from referee.league.index import index_games, upsert
 from referee.league.results.source import Results
 from referee.league.rows import game_rows, side_rows
 from referee.league.settings import SETTINGS_FILE
-from referee.replay.layout import replay_name
-from referee.replay.reading import read_replay
+from referee.records.layout import replay_name
+from referee.records.replay import read_replay
 
 _REPLAYS = "batch-*/game-*.jsonl"
 

@@ -13,7 +13,7 @@ from referee.base.text import quoted, suggestion
 from referee.bots.names import name_key
 from referee.league.folder import League
 from referee.league.results.source import Results
-from referee.replay.records import Status
+from referee.records.documents import Status
 from referee.scoring.series import Pairing
 
 COUNTS_IN_SEASON = f"(NOT nights.practice AND nights.records > 0 AND nights.status != '{Status.ABANDONED}')"

@@ -14,7 +14,7 @@ from referee.league.results.games import GAMES, GameFilter
 from referee.league.results.nights import bot_called, snapshot, summaries
 from referee.league.results.source import Results
 from referee.league.rows import timeout_us
-from referee.replay.reading import read_replay
+from referee.records.replay import read_replay
 from referee.scoring.series import Reason
 
 _OWN_GAMES = f"""SELECT game_sides.* FROM {GAMES} JOIN game_sides USING (night, series, game, attempt)

@@ -10,7 +10,7 @@ from pathlib import Path
 from referee.base.errors import InputError
 from referee.league.entrants.names import Names
 from referee.league.folder import League
-from referee.replay.layout import replay_name
+from referee.records.layout import replay_name
 
 
 @dataclass

@@ -22,8 +22,8 @@ from referee.league.results.nights import (
     summaries,
 )
 from referee.league.results.source import Results
-from referee.replay.codec import decode
-from referee.replay.history import rulings_in
+from referee.records.formats import decode
+from referee.records.history import rulings_in
 from referee.scoring.formats.gauntlet import HOUSE_STAGE
 from referee.scoring.ratings import Finishes, Rating, rate
 from referee.scoring.rulings import Ruling

@@ -22,7 +22,7 @@ from referee import __version__
 from referee.base.errors import HostError
 from referee.base.text import printable, quoted
 from referee.bots.store import Store
-from referee.replay.lines import Blame, Conditions, Entrant, Void
+from referee.records.lines import Blame, Conditions, Entrant, Void
 from referee.runner.cluster import tasks
 from referee.runner.cluster.tasks import require_alike, versions_used
 from referee.runner.tables import Ended, Played

@@ -14,7 +14,7 @@ from referee.bots.runtime.executables import JAVA, NODE, PYTHON, read_elf
 from referee.bots.runtime.host import interpreter_version
 from referee.bots.store import Store
 from referee.bots.wasm.program import WASMTIME, wasmtime_version
-from referee.replay.lines import Conditions, Entrant
+from referee.records.lines import Conditions, Entrant
 from referee.runner.tables import Ended, Played, TablePool, table_count
 from referee.runner.venue import Venue
 from referee.table.job import Job

@@ -14,7 +14,7 @@ from referee.base.limits import MIB
 from referee.base.network import require_encrypted, web_address
 from referee.base.text import quoted
 from referee.league.upload import Purpose, Upload
-from referee.replay.codec import decode
+from referee.records.formats import decode
 from referee.web.messages import API, Account
 
 _T = TypeVar("_T")

@@ -17,8 +17,7 @@ from referee.bots.submission.layout import lay_out
 from referee.bots.submission.manifest import MANIFEST, find_manifest
 from referee.bots.submission.sources import holds_source
 from referee.league.upload import Purpose, Stage, Upload
-from referee.replay.record_files import read_record
-from referee.replay.records import Receipt
+from referee.records.documents import Receipt, read_record
 from referee.web.remote.connection import Connection
 
 _RECEIPT_NAME = "receipt-{}-{}{}.json"

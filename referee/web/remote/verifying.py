@@ -19,10 +19,9 @@ from referee.base.limits import GIB, MIB
 from referee.base.network import web_address
 from referee.base.text import quoted
 from referee.base.units import format_size
-from referee.replay.codec import decode
-from referee.replay.findings import FindingError
-from referee.replay.layout import NIGHT_RECORD, NIGHTS
-from referee.replay.record_files import MAX_RECORD_SIZE
+from referee.records.documents import MAX_RECORD_SIZE
+from referee.records.formats import FindingError, decode
+from referee.records.layout import NIGHT_RECORD, NIGHTS
 from referee.verify import paths as on_disk
 from referee.verify.export import unpacked
 from referee.verify.report import Problem, Verification

@@ -35,8 +35,8 @@ from referee.league.results.games import GameSummary
 from referee.league.results.nights import list_nights
 from referee.league.results.source import Results
 from referee.league.upload import Purpose, Stage, Upload
-from referee.replay.codec import decode, encode_line
-from referee.replay.layout import log_path
+from referee.records.formats import decode, encode_line
+from referee.records.layout import log_path
 from referee.runner.venue import Venue
 from referee.web.messages import API, FORMAT, Account, Answer, Log, NewDispute
 from referee.web.server.uploads import SECONDS_OF_SILENCE, Reception, closing_time

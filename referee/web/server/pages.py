@@ -24,8 +24,8 @@ from fastapi.responses import RedirectResponse, StreamingResponse
 from referee.base.errors import RefereeError
 from referee.base.limits import MIB
 from referee.league.folder import League
-from referee.replay.codec import encode_line
-from referee.replay.layout import ANNOUNCEMENT, NIGHTS
+from referee.records.formats import encode_line
+from referee.records.layout import ANNOUNCEMENT, NIGHTS
 from referee.web.messages import API, FORMAT
 from referee.web.site.contents import Contents, Item
 from referee.web.site.views import LeagueView

@@ -11,8 +11,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from referee.replay.layout import replay_name
-from referee.replay.records import FolderName
+from referee.records.documents import FolderName
+from referee.records.layout import replay_name
 
 CATALOGUE = "nights/index.json"
 

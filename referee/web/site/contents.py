@@ -12,12 +12,11 @@ from referee.base.errors import InputError
 from referee.base.files import read_bytes
 from referee.league.results.games import GameFilter, GameSummary, find_games
 from referee.league.results.source import Results
-from referee.replay.codec import encode_line
-from referee.replay.findings import FindingError
-from referee.replay.lines import Replay
-from referee.replay.reading import listed_replay, parse_body, read_replay
-from referee.replay.record_files import MAX_RECORD_SIZE
-from referee.replay.unsealing import SealedFile
+from referee.records.documents import MAX_RECORD_SIZE
+from referee.records.formats import FindingError, encode_line
+from referee.records.lines import Replay
+from referee.records.replay import listed_replay, parse_body, read_replay
+from referee.records.seal import SealedFile
 from referee.web.rendering import assets
 from referee.web.site import addresses
 from referee.web.site.addresses import Catalogue

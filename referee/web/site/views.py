@@ -31,18 +31,18 @@ from referee.league.results.nights import (
 from referee.league.results.source import Results
 from referee.league.results.standings import NightResults, Season, night_results
 from referee.league.settings import Settings
-from referee.replay.history import (
+from referee.records.documents import GameEntry, NightRecord, Notice, Plan, RulingRecord, read_record
+from referee.records.history import (
+    Overruling,
     listed_games,
+    overrulings,
     read_notices,
     read_records,
     read_sound,
     record_paths,
     rulings_in,
 )
-from referee.replay.layout import NIGHT_RECORD, PLAN, notice_files, record_files
-from referee.replay.overruling import Overruling, overrulings
-from referee.replay.record_files import read_record
-from referee.replay.records import GameEntry, NightRecord, Notice, Plan, RulingRecord
+from referee.records.layout import NIGHT_RECORD, PLAN, notice_files, record_files
 from referee.scoring.rulings import Action
 from referee.verify.export import export_night
 

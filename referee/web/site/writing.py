@@ -26,9 +26,9 @@ from referee.league.copies import Losses, record_names, replay_seal, set_aside, 
 from referee.league.damage import require_sound
 from referee.league.folder import League
 from referee.league.results.source import Results
-from referee.replay.codec import decode, encode_line
-from referee.replay.history import DamageError, lost_files, read_notices
-from referee.replay.layout import NIGHTS, SET_ASIDE
+from referee.records.formats import decode, encode_line
+from referee.records.history import DamageError, lost_files, read_notices
+from referee.records.layout import NIGHTS, SET_ASIDE
 from referee.web.site.contents import Contents, DamagedReplayError, Item, match_contents
 from referee.web.site.views import LeagueView
 

@@ -9,8 +9,7 @@ import pytest
 from referee import api
 from referee.league.chain import Chain
 from referee.league.repairs import rebuild
-from referee.replay.records import Rename, RenameRecord
-from referee.replay.renames import latest_names
+from referee.records.documents import Rename, RenameRecord, latest_names
 from tests.command import referee, referee_json
 from tests.league.staging import assert_verifies, make_league, stop_after
 

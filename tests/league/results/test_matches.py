@@ -7,7 +7,7 @@ import pytest
 
 from referee.durak import Rules
 from referee.league.results.contrast import differences
-from referee.replay.saving import save_game
+from referee.records.replay import save_game
 from referee.scoring.seeds import match_seeds
 from referee.scoring.series import Batch
 from referee.sdk.practice import IN_PROCESS, FunctionPlayer

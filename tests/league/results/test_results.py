@@ -21,10 +21,9 @@ from referee.league.results.nights import list_series
 from referee.league.results.source import Results
 from referee.league.results.standings import Season, season_table
 from referee.league.submitting import submit
-from referee.replay.codec import plain
-from referee.replay.reading import read_replay
-from referee.replay.record_files import read_record
-from referee.replay.records import NightRecord
+from referee.records.documents import NightRecord, read_record
+from referee.records.formats import plain
+from referee.records.replay import read_replay
 from referee.scoring.rulings import Action, Ruling
 from tests.faults.staging import write_unruly_bot
 from tests.league.staging import make_league, replays_in, stop_after

@@ -7,7 +7,7 @@ import pytest
 
 from referee.base.errors import InputError
 from referee.league.entrants.entries import withdraw
-from referee.replay.findings import Kind
+from referee.records.formats import Kind
 from referee.verify.paths import verify
 from tests.league.copying import stand_in
 from tests.replay.forging import OTHER_KEY, findings, only_finding, resealing_record

@@ -1,6 +1,6 @@
 import pytest
 
-from referee.replay.differences import difference
+from referee.records.history import difference
 
 
 def test_equal_values_have_no_difference():

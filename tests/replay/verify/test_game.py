@@ -9,9 +9,9 @@ from referee.base.errors import HostError
 from referee.base.limits import GIB, Limits
 from referee.base.units import SECOND
 from referee.durak import STOP, Card, MoveKind, Rules
-from referee.replay.findings import Kind
-from referee.replay.lines import BadReply, Blame, Conditions, Excess, Fault, Overrun, Result, Void
-from referee.replay.playback import positions
+from referee.records.formats import Kind
+from referee.records.lines import BadReply, Blame, Conditions, Excess, Fault, Overrun, Result, Void
+from referee.records.playback import positions
 from referee.scoring.clock import NO_CLOCK, Timing
 from referee.scoring.series import Reason
 from referee.table.player import BotFaultError

@@ -8,8 +8,8 @@ import pytest
 
 from referee.base.errors import InputError
 from referee.league.nights import abandon_night
-from referee.replay.findings import Kind
-from referee.replay.lines import Fault
+from referee.records.formats import Kind
+from referee.records.lines import Fault
 from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
 from referee.verify.paths import verify

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from referee.base.errors import InputError
-from referee.replay.findings import Kind
-from referee.replay.reading import MAX_REPLAY_SIZE
+from referee.records.formats import Kind
+from referee.records.replay import MAX_REPLAY_SIZE
 from referee.verify.paths import MAX_DEPTH, verify
 from tests.command import CHECKOUT
 from tests.memory import traced

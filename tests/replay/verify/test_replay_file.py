@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from referee.base.errors import InputError, RefusalError
-from referee.replay.findings import Kind
-from referee.replay.reading import MAX_LINES, MAX_REPLAY_SIZE, read_replay, sealed_replay
-from referee.replay.writing import encode_body
+from referee.records.formats import Kind
+from referee.records.lines import encode_body
+from referee.records.replay import MAX_LINES, MAX_REPLAY_SIZE, read_replay, sealed_replay
 from referee.verify.game import playable_replay
 from tests.replay.forging import (
     OTHER_KEY,

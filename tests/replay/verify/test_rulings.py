@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from referee.league.nights import make_ruling
-from referee.replay.findings import Kind
+from referee.records.formats import Kind
 from referee.scoring.rulings import Action, Ruling
 from referee.verify.paths import verify
 from tests.replay.forging import OTHER_KEY, all_findings, findings, only_finding, resealing_record

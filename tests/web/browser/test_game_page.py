@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from referee.api import announce
 from referee.durak import STOP
 from referee.league.folder import League
-from referee.replay.reading import read_replay
-from referee.replay.writing import encode_body
+from referee.records.lines import encode_body
+from referee.records.replay import read_replay
 from referee.web.site.writing import write_site
 from referee.web.viewer import game_script
 from tests.command import referee_json

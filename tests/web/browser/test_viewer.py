@@ -4,9 +4,9 @@ import pytest
 
 from referee.base.errors import HostError
 from referee.durak import Rules, view_of
-from referee.replay.endings import QUICK_EFFORT
-from referee.replay.playback import bouts, positions
-from referee.replay.verdict import seat_names
+from referee.records.endings import QUICK_EFFORT
+from referee.records.playback import bouts, positions
+from referee.records.transcript import seat_names
 from referee.web.viewer import viewer_page
 from tests.web.browser.screens import each_screen
 from tests.web.games import FIVE, MARKUP, TEAMS, Player, always_take, cheat_once_stuck, played

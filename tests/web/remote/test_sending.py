@@ -10,8 +10,7 @@ from referee.base.limits import MIB
 from referee.league.entrants.entries import find_entry
 from referee.league.entrants.tokens import invite
 from referee.league.upload import Purpose
-from referee.replay.record_files import read_record
-from referee.replay.records import Receipt
+from referee.records.documents import Receipt, read_record
 from referee.web.remote.connection import Connection
 from tests.command import referee, referee_json
 from tests.league.staging import make_league

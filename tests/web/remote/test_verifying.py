@@ -11,7 +11,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from referee.api import HostError, InputError, verify
-from referee.replay.findings import Kind
+from referee.records.formats import Kind
 from referee.web.remote import verifying
 from referee.web.site import addresses
 from referee.web.site.writing import write_site

@@ -7,8 +7,7 @@ from pathlib import Path
 from referee.league.entrants.entries import find_entry
 from referee.league.entrants.tokens import invite
 from referee.league.inbox import Inbox
-from referee.replay.record_files import read_record
-from referee.replay.records import Receipt
+from referee.records.documents import Receipt, read_record
 from tests.league.staging import make_league
 from tests.web.leagues import PRINTING_BOT
 from tests.web.serving import served

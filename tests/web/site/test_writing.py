@@ -9,7 +9,7 @@ from referee.league.folder import League
 from referee.league.nights import abandon_night
 from referee.league.renaming import rename
 from referee.league.results.games import GameFilter, find_games
-from referee.replay.reading import read_replay
+from referee.records.replay import read_replay
 from referee.web.site import addresses
 from referee.web.site.contents import Contents
 from referee.web.site.views import LeagueView

@@ -1,18 +1,37 @@
-"""Reads a replay into values. Whether it is true is for `verify` to say."""
+"""A replay's file: read into values, and put on the disk. Whether it is true is for `verify` to say."""
 
 import re
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TypeVar
 
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+from referee.base.files import make_folder, sync, write_atomically
 from referee.base.limits import MIB
-from referee.replay.codec import decode
-from referee.replay.findings import FindingError, Kind, reading
-from referee.replay.formats import require_honest_format, require_known_settings
-from referee.replay.lines import MAX_COUNT, SETTINGS, Conditions, Header, MoveLine, Replay, Result
-from referee.replay.seal import Seal
-from referee.replay.unsealing import SealedFile, read_sealed
-from referee.replay.writing import seated
+from referee.records.formats import (
+    FindingError,
+    Kind,
+    decode,
+    encode_line,
+    reading,
+    require_honest_format,
+    require_known_settings,
+)
+from referee.records.layout import log_path, partial_path, replay_name
+from referee.records.lines import (
+    MAX_COUNT,
+    SETTINGS,
+    Conditions,
+    Header,
+    MoveLine,
+    Replay,
+    Result,
+    encode_body,
+    seated,
+)
+from referee.records.seal import Seal, SealedFile, make_seal, read_sealed
 
 MAX_REPLAY_SIZE = 4 * MIB
 MAX_LINES = 20_000  # two players make at most 622 moves, and five who stall on purpose some thousands
@@ -98,3 +117,28 @@ def _parse_line(text: bytes, number: int, kind: type[_T]) -> _T:
         return decode(text, kind)
     except ValueError as error:
         raise FindingError(Kind.MALFORMED, number, f"this is not {_LINE_NAMES[kind]}: {error}") from error
+
+
+def save_game(
+    replay: Replay, outputs: Sequence[bytes], folder: Path, key: Ed25519PrivateKey | None
+) -> tuple[Path, Seal]:
+    """Write the sealed replay and each seat's log. Only a signed one is worth a wait for the disk."""
+    header = replay.header
+    path = folder / replay_name(header.series, header.game, header.attempt)
+    if key:
+        make_folder(path.parent)
+    else:
+        path.parent.mkdir(exist_ok=True)
+    for seat, output in enumerate(outputs):
+        log = log_path(path, seat)
+        if not output:
+            log.unlink(missing_ok=True)  # of a try that never got its replay
+            continue
+        write_atomically(log, output, private=True, durable=False)
+        if key:
+            sync(log)  # before the replay that vouches for it, whose own sync then keeps the names of both
+    body = encode_body(replay)
+    seal = make_seal("replay", body, key)
+    write_atomically(path, body + encode_line(seal), durable=key is not None)
+    partial_path(path).unlink(missing_ok=True)
+    return path, seal

@@ -1,8 +1,9 @@
-"""The lines of a replay, as values. docs/specification/formats.md is their reference."""
+"""The lines of a replay: as values, and how they are made. See docs/specification/formats.md."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Annotated, Literal
 
@@ -10,11 +11,12 @@ from msgspec import Meta, Struct
 
 from referee.base.limits import Limits
 from referee.base.since import Format2
-from referee.durak import Card, Move, MoveKind, Rules
+from referee.durak import Card, Move, MoveKind, Rules, deal, shuffled_deck
 from referee.durak.rules import MAX_PLAYERS
+from referee.records.formats import as_stored, encode_line, with_format
 from referee.scoring.clock import Clock, Timing
 from referee.scoring.seeds import Seeds
-from referee.scoring.series import GameResult, Point, Reason
+from referee.scoring.series import GameResult, Point, Reason, Run, Series
 
 MAX_NOTE_LENGTH = 200
 MAX_COUNT = 2**53  # every language can hold it exactly
@@ -230,3 +232,56 @@ def forfeited_move(moves: Sequence[MoveLine], seat: int) -> int:
     """The number of the move at which this seat was at fault: the first that the referee made for it."""
     made_for_it = (n for n, line in enumerate(moves, 1) if line.by_referee and line.seat == seat)
     return next(made_for_it, len(moves) + 1)
+
+
+def now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def seated(sides: tuple[Entrant, ...], rules: Rules) -> tuple[Entrant, ...]:
+    """By seat: in teams, an entrant has two."""
+    return sides * (rules.players // rules.sides)
+
+
+def next_header(
+    run: Run,
+    bots: tuple[Entrant, ...],
+    conditions: Conditions,
+    seeds: Seeds,
+    night: str | None,
+    host: Host,
+) -> Header:
+    """Cut if need be, shuffle, and say who opens the next game of `run`. `bots` are by side."""
+    game = run.next_game()
+    assert game is not None
+    dealer = seeds.cut_dealer() if game.dealer is None else game.dealer
+    deck = shuffled_deck(bytes.fromhex(seeds.deal))
+    header = Header(
+        night=night,
+        series=run.id,
+        game=game.number,
+        attempt=game.attempt,
+        bots=seated(bots, conditions.rules),
+        points=run.points if isinstance(run, Series) else None,
+        point=run.point if isinstance(run, Series) else Point.FIRST_OUT,
+        score=run.score if isinstance(run, Series) else (0,) * len(bots),
+        dealer=dealer,
+        opener=deal(deck, dealer, conditions.rules, first_game=game.dealer is None).attacker,
+        deck=deck,
+        seeds=seeds,
+        rules=conditions.rules,
+        clock=conditions.clock,
+        limits=conditions.limits,
+        host=host,
+        started=now(),
+    )
+    return with_format(header)
+
+
+def encode_header(header: Header) -> bytes:
+    return encode_line(as_stored(header))
+
+
+def encode_body(replay: Replay) -> bytes:
+    """A replay's file without its seal."""
+    return encode_header(replay.header) + b"".join(map(encode_line, (*replay.moves, replay.result)))

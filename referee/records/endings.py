@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from referee.durak.solving import Solver, UnsolvedError, Value, is_solvable
-from referee.replay.lines import Replay
-from referee.replay.playback import positions
+from referee.records.lines import Replay
+from referee.records.playback import positions
 
 USUAL_EFFORT = 2_000_000
 """Some seconds for the rare ending that needs it all. Effort is counted, so every machine finds the same."""

@@ -1,13 +1,16 @@
-"""Plays a replay's moves through the rules."""
+"""Plays a replay's moves through the rules, and says what one seat could know of them.
+
+The terminal, the verdict and the viewer all ask here.
+"""
 
 import math
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from referee.durak import State, deal
+from referee.durak import Card, State, deal, view_of
 from referee.durak.seating import alone_in, places_by
-from referee.replay.lines import Fault, Header, MoveLine, Replay, Result
+from referee.records.lines import Fault, Header, MoveLine, Replay, Result
 from referee.scoring.clock import Banks
 from referee.scoring.series import Reason
 
@@ -92,3 +95,27 @@ def bouts(states: Sequence[State]) -> list[Bout]:
             found.append(Bout(len(found) + 1, states[start].attacker, range(start, end), taken))
             start = end
     return found
+
+
+class Sight(NamedTuple):
+    seat: int | None = None  # None sees everything
+
+    def sees(self, seat: int) -> bool:
+        """What is that seat's alone: its hand, legal moves, times and notes, and the evidence of its fault.
+
+        Partners cannot talk, so they see no more of each other than opponents do.
+        """
+        return self.seat in (None, seat)
+
+    def cards(self, state: State, seat: int) -> tuple[Card, ...]:
+        """As much of that seat's hand as can be named, sorted."""
+        return tuple(sorted(state.hands[seat])) if self.sees(seat) else known_to_all(state, seat)
+
+
+EVERYTHING = Sight()
+ONLOOKER = Sight(-1)  # has no seat, and so sees only what all do
+
+
+def known_to_all(state: State, seat: int) -> tuple[Card, ...]:
+    """The cards that it was seen to get, and still holds."""
+    return view_of(state, (seat - 1) % len(state.hands)).seats[1].known_cards

@@ -1,32 +1,57 @@
-"""The signed documents of a league, as values. docs/specification/formats.md is their reference.
+"""The signed documents of a league, as values and as files. See docs/specification/formats.md.
 
 A night's record, a ruling, the games that follow a ruling, and the organiser's notices form one chain through
-the whole league: each holds the digest of the one before.
+the whole league: each holds the digest of the one before. A file is one JSON object whose last member, on the
+last line, is the seal of the lines before it.
 """
 
 from __future__ import annotations
 
+import io
+import sys
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Generic, NamedTuple, TypeVar
 
+import msgspec
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from msgspec import Meta, Struct
 
+from referee.base.limits import MIB
 from referee.base.since import Format2, Format3
 from referee.base.text import counted
-from referee.replay.beacon import Beacon
-from referee.replay.formats import NEWEST_FORMAT
-from referee.replay.layout import NIGHT_RECORD, PLAN
-from referee.replay.lines import SETTINGS, Conditions, Digest, Entrant, Ordinal, Seat
+from referee.records.beacon import Beacon
+from referee.records.formats import (
+    NEWEST_FORMAT,
+    FindingError,
+    Kind,
+    as_stored,
+    decode,
+    encode_line,
+    reading,
+    require_honest_format,
+    require_known_settings,
+    unused_members,
+    with_format,
+)
+from referee.records.layout import NIGHT_RECORD, PLAN
+from referee.records.lines import SETTINGS, Conditions, Digest, Entrant, Ordinal, Replay, Seat
+from referee.records.seal import Seal, make_seal, read_sealed, seal_line
 from referee.scoring.formats import Format
 from referee.scoring.rulings import Ruling
 from referee.scoring.scoreboard import Scoreboard
 from referee.scoring.seeds import night_key
-from referee.scoring.series import Point, Reason
+from referee.scoring.series import Point, Reason, Series
 from referee.scoring.standings import Standing
 
 MAX_ATTEMPTS_IN_A_SERIES = 2_000  # five times the games of the longest series that settings allow
 
 FolderName = Annotated[str, Meta(pattern=r"\A[a-z0-9][a-z0-9-]{0,99}\Z")]
+
+MAX_RECORD_SIZE = 1024 * MIB  # a round robin of 1,000 bots needs about half of this
+
+_STRIPPED = "a record is always signed, and its signature has been removed"
 
 
 class Plan(Struct, frozen=True, kw_only=True, tag="plan"):
@@ -224,3 +249,116 @@ class Receipt(Struct, frozen=True, kw_only=True, tag="receipt"):
 Link = NightRecord | RulingRecord | SequelRecord
 Notice = LossRecord | RetirementRecord | Announcement | RenameRecord
 Record = Link | Notice | Plan | Receipt
+
+_R = TypeVar("_R", bound=Record)
+
+
+class Sealed(NamedTuple, Generic[_R]):
+    record: _R
+    seal: Seal
+
+
+def sealed_record(record: Record, key: Ed25519PrivateKey) -> tuple[bytes, Seal]:
+    """The file's bytes. Each member has a line, and so has each item of a list, so that it reads well."""
+    text = io.BytesIO()  # a large night's record is built in one piece, and never copied
+    text.write(b'{"type":%s,\n' % _json(record.__struct_config__.tag))
+    left_out = unused_members(record)
+    for name, value in msgspec.structs.asdict(with_format(record)).items():
+        if name in left_out:
+            continue
+        text.write(b'"%s":' % name.encode())
+        if isinstance(value, tuple) and value:
+            for index, item in enumerate(value):
+                text.write((b",\n " if index else b"[\n ") + _json(item))
+            text.write(b"],\n")
+        else:
+            text.write(_json(value) + b",\n")
+    seal = make_seal("record", text.getvalue(), key)
+    text.write(seal_line("record", seal))
+    return text.getvalue(), seal
+
+
+def _json(value: object) -> bytes:
+    return encode_line(as_stored(value)).removesuffix(b"\n")
+
+
+def read_record(path: Path, kind: type[_R]) -> Sealed[_R]:
+    """Raises FileError unless the file is such a record with a good signature, whoever made it."""
+    with reading(path):
+        file = read_sealed(path, "record", MAX_RECORD_SIZE)
+        if not (seal := file.whole_seal()).signed:
+            raise FindingError(Kind.EDITED, None, _STRIPPED)
+        require_known_settings(file.content, RECORD_SETTINGS, None)
+        try:
+            record: Record = decode(file.content, Record)  # type: ignore[arg-type]
+        except ValueError as error:
+            raise FindingError(Kind.MALFORMED, None, str(error)) from error
+        require_honest_format(record, None)
+        if not isinstance(record, kind):
+            tag = record.__struct_config__.tag
+            raise FindingError(Kind.SWAPPED, None, f"it is the record of a {tag}, where another kind belongs")
+    return Sealed(record, seal)
+
+
+# How a record lists a game and a series.
+
+
+def name_at(side: int | None, names: tuple[str, ...]) -> str | None:
+    return None if side is None else names[side]
+
+
+def game_entry(replay: Replay, sha256: str) -> GameEntry:
+    header, result = replay.header, replay.game_result
+    winner = name_at(result.winner, header.names)
+    # A night holds an entry for each of its games, so they share their copies of a name.
+    return GameEntry(
+        header.game,
+        header.attempt,
+        sha256,
+        winner and sys.intern(winner),
+        result.reason,
+        result.places,
+        result.forfeiters,
+    )
+
+
+def series_entry(series: Series, games: Iterable[GameEntry]) -> SeriesEntry:
+    pairing = series.pairing
+    return SeriesEntry(
+        id=series.id,
+        stage=pairing.stage,
+        round=pairing.round,
+        leg=pairing.leg,
+        bots=series.bots,
+        score=series.score,
+        winner=name_at(series.winner, series.bots),
+        games=tuple(games),
+    )
+
+
+# What a league's signed renames say of who is who.
+
+
+def latest_names(renames: Iterable[Rename]) -> dict[str, str]:
+    """Each name in these renames, which come oldest first, with the last that its entrant took."""
+    taken: dict[str, str] = {}  # each name with the one after it; the last of an entrant has itself
+
+    def last(name: str) -> str:
+        while taken.setdefault(name, name) != name:
+            taken[name] = taken[taken[name]]  # a long row of renames is walked only once
+            name = taken[name]
+        return name
+
+    for rename in renames:
+        for name in (last(rename.old), last(rename.new), rename.new):
+            taken[name] = rename.new
+    return {name: last(name) for name in taken}
+
+
+def two_names_of_one(latest: Mapping[str, str], night: Iterable[str]) -> tuple[str, str] | None:
+    """Two of one night's names that the renames give to one entrant, which cannot be true."""
+    seen: dict[str, str] = {}
+    for name in night:
+        if (other := seen.setdefault(latest.get(name, name), name)) != name:
+            return other, name
+    return None
