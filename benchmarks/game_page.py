@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 from playwright.sync_api import Browser, sync_playwright
 
-from referee.league.results.games import GameFilter, find_games
+from referee.league.results.queries import GameFilter, find_games
 from referee.web.site import addresses
 from tests.replay.staging import league_of, play
 from tests.web.serving import served

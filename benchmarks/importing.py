@@ -14,7 +14,7 @@ from referee.bots.starters import sample_path
 from referee.league.classroom.enrolling import enrol
 from referee.league.classroom.importing import import_download
 from referee.league.entrants.entries import list_entries
-from referee.league.folder import League
+from referee.league.league import League
 from referee.runner.check import check_bot
 from referee.runner.tables import table_count
 from referee.runner.venue import Venue

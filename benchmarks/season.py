@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 
 from referee.api import League, play_night
-from referee.league.damage import in_charge
+from referee.league.nights.integrity import in_charge
 from tests.command import command_line
 from tests.league.copying import stand_in
 from tests.league.staging import make_league
@@ -22,7 +22,7 @@ from tests.league.staging import make_league
 _ROUNDS = 7
 _STOP_BEFORE_PLAY = """
 import os
-from referee.league.playing import NightInPlay
+from referee.league.nights.play import NightInPlay
 NightInPlay.play = lambda *_: os._exit(0)
 """
 

@@ -15,7 +15,7 @@ from itertools import combinations
 from pathlib import Path
 
 from referee.league.database import transaction
-from referee.league.folder import League
+from referee.league.league import League
 from referee.league.results.standings import season_table
 from referee.records.formats import encode_line
 from referee.scoring.ratings import rate, share_of

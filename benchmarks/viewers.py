@@ -19,9 +19,8 @@ from itertools import cycle
 from pathlib import Path
 
 from benchmarks.standings import made_up_league
-from referee.league.results.games import GameFilter, find_games
-from referee.league.results.nights import list_nights
-from referee.league.rows import ANY_FORFEIT
+from referee.league.results.index import ANY_FORFEIT
+from referee.league.results.queries import GameFilter, find_games, list_nights
 from referee.records.layout import NIGHT_RECORD
 from referee.web.site import addresses
 from tests.command import command_line

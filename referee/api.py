@@ -5,28 +5,26 @@ The rest is private.
 """
 
 from referee.base.errors import HostError, InputError, RefereeError, RefusalError
-from referee.league.agenda import next_night
-from referee.league.announcing import announce
-from referee.league.backup import backup
 from referee.league.classroom.enrolling import enrol, list_roster
 from referee.league.classroom.grades import grades
 from referee.league.classroom.importing import import_download
 from referee.league.classroom.sources import export_sources, find_copies
-from referee.league.disputes.answering import answer_dispute
-from referee.league.disputes.evidence import dispute_evidence, rerun_dispute
-from referee.league.disputes.filing import file_dispute
-from referee.league.disputes.listing import list_disputes
+from referee.league.disputes.answers import answer_dispute, dispute_evidence, rerun_dispute
+from referee.league.disputes.cases import file_dispute, list_disputes
 from referee.league.entrants.entries import entered_bots, list_entries, withdraw
-from referee.league.erasing import erase
-from referee.league.folder import League
-from referee.league.nights import abandon_night, make_ruling, play_night, resume_night
-from referee.league.renaming import rename
-from referee.league.repairs import record_loss, retire_secret
-from referee.league.restoring import restore
-from referee.league.results.games import GameFilter, find_games
+from referee.league.entrants.submissions import submit
+from referee.league.entrants.upload_checks import waiting_uploads
+from referee.league.league import League
+from referee.league.nights.agenda import next_night
+from referee.league.nights.plan import announce
+from referee.league.nights.play import abandon_night, make_ruling, play_night, resume_night
+from referee.league.results.queries import GameFilter, find_games
 from referee.league.results.standings import night_table, season_table
-from referee.league.submitting import submit
-from referee.league.waiting import waiting_uploads
+from referee.league.upkeep.backup import backup
+from referee.league.upkeep.erase import erase
+from referee.league.upkeep.rename import rename
+from referee.league.upkeep.repair import record_loss, retire_secret
+from referee.league.upkeep.restore import restore
 from referee.learn.analysis import analyse
 from referee.records.playback import positions
 from referee.records.replay import read_replay

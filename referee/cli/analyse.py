@@ -62,7 +62,7 @@ def _located(path: Path, league: Path) -> Path:
         return path
     if sys.platform == "win32":
         raise InputError(f"There is no file or folder {path}. On Windows, name a night by its folder.")
-    from referee.league.folder import League
+    from referee.league.league import League
 
     return League(league).night_folder(str(path))
 
@@ -71,7 +71,7 @@ def _other_names(path: Path, bot: str | None) -> list[str]:
     """A renamed entrant has played the earlier nights of its league under a former name."""
     if not bot or sys.platform == "win32":  # where no league can be opened
         return []
-    from referee.league.folder import League
+    from referee.league.league import League
     from referee.league.settings import SETTINGS_FILE
 
     folder = next((up for up in (path, *path.resolve().parents) if (up / SETTINGS_FILE).is_file()), None)

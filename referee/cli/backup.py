@@ -6,9 +6,9 @@ from referee.base.text import counted, listed
 from referee.base.units import format_size
 from referee.cli.options import LEAGUE, argument, command_in, option
 from referee.cli.output import Lines, Result, short_path
-from referee.league import backup as backups
-from referee.league import restoring
-from referee.league.folder import League
+from referee.league.league import League
+from referee.league.upkeep import backup as backups
+from referee.league.upkeep import restore as restoring
 
 
 def backup(

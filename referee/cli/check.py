@@ -21,8 +21,8 @@ from referee.bots.submission.command import stale_build
 from referee.cli.options import DEFAULT_LEAGUE, LEAGUE, OVERRIDES, SANDBOX, SERVER, Sandbox, Server, argument
 from referee.cli.output import Lines, Result, StatusLine, duration, quotation, table, tell, warn
 from referee.durak.rules import MAX_PLAYERS
+from referee.league.entrants.upload_report import Purpose, Upload
 from referee.league.settings import SETTINGS_FILE, Settings, keys_in, settings_for
-from referee.league.upload import Purpose, Upload
 from referee.records.formats import plain
 from referee.records.lines import Conditions
 from referee.runner.check_report import CheckReport, Failure

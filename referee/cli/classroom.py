@@ -12,7 +12,7 @@ from referee.cli.output import Lines, Result, Rows, StatusLine, keep_output_priv
 from referee.league.classroom.enrolling import Member, enrol, list_roster
 from referee.league.classroom.sources import Copies, export_sources, find_copies
 from referee.league.entrants.details import cell_of, headings_of
-from referee.league.folder import League
+from referee.league.league import League
 
 if TYPE_CHECKING:  # These load all that runs a bot, so only the commands that need them import them.
     from referee.league.classroom.grades import Grades, HouseResult

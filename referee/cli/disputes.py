@@ -19,12 +19,11 @@ from referee.cli.output import (
     table,
 )
 from referee.cli.rerun import end_of, rerun_text
-from referee.league.disputes.answering import answer_dispute
-from referee.league.disputes.evidence import Evidence, dispute_evidence, rerun_dispute
-from referee.league.disputes.listing import Dispute, DisputeStatus, list_disputes
-from referee.league.folder import League
-from referee.league.night import Night
-from referee.league.nights import make_ruling
+from referee.league.disputes.answers import Evidence, answer_dispute, dispute_evidence, rerun_dispute
+from referee.league.disputes.cases import Dispute, DisputeStatus, list_disputes
+from referee.league.league import League
+from referee.league.nights.night import Night
+from referee.league.nights.play import make_ruling
 from referee.records.documents import name_at
 from referee.records.replay import read_replay
 from referee.scoring.rulings import Action, Ruling

@@ -10,14 +10,14 @@ from referee.base.errors import InputError
 from referee.base.text import counted, listed, quoted
 from referee.cli.options import LEAGUE, argument, command_in, option
 from referee.cli.output import Lines, Result, keep_output_private, table, tell
-from referee.league import renaming
 from referee.league.entrants import entries, tokens
 from referee.league.entrants.registry import Entry
-from referee.league.folder import League
+from referee.league.league import League
+from referee.league.upkeep import rename as renaming
 
 if TYPE_CHECKING:  # These load all that runs a bot, so only the commands that need them import them.
-    from referee.league.erasing import Erasure
-    from referee.league.waiting import WaitingUpload
+    from referee.league.entrants.upload_checks import WaitingUpload
+    from referee.league.upkeep.erase import Erasure
 
 _BOT = argument("BOT", "The bot's name.")
 
@@ -26,7 +26,7 @@ def bots(
     name: str | None = argument("[BOT]", "List the versions of this bot."), league: Path = LEAGUE
 ) -> Result:
     """List the entrants and waiting uploads, or the versions of one."""
-    from referee.league.waiting import waiting_uploads
+    from referee.league.entrants.upload_checks import waiting_uploads
 
     opened = League(league)
     found = entries.list_entries(opened) if name is None else [entries.require_entry(opened, name)]
@@ -99,7 +99,7 @@ def erase(
 
     It cannot reach signed records, which keep the bot's public names, moves and notes, nor any backup.
     """
-    from referee.league import erasing
+    from referee.league.upkeep import erase as erasing
 
     keep_output_private()
     opened = League(league)

@@ -7,8 +7,8 @@ from referee.base.errors import InputError
 from referee.base.text import counted
 from referee.cli.options import LEAGUE, argument, option
 from referee.cli.output import Result, command
-from referee.league.folder import League
-from referee.league.night import Night
+from referee.league.league import League
+from referee.league.nights.night import Night
 from referee.records.layout import NIGHT_RECORD
 from referee.verify.export import export_night
 

@@ -6,7 +6,7 @@ from referee.base.errors import RefusalError
 from referee.cli.options import ACCEPT_GAPS, DEFAULT_LEAGUE, LEAGUE, Sandbox, argument, command_in, option
 from referee.cli.output import Lines, Result, table
 from referee.league import host
-from referee.league.folder import League
+from referee.league.league import League
 from referee.league.settings import SETTINGS_FILE, settings_for
 from referee.sandbox.doctor import HostReport, Outcome, PromiseResult
 

@@ -12,7 +12,7 @@ from referee.cli.options import LEAGUE, OVERRIDES, SEED, TABLES, Tables, argumen
 from referee.cli.output import Lines, Result, StatusLine, command, quotation, table, tell
 from referee.durak.seating import alone_in, places_by
 from referee.league.entrants.entries import entered_bots
-from referee.league.folder import League
+from referee.league.league import League
 from referee.records.transcript import summary
 from referee.runner.contestants import address_in
 from referee.runner.match import MAX_GAMES, Match, play_match, require_seats

@@ -18,19 +18,17 @@ from referee.cli.entrants import waiting_text
 from referee.cli.options import LEAGUE, OVERRIDES, SANDBOX, SEED, Sandbox, Tables, command_in, option, parsed
 from referee.cli.output import Lines, Result, StatusLine, command, short_path, table, tell
 from referee.cli.results import ruling_line, standings_table
-from referee.league import announcing
-from referee.league.beginning import UnfinishedNightError
-from referee.league.demo import demo_league
-from referee.league.disputes.listing import reminder
-from referee.league.folder import League
-from referee.league.moments import parse_moment
-from referee.league.night import Night
-from referee.league.nights import abandon_night, play_night, resume_night
-from referee.league.planning import Forecast, clock_that_fits, forecast
-from referee.league.playing import OnProgress, Progress
-from referee.league.setting_values import period
+from referee.league.disputes.cases import reminder
+from referee.league.entrants.submissions import demo_league
+from referee.league.entrants.upload_checks import waiting_uploads
+from referee.league.league import League
+from referee.league.nights import plan
+from referee.league.nights.forecast import Forecast, clock_that_fits, forecast
+from referee.league.nights.night import Night
+from referee.league.nights.plan import UnfinishedNightError
+from referee.league.nights.play import OnProgress, Progress, abandon_night, play_night, resume_night
+from referee.league.setting_values import parse_moment, period
 from referee.league.settings import Settings
-from referee.league.waiting import waiting_uploads
 from referee.records.documents import Announcement, Status, name_at
 from referee.records.formats import as_stored
 from referee.records.history import attempts, read_sound
@@ -74,7 +72,7 @@ def night(
         )
     opened, venue = League(league), tables.venue()
     if (announcement := opened.open_announcement()) and (overrides or dry_run or finish_in):
-        raise announcing.AnnouncedError(announcement, "its entrants and settings are fixed")
+        raise plan.AnnouncedError(announcement, "its entrants and settings are fixed")
     if dry_run or finish_in:
         return _forecast(opened, overrides or [], venue, finish_in)
     if abandon:
@@ -343,7 +341,7 @@ def announce(
     opened = League(league)
     settings = opened.settings(overrides)
     when = None if at is None else parsed("--at", partial(_when, zone=settings.zone), at)
-    made = announcing.announce(
+    made = plan.announce(
         opened,
         replace(settings, notice=when) if isinstance(when, timedelta) else settings,
         at=when if isinstance(when, datetime) else None,

@@ -9,8 +9,8 @@ from referee.base.text import counted, printable
 from referee.base.units import format_size, parse_size
 from referee.cli.options import LEAGUE, TABLES, Tables, argument, option, parsed
 from referee.cli.output import Result, say, short_path, warning_of_damaged_replays
-from referee.league.folder import League
-from referee.league.results.matches import open_results
+from referee.league.league import League
+from referee.league.results.index import open_results
 from referee.web.site.writing import write_site
 
 

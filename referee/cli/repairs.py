@@ -5,9 +5,9 @@ from pathlib import Path
 from referee.base.text import counted
 from referee.cli.options import LEAGUE, option
 from referee.cli.output import Result, warning_of_damaged_replays
-from referee.league import repairs
 from referee.league.entrants.entries import list_entries
-from referee.league.folder import League
+from referee.league.league import League
+from referee.league.upkeep import repair
 
 _WHY = "Why. It is signed and published."
 
@@ -19,7 +19,7 @@ def rebuild(league: Path = LEAGUE) -> Result:
     and versions come from the receipts, and the roster and the tokens must be made again.
     """
     opened = League(league)
-    rebuilt = repairs.rebuild(opened)
+    rebuilt = repair.rebuild(opened)
     nights, entries = len(opened.night_folders()), len(list_entries(opened))
     text = f"{opened.database_file} now holds {counted(nights, 'night')} and {counted(entries, 'bot')}."
     remarks = []
@@ -49,9 +49,9 @@ def record_loss(
     """
     opened = League(league)
     if dry_run:
-        losses = repairs.list_losses(opened)
+        losses = repair.list_losses(opened)
     else:
-        losses = repairs.record_loss(opened, reason, change_results=change_results)
+        losses = repair.record_loss(opened, reason, change_results=change_results)
     files = [one for loss in losses for one in loss.files]
     changes = [loss.consequence for loss in losses if loss.consequence]
     found = [{"path": one.path, **one.finding._asdict()} for one in files]
@@ -68,7 +68,7 @@ def retire_secret(reason: str = option("--reason TEXT", _WHY, default=...), leag
     Do this if the secret may be known, as when others have seen its file. A signed notice joins the
     league's records, and the entrants' receipts stay good.
     """
-    record = repairs.retire_secret(League(league), reason)
+    record = repair.retire_secret(League(league), reason)
     text = [
         f"The secret is retired. The next night's commitment is {record.next_commitment}",
         "Publish it before that night, with `referee site` or by telling the entrants.",

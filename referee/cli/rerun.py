@@ -14,7 +14,7 @@ from referee.cli.output import (
     quotation,
     table,
 )
-from referee.league.folder import League
+from referee.league.league import League
 from referee.league.settings import settings_for
 from referee.records.lines import Replay
 from referee.runner.rerun import Rerun, rerun_stored, rerun_submission

@@ -11,13 +11,11 @@ from referee.base.text import counted, printable
 from referee.base.units import format_duration, format_size
 from referee.cli.options import FORM, LEAGUE, Form, argument, command_in, option
 from referee.cli.output import Lines, Result, Rows, command, short_path, table, warn
-from referee.league.agenda import next_night, read_agenda
-from referee.league.folder import League
-from referee.league.results.contrast import FEWEST_GAMES, Contrast, contrast
-from referee.league.results.games import GameFilter, GameSummary, find_games
-from referee.league.results.matches import open_results
-from referee.league.results.nights import NightSummary, list_nights
-from referee.league.results.report import BotReport, bot_report
+from referee.league.league import League
+from referee.league.nights.agenda import next_night, read_agenda
+from referee.league.results.index import open_results
+from referee.league.results.queries import GameFilter, GameSummary, NightSummary, find_games, list_nights
+from referee.league.results.report import FEWEST_GAMES, BotReport, Contrast, bot_report, contrast
 from referee.league.results.standings import NightResults, SeasonResults, night_table, season_table
 from referee.records.formats import as_stored
 from referee.scoring.ratings import Rating, caveats

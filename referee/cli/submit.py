@@ -10,12 +10,12 @@ from referee.bots.starters import find_bot
 from referee.cli.check import report_text, send, too_late_for, warn_if_stale
 from referee.cli.options import LEAGUE, SANDBOX, SERVER, Sandbox, Server, argument, option
 from referee.cli.output import Lines, Result, StatusLine, short_path, warn
+from referee.league.entrants.upload_report import Purpose, Upload
 from referee.league.settings import SETTINGS_FILE
-from referee.league.upload import Purpose, Upload
 
 if TYPE_CHECKING:
-    from referee.league.folder import League
-    from referee.league.submitting import Submission
+    from referee.league.entrants.submissions import Submission
+    from referee.league.league import League
 
 
 def submit(
@@ -42,8 +42,8 @@ def submit(
             raise InputError("A token stands for one bot, so --to takes only one.")
         local = {"--name": name, "--house": house, "--no-check": no_check}
         return _uploaded(send(bots[0], Purpose.SUBMIT, server, sandbox, local), bots[0])
-    from referee.league.folder import League
-    from referee.league.submitting import submit_each
+    from referee.league.entrants.submissions import submit_each
+    from referee.league.league import League
 
     if server.token and not (league / SETTINGS_FILE).exists():  # an organiser may have one in the environment
         raise InputError("A token needs the league's address. Add --to URL, or name a folder with --league.")

@@ -4,13 +4,15 @@ import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from functools import cache
 from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
 
 from referee.base.errors import HostError, InputError
 from referee.base.files import leads_outside
-from referee.league.journal import allows_wal
+
+_NETWORKED = ("nfs", "cifs", "smb", "afs", "ceph", "lustre", "gpfs", "beegfs", "9p", "virtiofs", "fuse.")
 
 
 class Schema(NamedTuple):
@@ -145,3 +147,25 @@ def _statements(script: str) -> Iterator[str]:
         if sqlite3.complete_statement(statement):
             yield statement
             statement = ""
+
+
+# How SQLite keeps its journal. WAL needs shared memory, which no network file system has.
+
+
+def allows_wal(folder: Path) -> bool:
+    return _allows_wal(folder.stat().st_dev)
+
+
+@cache
+def _allows_wal(device: int) -> bool:
+    with suppress(OSError):
+        return not is_networked(device, Path("/proc/self/mountinfo").read_text(errors="replace"))
+    return device in (os.stat("/").st_dev, os.stat("/var").st_dev)  # elsewhere, only the system's own disk
+
+
+def is_networked(device: int, mountinfo: str) -> bool:
+    """The lines are as proc(5) gives them: the device third, and the file system's type after a dash."""
+    mounts = (
+        line for line in mountinfo.splitlines() if line.split()[2] == f"{os.major(device)}:{os.minor(device)}"
+    )
+    return any(line.partition(" - ")[2].startswith(_NETWORKED) for line in mounts)

@@ -7,8 +7,7 @@ from referee.base.errors import HostError, InputError
 from referee.bots.build import compiler_versions
 from referee.bots.dependencies.logins import has_login
 from referee.bots.runtime.host import installations, runtime_versions
-from referee.league.settings import SETTINGS_FILE, Settings, settings_for
-from referee.league.settings_file import LOGINS_FILE
+from referee.league.settings import LOGINS_FILE, SETTINGS_FILE, Settings, settings_for
 from referee.sandbox.doctor import HostReport, examine
 from referee.sandbox.isolation import Isolation
 

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from referee.league.upload import Upload
+from referee.league.entrants.upload_report import Upload
 
 API = "/api/v1"
 FORMAT = 1

@@ -9,7 +9,7 @@ import zipfile
 import pytest
 from google.protobuf import json_format
 
-from referee.league.nights import play_night
+from referee.league.nights.play import play_night
 from referee.protocol import bot_pb2 as pb
 from referee.protocol.lines import request_line
 from referee.protocol.messages import decode_request

@@ -37,7 +37,7 @@ def test_a_wrong_call_gets_one_message_and_status_2(tmp_path, words, message):
 
 
 def test_our_own_bug_is_called_one_and_its_traceback_goes_to_a_file(tmp_path):
-    prelude = "import tempfile, referee.league.folder as f; tempfile.tempdir = '.'; f.League.create = None"
+    prelude = "import tempfile, referee.league.league as f; tempfile.tempdir = '.'; f.League.create = None"
     command = command_line("init", prelude=prelude)
     outcome = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert outcome.returncode == 3

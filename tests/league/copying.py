@@ -2,7 +2,7 @@
 
 import shutil
 
-from referee.league.folder import League
+from referee.league.league import League
 
 
 def stand_in(folder, place):

@@ -1,11 +1,11 @@
 """Small leagues of real bots."""
 
 from referee.bots.starters import sample_path
+from referee.league.entrants.submissions import submit
 from referee.league.entrants.tokens import find_invite, invite, look_up
-from referee.league.folder import League
-from referee.league.inbox import Inbox
-from referee.league.submitting import submit
-from referee.league.upload import Purpose
+from referee.league.entrants.upload_report import Purpose
+from referee.league.entrants.uploads import Inbox
+from referee.league.league import League
 from referee.records.replay import read_replay
 from referee.scoring.series import Reason
 from referee.verify.paths import verify

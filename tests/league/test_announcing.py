@@ -9,10 +9,10 @@ import pytest
 
 from referee import api
 from referee.api import HostError, InputError, League, announce, play_night, verify
-from referee.league.agenda import Agenda, save_agenda
 from referee.league.entrants.tokens import invite
-from referee.league.night import Night
-from referee.league.scheduling import ScheduledNights
+from referee.league.nights.agenda import Agenda, save_agenda
+from referee.league.nights.night import Night
+from referee.league.nights.schedule import ScheduledNights
 from referee.records.beacon import PUBLIC_CHAINS
 from referee.records.formats import plain
 from referee.verify.export import export_night
@@ -211,7 +211,7 @@ def test_a_beacon_that_is_down_or_lies_makes_the_night_wait(waiting, relay, monk
 
     wait_until(lambda: waiting.open_announcement().beacon.time < datetime.now(UTC))
     monkeypatch.setattr(relay, "round", answers[0])
-    monkeypatch.setattr("referee.league.relay._MOST_SECONDS_BETWEEN_TRIES", 0)
+    monkeypatch.setattr("referee.league.nights.relay._MOST_SECONDS_BETWEEN_TRIES", 0)
     assert play_night(waiting, on_news=on_news).status == "finished"
     for text, cause in zip(
         news, ("status 404", "false signature", "not answer as", "false signature"), strict=True

@@ -25,10 +25,10 @@ from referee.api import (
     waiting_uploads,
 )
 from referee.bots.starters import sample_path
-from referee.league.agenda import read_agenda
-from referee.league.backup import DIGEST, MembersDigest
 from referee.league.entrants.tokens import invite
-from referee.league.night import Night
+from referee.league.nights.agenda import read_agenda
+from referee.league.nights.night import Night
+from referee.league.upkeep.backup import DIGEST, MembersDigest
 from referee.web.site.writing import write_site
 from tests.command import CHECKOUT, referee, referee_json
 from tests.league.staging import assert_verifies, holder_of, make_league, send

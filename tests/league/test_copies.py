@@ -14,12 +14,12 @@ import pytest
 from referee import api
 from referee.api import InputError, League, backup, restore
 from referee.league.entrants.tokens import invite
-from referee.league.erasing import erase
-from referee.league.inbox import Inbox
-from referee.league.night import Night
-from referee.league.renaming import rename
-from referee.league.repairs import rebuild, record_loss, retire_secret
-from referee.league.results.matches import open_results
+from referee.league.entrants.uploads import Inbox
+from referee.league.nights.night import Night
+from referee.league.results.index import open_results
+from referee.league.upkeep.erase import erase
+from referee.league.upkeep.rename import rename
+from referee.league.upkeep.repair import rebuild, record_loss, retire_secret
 from referee.records.seal import as_written
 from referee.web.site.writing import MARK, write_site
 from tests.command import CHECKOUT, referee, referee_json

@@ -7,12 +7,13 @@ import pytest
 
 from referee import api
 from referee.base.errors import InputError
-from referee.league import chain, database, journal
-from referee.league.beginning import begin
-from referee.league.folder import League
-from referee.league.nights import abandon_night, resume_night
-from referee.league.planning import forecast
-from referee.league.repairs import list_losses, rebuild, record_loss, retire_secret
+from referee.league import database
+from referee.league.league import League
+from referee.league.nights import chain
+from referee.league.nights.forecast import forecast
+from referee.league.nights.plan import begin
+from referee.league.nights.play import abandon_night, resume_night
+from referee.league.upkeep.repair import list_losses, rebuild, record_loss, retire_secret
 from referee.records.formats import Kind
 from referee.verify.export import export_night
 from referee.verify.paths import verify
@@ -419,7 +420,7 @@ def test_a_read_only_league_can_be_read_and_published(league, tmp_path):
 
 def test_on_a_network_file_system_the_database_does_without_wal(league, monkeypatch):
     mounts = "31 1 8:1 / / rw - ext4 /dev/sda1 rw\n77 31 0:52 / /home rw shared:3 - nfs4 files:/home rw\n"
-    assert [journal.is_networked(os.makedev(*one), mounts) for one in ((8, 1), (0, 52))] == [False, True]
+    assert [database.is_networked(os.makedev(*one), mounts) for one in ((8, 1), (0, 52))] == [False, True]
     monkeypatch.setattr(database, "allows_wal", lambda folder: False)
     play(league, "series.points=1")
     db = sqlite3.connect(league.database_file)

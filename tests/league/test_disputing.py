@@ -5,20 +5,18 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from referee.base.errors import InputError
-from referee.league.backup import backup
-from referee.league.disputes import filing
-from referee.league.disputes.answering import answer_dispute
-from referee.league.disputes.evidence import dispute_evidence, rerun_dispute
-from referee.league.disputes.filing import file_dispute
-from referee.league.disputes.listing import find_dispute, list_disputes, reminder
+from referee.league.disputes import cases
+from referee.league.disputes.answers import answer_dispute, dispute_evidence, rerun_dispute
+from referee.league.disputes.cases import file_dispute, find_dispute, list_disputes, reminder
 from referee.league.entrants.tokens import is_organiser
-from referee.league.erasing import erase
-from referee.league.folder import League
-from referee.league.nights import abandon_night, resume_night
-from referee.league.renaming import rename
-from referee.league.repairs import rebuild, record_loss
-from referee.league.restoring import restore
-from referee.league.results.games import GameFilter, find_games
+from referee.league.league import League
+from referee.league.nights.play import abandon_night, resume_night
+from referee.league.results.queries import GameFilter, find_games
+from referee.league.upkeep.backup import backup
+from referee.league.upkeep.erase import erase
+from referee.league.upkeep.rename import rename
+from referee.league.upkeep.repair import rebuild, record_loss
+from referee.league.upkeep.restore import restore
 from referee.records.lines import Fault
 from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
@@ -103,7 +101,7 @@ def test_a_plain_ruling_answers_the_disputes_of_its_game_but_none_that_come_afte
         answer_dispute(league, 1, "refuse", "Too late")
     rule(league, "disqualify", bot=other)
     assert statuses(league) == ["ruled", "open", "ruled"]
-    with pytest.raises(filing.NotDisputableError, match="disqualification"):
+    with pytest.raises(cases.NotDisputableError, match="disqualification"):
         file_dispute(league, other, address(game), 2, "Unfair")
 
 
@@ -118,7 +116,7 @@ def test_the_evidence_and_a_rerun_tell_of_a_ruling(league):
 
 def test_a_stop_just_after_the_ruling_is_signed_leaves_the_dispute_answered(league, monkeypatch):
     game, _ = dispute_forfeit(league)
-    monkeypatch.setattr("referee.league.nights.index_with_games", lambda *_: sys.exit(137))
+    monkeypatch.setattr("referee.league.nights.play.index_with_games", lambda *_: sys.exit(137))
     with pytest.raises(SystemExit):
         answer_dispute(league, 1, "void", "The host was swapping", venue=InProcess())
     monkeypatch.undo()
@@ -127,7 +125,7 @@ def test_a_stop_just_after_the_ruling_is_signed_leaves_the_dispute_answered(leag
     assert "is to be played again" in waiting.summary
     resume_night(league, venue=InProcess())
     assert find_dispute(league, 1).played_again == f"{address(game)}-attempt-2"
-    with pytest.raises(filing.NotDisputableError, match="is void"):
+    with pytest.raises(cases.NotDisputableError, match="is void"):
         file_dispute(league, "ann", address(game), 1, "Once more")
     assert file_dispute(league, "ann", f"{address(game)}-attempt-2", 1, "Once more").dispute.status == "open"
 
@@ -166,7 +164,7 @@ def test_many_taps_at_once_file_one_dispute(league):
     with ThreadPoolExecutor(4) as pool:
         filed = list(pool.map(lambda _: file_dispute(league, "ann", game, 1, WORDS), range(4)))
     assert sorted((each.dispute.number, each.is_new) for each in filed) == [(1, False)] * 3 + [(1, True)]
-    with pytest.raises(filing.NotDisputableError, match="dispute 1 about this game is still open"):
+    with pytest.raises(cases.NotDisputableError, match="dispute 1 about this game is still open"):
         file_dispute(league, "ann", game, 1, "Other words")
 
 
@@ -178,12 +176,12 @@ def test_an_entrant_is_held_to_a_rate_and_to_a_number_for_each_night(league, mon
             filed = file_dispute(league, "ann", address(game), 1, f"Try {len(list_disputes(league))}")
             answer_dispute(league, filed.dispute.number, "refuse", "No")
 
-    file_and_refuse(filing.MOST_IN_A_ROW)
-    with pytest.raises(filing.TooSoonError, match="5 disputes in 10 minutes"):
+    file_and_refuse(cases.MOST_IN_A_ROW)
+    with pytest.raises(cases.TooSoonError, match="5 disputes in 10 minutes"):
         file_and_refuse(1)
-    monkeypatch.setattr(filing, "WITHIN_SECONDS", 0)
-    file_and_refuse(filing.MOST_ABOUT_A_NIGHT - filing.MOST_IN_A_ROW)
-    with pytest.raises(filing.NotDisputableError, match="10 disputes about one night"):
+    monkeypatch.setattr(cases, "WITHIN_SECONDS", 0)
+    file_and_refuse(cases.MOST_ABOUT_A_NIGHT - cases.MOST_IN_A_ROW)
+    with pytest.raises(cases.NotDisputableError, match="10 disputes about one night"):
         file_and_refuse(1)
     assert file_dispute(
         league, next(bot for bot in game.bots if bot != "ann"), address(game), 1, WORDS
@@ -207,7 +205,7 @@ def test_a_dispute_waits_for_its_night_and_lapses_if_that_is_abandoned(league):
     assert reminder(league).startswith("Still open: 1 dispute.")
     abandon_night(league)
     assert (statuses(league), reminder(league)) == (["lapsed"], None)
-    with pytest.raises(filing.NotDisputableError, match="abandoned"):
+    with pytest.raises(cases.NotDisputableError, match="abandoned"):
         file_dispute(league, game.bots[1], address(game), 1, WORDS)
 
 

@@ -11,16 +11,16 @@ import pytest
 
 from referee.base.errors import HostError, PackageIndexError
 from referee.bots.store import Store
-from referee.league import checkers, submitting, upload_checks
-from referee.league import inbox as inbox_module
+from referee.league.entrants import submissions, upload_checks
+from referee.league.entrants import uploads as inbox_module
 from referee.league.entrants.entries import find_entry, withdraw
 from referee.league.entrants.tokens import invite, revoke
-from referee.league.folder import League
-from referee.league.inbox import MOST_CRASHES, REPORTS_KEPT, Inbox
-from referee.league.nights import play_night
-from referee.league.service import Service
-from referee.league.upload import Purpose
-from referee.league.waiting import enter_uploads, waiting_uploads
+from referee.league.entrants.upload_checks import enter_uploads, waiting_uploads
+from referee.league.entrants.upload_report import Purpose
+from referee.league.entrants.uploads import MOST_CRASHES, REPORTS_KEPT, Inbox
+from referee.league.league import League
+from referee.league.nights.play import play_night
+from referee.league.nights.schedule import Service
 from referee.runner.venue import Venue
 from referee.sandbox import doctor
 from tests.command import referee, referee_json
@@ -39,7 +39,7 @@ def league(tmp_path):
 @pytest.fixture
 def unchecked(monkeypatch):
     """For tests of the queue, to which running the bot would add only time."""
-    monkeypatch.setattr(upload_checks, "take_from", partial(submitting.take_from, check=False))
+    monkeypatch.setattr(upload_checks, "take_from", partial(submissions.take_from, check=False))
 
 
 def serve_all(league, inbox=None):
@@ -187,8 +187,8 @@ def test_the_organisers_later_act_stands_against_an_upload(
         assert waiting_uploads(league) == []
 
     send(league, "Greedy", GOOD)
-    check_bot = checkers.check_bot
-    monkeypatch.setattr(checkers, "check_bot", lambda *given: act() or check_bot(*given))
+    check_bot = submissions.check_bot
+    monkeypatch.setattr(submissions, "check_bot", lambda *given: act() or check_bot(*given))
     if not during_its_check:
         act()
     serve_all(league)
@@ -219,14 +219,14 @@ def test_an_upload_that_comes_later_or_from_another_is_not_superseded(tmp_path, 
 def test_past_an_entrants_limit_an_upload_is_refused_and_nothing_goes(
     league, unchecked, monkeypatch, limit, value
 ):
-    monkeypatch.setattr(submitting, limit, value)
+    monkeypatch.setattr(submissions, limit, value)
     for name, mark in (("ada", 1), ("ada", 2), ("ada", 3), ("ada", 2), ("boris", 4)):
         send(league, name, f"{GOOD}# {mark}")
     serve_all(league)
     assert outcomes(league, "ada") == ["entered", "updated", "refused", "unchanged"]
     assert "Ask the organiser" in Inbox(league).uploads_of("ada")[1].problem
     assert (outcomes(league, "boris"), len(league.store.digests())) == (["entered"], 3)
-    assert submitting.submit(league, "greedy", name="ada", check=False).outcome == "updated"
+    assert submissions.submit(league, "greedy", name="ada", check=False).outcome == "updated"
 
 
 def test_an_upload_that_is_not_entered_leaves_no_bot_in_the_store(league, monkeypatch):
@@ -234,7 +234,7 @@ def test_an_upload_that_is_not_entered_leaves_no_bot_in_the_store(league, monkey
     send(league, "ada", "def (")
     serve_all(league)
     send(league, "ada", GOOD)
-    monkeypatch.setattr(checkers, "check_bot", failing(HostError("down")))
+    monkeypatch.setattr(submissions, "check_bot", failing(HostError("down")))
     serve_all(league)
     assert outcomes(league, "ada") == ["passed", "refused", None]
     assert [path.name for path in league.store.root.iterdir()] == ["cache"]
@@ -252,8 +252,8 @@ def test_an_upload_that_outlives_the_database_can_still_be_revoked(league):
 
 
 def test_a_token_that_is_revoked_during_the_check_enters_nothing(league, monkeypatch):
-    check_bot = checkers.check_bot
-    monkeypatch.setattr(checkers, "check_bot", lambda *given: revoke(league, "ada") and check_bot(*given))
+    check_bot = submissions.check_bot
+    monkeypatch.setattr(submissions, "check_bot", lambda *given: revoke(league, "ada") and check_bot(*given))
     send(league, "ada", GOOD)
     serve_all(league)
     (upload,) = Inbox(league).uploads_of("ada")

@@ -6,12 +6,12 @@ import zipfile
 
 import pytest
 
-from referee.league.folder import League
-from referee.league.nights import abandon_night, resume_night
-from referee.league.planning import clock_that_fits, forecast
-from referee.league.repairs import rebuild
-from referee.league.results.games import GameFilter, find_games
+from referee.league.league import League
+from referee.league.nights.forecast import clock_that_fits, forecast
+from referee.league.nights.play import abandon_night, resume_night
+from referee.league.results.queries import GameFilter, find_games
 from referee.league.results.standings import night_table, season_table
+from referee.league.upkeep.repair import rebuild
 from referee.records.lines import Fault
 from referee.scoring.series import Reason
 from referee.table.player import BotFaultError

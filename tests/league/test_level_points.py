@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from referee import api
 from referee.durak import TAKE
-from referee.league.beginning import new_plan
-from referee.league.repairs import rebuild
+from referee.league.nights.plan import new_plan
+from referee.league.upkeep.repair import rebuild
 from referee.records.lines import Fault
 from referee.scoring.series import Reason
 from referee.sdk.practice import FunctionPlayer
@@ -92,7 +92,7 @@ def test_a_record_cannot_claim_the_rule_under_an_older_format_or_drop_it(league)
 
 
 def test_a_night_that_was_begun_in_format_2_goes_on_and_takes_rulings_under_its_own_rule(league, monkeypatch):
-    monkeypatch.setattr("referee.league.beginning.new_plan", plan_in_format_2)
+    monkeypatch.setattr("referee.league.nights.plan.new_plan", plan_in_format_2)
     with pytest.raises(KeyboardInterrupt):
         play(league, "players=3", "points=1", players=PLAYERS, seed="1", on_progress=stop_after(1))
     monkeypatch.undo()
@@ -107,7 +107,7 @@ def test_a_night_that_was_begun_in_format_2_goes_on_and_takes_rulings_under_its_
 def test_an_announced_night_is_played_under_the_rule_that_was_announced(
     league, monkeypatch, planner, format, places
 ):
-    monkeypatch.setattr("referee.league.announcing.new_plan", planner)
+    monkeypatch.setattr("referee.league.nights.plan.new_plan", planner)
     with running_relay() as relay:
         settings = league.settings(["players=3", "points=1", f"beacon={relay.url}", "notice=2s"])
         announced = api.announce(league, settings, venue=InProcess())

@@ -2,7 +2,7 @@ from datetime import datetime
 
 import pytest
 
-from referee.league.moments import parse_moment
+from referee.league.setting_values import parse_moment
 
 
 @pytest.mark.parametrize(

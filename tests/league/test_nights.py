@@ -5,13 +5,13 @@ import pytest
 
 from referee.base.errors import HostError, InputError
 from referee.bots.starters import sample_path
-from referee.league.beginning import UnfinishedNightError
 from referee.league.entrants.entries import find_entry, list_entries, withdraw
-from referee.league.folder import League
-from referee.league.nights import abandon_night, play_night, resume_night
-from referee.league.planning import seeded_entrants
-from referee.league.repairs import rebuild
-from referee.league.submitting import submit
+from referee.league.entrants.submissions import submit
+from referee.league.league import League
+from referee.league.nights.forecast import seeded_entrants
+from referee.league.nights.plan import UnfinishedNightError
+from referee.league.nights.play import abandon_night, play_night, resume_night
+from referee.league.upkeep.repair import rebuild
 from referee.runner.venue import Venue
 from referee.scoring.seeds import commitment_to
 from tests.command import referee

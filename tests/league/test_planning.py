@@ -7,10 +7,10 @@ from referee.api import Venue
 from referee.base.errors import InputError
 from referee.base.units import HOUR, SECOND
 from referee.league.classroom.importing import import_download
-from referee.league.nights import play_night
-from referee.league.planning import clock_that_fits, forecast
-from referee.league.submitting import submit
-from referee.league.waiting import enter_uploads
+from referee.league.entrants.submissions import submit
+from referee.league.entrants.upload_checks import enter_uploads
+from referee.league.nights.forecast import clock_that_fits, forecast
+from referee.league.nights.play import play_night
 from tests.command import referee, referee_json
 from tests.league.classroom.course import saved
 from tests.league.staging import make_league, send

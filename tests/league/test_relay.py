@@ -5,7 +5,7 @@ import socket
 import pytest
 from msgspec.structs import replace
 
-from referee.league.relay import BeaconError, chain_of, fetch_round
+from referee.league.nights.relay import BeaconError, chain_of, fetch_round
 from referee.league.settings import settings_for
 from referee.records.beacon import Beacon
 from referee.records.formats import plain
@@ -21,7 +21,7 @@ def public(monkeypatch):
     with running_relay() as false, running_relay() as true:
         true.info = plain(QUICKNET) | {"schemeID": QUICKNET.scheme}
         true.round = lambda number: {"signature": ROUND.signature}
-        monkeypatch.setattr("referee.league.relay.PUBLIC_RELAYS", (false.url, true.url))
+        monkeypatch.setattr("referee.league.nights.relay.PUBLIC_RELAYS", (false.url, true.url))
         yield false, true
 
 

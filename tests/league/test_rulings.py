@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 from referee.base.errors import InputError
-from referee.league.nights import make_ruling, play_night, resume_night
-from referee.league.repairs import rebuild
+from referee.league.nights.play import make_ruling, play_night, resume_night
+from referee.league.upkeep.repair import rebuild
 from referee.records.replay import read_replay
 from referee.scoring.rulings import Action, Ruling
 from referee.verify.export import export_night

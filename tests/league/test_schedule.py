@@ -8,10 +8,10 @@ import pytest
 from msgspec.structs import replace
 
 from referee.api import HostError, InputError, Venue, next_night, play_night, submit
-from referee.league.agenda import read_agenda
-from referee.league.inbox import MOST_CRASHES, Inbox, interrupted
-from referee.league.night import Night
-from referee.league.scheduling import ScheduledNights
+from referee.league.entrants.uploads import MOST_CRASHES, Inbox, interrupted
+from referee.league.nights.agenda import read_agenda
+from referee.league.nights.night import Night
+from referee.league.nights.schedule import ScheduledNights
 from referee.league.settings import settings_for
 from tests.command import referee, referee_json
 from tests.league.staging import assert_verifies, make_league, send
@@ -186,7 +186,7 @@ def test_a_night_that_waits_for_an_upload_says_so(tmp_path, monkeypatch):
     league = make_league(tmp_path, "greedy", "random", points=1, settings=WEEKLY)
     Server(league, weeks_ago=1)
     send(league, "ada", PRINTING_BOT)
-    monkeypatch.setattr("referee.league.upload_checks.take_from", fail)
+    monkeypatch.setattr("referee.league.entrants.upload_checks.take_from", fail)
     Server(league).attend()
     assert next_night(league).delay == "It waits. An upload that came in time cannot be checked yet."
 

@@ -5,7 +5,7 @@ import pytest
 
 from referee.base.errors import InputError
 from referee.durak import Beats, Ending, Rules
-from referee.league.folder import League
+from referee.league.league import League
 from referee.league.settings import Settings, settings_for
 from referee.scoring.clock import Clock
 from referee.scoring.formats import Format, FormatKind

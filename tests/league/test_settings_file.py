@@ -8,7 +8,7 @@ import pytest
 
 from referee import api
 from referee.base.errors import InputError
-from referee.league.folder import League
+from referee.league.league import League
 from referee.league.settings import settings_for
 from tests.command import referee
 

@@ -9,8 +9,8 @@ import pytest
 from referee.base.errors import InputError
 from referee.bots.starters import sample_path
 from referee.league.entrants.entries import find_entry, list_entries, withdraw
+from referee.league.entrants.submissions import SAMPLES, Outcome, Sender, submit, submit_each, take_from
 from referee.league.entrants.tokens import invite
-from referee.league.submitting import SAMPLES, Outcome, Sender, submit, submit_each, take_from
 from referee.records.documents import Receipt, read_record
 from referee.runner.venue import Venue
 from tests.command import command_line, referee, referee_json
@@ -188,7 +188,7 @@ def test_two_people_who_hand_in_the_same_file_do_not_merge(league, mybot, tmp_pa
 
 def test_ctrl_c_during_several_says_which_got_in(league):
     at_the_second = (
-        "from referee.league import submitting\nenter = submitting.enter\n"
+        "from referee.league.entrants import submissions as submitting\nenter = submitting.enter\n"
         "def stop(registry, bot, *more, **named):\n"
         "    if bot.name == 'random': raise KeyboardInterrupt\n"
         "    return enter(registry, bot, *more, **named)\n"

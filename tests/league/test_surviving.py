@@ -14,9 +14,9 @@ from pathlib import Path
 import pytest
 
 from referee.base.errors import HostError
-from referee.league import playing
-from referee.league.folder import League
-from referee.league.nights import abandon_night, play_night
+from referee.league.league import League
+from referee.league.nights import play
+from referee.league.nights.play import abandon_night, play_night
 from referee.records.replay import read_replay
 from tests.base.test_errors import full_database_error
 from tests.command import command_line, referee
@@ -189,9 +189,9 @@ def test_a_game_that_was_cut_short_gives_the_true_cause(tmp_path, monkeypatch, w
     with monkeypatch.context() as patch:
         patch.setattr(Path, "replace", lambda draft, to: fail() if to.suffix == write else replace(draft, to))
         if write == "database":
-            patch.setattr(playing, "_SECONDS_BETWEEN_INDEXING", 0)
-            patch.setattr(playing, "_MOST_TIME_ON_INDEXING", 1)
-            patch.setattr(playing, "index_progress", lambda _db, _night, games, *_: games and fail())
+            patch.setattr(play, "_SECONDS_BETWEEN_INDEXING", 0)
+            patch.setattr(play, "_MOST_TIME_ON_INDEXING", 1)
+            patch.setattr(play, "index_progress", lambda _db, _night, games, *_: games and fail())
         with pytest.raises((HostError, KeyboardInterrupt)):
             play_night(league)
     logs = files(league, "*.log")

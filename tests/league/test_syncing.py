@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from referee.league.entrants.entries import list_entries
-from referee.league.erasing import erase
-from referee.league.inbox import Inbox
-from referee.league.submitting import submit
+from referee.league.entrants.submissions import submit
+from referee.league.entrants.uploads import Inbox
+from referee.league.upkeep.erase import erase
 from tests.league.staging import make_league, send
 
 

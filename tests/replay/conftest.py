@@ -4,7 +4,7 @@ import pytest
 
 from referee.base.errors import HostError
 from referee.durak import STOP
-from referee.league.folder import League
+from referee.league.league import League
 from tests.replay.staging import Scripted, league_of, play
 
 
@@ -34,5 +34,5 @@ def key(league):
 @pytest.fixture
 def dishonest_referee(monkeypatch):
     """One that plays from a secret which it did not promise."""
-    monkeypatch.setattr("referee.league.beginning.require_unused_secret", lambda league: None)
-    monkeypatch.setattr("referee.league.chain.Chain.promised", None)
+    monkeypatch.setattr("referee.league.nights.plan.require_unused_secret", lambda league: None)
+    monkeypatch.setattr("referee.league.nights.chain.Chain.promised", None)

@@ -4,9 +4,9 @@ from collections import deque
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from referee.league.folder import League
-from referee.league.nights import make_ruling, play_night
-from referee.league.submitting import submit
+from referee.league.entrants.submissions import submit
+from referee.league.league import League
+from referee.league.nights.play import make_ruling, play_night
 from referee.records.lines import Conditions, Entrant, Host, encode_body
 from referee.runner.tables import Ended, Played
 from referee.runner.venue import Venue

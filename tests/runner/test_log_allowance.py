@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 from referee.base.limits import KIB
-from referee.league.nights import resume_night
+from referee.league.nights.play import resume_night
 from referee.records.layout import log_path
 from referee.records.lines import Fault
 from referee.records.replay import read_replay

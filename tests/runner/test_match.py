@@ -13,9 +13,9 @@ from referee.api import entered_bots, play_match
 from referee.base.errors import InputError
 from referee.bots.starters import sample_path
 from referee.durak import STOP, Rules
-from referee.league.folder import League
-from referee.league.results.games import GameFilter, find_games
-from referee.league.results.matches import open_results
+from referee.league.league import League
+from referee.league.results.index import open_results
+from referee.league.results.queries import GameFilter, find_games
 from referee.league.results.report import bot_report
 from referee.learn.analysis import games_beneath
 from referee.records.layout import log_path

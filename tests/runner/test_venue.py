@@ -3,7 +3,7 @@ from socket import create_server
 import pytest
 
 from referee import api
-from referee.league.submitting import submit_each
+from referee.league.entrants.submissions import submit_each
 from referee.sandbox.isolation import OlderKernel
 from tests.league.staging import make_league
 

@@ -193,7 +193,7 @@ def test_an_impossible_night_is_refused(entrants, schedule, message):
 
 def test_a_round_robin_imports_neither_the_matching_library_nor_numpy():
     script = (
-        "import sys, referee.cli.night, referee.league.nights, tests.scoring.nights as nights\n"
+        "import sys, referee.cli.night, referee.league.nights.play, tests.scoring.nights as nights\n"
         "nights.night(nights.names(3)).standings()\n"
         "assert not {'networkx', 'numpy'} & set(sys.modules)"
     )

@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from referee.bots.starters import LINES_LANGUAGES
-from referee.league.folder import League
+from referee.league.league import League
 from referee.table.game import requests_in
 from tests.command import referee_json
 from tests.league.staging import replays_in

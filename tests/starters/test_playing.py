@@ -5,8 +5,8 @@ import pytest
 
 from referee.bots.starters import LANGUAGES
 from referee.durak import MoveKind
-from referee.league.folder import League
-from referee.league.nights import play_night
+from referee.league.league import League
+from referee.league.nights.play import play_night
 from referee.records.replay import read_replay
 from referee.runner.venue import Venue
 from referee.sandbox.isolation import OlderKernel

@@ -4,10 +4,10 @@ import shutil
 
 import pytest
 
-from referee.league.folder import League
-from referee.league.nights import make_ruling, play_night, resume_night
-from referee.league.repairs import rebuild
-from referee.league.submitting import submit
+from referee.league.entrants.submissions import submit
+from referee.league.league import League
+from referee.league.nights.play import make_ruling, play_night, resume_night
+from referee.league.upkeep.repair import rebuild
 from referee.runner.venue import Venue
 from referee.scoring.rulings import Action, Ruling
 from tests.faults.staging import write_unruly_bot

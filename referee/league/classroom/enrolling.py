@@ -10,8 +10,6 @@ from pathlib import Path
 from referee.base.errors import InputError
 from referee.base.text import quoted
 from referee.bots.names import name_key
-from referee.league.classroom.class_list import Row, read_class_list
-from referee.league.classroom.roster import made_up_name, require_roster_kept
 from referee.league.entrants.details import (
     Column,
     Details,
@@ -22,9 +20,10 @@ from referee.league.entrants.details import (
     spellings,
 )
 from referee.league.entrants.registry import Identity, Person, Registry, TokenEnd
+from referee.league.entrants.roster import Row, made_up_name, read_class_list, require_roster_kept
 from referee.league.entrants.tokens import hashed, issue_token
-from referee.league.folder import League
-from referee.league.renaming import renaming
+from referee.league.league import League
+from referee.league.upkeep.rename import renaming
 
 _MOST_NAMESAKES = 20  # each is compared with each
 

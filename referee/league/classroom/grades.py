@@ -9,18 +9,17 @@ from os import PathLike
 
 from referee.base.errors import InputError
 from referee.bots.names import name_key
-from referee.league.classroom.roster import read_roster
-from referee.league.damage import require_sound
 from referee.league.entrants.details import Details
 from referee.league.entrants.entries import list_entries
-from referee.league.entrants.names import Names
-from referee.league.entrants.registry import Entry, Person
-from referee.league.folder import League
-from referee.league.inbox import Inbox
-from referee.league.results.nights import snapshot
+from referee.league.entrants.registry import Entry, Names, Person
+from referee.league.entrants.roster import read_roster
+from referee.league.entrants.submissions import Outcome
+from referee.league.entrants.upload_report import Purpose, Upload
+from referee.league.entrants.uploads import Inbox
+from referee.league.league import League
+from referee.league.nights.integrity import require_sound
+from referee.league.results.queries import snapshot
 from referee.league.results.standings import night_table, season_table
-from referee.league.submitting import Outcome
-from referee.league.upload import Purpose, Upload
 from referee.records.documents import Status
 from referee.records.history import rulings_in
 from referee.scoring.formats.gauntlet import HOUSE_STAGE

@@ -8,7 +8,7 @@ from referee.base.errors import RefusalError
 from referee.base.text import quoted
 from referee.bots.submission.door import AUTHORED_SUFFIXES, extras_in, left_out, locate_bot
 from referee.bots.submission.unpacking import ARCHIVE_SUFFIXES, TreeWriter, path_parts, text_of
-from referee.league.classroom.download import HandIn
+from referee.league.entrants.download import HandIn
 
 _LATER_ATTEMPT = re.compile(r"-\d{1,3}(?=(\.tar)?\.[^.]+$|$)")
 

@@ -16,10 +16,7 @@ from referee.base.errors import HostError, RefereeError, RefusalError
 from referee.base.files import draft_in
 from referee.base.text import printable
 from referee.bots.record import source_digest_of
-from referee.league.checkers import checking_at_tables
-from referee.league.classroom.download import HandIn, open_download, sender_of
 from referee.league.classroom.hand_ins import assemble
-from referee.league.classroom.roster import made_up_name, read_roster, require_roster_kept
 from referee.league.entrants.details import (
     Column,
     keys_of,
@@ -28,11 +25,13 @@ from referee.league.entrants.details import (
     spellings,
     value_of,
 )
+from referee.league.entrants.download import HandIn, open_download, sender_of
 from referee.league.entrants.entries import find_entry
 from referee.league.entrants.registry import IMPORT, Entry, Imports, Person, Registry
-from referee.league.folder import League
-from referee.league.renaming import identify
-from referee.league.submitting import Outcome, Sender, storing, take_from
+from referee.league.entrants.roster import made_up_name, read_roster, require_roster_kept
+from referee.league.entrants.submissions import Outcome, Sender, checking_at_tables, storing, take_from
+from referee.league.league import League
+from referee.league.upkeep.rename import identify
 from referee.runner.venue import Venue
 from referee.sandbox.isolation import Isolation
 

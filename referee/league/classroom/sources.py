@@ -16,9 +16,9 @@ from referee.bots.record import sha256_of, stored_files
 from referee.bots.runtime.executables import INTERPRETERS
 from referee.bots.starters import sample_path
 from referee.bots.submission.command import SOURCE_SUFFIXES
-from referee.league.classroom.roster import read_roster
 from referee.league.entrants.entries import list_entries
-from referee.league.folder import League
+from referee.league.entrants.roster import read_roster
+from referee.league.league import League
 from referee.sandbox.isolation import ensure_hidden
 
 _CODE = {*INTERPRETERS, *SOURCE_SUFFIXES, ".h", ".hh", ".hpp", ".ts"} - {".jar", ".wasm", ".pyz"}

@@ -1,1 +1,1 @@
-"""Who takes part in a league: their names, versions, tokens and persons, all in one registry."""
+"""Who takes part in a league: their names, versions, tokens and persons, and how their bots get in."""

@@ -6,10 +6,10 @@ from pathlib import Path
 from referee.base.errors import InputError
 from referee.base.text import quoted, suggestion
 from referee.bots.store import Entered
-from referee.league.chain import write_record
 from referee.league.entrants.registry import Entry, Registry, Version
-from referee.league.folder import League
-from referee.league.inbox import Inbox
+from referee.league.entrants.uploads import Inbox
+from referee.league.league import League
+from referee.league.nights.chain import write_record
 from referee.records.documents import Receipt
 from referee.records.lines import Entrant, now
 

@@ -13,9 +13,17 @@ from referee.base.errors import InputError
 from referee.base.files import read_bytes, sync
 from referee.base.limits import MIB
 from referee.league.database import transaction
-from referee.league.entrants.names import Names
 from referee.league.entrants.receipts import Receipts, receipt_in, receipt_version
-from referee.league.entrants.registry import IMPORT, Imports, Invite, Person, Registry, TokenEnd, Version
+from referee.league.entrants.registry import (
+    IMPORT,
+    Imports,
+    Invite,
+    Names,
+    Person,
+    Registry,
+    TokenEnd,
+    Version,
+)
 from referee.records.formats import decode
 from referee.records.lines import now
 

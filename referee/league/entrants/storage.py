@@ -14,9 +14,8 @@ from pathlib import Path
 from referee.base.errors import InputError
 from referee.league.database import REGISTRY, connect, in_memory, may_write, transaction
 from referee.league.entrants.migration import drop_old_stores, read_old_stores
-from referee.league.entrants.names import Names
 from referee.league.entrants.receipts import Receipts
-from referee.league.entrants.registry import Progress, Registry
+from referee.league.entrants.registry import Names, Progress, Registry
 from referee.league.locks import Locks
 
 OpenIndex = Callable[[], AbstractContextManager[sqlite3.Connection]]

@@ -11,7 +11,7 @@ from referee.base.limits import KIB
 from referee.base.text import quoted, suggestion
 from referee.bots.names import valid_name
 from referee.league.entrants.registry import Invite, Registry, Token
-from referee.league.folder import League
+from referee.league.league import League
 from referee.records.lines import now
 
 

@@ -1,1 +1,1 @@
-"""Read-only questions to a league's database, for the commands and the web pages alike."""
+"""What a league or a match has played: the database's index of it, and the questions asked of that."""

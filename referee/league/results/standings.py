@@ -11,8 +11,9 @@ from os import PathLike
 from msgspec import json
 
 from referee.base.errors import InputError
-from referee.league.folder import League
-from referee.league.results.nights import (
+from referee.league.league import League
+from referee.league.results.index import Results
+from referee.league.results.queries import (
     COUNTS_IN_SEASON,
     NightSummary,
     latest_night,
@@ -21,7 +22,6 @@ from referee.league.results.nights import (
     snapshot,
     summaries,
 )
-from referee.league.results.source import Results
 from referee.records.formats import decode
 from referee.records.history import rulings_in
 from referee.scoring.formats.gauntlet import HOUSE_STAGE

@@ -1,4 +1,4 @@
-// Shows a dispute (see Dispute in league/disputes/listing.py), the same on every page.
+// Shows a dispute (see Dispute in league/disputes/cases.py), the same on every page.
 "use strict";
 
 const DISPUTE_TONES = { open: "odd", ruled: "", refused: "bad", lapsed: "odd" };

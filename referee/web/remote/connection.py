@@ -13,7 +13,7 @@ from referee.base.http import HungUpError, first_bytes, request
 from referee.base.limits import MIB
 from referee.base.network import require_encrypted, web_address
 from referee.base.text import quoted
-from referee.league.upload import Purpose, Upload
+from referee.league.entrants.upload_report import Purpose, Upload
 from referee.records.formats import decode
 from referee.web.messages import API, Account
 

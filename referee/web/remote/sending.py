@@ -16,7 +16,7 @@ from referee.base.units import format_size
 from referee.bots.submission.layout import lay_out
 from referee.bots.submission.manifest import MANIFEST, find_manifest
 from referee.bots.submission.sources import holds_source
-from referee.league.upload import Purpose, Stage, Upload
+from referee.league.entrants.upload_report import Purpose, Stage, Upload
 from referee.records.documents import Receipt, read_record
 from referee.web.remote.connection import Connection
 

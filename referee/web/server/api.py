@@ -22,19 +22,16 @@ from referee.base.errors import InputError, RefereeError
 from referee.base.limits import KIB
 from referee.base.units import format_size
 from referee.bots.diagnosis import without_host_paths
-from referee.league.disputes import filing
-from referee.league.disputes.answering import answer_dispute
-from referee.league.disputes.evidence import dispute_evidence, rerun_dispute
-from referee.league.disputes.listing import list_disputes
-from referee.league.disputes.storing import read_dispute
+from referee.league.disputes import cases
+from referee.league.disputes.answers import answer_dispute, dispute_evidence, rerun_dispute
+from referee.league.disputes.cases import list_disputes, read_dispute
 from referee.league.entrants.entries import find_entry
 from referee.league.entrants.registry import Invite, TokenEnd
 from referee.league.entrants.tokens import is_organiser, look_up
-from referee.league.folder import League
-from referee.league.results.games import GameSummary
-from referee.league.results.nights import list_nights
-from referee.league.results.source import Results
-from referee.league.upload import Purpose, Stage, Upload
+from referee.league.entrants.upload_report import Purpose, Stage, Upload
+from referee.league.league import League
+from referee.league.results.index import Results
+from referee.league.results.queries import GameSummary, list_nights
 from referee.records.formats import decode, encode_line
 from referee.records.layout import log_path
 from referee.runner.venue import Venue
@@ -53,7 +50,7 @@ MOST_LOGS_LISTED = 500
 
 MAX_BODY = 32 * KIB  # the longest text fits, even with every character escaped
 
-_STATUSES = {filing.NotAtTheTableError: 403, filing.NoSuchGameError: 404, filing.NotDisputableError: 409}
+_STATUSES = {cases.NotAtTheTableError: 403, cases.NoSuchGameError: 404, cases.NotDisputableError: 409}
 
 _T = TypeVar("_T")
 _log = logging.getLogger(__name__)
@@ -201,11 +198,11 @@ def dispute_routes(league: League) -> APIRouter:
         new = await _body(request, NewDispute)
         try:
             dispute, is_new = await run_in_threadpool(
-                filing.file_dispute, league, invite.name, new.game, new.move, new.text
+                cases.file_dispute, league, invite.name, new.game, new.move, new.text
             )
-        except filing.TooSoonError as error:
+        except cases.TooSoonError as error:
             raise HTTPException(429, str(error), {"Retry-After": str(math.ceil(error.seconds))}) from error
-        except filing.NotFiledError as error:
+        except cases.NotFiledError as error:
             raise HTTPException(_STATUSES.get(type(error), 400), str(error)) from error
         if is_new:
             _log.info("%s disputes %s. See `referee disputes %d`.", dispute.bot, dispute.game, dispute.number)

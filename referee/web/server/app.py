@@ -23,10 +23,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from referee.base.errors import InputError, RefereeError
 from referee.base.text import quoted
-from referee.league.disputes.listing import reminder
-from referee.league.folder import League
-from referee.league.inbox import Inbox
-from referee.league.service import Service
+from referee.league.disputes.cases import reminder
+from referee.league.entrants.uploads import Inbox
+from referee.league.league import League
+from referee.league.nights.schedule import Service
 from referee.runner.venue import Venue
 from referee.web.messages import API, FORMAT
 from referee.web.server.api import dispute_routes, entrant_routes, organiser_routes

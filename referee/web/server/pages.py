@@ -23,7 +23,7 @@ from fastapi.responses import RedirectResponse, StreamingResponse
 
 from referee.base.errors import RefereeError
 from referee.base.limits import MIB
-from referee.league.folder import League
+from referee.league.league import League
 from referee.records.formats import encode_line
 from referee.records.layout import ANNOUNCEMENT, NIGHTS
 from referee.web.messages import API, FORMAT

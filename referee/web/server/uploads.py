@@ -20,10 +20,10 @@ from referee.base.text import printable
 from referee.base.units import format_size
 from referee.bots.names import name_key
 from referee.league.entrants.registry import Invite
-from referee.league.folder import League
-from referee.league.inbox import Inbox
+from referee.league.entrants.upload_report import Purpose, Upload
+from referee.league.entrants.uploads import Inbox
+from referee.league.league import League
 from referee.league.settings import Settings
-from referee.league.upload import Purpose, Upload
 
 SECONDS_OF_SILENCE = 60
 SECONDS_FOR_AN_UPLOAD = 3600

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from referee.base.errors import InputError
 from referee.base.files import read_bytes
-from referee.league.results.games import GameFilter, GameSummary, find_games
-from referee.league.results.source import Results
+from referee.league.results.index import Results
+from referee.league.results.queries import GameFilter, GameSummary, find_games
 from referee.records.documents import MAX_RECORD_SIZE
 from referee.records.formats import FindingError, encode_line
 from referee.records.lines import Replay

@@ -13,10 +13,9 @@ from typing import NamedTuple
 
 from referee.base.errors import HostError
 from referee.league.host import languages_of_host
-from referee.league.results.games import GameFilter, find_games
-from referee.league.results.nights import SeriesSummary
+from referee.league.results.index import ANY_FORFEIT
+from referee.league.results.queries import GameFilter, SeriesSummary, find_games
 from referee.league.results.report import bot_report
-from referee.league.rows import ANY_FORFEIT
 from referee.scoring.formats import FormatKind
 from referee.scoring.formats.gauntlet import HOUSE_STAGE
 from referee.scoring.formats.knockout import PLAY_OFF_STAGE, STAGE, Knockout

@@ -14,21 +14,23 @@ from functools import cached_property
 from pathlib import Path
 
 from referee.base.errors import InputError, RefereeError
-from referee.league.agenda import next_night
 from referee.league.entrants.entries import list_entries
-from referee.league.folder import League
-from referee.league.night import UNFINISHED
-from referee.league.results.games import GameFilter, GameSummary, find_games
-from referee.league.results.nights import (
+from referee.league.league import League
+from referee.league.nights.agenda import next_night
+from referee.league.nights.night import UNFINISHED
+from referee.league.results.index import Results
+from referee.league.results.queries import (
+    GameFilter,
+    GameSummary,
     NightSummary,
     SeriesSummary,
+    find_games,
     latest_night,
     list_nights,
     list_series,
     names_played,
     snapshot,
 )
-from referee.league.results.source import Results
 from referee.league.results.standings import NightResults, Season, night_results
 from referee.league.settings import Settings
 from referee.records.documents import GameEntry, NightRecord, Notice, Plan, RulingRecord, read_record

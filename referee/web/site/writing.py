@@ -22,10 +22,10 @@ from referee.base.files import read_bytes, write_atomically
 from referee.base.folder_lock import alone_in
 from referee.base.limits import MIB
 from referee.base.text import counted
-from referee.league.copies import Losses, record_names, replay_seal, set_aside, sound_record
-from referee.league.damage import require_sound
-from referee.league.folder import League
-from referee.league.results.source import Results
+from referee.league.league import League
+from referee.league.nights.integrity import require_sound
+from referee.league.results.index import Results
+from referee.league.upkeep.copies import Losses, record_names, replay_seal, set_aside, sound_record
 from referee.records.formats import decode, encode_line
 from referee.records.history import DamageError, lost_files, read_notices
 from referee.records.layout import NIGHTS, SET_ASIDE

@@ -10,7 +10,7 @@ import pytest
 
 from referee.base.errors import HostError, InputError
 from referee.bots.policy import DependencyPolicy
-from referee.league.folder import League
+from referee.league.league import League
 from referee.league.settings import settings_for
 from tests.bots.submitting import file_of, folder_of, printed, refusal
 

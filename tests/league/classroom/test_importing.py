@@ -16,11 +16,11 @@ from referee.league.classroom.importing import import_download
 from referee.league.classroom.sources import export_sources, find_copies
 from referee.league.entrants.entries import find_entry, list_entries, withdraw
 from referee.league.entrants.registry import Person
-from referee.league.inbox import Inbox
-from referee.league.renaming import rename
-from referee.league.repairs import rebuild
-from referee.league.submitting import Sender, submit, take_from
-from referee.league.upload_checks import check_upload
+from referee.league.entrants.submissions import Sender, submit, take_from
+from referee.league.entrants.upload_checks import check_upload
+from referee.league.entrants.uploads import Inbox
+from referee.league.upkeep.rename import rename
+from referee.league.upkeep.repair import rebuild
 from referee.runner.tables import TableProcess
 from referee.runner.venue import Venue
 from tests.command import command_line, referee, referee_json

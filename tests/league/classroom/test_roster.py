@@ -8,9 +8,9 @@ from referee.api import waiting_uploads
 from referee.base.errors import InputError
 from referee.league.classroom.enrolling import enrol, list_roster
 from referee.league.entrants.entries import list_entries
+from referee.league.entrants.submissions import submit
 from referee.league.entrants.tokens import invite, revoke
-from referee.league.repairs import rebuild
-from referee.league.submitting import submit
+from referee.league.upkeep.repair import rebuild
 from tests.command import referee
 from tests.league.classroom.course import GRADEBOOK, WORKSHEET, saved
 from tests.league.staging import holder_of, make_league, send

@@ -13,7 +13,7 @@ import pytest
 
 from referee import api
 from referee.league.entrants.tokens import invite, revoke
-from referee.league.repairs import rebuild
+from referee.league.upkeep.repair import rebuild
 from referee.web.site.writing import write_site
 from tests.league.classroom.course import bot, saved
 from tests.league.staging import assert_verifies, holder_of, make_league, send

@@ -9,7 +9,7 @@ import pytest
 
 from referee import api
 from referee.league.entrants.tokens import look_up
-from referee.league.repairs import rebuild
+from referee.league.upkeep.repair import rebuild
 from tests.command import referee
 from tests.league.staging import assert_verifies, holder_of
 

@@ -7,8 +7,8 @@ from contextlib import closing
 import pytest
 
 from referee import api
-from referee.league.chain import Chain
-from referee.league.repairs import rebuild
+from referee.league.nights.chain import Chain
+from referee.league.upkeep.repair import rebuild
 from referee.records.documents import Rename, RenameRecord, latest_names
 from tests.command import referee, referee_json
 from tests.league.staging import assert_verifies, make_league, stop_after
@@ -94,7 +94,9 @@ def test_one_that_comes_during_a_night_joins_the_chain_before_it(league):
 
 
 def test_a_kill_before_its_record_is_made_good_by_the_next_command(league):
-    kill = "from referee.league.chain import Chain\nimport os\nChain.append = lambda *given: os._exit(9)"
+    kill = (
+        "from referee.league.nights.chain import Chain\nimport os\nChain.append = lambda *given: os._exit(9)"
+    )
     assert referee("rename", "ann", "ace", "--league", league.folder, prelude=kill).returncode == 9
     assert records(league) == []
     assert [grade.bot for grade in api.grades(league).people] == ["ace", "bob"]

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from referee.durak import Rules
-from referee.league.results.contrast import differences
+from referee.league.results.report import differences
 from referee.records.replay import save_game
 from referee.scoring.seeds import match_seeds
 from referee.scoring.series import Batch

@@ -14,13 +14,12 @@ from referee.base.errors import InputError
 from referee.bots.starters import sample_path
 from referee.cli.main import build_app
 from referee.league.entrants.entries import withdraw
-from referee.league.folder import League
-from referee.league.nights import abandon_night, make_ruling, play_night
-from referee.league.results.games import GameFilter, find_games
-from referee.league.results.nights import list_series
-from referee.league.results.source import Results
+from referee.league.entrants.submissions import submit
+from referee.league.league import League
+from referee.league.nights.play import abandon_night, make_ruling, play_night
+from referee.league.results.index import Results
+from referee.league.results.queries import GameFilter, find_games, list_series
 from referee.league.results.standings import Season, season_table
-from referee.league.submitting import submit
 from referee.records.documents import NightRecord, read_record
 from referee.records.formats import plain
 from referee.records.replay import read_replay

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from referee.league.nights import make_ruling
+from referee.league.nights.play import make_ruling
 from referee.records.formats import Kind
 from referee.scoring.rulings import Action, Ruling
 from referee.verify.paths import verify

@@ -4,7 +4,7 @@ import pytest
 
 from referee.league.entrants.entries import withdraw
 from referee.league.entrants.tokens import invite
-from referee.league.inbox import Inbox
+from referee.league.entrants.uploads import Inbox
 from tests.league.staging import make_league
 from tests.web.serving import served
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from referee.api import announce
 from referee.durak import STOP
-from referee.league.folder import League
+from referee.league.league import League
 from referee.records.lines import encode_body
 from referee.records.replay import read_replay
 from referee.web.site.writing import write_site

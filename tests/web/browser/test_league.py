@@ -19,7 +19,7 @@ pytestmark = pytest.mark.browser
 # The night saves no game until its standard input ends.
 WAITS_TO_BE_WATCHED = """
 import sys
-from referee.league import playing
+from referee.league.nights import play as playing
 save_game = playing.save_game
 playing.save_game = lambda *game: (sys.stdin.read(), save_game(*game))[1]
 """

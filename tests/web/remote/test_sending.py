@@ -9,7 +9,7 @@ from referee.base.errors import HostError, InputError
 from referee.base.limits import MIB
 from referee.league.entrants.entries import find_entry
 from referee.league.entrants.tokens import invite
-from referee.league.upload import Purpose
+from referee.league.entrants.upload_report import Purpose
 from referee.records.documents import Receipt, read_record
 from referee.web.remote.connection import Connection
 from tests.command import referee, referee_json

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from referee.league.entrants.entries import find_entry
 from referee.league.entrants.tokens import invite
-from referee.league.inbox import Inbox
+from referee.league.entrants.uploads import Inbox
 from referee.records.documents import Receipt, read_record
 from tests.league.staging import make_league
 from tests.web.leagues import PRINTING_BOT
@@ -14,19 +14,19 @@ from tests.web.serving import served
 
 # The server signals itself as it is about to call one of these.
 BEFORE_ENTERING = [
-    "league.upload_checks.take_from",
+    "league.entrants.upload_checks.take_from",
     "bots.store.publish",
     "runner.check.play_game",
-    "league.submitting.enter",
+    "league.entrants.submissions.enter",
 ]
 FROM_THEN_ON = [
     "league.entrants.entries.write_record",
-    "league.inbox.Inbox.finish",
-    "league.inbox.Inbox._drop_file",
+    "league.entrants.uploads.Inbox.finish",
+    "league.entrants.uploads.Inbox._drop_file",
 ]
 STOP = """
 import os, pkgutil, threading
-from referee.league import service
+from referee.league.nights import schedule as service
 service.MOST_CRASHES = 100
 def stop(*given, **named):
     os.kill(os.getpid(), {signal})

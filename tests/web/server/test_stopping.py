@@ -8,10 +8,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from referee.base.errors import HostError
-from referee.league.agenda import Agenda, save_agenda
 from referee.league.entrants.tokens import invite
-from referee.league.inbox import Inbox
-from referee.league.upload import Purpose
+from referee.league.entrants.upload_report import Purpose
+from referee.league.entrants.uploads import Inbox
+from referee.league.nights.agenda import Agenda, save_agenda
 from referee.web.remote.connection import Connection
 from referee.web.remote.sending import send_bot
 from tests.league.staging import make_league

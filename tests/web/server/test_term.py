@@ -13,8 +13,8 @@ from urllib.request import urlopen
 
 import pytest
 
-from referee.league.agenda import Agenda, save_agenda
-from referee.league.results.nights import list_nights
+from referee.league.nights.agenda import Agenda, save_agenda
+from referee.league.results.queries import list_nights
 from tests.command import CHECKOUT
 from tests.league.staging import assert_verifies, make_league
 from tests.processes import descendants, wait_until

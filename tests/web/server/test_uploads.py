@@ -7,8 +7,8 @@ from fastapi import HTTPException
 from referee.base.errors import RefusalError
 from referee.league.entrants.entries import find_entry, list_entries
 from referee.league.entrants.tokens import invite, revoke
-from referee.league.inbox import Inbox
-from referee.league.upload import Purpose
+from referee.league.entrants.upload_report import Purpose
+from referee.league.entrants.uploads import Inbox
 from referee.web.remote.connection import Connection
 from referee.web.server import uploads
 from referee.web.server.uploads import MAX_UPLOADS

@@ -1,6 +1,6 @@
 import pytest
 
-from referee.league.results.nights import SeriesSummary
+from referee.league.results.queries import SeriesSummary
 from referee.scoring.formats import Format, FormatKind
 from referee.scoring.ratings import Rating
 from referee.scoring.scoreboard import Scoreboard

@@ -5,10 +5,10 @@ from urllib.parse import urlsplit
 import pytest
 
 from referee.base.errors import InputError
-from referee.league.folder import League
-from referee.league.nights import abandon_night
-from referee.league.renaming import rename
-from referee.league.results.games import GameFilter, find_games
+from referee.league.league import League
+from referee.league.nights.play import abandon_night
+from referee.league.results.queries import GameFilter, find_games
+from referee.league.upkeep.rename import rename
 from referee.records.replay import read_replay
 from referee.web.site import addresses
 from referee.web.site.contents import Contents

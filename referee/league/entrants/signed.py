@@ -1,0 +1,195 @@
+"""Keeps the registry in step with what the league has signed, and so recovers a lost or older one.
+
+A season joins nights by name, so a name that a night has published changes only with a signed record. One
+that was never published changes in silence: it may be a person's real name.
+"""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count, pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from referee.base.errors import InputError
+from referee.base.text import quoted
+from referee.league.entrants.receipts import receipt_in, receipt_version
+from referee.league.entrants.registry import Names, Registry, Version
+from referee.league.league import League
+from referee.league.nights.chain import Chain
+from referee.league.results.queries import appearances
+from referee.records.documents import (
+    Receipt,
+    Rename,
+    RenameRecord,
+    Sealed,
+    latest_names,
+    read_record,
+    two_names_of_one,
+)
+from referee.records.layout import RENAMES, notice_name
+
+_Numbered = list[tuple[int, Receipt]]  # each with its version, oldest first
+
+
+def signed_renames(league: League) -> list[Sealed[RenameRecord]]:
+    """Oldest first. Whoever checks the chain tells of one that is damaged."""
+    found = []
+    for path in league.nights_folder.glob(RENAMES):
+        with suppress(InputError):
+            found.append(read_record(path, RenameRecord))
+    return sorted(found, key=lambda sealed: sealed.record.sequence)
+
+
+def published_renames(league: League) -> list[Rename]:
+    return [rename for record, _ in signed_renames(league) for rename in record.renames]
+
+
+def settle_names(league: League, db: sqlite3.Connection) -> None:
+    """Follow the signed renames that the registry lacks, and sign those that only the registry has.
+
+    The caller has found the chain sound. A league that is read-only, or has lost its key, is only checked.
+    """
+    with league.locks.entries():
+        is_writable = league.entrants.is_writable()
+        if is_writable and (records := signed_renames(league)):
+            with league.entrants.changing() as registry:
+                for record, seal in records:
+                    follow(registry, record.renames if registry.follow(seal.sha256) else ())
+        unsigned = _unsigned(league, db, league.entrants.names())
+        if unsigned and is_writable and league.vault.has_key():
+            chain = Chain(league)
+            record = RenameRecord(**chain.next_place(), renames=unsigned)
+            _, seal = chain.append(league.nights_folder / notice_name("rename", record.sequence), record)
+            with league.entrants.changing() as registry:
+                registry.follow(seal.sha256)
+
+
+def follow(registry: Registry, renames: Iterable[Rename]) -> None:
+    """What was signed stands. Another who bears the new name, as after a restore, has to give it up."""
+    for rename in renames:
+        other = registry.find(rename.new)
+        entrant = registry.find(rename.old) or other or registry.find_or_add(rename.old)
+        if other and other.id != entrant.id:
+            spellings = (f"{other.name} ({number})" for number in count(2))
+            registry.rename(other.id, next(name for name in spellings if not registry.find(name)))
+        registry.add_name(entrant.id, rename.old)
+        (registry.add_name if entrant.is_erased else registry.rename)(entrant.id, rename.new)
+
+
+def _unsigned(league: League, db: sqlite3.Connection, names: Names) -> tuple[Rename, ...]:
+    if not names.renamed:
+        return ()
+    nights = defaultdict[str, list[str]](list)
+    for night, bot in appearances(db):
+        nights[night].append(bot)
+    signed = published_renames(league)
+    latest = latest_names(signed)
+    published = sorted({*latest, *(bot for bots in nights.values() for bot in bots)})
+
+    def should_be(name: str) -> str:
+        """An erased entrant is shown under the name that it last played under, which needs no record."""
+        current = names.current(name)
+        return latest.get(current, current) if names.is_erased(name) else current
+
+    pairs = ((latest.get(name, name), should_be(name)) for name in published)
+    unsigned = tuple(dict.fromkeys(Rename(old, new) for old, new in pairs if old != new))
+    latest = latest_names([*signed, *unsigned])
+    for night, bots in nights.items():
+        if both := two_names_of_one(latest, bots):
+            raise InputError(
+                f"{league.entrants.path} takes {quoted(both[0])} and {quoted(both[1])} for one entrant, but "
+                f"both played night {night}. Put it back from a backup, or move it away and run "
+                "`referee rebuild`."
+            )
+    return unsigned
+
+
+class Recovered(NamedTuple):
+    was_behind: bool
+    versions: int
+    tokens_ended: int
+
+
+def recover_entrants(league: League, db: sqlite3.Connection) -> Recovered:
+    with league.entrants.mending() as (registry, missed):
+        known = {version.id for entry in registry.entries() for version in entry.versions}
+        receipts = _read(league.receipts.files(), known)
+        _follow_renames(league, registry, receipts)
+        added = _add_versions(registry, receipts, known)
+        if not missed:
+            return Recovered(False, added, 0)
+        _withdraw_the_absent(registry, receipts, db)
+        if missed.has_roster:
+            registry.expect_roster()
+        has_missed_an_end = missed.ended_tokens > registry.progress().ended_tokens
+        return Recovered(True, added, _end_all_tokens(registry) if has_missed_an_end else 0)
+
+
+def _read(paths: list[Path], known: set[int | None]) -> _Numbered:
+    found = []
+    for path in sorted(paths, key=lambda path: len(path.name)):  # of one second, a rename's comes last
+        try:
+            is_needed = (number := receipt_version(path)) not in known
+            if receipt := read_record(path, Receipt).record if is_needed else receipt_in(path):
+                found.append((number, receipt))
+        except InputError as error:
+            raise InputError(
+                f"{error} Put it back from the entrant's copy, or move it away and submit that bot again."
+            ) from error
+    return sorted(found, key=lambda each: (each[0], each[1].written))
+
+
+def _follow_renames(league: League, registry: Registry, receipts: _Numbered) -> None:
+    """One version with receipts under two names shows a rename that needed no record."""
+    renames: list[tuple[str, tuple[Rename, ...]]] = [
+        (new.written, (Rename(old.bot.name, new.bot.name),))
+        for (number, old), (next_number, new) in pairwise(receipts)
+        if (number, old.bot.digest) == (next_number, new.bot.digest)
+        and old.bot.name != new.bot.name
+        and not registry.find(new.bot.name)
+    ]
+    records = signed_renames(league)
+    renames += ((one.written, one.renames) for one, seal in records if registry.follow(seal.sha256))
+    for _, each in sorted(renames, key=lambda each: each[0]):
+        follow(registry, each)
+
+
+def _add_versions(registry: Registry, receipts: _Numbered, known: set[int | None]) -> int:
+    had_entered, added = {entry.id for entry in registry.entries()}, set()
+    for number, receipt in receipts:
+        bot = receipt.bot
+        if number in known or number in added or (entrant := registry.find_or_add(bot.name)).is_erased:
+            continue
+        added.add(number)
+        registry.add_version(
+            entrant.id, Version(number, bot.digest, "", receipt.written, bot.source_digest, bot.house)
+        )
+        if entrant.id in had_entered:  # a new version ends a withdrawal
+            registry.mark_withdrawn(entrant.id, False)
+    return len(added)
+
+
+def _withdraw_the_absent(registry: Registry, receipts: _Numbered, db: sqlite3.Connection) -> None:
+    """Whoever was not in the last night, and has no receipt for a later one, had been withdrawn."""
+    nights = db.execute("SELECT commitment, id FROM nights WHERE committed ORDER BY number").fetchall()
+    if not nights:
+        return
+    used, current = {night["commitment"] for night in nights}, registry.names().current
+    staying = {current(bot) for night, bot in appearances(db) if night == nights[-1]["id"]}
+    latest = {current(receipt.bot.name): receipt for _, receipt in receipts}
+    for entry in registry.entries():
+        if entry.name not in staying and entry.name in latest and latest[entry.name].commitment in used:
+            registry.mark_withdrawn(entry.id, True)
+
+
+def _end_all_tokens(registry: Registry) -> int:
+    """Any of them may be one that was revoked. The next class list draws new ones."""
+    working = [token for token in registry.tokens() if not token.end]
+    for token in working:
+        registry.revoke_tokens(token.holder)
+        if person := registry.person(token.holder):
+            registry.save_person(replace(person, token=None))
+    return len(working)

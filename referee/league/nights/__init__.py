@@ -1,0 +1,1 @@
+"""A league's nights, from the forecast to the signed record."""
