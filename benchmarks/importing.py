@@ -11,8 +11,8 @@ import zipfile
 from pathlib import Path
 
 from referee.bots.starters import sample_path
-from referee.league.classroom.enrolling import enrol
-from referee.league.classroom.importing import import_download
+from referee.classroom.enrol import enrol
+from referee.classroom.importing import import_download
 from referee.league.entrants.entries import list_entries
 from referee.league.league import League
 from referee.runner.check import check_bot

@@ -5,10 +5,10 @@ The rest is private.
 """
 
 from referee.base.errors import HostError, InputError, RefereeError, RefusalError
-from referee.league.classroom.enrolling import enrol, list_roster
-from referee.league.classroom.grades import grades
-from referee.league.classroom.importing import import_download
-from referee.league.classroom.sources import export_sources, find_copies
+from referee.classroom.enrol import enrol, list_roster
+from referee.classroom.grades import grades
+from referee.classroom.importing import import_download
+from referee.classroom.sources import export_sources, find_copies
 from referee.league.disputes.answers import answer_dispute, dispute_evidence, rerun_dispute
 from referee.league.disputes.cases import file_dispute, list_disputes
 from referee.league.entrants.entries import entered_bots, list_entries, withdraw

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING
 
 from referee.base.errors import HostError, RefusalError
 from referee.base.text import counted, listed, quoted
+from referee.classroom.enrol import Member, enrol, list_roster
+from referee.classroom.sources import Copies, export_sources, find_copies
 from referee.cli.options import JOBS, LEAGUE, SANDBOX, Sandbox, argument, command_in, option
 from referee.cli.output import Lines, Result, Rows, StatusLine, keep_output_private, table, warn
-from referee.league.classroom.enrolling import Member, enrol, list_roster
-from referee.league.classroom.sources import Copies, export_sources, find_copies
 from referee.league.entrants.details import cell_of, headings_of
 from referee.league.league import League
 
 if TYPE_CHECKING:  # These load all that runs a bot, so only the commands that need them import them.
-    from referee.league.classroom.grades import Grades, HouseResult
-    from referee.league.classroom.importing import ImportReport
+    from referee.classroom.grades import Grades, HouseResult
+    from referee.classroom.importing import ImportReport
 
 _FIGURES = ("%", "% low", "% high", "games")
 
@@ -77,7 +77,7 @@ def import_(
     A second import changes only what has changed. The exit status is 1 if anyone was refused, and 3 if the
     host could not check someone's bot. The others are entered either way.
     """
-    from referee.league.classroom.importing import import_download
+    from referee.classroom.importing import import_download
 
     keep_output_private()
     opened, isolation = League(league), sandbox.isolation()
@@ -155,7 +155,7 @@ def grades(
 
     Everyone on the roster has a row, with the identifying columns of the class list. It holds real names.
     """
-    from referee.league.classroom import grades as grading
+    from referee.classroom import grades as grading
 
     keep_output_private()
     found = grading.grades(League(league), night, season)

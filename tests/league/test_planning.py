@@ -6,7 +6,7 @@ import pytest
 from referee.api import Venue
 from referee.base.errors import InputError
 from referee.base.units import HOUR, SECOND
-from referee.league.classroom.importing import import_download
+from referee.classroom.importing import import_download
 from referee.league.entrants.submissions import submit
 from referee.league.entrants.upload_checks import enter_uploads
 from referee.league.nights.forecast import clock_that_fits, forecast

@@ -10,10 +10,10 @@ import pytest
 from referee.api import play_night
 from referee.base.errors import InputError
 from referee.bots.starters import sample_path
-from referee.league.classroom.enrolling import enrol
-from referee.league.classroom.grades import grades
-from referee.league.classroom.importing import import_download
-from referee.league.classroom.sources import export_sources, find_copies
+from referee.classroom.enrol import enrol
+from referee.classroom.grades import grades
+from referee.classroom.importing import import_download
+from referee.classroom.sources import export_sources, find_copies
 from referee.league.entrants.entries import find_entry, list_entries, withdraw
 from referee.league.entrants.registry import Person
 from referee.league.entrants.submissions import Sender, submit, take_from

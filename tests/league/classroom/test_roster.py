@@ -6,7 +6,7 @@ import pytest
 
 from referee.api import waiting_uploads
 from referee.base.errors import InputError
-from referee.league.classroom.enrolling import enrol, list_roster
+from referee.classroom.enrol import enrol, list_roster
 from referee.league.entrants.entries import list_entries
 from referee.league.entrants.submissions import submit
 from referee.league.entrants.tokens import invite, revoke

@@ -1,1 +1,0 @@
-"""A league for a class: its private roster, a course system's download, and the grades that go back."""
