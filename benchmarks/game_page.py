@@ -20,7 +20,7 @@ from playwright.sync_api import Browser, sync_playwright
 
 from referee.league.results.queries import GameFilter, find_games
 from referee.web.site import addresses
-from tests.replay.staging import league_of, play
+from tests.records.staging import league_of, play
 from tests.web.serving import served
 
 TARGET_MS = 1000

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from referee.verify.paths import verify
 from tests.memory import traced
-from tests.replay.staging import league_of, play
+from tests.records.staging import league_of, play
 
 TARGET = 6
 

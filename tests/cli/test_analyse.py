@@ -15,7 +15,7 @@ from referee.sdk.practice import play_games
 from referee.web.viewer import storyboard
 from tests.command import CHECKOUT, referee, referee_json
 from tests.durak.test_solving import plain_search
-from tests.replay.forging import file_of
+from tests.records.forging import file_of
 from tests.samples.strategies import strategy_of
 
 
@@ -91,12 +91,12 @@ def test_the_viewer_marks_it_and_says_what_it_has_not_solved(flawed):
 
 
 def test_a_larger_table_is_not_solved():
-    said = referee("analyse", "tests/replay/samples/games/stalemate.jsonl", cwd=CHECKOUT).stdout
+    said = referee("analyse", "tests/records/samples/games/stalemate.jsonl", cwd=CHECKOUT).stdout
     assert said.startswith("Not solved: 1 game with more than two players")
 
 
 def test_a_game_that_a_ruling_made_void_is_analysed_only_when_it_is_named():
-    night = CHECKOUT / "tests/replay/samples/league/nights/001-2026-12-25"
+    night = CHECKOUT / "tests/records/samples/league/nights/001-2026-12-25"
     (void,) = (night / name for name, ruled in overrulings(night).items() if ruled.stands.reason == "void")
     analysed = {game.replay for game in analyse(void.parent, effort=1)}
     by_the_host = void.with_name("game-1.jsonl")

@@ -18,9 +18,9 @@ from referee.table.game import requests_in
 from tests.command import CHECKOUT, referee, referee_json
 from tests.faults.staging import write_unruly_bot
 from tests.league.staging import make_league
-from tests.replay.staging import enter, league_of, play
+from tests.records.staging import enter, league_of, play
 
-GAMES = CHECKOUT / "tests/replay/samples/games"
+GAMES = CHECKOUT / "tests/records/samples/games"
 ILLEGAL = GAMES / "illegal-move.jsonl"
 SERIES = "round-robin-1-1"
 

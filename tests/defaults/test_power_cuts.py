@@ -13,8 +13,8 @@ import pytest
 
 from referee import api
 from referee.league.database import INDEX, REGISTRY, connect
+from tests.classroom.course import GRADEBOOK, bot, saved
 from tests.command import referee
-from tests.league.classroom.course import GRADEBOOK, bot, saved
 
 _NOTE_SYNCS = """
 import json, os, stat

@@ -22,7 +22,7 @@ from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
 from tests.command import CHECKOUT, referee, referee_json
 from tests.league.staging import assert_verifies, stop_after
-from tests.replay.staging import InProcess, Scripted, league_of, play, rule
+from tests.records.staging import InProcess, Scripted, league_of, play, rule
 
 WORDS = "It plays well at home."
 

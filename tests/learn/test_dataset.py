@@ -12,7 +12,7 @@ from referee.records.history import overrulings
 from referee.records.playback import positions
 from referee.sdk.encoding import ACTIONS, observation
 from tests.command import CHECKOUT, referee, referee_json
-from tests.replay.forging import file_of
+from tests.records.forging import file_of
 from tests.table.test_larger_tables import CRASH, series
 
 
@@ -40,7 +40,7 @@ def test_each_decision_is_a_row_with_only_what_its_seat_could_see(tmp_path):
 
 
 def test_a_game_that_a_ruling_made_void_is_left_out(tmp_path):
-    night = CHECKOUT / "tests/replay/samples/league/nights/001-2026-12-25"
+    night = CHECKOUT / "tests/records/samples/league/nights/001-2026-12-25"
     (void,) = (night / name for name, ruled in overrulings(night).items() if ruled.stands.reason == "void")
     assert write_dataset([void], tmp_path / "games.parquet").games == 0
     assert write_dataset([shutil.copy(void, tmp_path)], tmp_path / "games.parquet").games == 1
@@ -57,7 +57,7 @@ def test_a_failure_leaves_an_earlier_file_as_it_was(tmp_path):
 
 
 def test_it_replaces_an_earlier_data_set_and_nothing_else(tmp_path):
-    game, out = CHECKOUT / "tests/replay/samples/games/draw.jsonl", tmp_path / "games.parquet"
+    game, out = CHECKOUT / "tests/records/samples/games/draw.jsonl", tmp_path / "games.parquet"
     assert write_dataset([game], out) == write_dataset([game], out)
     table = pq.read_table(out)
     pq.write_table(table.append_column("label", table["seat"]), out)

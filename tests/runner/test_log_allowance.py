@@ -16,7 +16,7 @@ from referee.verify.export import export_night
 from referee.web.server.api import find_log, list_logs
 from tests.command import referee_json
 from tests.league.staging import assert_verifies, stop_after
-from tests.replay.staging import InProcess, Scripted, league_of, play
+from tests.records.staging import InProcess, Scripted, league_of, play
 
 CHATTER = b"." * (2 * KIB - 10) + b"last words"
 SETTINGS = ("limits.output=2KiB", "series.points=6")

@@ -28,7 +28,7 @@ from tests.command import command_line, referee, referee_json
 from tests.faults.staging import write_unruly_bot
 from tests.league.staging import assert_verifies, make_league
 from tests.processes import descendants, is_alive, wait_until
-from tests.replay.staging import InProcess, Scripted
+from tests.records.staging import InProcess, Scripted
 
 AMPLE = ("--set", "move_time=30s", "--set", "start_time=60s")
 

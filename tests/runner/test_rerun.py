@@ -10,7 +10,7 @@ from referee.scoring.series import Reason
 from referee.sdk.practice import IN_PROCESS
 from referee.table.job import play_job
 from referee.table.player import BotFaultError
-from tests.replay.staging import Scripted, played
+from tests.records.staging import Scripted, played
 from tests.table.players import table_job
 
 LATE = Timing(7 * SECOND, 0)

@@ -19,7 +19,7 @@ from referee.web.site.writing import write_site
 from tests.command import CHECKOUT, referee, referee_json
 from tests.league.staging import stop_after
 from tests.processes import wait_until
-from tests.replay.staging import Scripted, league_of, play, rule
+from tests.records.staging import Scripted, league_of, play, rule
 from tests.web.serving import served
 
 NAMES = [f"cs101-student-0{number}" for number in range(1, 6)]

@@ -8,8 +8,8 @@ import pytest
 from referee.bots.submission.layout import lay_out
 from referee.league.entrants.tokens import invite
 from tests.bots.submitting import TINY, Link, file_of, folder_of, refusal, stored_names, zip_of
+from tests.classroom.course import bot, zipped
 from tests.command import referee, referee_json
-from tests.league.classroom.course import bot, zipped
 from tests.league.staging import make_league
 from tests.web.serving import served
 

@@ -15,7 +15,7 @@ from referee import api
 from referee.league.entrants.tokens import invite, revoke
 from referee.league.upkeep.repair import rebuild
 from referee.web.site.writing import write_site
-from tests.league.classroom.course import bot, saved
+from tests.classroom.course import bot, saved
 from tests.league.staging import assert_verifies, holder_of, make_league, send
 
 STEPS = 70

@@ -9,7 +9,7 @@ from referee.league.entrants.tokens import invite
 from referee.web.site import addresses
 from referee.web.site.writing import write_site
 from tests.command import referee
-from tests.replay.staging import league_of, play, rule
+from tests.records.staging import league_of, play, rule
 from tests.web.leagues import printing_bot
 from tests.web.proxy import nginx
 from tests.web.serving import served

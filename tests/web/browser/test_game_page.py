@@ -17,8 +17,8 @@ from referee.web.viewer import game_script
 from tests.command import referee_json
 from tests.league.relay import running_relay
 from tests.processes import wait_until
-from tests.replay.forging import OTHER_KEY, resealing_game, resealing_record, sealed
-from tests.replay.staging import InProcess, Scripted, enter, league_of, play, played, rule
+from tests.records.forging import OTHER_KEY, resealing_game, resealing_record, sealed
+from tests.records.staging import InProcess, Scripted, enter, league_of, play, played, rule
 from tests.web.browser.screens import assert_fits
 from tests.web.serving import hosted, served
 

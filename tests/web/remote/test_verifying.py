@@ -17,7 +17,7 @@ from referee.web.site import addresses
 from referee.web.site.writing import write_site
 from tests.command import referee, referee_json
 from tests.processes import wait_until
-from tests.replay.staging import enter, league_of, play, rule
+from tests.records.staging import enter, league_of, play, rule
 from tests.web.leagues import copy_of
 from tests.web.serving import served
 

@@ -17,7 +17,7 @@ from referee.web.site.writing import write_site
 from referee.web.viewer import storyboard
 from tests.command import referee_json
 from tests.league.staging import assert_verifies
-from tests.replay.staging import league_of, play, rule
+from tests.records.staging import league_of, play, rule
 from tests.web.games import MARKUP
 from tests.web.leagues import PRINTED, SERIES
 

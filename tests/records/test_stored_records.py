@@ -1,0 +1,11 @@
+from referee.records.documents import Record, read_record, sealed_record
+from tests.records.forging import KEY
+from tests.release.samples import HERE
+
+
+def test_each_record_that_a_release_stored_is_written_again_to_the_byte():
+    records = [path for path in HERE.glob("format-*/**/*.json") if b'"type":"seal"' in path.read_bytes()]
+    assert {read_record(path, Record).record.format for path in records} == {1, 2, 3, 4}
+    for path in records:
+        again, _ = sealed_record(read_record(path, Record).record, KEY)
+        assert again.splitlines()[:-1] == path.read_bytes().splitlines()[:-1]

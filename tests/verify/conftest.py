@@ -1,0 +1,1 @@
+from tests.records.conftest import dishonest_referee, first_league, key, league, night  # noqa: F401
