@@ -4,7 +4,8 @@ from contextlib import closing
 
 import pytest
 
-from referee.base.errors import DiskFullError, HostError, is_disk_full
+from referee.api import HostError
+from referee.base.errors import DiskFullError, is_disk_full
 
 
 def full_database_error():

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from referee.base.errors import InputError
+from referee.api import InputError
 from referee.base.files import read_bytes, read_text, write_atomically, writing_atomically
 
 

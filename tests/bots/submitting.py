@@ -8,12 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from referee.base.errors import RefusalError
+from referee.api import Isolation, RefusalError
 from referee.base.limits import Limits
 from referee.bots.policy import BuildError
 from referee.bots.record import stored_files
 from referee.bots.store import Store
-from referee.sandbox.isolation import Isolation
 from referee.sandbox.sandbox import Sandbox
 
 MANIFEST = 'name = "tiny"\nrun = ["python3", "bot.py"]\n'

@@ -7,8 +7,9 @@ import pytest
 
 from referee.base.units import MILLISECOND, SECOND
 from referee.bots.player import AttachedPlayer
-from referee.scoring.clock import NO_CLOCK, Clock
+from referee.scoring.clock import NO_CLOCK
 from referee.scoring.series import Reason
+from referee.sdk.practice import Clock
 from tests.faults.staging import UNRULY_BOT, Bystander, forfeit_in, move_time, play, was_played_out
 from tests.faults.unruly_bot import SECRET
 

@@ -1,6 +1,6 @@
 import pytest
 
-from referee.base.errors import InputError
+from referee.api import InputError
 from referee.bots.names import name_from_file, name_key, valid_name
 
 

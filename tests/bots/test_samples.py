@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from referee.base.errors import InputError
+from referee.api import InputError
 from referee.bots.starters import find_bot, proto_path, sample_names, sample_path
 
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import msgspec
 import pytest
 
-from referee.base.errors import HostError, InputError
+from referee.api import HostError, InputError
 from referee.bots.store import Store
 from tests.bots.submitting import (  # noqa: F401
     ECHO,

@@ -7,22 +7,28 @@ import zipfile
 
 import pytest
 
-from referee.api import play_night
-from referee.base.errors import InputError
+from referee.api import (
+    InputError,
+    Venue,
+    enrol,
+    export_sources,
+    find_copies,
+    grades,
+    import_download,
+    list_entries,
+    play_night,
+    rename,
+    submit,
+    withdraw,
+)
 from referee.bots.starters import sample_path
-from referee.classroom.enrol import enrol
-from referee.classroom.grades import grades
-from referee.classroom.importing import import_download
-from referee.classroom.sources import export_sources, find_copies
-from referee.league.entrants.entries import find_entry, list_entries, withdraw
+from referee.league.entrants.entries import find_entry
 from referee.league.entrants.registry import Person
-from referee.league.entrants.submissions import Sender, submit, take_from
+from referee.league.entrants.submissions import Sender, take_from
 from referee.league.entrants.upload_checks import check_upload
 from referee.league.entrants.uploads import Inbox
-from referee.league.upkeep.rename import rename
 from referee.league.upkeep.repair import rebuild
 from referee.runner.tables import TableProcess
-from referee.runner.venue import Venue
 from tests.classroom.course import GRADEBOOK, WORKSHEET, bot, saved, zipped
 from tests.command import command_line, referee, referee_json
 from tests.league.staging import make_league, send

@@ -4,11 +4,7 @@ import stat
 
 import pytest
 
-from referee.api import waiting_uploads
-from referee.base.errors import InputError
-from referee.classroom.enrol import enrol, list_roster
-from referee.league.entrants.entries import list_entries
-from referee.league.entrants.submissions import submit
+from referee.api import InputError, enrol, list_entries, list_roster, submit, waiting_uploads
 from referee.league.entrants.tokens import invite, revoke
 from referee.league.upkeep.repair import rebuild
 from tests.classroom.course import GRADEBOOK, WORKSHEET, saved

@@ -12,13 +12,14 @@ from pathlib import Path
 import pytest
 
 from referee import api
+from referee.api import record_loss
 from referee.league.entrants.submissions import storing
 from referee.league.entrants.tokens import invite
 from referee.league.entrants.uploads import Inbox
 from referee.league.nights.forecast import forecast
 from referee.league.nights.plan import begin
 from referee.league.nights.schedule import ScheduledNights
-from referee.league.upkeep.repair import rebuild, record_loss
+from referee.league.upkeep.repair import rebuild
 from referee.runner.contestants import contestant, kept_store
 from referee.web.server.api import find_log, list_logs
 from referee.web.site.writing import write_site

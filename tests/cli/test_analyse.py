@@ -5,12 +5,11 @@ import shutil
 
 import pytest
 
+from referee.api import analyse, positions
 from referee.cli.analyse import analyses_text
 from referee.durak import Move
-from referee.learn.analysis import analyse
 from referee.records.endings import solve_ending
 from referee.records.history import overrulings
-from referee.records.playback import positions
 from referee.sdk.practice import play_games
 from referee.web.viewer import storyboard
 from tests.command import CHECKOUT, referee, referee_json

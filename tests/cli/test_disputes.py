@@ -9,11 +9,10 @@ import zipfile
 import pytest
 from google.protobuf import json_format
 
-from referee.league.nights.play import play_night
+from referee.api import play_night, read_replay
 from referee.protocol import bot_pb2 as pb
 from referee.protocol.lines import request_line
 from referee.protocol.messages import decode_request
-from referee.records.replay import read_replay
 from referee.table.game import requests_in
 from tests.command import CHECKOUT, referee, referee_json
 from tests.faults.staging import write_unruly_bot

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from referee.league.nights.play import play_night
+from referee.api import play_night
 from tests.command import command_line, referee, referee_json
 from tests.faults.staging import write_unruly_bot
 from tests.league.staging import make_league, replays_in, stop_after

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from referee.sandbox.isolation import Isolation
+from referee.api import Isolation
 from referee.sandbox.sandbox import Sandbox
 from tests.faults.staging import Stage, pinned
 

@@ -14,9 +14,10 @@ from referee.bots.player import ProcessPlayer
 from referee.bots.runtime.host import python_runtime
 from referee.bots.runtime.launch import program_for
 from referee.records.lines import Conditions, Entrant, Host
-from referee.scoring.clock import Clock, Timing
+from referee.scoring.clock import Timing
 from referee.scoring.seeds import match_seeds, secret_from_text
 from referee.scoring.series import Batch, Reason
+from referee.sdk.practice import Clock
 from referee.table.job import Job, play_job
 from referee.table.player import Answer, Footprint
 from referee.verify.game import check_game

@@ -10,8 +10,8 @@ from referee.base.units import MILLISECOND, SECOND
 from referee.bots.player import ProcessPlayer
 from referee.records.lines import BadReply, encode_body
 from referee.sandbox.isolation import Program
-from referee.scoring.clock import Clock
 from referee.scoring.series import Pairing, Reason, Series
+from referee.sdk.practice import Clock
 from tests.faults.staging import (
     LINES,
     Bystander,

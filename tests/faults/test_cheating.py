@@ -9,11 +9,11 @@ import time
 import pytest
 from msgspec.structs import replace
 
+from referee.api import Isolation
 from referee.base.units import MILLISECOND
 from referee.bots.transports import CallError, GrpcTransport
 from referee.durak import view_of
 from referee.records.playback import opening
-from referee.sandbox.isolation import Isolation
 from referee.scoring.series import Reason
 from referee.table.game import record_game
 from tests.faults.staging import (

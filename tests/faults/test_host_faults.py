@@ -8,10 +8,10 @@ import time
 
 import pytest
 
+from referee.api import Isolation
 from referee.base.units import MILLISECOND, SECOND
 from referee.records.lines import Blame
 from referee.sandbox import procfs, usage
-from referee.sandbox.isolation import Isolation
 from referee.sandbox.sandbox import Sandbox
 from referee.scoring.series import Reason
 from tests.faults.staging import (

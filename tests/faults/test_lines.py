@@ -15,8 +15,8 @@ from referee.protocol.lines import request_line
 from referee.records.lines import BadReply, encode_body
 from referee.sandbox.isolation import Program
 from referee.sandbox.pipes import Pipes
-from referee.scoring.clock import Clock
 from referee.scoring.series import Reason
+from referee.sdk.practice import Clock
 from referee.table.game import requests_in
 from tests.faults.staging import AMPLE, Bystander, forfeit_in, move_time, moves_of, play, was_played_out
 

@@ -2,7 +2,7 @@
 
 import shutil
 
-from referee.league.league import League
+from referee.api import League
 
 
 def stand_in(folder, place):

@@ -1,12 +1,10 @@
 """Small leagues of real bots."""
 
+from referee.api import League, read_replay, submit
 from referee.bots.starters import sample_path
-from referee.league.entrants.submissions import submit
 from referee.league.entrants.tokens import find_invite, invite, look_up
 from referee.league.entrants.upload_report import Purpose
 from referee.league.entrants.uploads import Inbox
-from referee.league.league import League
-from referee.records.replay import read_replay
 from referee.scoring.series import Reason
 from referee.verify.paths import verify
 

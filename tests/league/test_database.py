@@ -3,10 +3,8 @@ import sqlite3
 
 import pytest
 
-from referee.base.errors import InputError
+from referee.api import InputError, League, list_entries
 from referee.league.database import INDEX, connect
-from referee.league.entrants.entries import list_entries
-from referee.league.league import League
 from referee.league.upkeep.repair import rebuild
 from tests.league.staging import index_of, make_league
 from tests.release.surface import STORED_LEAGUE

@@ -4,19 +4,28 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from referee.base.errors import InputError
+from referee.api import (
+    GameFilter,
+    InputError,
+    League,
+    abandon_night,
+    answer_dispute,
+    backup,
+    dispute_evidence,
+    erase,
+    file_dispute,
+    find_games,
+    list_disputes,
+    record_loss,
+    rename,
+    rerun_dispute,
+    restore,
+    resume_night,
+)
 from referee.league.disputes import cases
-from referee.league.disputes.answers import answer_dispute, dispute_evidence, rerun_dispute
-from referee.league.disputes.cases import file_dispute, find_dispute, list_disputes, reminder
+from referee.league.disputes.cases import find_dispute, reminder
 from referee.league.entrants.tokens import is_organiser
-from referee.league.league import League
-from referee.league.nights.play import abandon_night, resume_night
-from referee.league.results.queries import GameFilter, find_games
-from referee.league.upkeep.backup import backup
-from referee.league.upkeep.erase import erase
-from referee.league.upkeep.rename import rename
-from referee.league.upkeep.repair import rebuild, record_loss
-from referee.league.upkeep.restore import restore
+from referee.league.upkeep.repair import rebuild
 from referee.records.lines import Fault
 from referee.scoring.series import Reason
 from referee.table.player import BotFaultError

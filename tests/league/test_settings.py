@@ -3,13 +3,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from referee.base.errors import InputError
+from referee.api import InputError, League
 from referee.durak import Beats, Ending, Rules
-from referee.league.league import League
 from referee.league.settings import Settings, settings_for
-from referee.scoring.clock import Clock
 from referee.scoring.formats import Format, FormatKind
 from referee.scoring.series import Point
+from referee.sdk.practice import Clock
 
 
 def settings_from(folder, text, *overrides):

@@ -7,8 +7,7 @@ from datetime import timedelta
 import pytest
 
 from referee import api
-from referee.base.errors import InputError
-from referee.league.league import League
+from referee.api import InputError, League
 from referee.league.settings import settings_for
 from tests.command import referee
 

@@ -5,11 +5,10 @@ import sys
 import pyarrow.parquet as pq
 import pytest
 
-from referee.base.errors import HostError, InputError
+from referee.api import HostError, InputError, positions
 from referee.durak import Rules, view_of
 from referee.learn.dataset import write_dataset
 from referee.records.history import overrulings
-from referee.records.playback import positions
 from referee.sdk.encoding import ACTIONS, observation
 from tests.command import CHECKOUT, referee, referee_json
 from tests.records.forging import file_of

@@ -15,9 +15,8 @@ from referee.protocol.messages import (
     rules_from,
     rules_message,
 )
-from referee.scoring.clock import Clock
 from referee.sdk import position, request_for
-from referee.sdk.practice import play_games
+from referee.sdk.practice import Clock, play_games
 from referee.table.game import requests_in
 from referee.table.request import GameOver, SeriesScore
 from tests.durak.games import EACH_SETTING, EVERY_SETTING, under

@@ -2,9 +2,8 @@ import shutil
 
 import pytest
 
-from referee.base.errors import HostError
+from referee.api import HostError, League
 from referee.durak import STOP
-from referee.league.league import League
 from tests.records.staging import Scripted, league_of, play
 
 

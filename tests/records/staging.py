@@ -4,14 +4,10 @@ from collections import deque
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from referee.league.entrants.submissions import submit
-from referee.league.league import League
-from referee.league.nights.play import make_ruling, play_night
+from referee.api import Action, League, Ruling, Venue, make_ruling, play_night, submit
 from referee.records.lines import Conditions, Entrant, Host, encode_body
 from referee.runner.tables import Ended, Played
-from referee.runner.venue import Venue
 from referee.scoring.clock import Timing
-from referee.scoring.rulings import Action, Ruling
 from referee.scoring.seeds import series_seeds
 from referee.scoring.series import Pairing, Series
 from referee.table.job import Job, play_job

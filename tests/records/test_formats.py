@@ -4,6 +4,7 @@ from dataclasses import dataclass
 import pytest
 from msgspec import Struct
 
+from referee.api import read_replay
 from referee.base.since import Format2
 from referee.records.documents import Record, read_record, sealed_record
 from referee.records.formats import (
@@ -15,7 +16,6 @@ from referee.records.formats import (
     with_format,
 )
 from referee.records.lines import encode_body
-from referee.records.replay import read_replay
 from tests.command import CHECKOUT
 from tests.records.forging import KEY, file_of, joined, lines_of, only_finding, resealing_record, sealed
 from tests.records.staging import played

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from referee.records.replay import read_replay
+from referee.api import read_replay
 from referee.records.transcript import explain
 from referee.scoring.series import Reason
 from referee.verify.paths import verify

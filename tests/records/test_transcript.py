@@ -3,9 +3,10 @@ from itertools import pairwise
 
 import pytest
 
+from referee.api import positions
 from referee.durak import STOP, Rules, view_of
 from referee.records.lines import Conditions
-from referee.records.playback import bouts, positions
+from referee.records.playback import bouts
 from referee.records.transcript import Transcript
 from tests.records.staging import Scripted, played
 

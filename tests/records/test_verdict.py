@@ -2,14 +2,15 @@ from pathlib import Path
 
 import pytest
 
-from referee.base.errors import HostError, HostOutOfMemoryError
+from referee.api import HostError, read_replay
+from referee.base.errors import HostOutOfMemoryError
 from referee.base.units import SECOND
 from referee.durak import STOP
 from referee.records.lines import BadReply, Conditions, Excess, Fault, Overrun
-from referee.records.replay import read_replay
 from referee.records.transcript import explain, summary
-from referee.scoring.clock import Clock, Timing
+from referee.scoring.clock import Timing
 from referee.scoring.series import Reason
+from referee.sdk.practice import Clock
 from referee.table.player import BotFaultError
 from tests.records.staging import Scripted, played
 

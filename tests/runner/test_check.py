@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from referee.api import Venue
-from referee.base.errors import HostError
+from referee.api import HostError, Venue
 from referee.base.limits import MIB, Limits
 from referee.base.units import SECOND
 from referee.bots.player import ProcessPlayer
@@ -14,7 +13,7 @@ from referee.records.lines import Conditions
 from referee.runner import check as check_games
 from referee.runner.check import StandIn, check_path, trials
 from referee.runner.check_report import CheckReport
-from referee.scoring.clock import Clock
+from referee.sdk.practice import Clock
 from referee.table.game import play_game
 from tests.command import CHECKOUT
 from tests.durak.games import EVERY_SETTING, under

@@ -13,10 +13,9 @@ import sys
 import pytest
 from wasmtime import wat2wasm
 
+from referee.api import League, play_night
 from referee.base.http import request
 from referee.bots.starters import sample_path
-from referee.league.league import League
-from referee.league.nights.play import play_night
 from tests.command import CHECKOUT, command_line, referee, referee_json
 from tests.league.staging import assert_verifies, games_in, make_league, replays_in
 from tests.processes import descendants, is_alive, table_processes, wait_until

@@ -2,7 +2,7 @@ import platform
 
 import pytest
 
-from referee.base.errors import HostError
+from referee.api import HostError
 from referee.bots.store import Store
 from referee.runner.cluster.tasks import require_alike, versions_used
 from tests.bots.submitting import ECHO, file_of

@@ -9,7 +9,8 @@ from contextlib import closing
 import pytest
 from msgspec.structs import replace
 
-from referee.base.errors import DiskFullError, HostError, HostOutOfMemoryError, RefereeError
+from referee.api import HostError, RefereeError
+from referee.base.errors import DiskFullError, HostOutOfMemoryError
 from referee.bots.store import Store
 from referee.records.lines import Blame, Void, encode_body
 from referee.records.replay import parse_body

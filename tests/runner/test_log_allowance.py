@@ -4,11 +4,10 @@ import zipfile
 
 import pytest
 
+from referee.api import read_replay, resume_night
 from referee.base.limits import KIB
-from referee.league.nights.play import resume_night
 from referee.records.layout import log_path
 from referee.records.lines import Fault
-from referee.records.replay import read_replay
 from referee.runner import coordinator
 from referee.scoring.series import Reason
 from referee.table.player import BotFaultError

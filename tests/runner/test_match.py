@@ -9,20 +9,25 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
-from referee.api import entered_bots, play_match
-from referee.base.errors import InputError
+from referee.api import (
+    GameFilter,
+    InputError,
+    League,
+    Sprt,
+    entered_bots,
+    find_games,
+    play_match,
+    read_replay,
+)
 from referee.bots.starters import sample_path
 from referee.durak import STOP, Rules
-from referee.league.league import League
 from referee.league.results.index import open_results
-from referee.league.results.queries import GameFilter, find_games
 from referee.league.results.report import bot_report
 from referee.learn.analysis import games_beneath
 from referee.records.layout import log_path
 from referee.records.lines import Conditions, Fault
-from referee.records.replay import read_replay, save_game
+from referee.records.replay import save_game
 from referee.scoring.series import Reason
-from referee.scoring.statistics import Sprt
 from referee.table.player import BotFaultError
 from tests.command import command_line, referee, referee_json
 from tests.faults.staging import write_unruly_bot

@@ -1,6 +1,6 @@
 import pytest
 
-from referee.base.errors import HostError
+from referee.api import HostError
 from referee.base.units import SECOND
 from referee.durak import STOP, Rules
 from referee.records.lines import Fault, Overrun

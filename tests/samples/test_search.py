@@ -7,9 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 from referee.durak import DECK, TAKE, Card, Event, Move, Rules
-from referee.scoring.clock import Clock
 from referee.sdk import position, request_for
-from referee.sdk.practice import play_games
+from referee.sdk.practice import Clock, play_games
 from tests.durak.games import EACH_SETTING, EVERY_TABLE, under
 from tests.samples.strategies import strategy_of
 

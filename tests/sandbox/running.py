@@ -5,8 +5,9 @@ import sys
 import textwrap
 from pathlib import Path
 
+from referee.api import Isolation
 from referee.base.limits import Limits
-from referee.sandbox.isolation import Isolation, OlderKernel, Program
+from referee.sandbox.isolation import OlderKernel, Program
 from referee.sandbox.probes.trials import python_program
 
 PATIENCE = 60

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from referee.api import Isolation
 from referee.base.limits import MIB, Limits
 from referee.sandbox import sandbox as sandbox_module
-from referee.sandbox.isolation import Isolation
 from referee.sandbox.linux import delegation
 from referee.sandbox.tree import Ending
 from tests.sandbox.running import BASE, PATIENCE, output_of, python, shell

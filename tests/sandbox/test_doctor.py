@@ -4,14 +4,14 @@ import subprocess
 import pytest
 from typer.testing import CliRunner
 
-from referee.base.errors import HostError, InputError
+from referee.api import HostError, InputError, Isolation
 from referee.base.limits import Limits
 from referee.cli import options
 from referee.cli.main import build_app
 from referee.league import host
 from referee.sandbox import sandbox
 from referee.sandbox.doctor import Outcome, examine, require_limits, require_protection
-from referee.sandbox.isolation import Isolation, OlderKernel
+from referee.sandbox.isolation import OlderKernel
 from tests.command import command_line, referee
 from tests.league.staging import make_league
 from tests.sandbox.running import PATIENCE, start_referee

@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from referee.base.errors import HostError, InputError
+from referee.api import HostError, InputError, Isolation
 from referee.sandbox import sandbox as launching
-from referee.sandbox.isolation import Isolation, OlderKernel
+from referee.sandbox.isolation import OlderKernel
 from referee.sandbox.layers import Layers
 from referee.sandbox.probes.trials import run_attempts
 from referee.sandbox.sandbox import Sandbox

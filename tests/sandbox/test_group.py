@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from referee.base.errors import HostError
+from referee.api import HostError
 from referee.base.limits import Limits
 from referee.sandbox import family
 from referee.sandbox.sandbox import Sandbox

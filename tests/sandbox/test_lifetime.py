@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from referee.base.errors import HostError
+from referee.api import HostError
 from referee.base.limits import Limits
 from referee.sandbox import family
 from referee.sandbox.removal import remove_scratch

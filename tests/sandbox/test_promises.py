@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from referee.base.errors import InputError
+from referee.api import InputError
 from referee.base.limits import KIB, MIB, Limits
 from referee.sandbox.isolation import OlderKernel, ensure_hidden, system_files
 from referee.sandbox.probes.trials import run_attempts

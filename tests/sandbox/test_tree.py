@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from referee.base.errors import HostError
+from referee.api import HostError
 from referee.base.limits import Limits
 from referee.sandbox.isolation import Program
 from referee.sandbox.supervisor.keeper import Output

@@ -1,6 +1,7 @@
 import pytest
 
-from referee.scoring.clock import NO_CLOCK, Clock, Timing
+from referee.scoring.clock import NO_CLOCK, Timing
+from referee.sdk.practice import Clock
 
 CLOCK = Clock(move_time_us=100, bank_us=500)
 

@@ -8,7 +8,7 @@ from itertools import combinations
 import networkx
 import pytest
 
-from referee.base.errors import InputError
+from referee.api import InputError
 from referee.scoring.formats import Format, FormatKind
 from referee.scoring.formats.swiss import most_rounds
 from referee.scoring.scoreboard import Scoreboard

@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from referee.base.errors import InputError
+from referee.api import InputError
 from referee.durak import Rules
 from referee.scoring.formats import Format, FormatKind
 from referee.scoring.scoreboard import Scoreboard

@@ -3,11 +3,12 @@ from collections import Counter
 
 import pytest
 
+from referee.api import Sprt
 from referee.durak.seating import places_by
 from referee.scoring.match import MatchScore
 from referee.scoring.match_schedule import balanced_length, batches, deal_of, seating_of
 from referee.scoring.series import GameResult, Reason
-from referee.scoring.statistics import Hypothesis, Sprt, student_t
+from referee.scoring.statistics import Hypothesis, student_t
 
 
 @pytest.mark.parametrize("tables", [0, 1, 2, 7, 64])

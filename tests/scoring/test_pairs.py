@@ -3,8 +3,8 @@ import math
 import pytest
 
 from benchmarks.statistics_check import match_coverage, sprt_errors
-from referee.base.errors import InputError
-from referee.scoring.statistics import Estimate, Hypothesis, Pairs, Sprt
+from referee.api import InputError, Sprt
+from referee.scoring.statistics import Estimate, Hypothesis, Pairs
 
 
 def near(expected):

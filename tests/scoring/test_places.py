@@ -1,7 +1,7 @@
 """Standings, rulings and seasons at tables of three or more."""
 
+from referee.api import Action, Ruling
 from referee.scoring.formats import FormatKind
-from referee.scoring.rulings import Action, Ruling
 from referee.scoring.series import Point
 from referee.scoring.standings import season_standings
 from tests.scoring.nights import larger_night, night

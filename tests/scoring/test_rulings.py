@@ -1,8 +1,7 @@
 import pytest
 
-from referee.base.errors import InputError
+from referee.api import Action, InputError, Ruling
 from referee.scoring.formats import Format, FormatKind
-from referee.scoring.rulings import Action, Ruling
 from referee.scoring.scoreboard import Scoreboard
 from referee.scoring.series import NextGame
 from tests.scoring.nights import names, night, play, scripted, table

@@ -7,7 +7,7 @@ from itertools import pairwise, permutations
 
 import pytest
 
-from referee.base.errors import InputError
+from referee.api import InputError
 from referee.durak import Rules
 from referee.scoring.formats import Format, FormatKind
 from referee.scoring.scoreboard import Scoreboard

@@ -3,8 +3,8 @@ import doctest
 import pytest
 
 import referee.durak
-from referee.scoring.clock import Clock
 from referee.sdk import Rules, cards, position, positions, request_for
+from referee.sdk.practice import Clock
 
 
 def test_the_cards_that_are_not_named_are_the_stock_and_the_discards():

@@ -2,9 +2,8 @@ import time
 
 import pytest
 
-from referee.scoring.clock import Clock
 from referee.sdk import TAKE, Card, Move, MoveKind, Rules
-from referee.sdk.practice import play_games
+from referee.sdk.practice import Clock, play_games
 from referee.verify.game import check_game
 from tests.samples.strategies import strategy_of
 

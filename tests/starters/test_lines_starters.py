@@ -2,8 +2,8 @@ import subprocess
 
 import pytest
 
+from referee.api import League
 from referee.bots.starters import LINES_LANGUAGES
-from referee.league.league import League
 from referee.table.game import requests_in
 from tests.command import referee_json
 from tests.league.staging import replays_in

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from referee.base.errors import InputError
+from referee.api import InputError
 from referee.bots.starters import LANGUAGES, LINES_LANGUAGES, language_named, proto_path, write_starter
 from referee.bots.submission.manifest import read_manifest
 from tests.command import referee, referee_json

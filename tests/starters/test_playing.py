@@ -3,12 +3,9 @@ import subprocess
 
 import pytest
 
+from referee.api import League, Venue, play_night, read_replay
 from referee.bots.starters import LANGUAGES
 from referee.durak import MoveKind
-from referee.league.league import League
-from referee.league.nights.play import play_night
-from referee.records.replay import read_replay
-from referee.runner.venue import Venue
 from referee.sandbox.isolation import OlderKernel
 from referee.table.game import requests_in
 from tests.command import referee, referee_json

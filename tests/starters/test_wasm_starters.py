@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from referee.records.replay import read_replay
+from referee.api import read_replay
 from tests.command import referee, referee_json
 from tests.league.relay import running_relay
 

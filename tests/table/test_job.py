@@ -3,7 +3,7 @@ from itertools import pairwise
 
 import pytest
 
-from referee.base.errors import HostError
+from referee.api import HostError
 from referee.records.lines import Fault, encode_body
 from referee.scoring.series import Reason
 from referee.sdk.practice import IN_PROCESS

@@ -3,11 +3,10 @@
 import pytest
 from msgspec.structs import replace
 
-from referee.base.errors import HostError
+from referee.api import HostError, positions
 from referee.durak import STOP, Move, Rules
 from referee.protocol.messages import decode_request, encode_request
 from referee.records.lines import Fault, encode_body
-from referee.records.playback import positions
 from referee.records.replay import parse_body
 from referee.records.transcript import explain
 from referee.scoring.series import Point, Reason

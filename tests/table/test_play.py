@@ -5,13 +5,14 @@ from itertools import pairwise
 import pytest
 from msgspec.structs import replace
 
-from referee.base.errors import HostError, HostOutOfMemoryError
+from referee.api import HostError, positions
+from referee.base.errors import HostOutOfMemoryError
 from referee.durak import STOP, Event, Move, Rules, view_of
 from referee.protocol.messages import encode_request
 from referee.records.lines import Fault, Overrun, Usage
-from referee.records.playback import positions
-from referee.scoring.clock import NO_CLOCK, Clock, Timing
+from referee.scoring.clock import NO_CLOCK, Timing
 from referee.scoring.series import Reason
+from referee.sdk.practice import Clock
 from referee.table.game import Game, record_game, requests_in
 from referee.table.player import BotFaultError, Footprint
 from tests.table.players import Scripted, first_header

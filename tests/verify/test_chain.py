@@ -5,8 +5,7 @@ import shutil
 
 import pytest
 
-from referee.base.errors import InputError
-from referee.league.entrants.entries import withdraw
+from referee.api import InputError, withdraw
 from referee.records.formats import Kind
 from referee.verify.paths import verify
 from tests.league.copying import stand_in

@@ -4,9 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from referee.base.errors import InputError
+from referee.api import InputError, read_replay
 from referee.records.formats import Kind
-from referee.records.replay import read_replay
 from referee.verify.export import ALWAYS_UNPACKED, export_night
 from referee.verify.paths import verify
 from tests.records.forging import findings, only_finding

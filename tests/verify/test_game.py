@@ -5,13 +5,12 @@ from dataclasses import replace as changed
 import pytest
 from msgspec.structs import replace
 
-from referee.base.errors import HostError
+from referee.api import HostError, positions
 from referee.base.limits import GIB, Limits
 from referee.base.units import SECOND
 from referee.durak import STOP, Card, MoveKind, Rules
 from referee.records.formats import Kind
 from referee.records.lines import BadReply, Blame, Conditions, Excess, Fault, Overrun, Result, Void
-from referee.records.playback import positions
 from referee.scoring.clock import NO_CLOCK, Timing
 from referee.scoring.series import Reason
 from referee.table.player import BotFaultError

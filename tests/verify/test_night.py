@@ -6,8 +6,7 @@ import shutil
 
 import pytest
 
-from referee.base.errors import InputError
-from referee.league.nights.play import abandon_night
+from referee.api import InputError, abandon_night
 from referee.records.formats import Kind
 from referee.records.lines import Fault
 from referee.scoring.series import Reason

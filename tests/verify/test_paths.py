@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from referee.base.errors import InputError
+from referee.api import InputError
 from referee.records.formats import Kind
 from referee.records.replay import MAX_REPLAY_SIZE
 from referee.verify.paths import MAX_DEPTH, verify

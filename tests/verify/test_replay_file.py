@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from referee.base.errors import InputError, RefusalError
+from referee.api import InputError, RefusalError, read_replay
 from referee.records.formats import Kind
 from referee.records.lines import encode_body
-from referee.records.replay import MAX_LINES, MAX_REPLAY_SIZE, read_replay, sealed_replay
+from referee.records.replay import MAX_LINES, MAX_REPLAY_SIZE, sealed_replay
 from referee.verify.game import playable_replay
 from tests.records.forging import (
     OTHER_KEY,

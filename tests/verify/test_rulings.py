@@ -5,9 +5,8 @@ import shutil
 
 import pytest
 
-from referee.league.nights.play import make_ruling
+from referee.api import Action, Ruling, make_ruling
 from referee.records.formats import Kind
-from referee.scoring.rulings import Action, Ruling
 from referee.verify.paths import verify
 from tests.records.forging import OTHER_KEY, all_findings, findings, only_finding, resealing_record
 from tests.records.staging import InProcess, Scripted, league_of, play, rule

@@ -4,12 +4,8 @@ import shutil
 
 import pytest
 
-from referee.league.entrants.submissions import submit
-from referee.league.league import League
-from referee.league.nights.play import make_ruling, play_night, resume_night
+from referee.api import Action, League, Ruling, Venue, make_ruling, play_night, resume_night, submit
 from referee.league.upkeep.repair import rebuild
-from referee.runner.venue import Venue
-from referee.scoring.rulings import Action, Ruling
 from tests.faults.staging import write_unruly_bot
 from tests.league.staging import make_league, stop_after
 from tests.web.games import MARKUP

@@ -9,8 +9,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from referee.api import abandon_night
 from referee.league.entrants.tokens import invite
-from referee.league.nights.play import abandon_night
 from referee.scoring.clock import Timing
 from referee.web.site import addresses
 from referee.web.site.contents import Contents

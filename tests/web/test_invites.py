@@ -1,6 +1,6 @@
 import pytest
 
-from referee.base.errors import InputError
+from referee.api import InputError
 from referee.league.entrants.tokens import invite, revoke
 from tests.command import referee, referee_json
 from tests.league.staging import holder_of, make_league

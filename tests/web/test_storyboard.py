@@ -5,9 +5,10 @@ from itertools import pairwise
 import pytest
 from msgspec.structs import replace
 
+from referee.api import positions
 from referee.durak import Rules, cards, view_of
 from referee.records.lines import encode_body
-from referee.records.playback import Sight, positions
+from referee.records.playback import Sight
 from referee.web.viewer import game_script, storyboard, viewer_page
 from tests.web.games import FIVE, MARKUP, TEAMS, Player, always_take, cheat_once_stuck, played
 

@@ -5,7 +5,8 @@ import socket
 
 import pytest
 
-from referee.base.errors import DiskFullError, HostError, HostOutOfMemoryError
+from referee.api import HostError, Isolation
+from referee.base.errors import DiskFullError, HostOutOfMemoryError
 from referee.base.limits import GIB, MIB
 from referee.base.units import MILLISECOND
 from referee.bots.policy import Builder, BuildLimits
@@ -13,7 +14,7 @@ from referee.bots.record import source_digest_of, stored_files
 from referee.bots.store import Store
 from referee.bots.submission.layout import lay_out
 from referee.sandbox import usage
-from referee.sandbox.isolation import Isolation, OlderKernel
+from referee.sandbox.isolation import OlderKernel
 from tests.bots.submitting import TINY, folder_of, printed, refusal, stored_names, zip_of
 
 MANIFEST = 'name = "built"\nbuild = "sh build.sh"\nrun = "sh bot.sh"\n'

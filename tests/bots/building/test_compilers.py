@@ -8,10 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from referee.base.errors import HostError
+from referee.api import HostError, Isolation
 from referee.bots.build import find_compiler, find_toolchains
 from referee.bots.policy import Builder
-from referee.sandbox.isolation import Isolation
 from referee.web.site.pages import machine
 from tests.bots.submitting import ECHO, file_of, folder_of, printed, refusal, stored_names
 from tests.command import referee_json

@@ -6,11 +6,10 @@ import socket
 
 import pytest
 
-from referee.base.errors import HostError, RefusalError
+from referee.api import HostError, Isolation, RefusalError
 from referee.bots.dependencies import wheels
 from referee.bots.policy import DependencyPolicy
 from referee.league.host import examine_host
-from referee.sandbox.isolation import Isolation
 from tests.bots.dependencies.index import LOGIN, TOKEN
 from tests.bots.submitting import MANIFEST, folder_of, refusal
 

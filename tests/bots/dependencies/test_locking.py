@@ -6,7 +6,7 @@ import zipfile
 import pytest
 from wasmtime import wat2wasm
 
-from referee.base.errors import HostError
+from referee.api import HostError
 from referee.base.limits import MIB
 from referee.bots.dependencies import wheels
 from referee.bots.policy import BuildLimits, DependencyPolicy, LockedWheel

@@ -6,10 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from referee.base.errors import HostError
+from referee.api import HostError, League
 from referee.bots.dependencies.logins import authorization, index_variables
 from referee.bots.policy import DependencyPolicy
-from referee.league.league import League
 from tests.bots.dependencies.index import Index, serving
 from tests.bots.submitting import folder_of
 from tests.command import referee

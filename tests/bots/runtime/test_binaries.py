@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from referee.base.errors import HostError
+from referee.api import HostError
 from referee.bots.runtime import launch
 from referee.bots.runtime.executables import read_elf
 from referee.bots.runtime.host import CannotRunError

@@ -8,9 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from referee.base.errors import HostError, InputError
+from referee.api import HostError, InputError, League
 from referee.bots.policy import DependencyPolicy
-from referee.league.league import League
 from referee.league.settings import settings_for
 from tests.bots.submitting import file_of, folder_of, printed, refusal
 

@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from referee.base.errors import RefusalError
+from referee.api import RefusalError
 from referee.base.limits import MIB
 from referee.bots.submission.unpacking import TooLargeError, TreeWriter, unpack_archive
 from tests.bots.submitting import (

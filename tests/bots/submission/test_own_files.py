@@ -2,9 +2,8 @@
 
 import pytest
 
-from referee.base.errors import RefusalError
+from referee.api import Isolation, RefusalError
 from referee.bots.policy import Builder, BuildLimits
-from referee.sandbox.isolation import Isolation
 from tests.bots.submitting import ECHO, Link, folder_of, store  # noqa: F401
 
 SCRIPT = "#!/bin/sh\r\necho hello\r\n"

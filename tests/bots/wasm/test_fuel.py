@@ -11,9 +11,10 @@ from referee.bots.wasm import player
 from referee.durak import Rules
 from referee.records.lines import Blame
 from referee.runner.check import StandIn
-from referee.scoring.clock import Clock, Meter
+from referee.scoring.clock import Meter
 from referee.scoring.seeds import match_seeds
 from referee.scoring.series import Reason
+from referee.sdk.practice import Clock
 from referee.table.game import Game, play_game
 from referee.table.request import SeriesScore
 from tests.bots.wasm.modules import THINKER, number_in, on_move, write_bot

@@ -3,8 +3,7 @@
 import pytest
 from wasmtime import Engine, Module, wat2wasm
 
-from referee.api import Venue
-from referee.base.errors import HostError, RefusalError
+from referee.api import HostError, RefusalError, Venue
 from referee.bots.policy import Builder, BuildLimits
 from referee.bots.store import Store
 from referee.bots.wasm import program

@@ -5,9 +5,8 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from referee.api import Venue
+from referee.api import Venue, read_replay
 from referee.bots.store import Store
-from referee.records.replay import read_replay
 from referee.records.transcript import explain
 from referee.runner.rerun import rerun_stored
 from referee.table.game import requests_in

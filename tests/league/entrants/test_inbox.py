@@ -9,19 +9,17 @@ from pathlib import Path
 
 import pytest
 
-from referee.base.errors import HostError, PackageIndexError
+from referee.api import HostError, League, Venue, play_night, waiting_uploads, withdraw
+from referee.base.errors import PackageIndexError
 from referee.bots.store import Store
 from referee.league.entrants import submissions, upload_checks
 from referee.league.entrants import uploads as inbox_module
-from referee.league.entrants.entries import find_entry, withdraw
+from referee.league.entrants.entries import find_entry
 from referee.league.entrants.tokens import invite, revoke
-from referee.league.entrants.upload_checks import enter_uploads, waiting_uploads
+from referee.league.entrants.upload_checks import enter_uploads
 from referee.league.entrants.upload_report import Purpose
 from referee.league.entrants.uploads import MOST_CRASHES, REPORTS_KEPT, Inbox
-from referee.league.league import League
-from referee.league.nights.play import play_night
 from referee.league.nights.schedule import Service
-from referee.runner.venue import Venue
 from referee.sandbox import doctor
 from tests.command import referee, referee_json
 from tests.league.staging import assert_verifies, make_league, send

@@ -5,12 +5,12 @@ import shutil
 
 import pytest
 
+from referee.api import League
 from referee.bots.record import source_digest_of
 from referee.bots.starters import sample_path
 from referee.bots.store import Store
 from referee.league.entrants.entries import find_entry
 from referee.league.entrants.tokens import invite
-from referee.league.league import League
 from referee.records.documents import Receipt, read_record
 from tests.bots.submitting import file_of, folder_of
 from tests.command import CHECKOUT, referee, referee_json

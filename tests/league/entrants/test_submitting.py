@@ -6,13 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from referee.base.errors import InputError
+from referee.api import InputError, Venue, list_entries, submit, withdraw
 from referee.bots.starters import sample_path
-from referee.league.entrants.entries import find_entry, list_entries, withdraw
-from referee.league.entrants.submissions import SAMPLES, Outcome, Sender, submit, submit_each, take_from
+from referee.league.entrants.entries import find_entry
+from referee.league.entrants.submissions import SAMPLES, Outcome, Sender, submit_each, take_from
 from referee.league.entrants.tokens import invite
 from referee.records.documents import Receipt, read_record
-from referee.runner.venue import Venue
 from tests.command import command_line, referee, referee_json
 from tests.faults.staging import write_unruly_bot
 from tests.league.staging import make_league

@@ -6,11 +6,8 @@ import zipfile
 
 import pytest
 
-from referee.league.league import League
+from referee.api import GameFilter, League, abandon_night, find_games, night_table, resume_night, season_table
 from referee.league.nights.forecast import clock_that_fits, forecast
-from referee.league.nights.play import abandon_night, resume_night
-from referee.league.results.queries import GameFilter, find_games
-from referee.league.results.standings import night_table, season_table
 from referee.league.upkeep.repair import rebuild
 from referee.records.lines import Fault
 from referee.scoring.series import Reason

@@ -3,16 +3,23 @@ from pathlib import Path
 
 import pytest
 
-from referee.base.errors import HostError, InputError
+from referee.api import (
+    HostError,
+    InputError,
+    League,
+    Venue,
+    abandon_night,
+    list_entries,
+    play_night,
+    resume_night,
+    submit,
+    withdraw,
+)
 from referee.bots.starters import sample_path
-from referee.league.entrants.entries import find_entry, list_entries, withdraw
-from referee.league.entrants.submissions import submit
-from referee.league.league import League
+from referee.league.entrants.entries import find_entry
 from referee.league.nights.forecast import seeded_entrants
 from referee.league.nights.plan import UnfinishedNightError
-from referee.league.nights.play import abandon_night, play_night, resume_night
 from referee.league.upkeep.repair import rebuild
-from referee.runner.venue import Venue
 from referee.scoring.seeds import commitment_to
 from tests.command import referee
 from tests.faults.staging import write_unruly_bot

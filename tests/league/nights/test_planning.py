@@ -3,14 +3,10 @@ from dataclasses import replace
 
 import pytest
 
-from referee.api import Venue
-from referee.base.errors import InputError
+from referee.api import InputError, Venue, import_download, play_night, submit
 from referee.base.units import HOUR, SECOND
-from referee.classroom.importing import import_download
-from referee.league.entrants.submissions import submit
 from referee.league.entrants.upload_checks import enter_uploads
 from referee.league.nights.forecast import clock_that_fits, forecast
-from referee.league.nights.play import play_night
 from tests.classroom.course import saved
 from tests.command import referee, referee_json
 from tests.league.staging import make_league, send

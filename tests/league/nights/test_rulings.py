@@ -2,11 +2,8 @@ import shutil
 
 import pytest
 
-from referee.base.errors import InputError
-from referee.league.nights.play import make_ruling, play_night, resume_night
+from referee.api import Action, InputError, Ruling, make_ruling, play_night, read_replay, resume_night
 from referee.league.upkeep.repair import rebuild
-from referee.records.replay import read_replay
-from referee.scoring.rulings import Action, Ruling
 from referee.verify.export import export_night
 from tests.command import referee, referee_json
 from tests.faults.staging import write_unruly_bot

@@ -13,11 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from referee.base.errors import HostError
-from referee.league.league import League
+from referee.api import HostError, League, abandon_night, play_night, read_replay
 from referee.league.nights import play
-from referee.league.nights.play import abandon_night, play_night
-from referee.records.replay import read_replay
 from tests.base.test_errors import full_database_error
 from tests.command import command_line, referee
 from tests.league.staging import assert_verifies, games_in, index_of, make_league, replays_in, stop_after

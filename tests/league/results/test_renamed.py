@@ -1,5 +1,5 @@
 from referee import api
-from referee.league.nights.play import play_night
+from referee.api import play_night
 from tests.command import referee_json
 from tests.league.staging import make_league
 

@@ -10,20 +10,28 @@ import pytest
 from typer.testing import CliRunner
 
 from benchmarks.standings import made_up_league
-from referee.base.errors import InputError
+from referee.api import (
+    Action,
+    GameFilter,
+    InputError,
+    League,
+    Ruling,
+    abandon_night,
+    find_games,
+    make_ruling,
+    play_night,
+    read_replay,
+    season_table,
+    submit,
+    withdraw,
+)
 from referee.bots.starters import sample_path
 from referee.cli.main import build_app
-from referee.league.entrants.entries import withdraw
-from referee.league.entrants.submissions import submit
-from referee.league.league import League
-from referee.league.nights.play import abandon_night, make_ruling, play_night
 from referee.league.results.index import Results
-from referee.league.results.queries import GameFilter, find_games, list_series
-from referee.league.results.standings import Season, season_table
+from referee.league.results.queries import list_series
+from referee.league.results.standings import Season
 from referee.records.documents import NightRecord, read_record
 from referee.records.formats import plain
-from referee.records.replay import read_replay
-from referee.scoring.rulings import Action, Ruling
 from tests.faults.staging import write_unruly_bot
 from tests.league.staging import make_league, replays_in, stop_after
 

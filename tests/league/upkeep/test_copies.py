@@ -12,14 +12,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from referee import api
-from referee.api import InputError, League, backup, restore
+from referee.api import InputError, League, backup, erase, record_loss, rename, restore, retire_secret
 from referee.league.entrants.tokens import invite
 from referee.league.entrants.uploads import Inbox
 from referee.league.nights.night import Night
 from referee.league.results.index import open_results
-from referee.league.upkeep.erase import erase
-from referee.league.upkeep.rename import rename
-from referee.league.upkeep.repair import rebuild, record_loss, retire_secret
+from referee.league.upkeep.repair import rebuild
 from referee.records.seal import as_written
 from referee.web.site.writing import MARK, write_site
 from tests.command import CHECKOUT, referee, referee_json

@@ -6,14 +6,12 @@ from pathlib import Path
 import pytest
 
 from referee import api
-from referee.base.errors import InputError
+from referee.api import InputError, League, abandon_night, record_loss, resume_night, retire_secret
 from referee.league import database
-from referee.league.league import League
 from referee.league.nights import chain
 from referee.league.nights.forecast import forecast
 from referee.league.nights.plan import begin
-from referee.league.nights.play import abandon_night, resume_night
-from referee.league.upkeep.repair import list_losses, rebuild, record_loss, retire_secret
+from referee.league.upkeep.repair import list_losses, rebuild
 from referee.records.formats import Kind
 from referee.verify.export import export_night
 from referee.verify.paths import verify

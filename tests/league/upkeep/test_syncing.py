@@ -6,10 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from referee.league.entrants.entries import list_entries
-from referee.league.entrants.submissions import submit
+from referee.api import erase, list_entries, submit
 from referee.league.entrants.uploads import Inbox
-from referee.league.upkeep.erase import erase
 from tests.league.staging import make_league, send
 
 

@@ -1,8 +1,7 @@
 import pytest
 
-from referee.league.disputes.cases import list_disputes
+from referee.api import GameFilter, find_games, list_disputes
 from referee.league.entrants.tokens import invite
-from referee.league.results.queries import GameFilter, find_games
 from referee.web.site import addresses
 from referee.web.site.writing import write_site
 from tests.command import referee_json

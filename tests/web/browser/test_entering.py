@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from referee.league.entrants.entries import withdraw
+from referee.api import withdraw
 from referee.league.entrants.tokens import invite
 from referee.league.entrants.uploads import Inbox
 from tests.league.staging import make_league

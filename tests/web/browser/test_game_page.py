@@ -7,11 +7,9 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from referee.api import announce
+from referee.api import League, announce, read_replay
 from referee.durak import STOP
-from referee.league.league import League
 from referee.records.lines import encode_body
-from referee.records.replay import read_replay
 from referee.web.site.writing import write_site
 from referee.web.viewer import game_script
 from tests.command import referee_json

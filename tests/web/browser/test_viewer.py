@@ -2,10 +2,10 @@ import re
 
 import pytest
 
-from referee.base.errors import HostError
+from referee.api import HostError, positions
 from referee.durak import Rules, view_of
 from referee.records.endings import QUICK_EFFORT
-from referee.records.playback import bouts, positions
+from referee.records.playback import bouts
 from referee.records.transcript import seat_names
 from referee.web.viewer import viewer_page
 from tests.web.browser.screens import each_screen

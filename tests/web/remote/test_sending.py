@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from referee.base.errors import HostError, InputError
+from referee.api import HostError, InputError
 from referee.base.limits import MIB
 from referee.league.entrants.entries import find_entry
 from referee.league.entrants.tokens import invite

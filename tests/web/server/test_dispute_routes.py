@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from referee.league.disputes.cases import MAX_TEXT_LENGTH, MOST_IN_A_ROW, file_dispute
+from referee.api import GameFilter, file_dispute, find_games
+from referee.league.disputes.cases import MAX_TEXT_LENGTH, MOST_IN_A_ROW
 from referee.league.entrants.tokens import invite, invite_organiser, revoke_organiser
-from referee.league.results.queries import GameFilter, find_games
 from tests.web.games import MARKUP
 from tests.web.leagues import league_with_a_timeout
 from tests.web.serving import served

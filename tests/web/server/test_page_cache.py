@@ -1,6 +1,6 @@
 import asyncio
 
-from referee.league.entrants.entries import withdraw
+from referee.api import withdraw
 from referee.web.server import pages
 from referee.web.site.contents import Item
 

@@ -2,8 +2,8 @@ import gzip
 
 import pytest
 
+from referee.api import abandon_night
 from referee.league.entrants.tokens import invite, revoke
-from referee.league.nights.play import abandon_night
 from referee.web.server.api import list_logs
 from referee.web.site.contents import Contents
 from referee.web.site.views import LeagueView

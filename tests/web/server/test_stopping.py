@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from referee.base.errors import HostError
+from referee.api import HostError
 from referee.league.entrants.tokens import invite
 from referee.league.entrants.upload_report import Purpose
 from referee.league.entrants.uploads import Inbox

@@ -4,8 +4,8 @@ from types import SimpleNamespace
 import pytest
 from fastapi import HTTPException
 
-from referee.base.errors import RefusalError
-from referee.league.entrants.entries import find_entry, list_entries
+from referee.api import RefusalError, list_entries
+from referee.league.entrants.entries import find_entry
 from referee.league.entrants.tokens import invite, revoke
 from referee.league.entrants.upload_report import Purpose
 from referee.league.entrants.uploads import Inbox

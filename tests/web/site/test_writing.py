@@ -4,12 +4,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from referee.base.errors import InputError
-from referee.league.league import League
-from referee.league.nights.play import abandon_night
-from referee.league.results.queries import GameFilter, find_games
-from referee.league.upkeep.rename import rename
-from referee.records.replay import read_replay
+from referee.api import GameFilter, InputError, League, abandon_night, find_games, read_replay, rename
 from referee.web.site import addresses
 from referee.web.site.contents import Contents
 from referee.web.site.views import LeagueView
