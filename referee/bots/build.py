@@ -121,18 +121,18 @@ def build(
             )
         except InputError as error:
             raise HostError(str(error)) from error
-    require_tool(layout.build[0], program)
+    _require_tool(layout.build[0], program)
     with Sandbox(builder.isolation) as sandbox, sandbox.start(program, limits.of_processes) as tree:
         end = run_to_completion(tree, limits.of_processes, limits.time_us)
         copy = tree.scratch / _COPY
-        output = readable_output(tree.take_output(), program, copy, layout.renamed)
-        if failure := failure_of(
+        output = _readable_output(tree.take_output(), program, copy, layout.renamed)
+        if failure := _failure_of(
             end, " ".join(layout.build), output, program, limits, tree.scratch, sandbox.layers
         ):
             raise failure
         _take_product(copy, product, limits.max_size)  # no process of the build is left to change it
     try:
-        return command_for(layout.command, product, source)
+        return _command_for(layout.command, product, source)
     except RefusalError as error:
         raise BuildError(str(error), output) from error
 
@@ -152,7 +152,7 @@ def _take_product(copy: Path, product: Path, max_size: int) -> None:
         raise BuildError("Its build removed the folder in which it ran. Leave the result in that folder.")
     writer = TreeWriter(product, max_size)
     try:
-        copy_folder(copy, writer, product, is_intermediate)
+        copy_folder(copy, writer, product, _is_intermediate)
         writer.finish()
     except TooLargeError as error:
         raise BuildError(
@@ -164,13 +164,13 @@ def _take_product(copy: Path, product: Path, max_size: int) -> None:
         raise BuildError(f"What its build leaves cannot be kept. {cause}") from error
 
 
-def is_intermediate(parts: Parts) -> bool:
+def _is_intermediate(parts: Parts) -> bool:
     """What compilers keep only to be quicker next time, which is often far larger than the bot."""
     is_cargo_cache = len(parts) == 3 and parts[0] == "target" and parts[2] in _CARGO_INTERMEDIATES
     return is_cargo_cache or parts[-1].endswith(".o") or "CMakeFiles" in parts
 
 
-def command_for(run: Sequence[str], product: Path, source: Path) -> tuple[str, ...]:
+def _command_for(run: Sequence[str], product: Path, source: Path) -> tuple[str, ...]:
     """`run` settled, or without one the command for the one program that the build made."""
     made = [
         name for name, path in stored_files(product) if not path.is_symlink() and not (source / name).exists()
@@ -227,7 +227,7 @@ def _listed(names: dict[str, tuple[str, ...]]) -> str:
     return ", ".join(map(quoted, list(names)[:5])) + ", …" * (len(names) > 5)
 
 
-def require_tool(name: str, program: Program) -> None:
+def _require_tool(name: str, program: Program) -> None:
     if name.startswith("./") or _is_installed(name, program):
         return
     if name in KNOWN_TOOLS:
@@ -239,7 +239,7 @@ def require_tool(name: str, program: Program) -> None:
     )
 
 
-def readable_output(output: bytes, program: Program, copy: Path, renamed: Mapping[str, str]) -> str:
+def _readable_output(output: bytes, program: Program, copy: Path, renamed: Mapping[str, str]) -> str:
     """The compiler's words, with files named as the entrant knows them and no folder of the organiser's."""
     text = re.sub(r"(?m)^Picked up JAVA_TOOL_OPTIONS.*\n", "", output.decode(errors="replace"))
     shown = {f"{copy}/": "", str(copy): ".", str(copy.parent): "~", str(program.folder): "."}
@@ -255,7 +255,7 @@ def readable_output(output: bytes, program: Program, copy: Path, renamed: Mappin
     return text.replace("\r\n", "\n")
 
 
-def failure_of(
+def _failure_of(
     end: Completion,
     command: str,
     output: str,

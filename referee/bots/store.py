@@ -193,13 +193,13 @@ class Store:
     def pack(self, digest: str) -> bytes:
         """The bot and its locked wheels, for another store's `unpack`."""
         with self._disk_faults():
-            return pack_bot(self._record(digest), self._home(digest))
+            return _pack_bot(self._record(digest), self._home(digest))
 
     def unpack(self, digest: str, data: bytes) -> None:
         """Keep what `pack` made. Raises HostError, and keeps nothing, unless it has that digest."""
         with self._disk_faults(), draft_in(self.root) as draft:
             try:
-                unpack_bot(data, digest, draft)
+                _unpack_bot(data, digest, draft)
             except ValueError as error:
                 raise HostError(f"The bot {digest[:12]} arrived damaged: {error}.") from error
             publish(draft, self._home(digest))
@@ -319,7 +319,7 @@ class _PackedBot(msgspec.Struct):
     wheels: dict[str, bytes]
 
 
-def pack_bot(record: Record, home: Path) -> bytes:
+def _pack_bot(record: Record, home: Path) -> bytes:
     packed = _PackedBot(
         record, {}, {}, {each.file: (home / WHEELS / each.file).read_bytes() for each in record.lock}
     )
@@ -331,7 +331,7 @@ def pack_bot(record: Record, home: Path) -> bytes:
     return msgspec.msgpack.encode(packed)
 
 
-def unpack_bot(data: bytes, digest: str, home: Path) -> None:
+def _unpack_bot(data: bytes, digest: str, home: Path) -> None:
     """Write the bot into the empty folder `home`. Raises ValueError unless it is the one with `digest`."""
     try:
         packed = msgspec.msgpack.decode(data, type=_PackedBot)

@@ -136,7 +136,7 @@ def relay(value: object) -> str:
 
 
 def zone(value: object) -> tzinfo:
-    return parse_zone(str(value).strip(), '"Europe/Amsterdam" or "UTC"')
+    return _parse_zone(str(value).strip(), '"Europe/Amsterdam" or "UTC"')
 
 
 def folders(value: object) -> tuple[str, ...]:
@@ -179,7 +179,7 @@ def parse_moment(text: str, local: tzinfo | None = None) -> datetime:
         raise ValueError(
             f"{quoted(text)} is not a time. Write it with the year first: {_EXAMPLES}."
         ) from None
-    zone = parse_zone(found["zone"]) if found["zone"] else local
+    zone = _parse_zone(found["zone"]) if found["zone"] else local
     readings = [written.replace(tzinfo=zone, fold=fold) for fold in (0, 1)]
     if readings[0].timestamp() != readings[1].timestamp():
         raise ValueError(f'The clocks change at {quoted(text)}. Give its offset: "2030-01-31 18:00 +03:00".')
@@ -203,7 +203,7 @@ def _time(found: re.Match[str]) -> time:
     return time(hour, int(found["minute"] or 0), int(found["second"] or 0))
 
 
-def parse_zone(text: str, examples: str = _EXAMPLES) -> tzinfo:
+def _parse_zone(text: str, examples: str = _EXAMPLES) -> tzinfo:
     if offset := _OFFSET.fullmatch(text):
         ahead = timedelta(hours=int(offset[2] or 0), minutes=int(offset[3] or 0))
         return timezone(-ahead if offset[1] == "-" else ahead)

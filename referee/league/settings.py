@@ -160,7 +160,7 @@ def settings_for(league: Path, overrides: Iterable[str] | None = None) -> Settin
     path = league / SETTINGS_FILE
     fields: dict[str, dict[str, Any]] = {section: {} for section in _SECTIONS}
     if path.exists():
-        _read_into(fields, read_settings_file(path), str(path))
+        _read_into(fields, _read_settings_file(path), str(path))
     written, fields["rules"] = fields["rules"], {}
     for override in overrides or ():
         if any(has_login(word.lstrip("[\"'")) for word in override.partition("=")[2].split()):
@@ -263,7 +263,7 @@ def _parts_of(override: str) -> tuple[str, str, str]:
     return section or _SECTION_OF[key], key, value.strip().strip("\"'")
 
 
-def read_settings_file(path: Path) -> dict[str, Any]:
+def _read_settings_file(path: Path) -> dict[str, Any]:
     """A file that cannot be rewritten means the same as if it had been."""
     text = read_text(path, MAX_TOML_SIZE)
     if (_with_new_notice(text) != text or _logins_in(text, path)) and _is_ours_to_change(path):

@@ -44,7 +44,7 @@ _AS_TEXT: dict[str, Callable[[bytes], str]] = {
 _encode = msgspec.json.Encoder().encode
 
 
-def line_maker(kind: type[Message], first: str = "") -> Callable[[bytes], bytes]:
+def _line_maker(kind: type[Message], first: str = "") -> Callable[[bytes], bytes]:
     """For one kind of message. No field is left out, and `first` leads."""
     read = _message_reader(kind.DESCRIPTOR, first)
     return lambda data: _encode(read(data)) + b"\n"
@@ -108,8 +108,8 @@ def _top_levels() -> DescriptorPool:
     return pool
 
 
-_request_line = line_maker(pb.PlayRequest, first="legal_moves")
-_game_over_line = line_maker(pb.GameOverRequest)
+_request_line = _line_maker(pb.PlayRequest, first="legal_moves")
+_game_over_line = _line_maker(pb.GameOverRequest)
 
 
 def request_line(request: Request) -> bytes:

@@ -90,7 +90,7 @@ class Plan(Struct, frozen=True, kw_only=True, tag="plan"):
 
 
 _PLAN_SETTINGS = {"conditions": SETTINGS, "schedule": Format}
-RECORD_SETTINGS = {**_PLAN_SETTINGS, "plan": _PLAN_SETTINGS, "ruling": Ruling}
+_RECORD_SETTINGS = {**_PLAN_SETTINGS, "plan": _PLAN_SETTINGS, "ruling": Ruling}
 """The members of a record in which a reader must know every key."""
 
 
@@ -288,7 +288,7 @@ def read_record(path: Path, kind: type[_R]) -> Sealed[_R]:
         file = read_sealed(path, "record", MAX_RECORD_SIZE)
         if not (seal := file.whole_seal()).signed:
             raise FindingError(Kind.EDITED, None, _STRIPPED)
-        require_known_settings(file.content, RECORD_SETTINGS, None)
+        require_known_settings(file.content, _RECORD_SETTINGS, None)
         try:
             record: Record = decode(file.content, Record)  # type: ignore[arg-type]
         except ValueError as error:

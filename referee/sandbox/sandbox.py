@@ -74,7 +74,7 @@ class Sandbox:
         """
         order = self._order(program, limits, has_pipes=pipes is not None)
         if program.has_partners and self.layers.confined:
-            freeze_access_times(order.folder)
+            _freeze_access_times(order.folder)
         with self._lock:
             if self._launcher.is_gone():
                 self._replace_launcher()
@@ -218,7 +218,7 @@ def _cannot_start(error: OSError) -> HostError:
 # Reading must leave no mark on a bot's files, which a second process of that bot could look for.
 
 
-def freeze_access_times(folder: str) -> None:
+def _freeze_access_times(folder: str) -> None:
     """Under Linux's usual `relatime`, a read does not change an access time that lies in the future."""
     for above, folders, files in os.walk(folder):
         for path in (os.path.join(above, name) for name in (".", *folders, *files)):

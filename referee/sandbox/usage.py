@@ -95,13 +95,13 @@ class UsageMeter:
         return Breach("memory", memory) if self._was_over else None
 
     def _check_scratch(self) -> Breach | None:
-        for used in accumulate(scratch_sizes(self._tree, self._living, self._limits.scratch)):
+        for used in accumulate(_scratch_sizes(self._tree, self._living, self._limits.scratch)):
             if used > self._limits.scratch:
                 return Breach("scratch", used)
             # Or a bot could make many files, and then fill the memory while they are counted.
             if breach := self._process_check.run_if_due(time.monotonic_ns()):
                 return breach
-        was_in_transit, self._was_in_transit = self._was_in_transit, has_files_in_transit(self._living)
+        was_in_transit, self._was_in_transit = self._was_in_transit, _has_files_in_transit(self._living)
         return (
             Breach("scratch", self._limits.scratch + 1) if was_in_transit and self._was_in_transit else None
         )
@@ -133,7 +133,7 @@ def _share(thread: str, whole: int) -> int:
     return whole if b"\nRssAnon:" in procfs.read_once(f"{thread}/status") else 0
 
 
-def scratch_sizes(tree: ProcessTree, threads: Iterable[str], limit: int) -> Iterator[int]:
+def _scratch_sizes(tree: ProcessTree, threads: Iterable[str], limit: int) -> Iterator[int]:
     """Sizes that add up to the space in use. `threads` holds a living one of each process."""
     seen: set[int] = set()
     for inode, size in _listed_files(str(tree.scratch), unmeasurable=limit):
@@ -145,7 +145,7 @@ def scratch_sizes(tree: ProcessTree, threads: Iterable[str], limit: int) -> Iter
             seen.add(inode)
 
 
-def has_files_in_transit(threads: Iterable[str]) -> bool:
+def _has_files_in_transit(threads: Iterable[str]) -> bool:
     """A file that was sent into a socket is in nobody's list, and its size cannot be learnt."""
     for thread in threads:
         for descriptor in procfs.entries(f"{thread}/fd"):

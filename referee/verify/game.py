@@ -132,10 +132,10 @@ def _fault_problem(replay: Replay, seat: int, fault: Fault, moment: _Moment) -> 
         ends_it = replay.result.reason is Reason.NO_START
         if any(ends_it or (line.seat == seat and not line.by_referee) for line in replay.moves):
             return "moves were played"
-        return no_start_problem(fault, replay.header)
+        return _no_start_problem(fault, replay.header)
     if moment.state.is_over or seat != moment.state.to_move:
         return "it was not to move"
-    return forfeit_problem(fault, replay.header, moment.state, moment.banks.left_us[seat])
+    return _forfeit_problem(fault, replay.header, moment.state, moment.banks.left_us[seat])
 
 
 def _outcome_problems(result: Result, state: State) -> Iterator[str]:
@@ -161,7 +161,7 @@ def _named(seat: int | None) -> str:
 # Each of these holds a forfeit against its evidence, and says why that falls short, if it does.
 
 
-def forfeit_problem(fault: Fault, header: Header, state: State, bank_us: int) -> str | None:
+def _forfeit_problem(fault: Fault, header: Header, state: State, bank_us: int) -> str | None:
     """For the fault of the seat that is to move in `state`, with `bank_us` left."""
     match fault.reason:
         case Reason.TIMEOUT:
@@ -178,7 +178,7 @@ def forfeit_problem(fault: Fault, header: Header, state: State, bank_us: int) ->
             return _excess_problem(fault, header)
 
 
-def no_start_problem(fault: Fault, header: Header) -> str | None:
+def _no_start_problem(fault: Fault, header: Header) -> str | None:
     if fault.overrun:
         return _overrun_problem(fault.overrun, header.clock.start_time_us)
     if fault.excess:

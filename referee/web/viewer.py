@@ -36,7 +36,7 @@ def viewer_page(
 ) -> str:
     """A whole HTML page, which loads nothing. Raises ValueError if the rules refuse one of the moves."""
     style, script = joined(*VIEWER_STYLES), joined(*VIEWER_SCRIPTS)
-    board, ruled = storyboard(replay, sight, USUAL_EFFORT), ruled_verdict(overruling) if overruling else None
+    board, ruled = storyboard(replay, sight, USUAL_EFFORT), _ruled_verdict(overruling) if overruling else None
     return render(
         "viewer-alone.html",
         bots=board.bots,
@@ -56,7 +56,7 @@ def game_script(replay: Replay) -> str:
 
 def rulings_script(overrulings: Mapping[str, Overruling]) -> str:
     """By game. It is apart from the games' scripts because those never change, and may be kept for ever."""
-    return f"deliver({_json({game: ruled_verdict(each) for game, each in overrulings.items()})});\n"
+    return f"deliver({_json({game: _ruled_verdict(each) for game, each in overrulings.items()})});\n"
 
 
 def _json(value: object) -> str:
@@ -119,7 +119,7 @@ def storyboard(replay: Replay, sight: Sight = EVERYTHING, effort: int = QUICK_EF
     )
 
 
-def ruled_verdict(overruling: Overruling) -> Verdict:
+def _ruled_verdict(overruling: Overruling) -> Verdict:
     """It takes the place of the storyboard's own."""
     stands, series = overruling.stands, overruling.series
     outcomes = [

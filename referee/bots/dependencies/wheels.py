@@ -75,7 +75,7 @@ def try_indexes(policy: DependencyPolicy) -> None:
         resolve(["packaging"], policy)
 
 
-def preference(file: str) -> int | None:
+def _preference(file: str) -> int | None:
     """How well a wheel suits this host's Python: 0 is best, and None is not at all."""
     tags = parse_wheel_filename(file)[3]
     return next((rank for rank, tag in enumerate(sys_tags()) if tag in tags), None)
@@ -136,7 +136,7 @@ def _best_wheel(package: dict[str, Any], folder: Path) -> Offer:
     for wheel in package.get("wheels", []):
         url = wheel.get("url") or (folder / wheel["path"]).resolve().as_uri()
         file = unquote(urlsplit(url).path).rpartition("/")[2]
-        if (rank := preference(file)) is not None:
+        if (rank := _preference(file)) is not None:
             ranked.append((rank, Offer(file, without_login(url), wheel.get("hashes", {}).get("sha256"))))
     if not ranked:
         raise RefusalError(f"Its dependency {quoted(package['name'])} has no wheel for this host.")
@@ -165,7 +165,7 @@ def install(
 def _check(wheel: LockedWheel, path: Path) -> None:
     if not path.is_file() or sha256_of(path) != wheel.sha256:
         raise CannotRunError(f"Its stored wheel {printable(wheel.file)} is missing or changed.")
-    if preference(wheel.file) is None:
+    if _preference(wheel.file) is None:
         raise CannotRunError(
             f"It is locked to {printable(wheel.file)}, which does not suit Python "
             f"{sys.version_info.major}.{sys.version_info.minor} on {sysconfig.get_platform()}. "

@@ -92,11 +92,13 @@ def find_runtime(name: str, installed: Sequence[Path] = ()) -> Runtime | None:
         executable = Path(os.path.realpath(candidate))
         # A version manager's shim is a script, or a link to the manager, and needs the home folder.
         if _is_runnable(executable) and executable.name.startswith(name) and not _is_script(executable):
-            return Runtime(executable, (executable, *library_folders(executable), *_java_folders(executable)))
+            return Runtime(
+                executable, (executable, *_library_folders(executable), *_java_folders(executable))
+            )
     return None
 
 
-def library_folders(executable: Path) -> list[Path]:
+def _library_folders(executable: Path) -> list[Path]:
     """The folders in which one of the host's own programs looks for its libraries, as conda's do."""
     try:
         search_path = read_elf(executable).search_path
@@ -231,7 +233,7 @@ def _make_environment(
     root: Path, interpreter: Path, packages: Path | None, provided: dict[Path, Path]
 ) -> None:
     (root / "pyvenv.cfg").write_text(f"home = {interpreter.parent}\ninclude-system-site-packages = false\n")
-    (root / _LIBRARIES).write_text(json.dumps([str(folder) for folder in library_folders(interpreter)]))
+    (root / _LIBRARIES).write_text(json.dumps([str(folder) for folder in _library_folders(interpreter)]))
     (root / "bin").mkdir()
     for name in ("python", "python3", f"python3.{sys.version_info.minor}"):
         (root / "bin" / name).symlink_to(interpreter)

@@ -72,7 +72,7 @@ def _from_file(file: Path, folder: Path) -> Layout:
         raise RefusalError("It is an empty file. Check that it was saved and sent whole.")
     is_source = sources.is_lone_source(start, suffix)
     has_suffix = is_source or suffix in INTERPRETERS
-    if not (has_suffix or is_executable(start) or has_shebang(start) or start[:2] == b"MZ"):
+    if not (has_suffix or is_executable(start) or _has_shebang(start) or start[:2] == b"MZ"):
         raise _not_a_bot(start, suffix)
     # One name for all, so that renaming changes no digest and `random.py` hides no module.
     stored = sources.lone_name(file) if is_source else f"bot{suffix if has_suffix else ''}"
@@ -157,7 +157,7 @@ def mend_scripts(folder: Path, *, for_build: bool = False) -> Iterator[str]:
         if for_build and path.is_relative_to(folder / "vendor"):  # Cargo holds these to their checksums
             continue
         is_makefile = for_build and path.name.lower().endswith("makefile")
-        if has_shebang(start_of(path)) or path.suffix.lower() in suffixes or is_makefile:
+        if _has_shebang(start_of(path)) or path.suffix.lower() in suffixes or is_makefile:
             data, changes = _mended(path.read_bytes(), is_shell=is_makefile or path.suffix.lower() == ".sh")
             if for_build and path.suffix == ".java" and data.startswith(codecs.BOM_UTF8):
                 data, changes = data.removeprefix(codecs.BOM_UTF8), ["removed the byte-order mark"]
@@ -167,7 +167,7 @@ def mend_scripts(folder: Path, *, for_build: bool = False) -> Iterator[str]:
                 yield f"{printable(path.relative_to(folder).as_posix())}: {' and '.join(changes)}."
 
 
-def has_shebang(start: bytes) -> bool:
+def _has_shebang(start: bytes) -> bool:
     """Whether a file starts with `#!`, also behind a byte-order mark or blank lines."""
     is_binary = b"\0" in start[:2]  # small numbers can spell it in UTF-16
     return not is_binary and decoded(start[:16]).lstrip().startswith("#!")
@@ -178,12 +178,12 @@ def _mended(data: bytes, *, is_shell: bool) -> tuple[bytes, list[str]]:
     if data.startswith(_UTF16_MARKS):
         data = decoded(data).encode()
         changes.append("converted UTF-16 to UTF-8")
-    if not is_shell and not has_shebang(data):
+    if not is_shell and not _has_shebang(data):
         return data, changes
     if data.startswith(codecs.BOM_UTF8):
         data = data.removeprefix(codecs.BOM_UTF8)
         changes.append("removed the byte-order mark")
-    if has_shebang(data) and data[:1].isspace():
+    if _has_shebang(data) and data[:1].isspace():
         data = data.lstrip()
         changes.append("moved the #! line to the top")
     # Only the first line tells: further on, a script may carry binary data.

@@ -30,7 +30,7 @@ from referee.base.units import format_size
 MAX_SIZE = GIB
 MAX_FILES = 50_000
 MAX_DEPTH = 40
-MAX_PATH_BYTES = 700
+_MAX_PATH_BYTES = 700
 _MAX_NAME_BYTES = 255
 _MAX_LINK_HOPS = 8
 
@@ -57,7 +57,7 @@ _NAMES = {
 
 # A folder that holds one of these is a virtual environment or a league, whatever its name.
 # A league's secrets must not become part of a bot that is submitted from the folder above it.
-FOLDER_MARKS = ("pyvenv.cfg", "league.toml")
+_FOLDER_MARKS = ("pyvenv.cfg", "league.toml")
 
 
 class TooLargeError(RefusalError):
@@ -73,7 +73,7 @@ def path_parts(name: str) -> Parts:
     if "\0" in spelled or re.search("[\ud800-\udfff]", spelled):
         raise RefusalError(f"The file name {quoted(name)} is not valid Unicode text. Rename the file.")
     too_long = any(len(part.encode()) > _MAX_NAME_BYTES for part in parts)
-    if too_long or len(parts) > MAX_DEPTH or len(spelled.encode()) > MAX_PATH_BYTES:
+    if too_long or len(parts) > MAX_DEPTH or len(spelled.encode()) > _MAX_PATH_BYTES:
         raise RefusalError(f"The path {quoted(name)} is too long or nested too deeply. Shorten it.")
     return parts
 
@@ -258,7 +258,7 @@ def unpack_zip_member(
         )
     with _damage_refused(), zipped.open(member) as content:
         if stat.S_ISLNK(member.external_attr >> 16):
-            writer.add_link(parts, content.read(MAX_PATH_BYTES).decode())
+            writer.add_link(parts, content.read(_MAX_PATH_BYTES).decode())
         else:
             writer.add_file(parts, content)
 
@@ -359,7 +359,7 @@ def _walk(
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
     except OSError as error:
         raise _unreadable(folder, error) from error
-    if above and (folder.samefile(store) or any(entry.name in FOLDER_MARKS for entry in entries)):
+    if above and (folder.samefile(store) or any(entry.name in _FOLDER_MARKS for entry in entries)):
         return
     depth = len(above)
     for entry in entries:

@@ -34,7 +34,7 @@ from referee.records.layout import RENAMES, notice_name
 _Numbered = list[tuple[int, Receipt]]  # each with its version, oldest first
 
 
-def signed_renames(league: League) -> list[Sealed[RenameRecord]]:
+def _signed_renames(league: League) -> list[Sealed[RenameRecord]]:
     """Oldest first. Whoever checks the chain tells of one that is damaged."""
     found = []
     for path in league.nights_folder.glob(RENAMES):
@@ -44,7 +44,7 @@ def signed_renames(league: League) -> list[Sealed[RenameRecord]]:
 
 
 def published_renames(league: League) -> list[Rename]:
-    return [rename for record, _ in signed_renames(league) for rename in record.renames]
+    return [rename for record, _ in _signed_renames(league) for rename in record.renames]
 
 
 def settle_names(league: League, db: sqlite3.Connection) -> None:
@@ -54,7 +54,7 @@ def settle_names(league: League, db: sqlite3.Connection) -> None:
     """
     with league.locks.entries():
         is_writable = league.entrants.is_writable()
-        if is_writable and (records := signed_renames(league)):
+        if is_writable and (records := _signed_renames(league)):
             with league.entrants.changing() as registry:
                 for record, seal in records:
                     follow(registry, record.renames if registry.follow(seal.sha256) else ())
@@ -151,7 +151,7 @@ def _follow_renames(league: League, registry: Registry, receipts: _Numbered) -> 
         and old.bot.name != new.bot.name
         and not registry.find(new.bot.name)
     ]
-    records = signed_renames(league)
+    records = _signed_renames(league)
     renames += ((one.written, one.renames) for one, seal in records if registry.follow(seal.sha256))
     for _, each in sorted(renames, key=lambda each: each[0]):
         follow(registry, each)

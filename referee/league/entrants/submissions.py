@@ -127,7 +127,7 @@ def take_from(
             _require_room(league, bot, entry)
         require_meterable(league.store, [bot], settings.conditions.clock)
         if check and not (entry and entry.entrant == bot and not entry.withdrawn):
-            report = check_stored(league, venue, bot, settings.conditions)
+            report = _check_stored(league, venue, bot, settings.conditions)
             if not report.passed:
                 raise RefusalError(report.problem)
             keep_check_times(league, bot.digest, report)
@@ -144,7 +144,7 @@ def take_from(
             if is_later_act and Inbox(league).supersede_entries(bot.name, "entered a version of your bot"):
                 notes += ("It takes the place of an upload that was waiting.",)
     except RefusalError as error:
-        drop_refused(league, venue, stored.digest)
+        _drop_refused(league, venue, stored.digest)
         return Submission(
             source,
             Outcome.REFUSED,
@@ -156,7 +156,7 @@ def take_from(
         )
     except BaseException:
         with suppress(RefereeError, OSError):  # the first failure is the one to tell
-            drop_refused(league, venue, stored.digest)
+            _drop_refused(league, venue, stored.digest)
         raise
     return Submission(
         source,
@@ -302,7 +302,7 @@ def checking_at_tables(league: League, venue: Venue, *, check: bool) -> Iterator
         yield _AtTables(venue.isolation, jobs, tables=tables)
 
 
-def check_stored(league: League, venue: Venue, bot: Entrant, conditions: Conditions) -> CheckReport:
+def _check_stored(league: League, venue: Venue, bot: Entrant, conditions: Conditions) -> CheckReport:
     if isinstance(venue, _AtTables):
         venue.require_runnable(league.store, [bot], league.folder)
         return venue.tables.check(bot.digest, conditions)
@@ -310,7 +310,7 @@ def check_stored(league: League, venue: Venue, bot: Entrant, conditions: Conditi
     return check_bot(league.store, bot.digest, conditions, venue)
 
 
-def drop_refused(league: League, venue: Venue, digest: str) -> None:
+def _drop_refused(league: League, venue: Venue, digest: str) -> None:
     """Take a bot out of the store, unless someone has entered the same."""
 
     def drop() -> None:

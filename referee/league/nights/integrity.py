@@ -105,14 +105,14 @@ def require_unused_secret(league: League) -> None:
             f"The secret for the next night was already published with night {night}, "
             f"so anyone can work out the deals. Was the league put back from a copy? {remedy}"
         )
-    if promised_commitment(league, chain) not in (None, commitment):
+    if _promised_commitment(league, chain) not in (None, commitment):
         raise InputError(
             f"{league.private_folder / 'next.secret'} is not the secret that was promised for the next "
             f"night, which would fail to verify. Put that file back, if you have it. {remedy}"
         )
 
 
-def promised_commitment(league: League, chain: Chain) -> str | None:
+def _promised_commitment(league: League, chain: Chain) -> str | None:
     """Before a league's first record, only its receipts hold the promise."""
     if chain.key is None and (receipt := league.receipts.last()):
         return receipt.record.commitment
@@ -250,7 +250,7 @@ def _lost(league: League, chain: Chain, night: Night) -> str:
 def add_retirement(league: League, reason: str) -> RetirementRecord:
     """Give up the next secret, and promise another. The caller holds the entries lock too."""
     chain = Chain(league)
-    retired = (promised_commitment(league, chain), league.vault.replace_next())
+    retired = (_promised_commitment(league, chain), league.vault.replace_next())
     record = RetirementRecord(
         **chain.next_place(),
         reason=reason,

@@ -68,7 +68,7 @@ def begin(league: League, settings: Settings, seed: str | None, practice: bool) 
         practice = practice or settings.is_practice(is_seeded=seed is not None)
         plan = new_plan(league, settings, secret, datetime.now(UTC), committed=committed, practice=practice)
         league.vault.keep(secret)
-        return write_plan(league, plan)
+        return _write_plan(league, plan)
 
 
 def new_plan(
@@ -92,7 +92,7 @@ def new_plan(
     )
 
 
-def write_plan(league: League, plan: Plan) -> Night:
+def _write_plan(league: League, plan: Plan) -> Night:
     """The caller holds the entries lock, and has had the vault keep the secret."""
     folder = league.nights_folder / plan.night
     sealed = write_record(league, folder / PLAN, plan)
@@ -178,4 +178,4 @@ def announce(
 def begin_announced(league: League, announcement: Announcement, beacon: Beacon) -> Night:
     """`beacon` lacks its signature only if the night is to be abandoned. The caller holds the night lock."""
     with league.locks.entries():
-        return write_plan(league, replace(announcement.plan, started=now(), beacon=beacon))
+        return _write_plan(league, replace(announcement.plan, started=now(), beacon=beacon))

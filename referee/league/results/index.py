@@ -104,7 +104,7 @@ def as_json(value: object) -> str:
     return encode_line(value).decode()
 
 
-def series_rows(night: str, series: Series, is_playing: bool) -> Rows:
+def _series_rows(night: str, series: Series, is_playing: bool) -> Rows:
     pairing, bots = series.pairing, series.bots
     begun = (game.places_among(len(bots)) for game in series.games if game.reason not in _NEVER_BEGUN)
     whole: Row = {
@@ -118,10 +118,10 @@ def series_rows(night: str, series: Series, is_playing: bool) -> Rows:
         "status": "over" if series.is_over else "playing" if is_playing else "waiting",
         "finishes": as_json(sorted(finishes_of(bots, begun).items())).rstrip(),
     }
-    return Rows(whole, side_rows(night, series, series.score, series.places))
+    return Rows(whole, _side_rows(night, series, series.score, series.places))
 
 
-def side_rows(night: str, series: Seated, scores: Sequence[int], places: Sequence[int]) -> list[Row]:
+def _side_rows(night: str, series: Seated, scores: Sequence[int], places: Sequence[int]) -> list[Row]:
     return [
         {"night": night, "series": series.id, "side": side, "bot": bot, "score": score, "place": place}
         for side, (bot, score, place) in enumerate(zip(series.bots, scores, places, strict=True))
@@ -214,7 +214,7 @@ def index_with_games(db: sqlite3.Connection, night: Night) -> None:
         for table in ("series", "series_sides", "games", "game_sides"):
             db.execute(f"DELETE FROM {table} WHERE night = ?", (night.id,))
         _write_night(db, night, night.scoreboard.series)
-        index_games(db, games)
+        _index_games(db, games)
 
 
 def index_night(db: sqlite3.Connection, night: Night) -> None:
@@ -232,13 +232,13 @@ def index_progress(
     """Add what has happened in a running night: its new games, and the series that have `changed`."""
     with transaction(db):
         _write_night(db, night, changed, playing)
-        index_games(db, games)
+        _index_games(db, games)
 
 
-def index_games(db: sqlite3.Connection, games: Iterable[Rows]) -> None:
+def _index_games(db: sqlite3.Connection, games: Iterable[Rows]) -> None:
     for game in games:
-        upsert(db, "games", [game.whole])
-        upsert(db, "game_sides", game.sides)
+        _upsert(db, "games", [game.whole])
+        _upsert(db, "game_sides", game.sides)
 
 
 def _write_night(
@@ -263,12 +263,12 @@ def _write_night(
         "teams": rules.teams,
         "transfer": rules.transfer,
     }
-    upsert(db, "nights", [row])
+    _upsert(db, "nights", [row])
     for series_id in changed:
-        series = series_rows(night.id, night.scoreboard.series[series_id], series_id in playing)
-        upsert(db, "series", [series.whole])
-        upsert(db, "series_sides", series.sides)
-    upsert(db, "standings", _standings_rows(night))
+        series = _series_rows(night.id, night.scoreboard.series[series_id], series_id in playing)
+        _upsert(db, "series", [series.whole])
+        _upsert(db, "series_sides", series.sides)
+    _upsert(db, "standings", _standings_rows(night))
 
 
 def _standings_rows(night: Night) -> list[Row]:
@@ -285,7 +285,7 @@ def _standings_rows(night: Night) -> list[Row]:
     ]
 
 
-def upsert(db: sqlite3.Connection, table: str, rows: Sequence[Row]) -> None:
+def _upsert(db: sqlite3.Connection, table: str, rows: Sequence[Row]) -> None:
     """Not REPLACE, which would change a row's rowid and delete the rows that refer to it."""
     columns, values = ", ".join(rows[0]), ", ".join(f":{column}" for column in rows[0])
     changes = ", ".join(f"{column} = :{column}" for column in rows[0] if column not in _KEYS[table])
@@ -322,8 +322,8 @@ def _index(match: Path) -> sqlite3.Connection:
             raise InputError(f"{path} holds another game than its name says. Move it out of the folder.")
         batch = _Batch(header.series, header.names[: header.rules.sides])
         winners[batch][result.winner] += 1
-        index_games(db, [game_rows(match.name, batch, result, result, replay)])
+        _index_games(db, [game_rows(match.name, batch, result, result, replay)])
     for batch, wins in winners.items():
         score = [wins[side] for side in range(len(batch.bots))]
-        upsert(db, "series_sides", side_rows(match.name, batch, score, places_by([-won for won in score])))
+        _upsert(db, "series_sides", _side_rows(match.name, batch, score, places_by([-won for won in score])))
     return db

@@ -117,7 +117,7 @@ class Admission:
             raise HostError("it stopped answering.")
 
         def call(task: Callable[..., Any], *arguments: object) -> Any:
-            return result(run_on(self.client, address, task, *arguments))
+            return result(_run_on(self.client, address, task, *arguments))
 
         try:
             # Not one of our own functions, which another version may lack.
@@ -132,7 +132,7 @@ class Admission:
         if problem := call(tasks.host_problem, self.bots, self.venue, self.conditions):
             raise HostError(problem)
         require_alike(call(tasks.versions, self.bots), self.versions)
-        room = run_on(self.client, address, tasks.Room, self.venue, self.conditions)
+        room = _run_on(self.client, address, tasks.Room, self.venue, self.conditions)
         return Admitted(room, call(tasks.count_tables, room))
 
 
@@ -192,7 +192,7 @@ class ClusterTables:
     def _begin_task(self, table: _Table, task: Callable[..., Any], *arguments: object) -> None:
         assert table.worker.admitted
         room = table.worker.admitted.room
-        table.task = run_on(self._client, table.worker.address, task, room, table.number, *arguments)
+        table.task = _run_on(self._client, table.worker.address, task, room, table.number, *arguments)
         table.task.add_done_callback(lambda _task: self._wake_ups.put(table))
 
     def _end_task(self, table: _Table) -> None:
@@ -315,7 +315,7 @@ class Roster:
             raise HostError(f"No worker has been ready for {_SECONDS_WITHOUT_WORKERS // 60} minutes.")
 
 
-def run_on(client: Client, address: str, task: Callable[..., Any], *arguments: object) -> "Future[Any]":
+def _run_on(client: Client, address: str, task: Callable[..., Any], *arguments: object) -> "Future[Any]":
     """Tied to one worker, so that Dask does not run it a second time elsewhere if that worker is lost."""
     future: Future[Any] = client.submit(task, *arguments, workers=[address], pure=False)
     return future

@@ -46,7 +46,7 @@ def limit_problems(limits: Limits) -> Iterator[str]:
 
 def try_folder(sandbox: Sandbox, folder: Path | None, limits: Limits) -> None:
     """Raise HostError unless a bot beneath `folder` can read its files and write to its scratch folder."""
-    with trial_folder(folder) as root:
+    with _trial_folder(folder) as root:
         own, runtime = Path(root, "own"), Path(root, "runtime")
         for place in (own, runtime):
             place.mkdir()
@@ -61,7 +61,7 @@ def try_folder(sandbox: Sandbox, folder: Path | None, limits: Limits) -> None:
         )
 
 
-def trial_folder(parent: Path | None) -> tempfile.TemporaryDirectory[str]:
+def _trial_folder(parent: Path | None) -> tempfile.TemporaryDirectory[str]:
     """In `parent`, or among the temporary files if that cannot be written to."""
     is_usable = parent is not None and os.access(parent, os.W_OK)
     return tempfile.TemporaryDirectory(
@@ -76,14 +76,14 @@ def run_attempts(sandbox: Sandbox, folder: Path | None = None) -> dict[str, dict
     )  # for Linux alone; this also loads the libraries that it needs
 
     with contextlib.ExitStack() as cleanup:
-        root = Path(cleanup.enter_context(trial_folder(folder)))
+        root = Path(cleanup.enter_context(_trial_folder(folder)))
         secret = os.urandom(8).hex()
         decoys = {
             "secret": secret,
             "pid": _idle_process(secret, cleanup),
             **_files(root, secret),
             **_listeners(
-                Path(cleanup.enter_context(trial_folder(None))), cleanup
+                Path(cleanup.enter_context(_trial_folder(None))), cleanup
             ),  # a socket's path is short
         }
         script = Path(attempts.__file__)

@@ -15,7 +15,7 @@ STAGE = "gauntlet"
 HOUSE_STAGE = "house"
 
 
-def gauntlet_tables(challenger: str, others: Sequence[str], sides: int) -> list[tuple[str, ...]]:
+def _gauntlet_tables(challenger: str, others: Sequence[str], sides: int) -> list[tuple[str, ...]]:
     ring = [*others, *others]
     return [(challenger, *ring[start : start + sides - 1]) for start in range(len(others))]
 
@@ -33,7 +33,7 @@ class Gauntlet(Scheduler):
         if results.series:
             return None
         others = [bot for bot in results.entrants if bot != self.challenger]
-        tables = gauntlet_tables(self.challenger, others, self.sides)
+        tables = _gauntlet_tables(self.challenger, others, self.sides)
         return Draw(
             [
                 Pairing(STAGE, leg, leg, board, table if leg % 2 else table[::-1])
@@ -63,7 +63,7 @@ class WithHouse:
         pairings = [
             Pairing(HOUSE_STAGE, number, 1, board, table)
             for number, bot in enumerate(self.house, start=1)
-            for board, table in enumerate(gauntlet_tables(bot, contest.entrants, results.sides), start=1)
+            for board, table in enumerate(_gauntlet_tables(bot, contest.entrants, results.sides), start=1)
         ]
         return Draw([*draw.pairings, *pairings], draw.byes)
 

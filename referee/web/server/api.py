@@ -56,7 +56,7 @@ _T = TypeVar("_T")
 _log = logging.getLogger(__name__)
 
 
-def entrant_of(league: League) -> Callable[[str], Invite]:
+def _entrant_of(league: League) -> Callable[[str], Invite]:
     def holder(authorization: Annotated[str, Header()] = "") -> Invite:
         token = _token_in(authorization)
         if (found := look_up(league, token)) and not found.end:
@@ -68,7 +68,7 @@ def entrant_of(league: League) -> Callable[[str], Invite]:
     return holder
 
 
-def organiser_of(league: League) -> Callable[[str], None]:
+def _organiser_of(league: League) -> Callable[[str], None]:
     def require_organiser(authorization: Annotated[str, Header()] = "") -> None:
         if not is_organiser(league, _token_in(authorization)):
             raise _unauthorised("That is not the organiser's token. `referee invite --organiser` makes one.")
@@ -85,12 +85,12 @@ def _unauthorised(problem: str) -> HTTPException:
     return HTTPException(401, problem, {"WWW-Authenticate": "Bearer"})
 
 
-def json_response(value: object, status: int = 200) -> Response:
+def _json_response(value: object, status: int = 200) -> Response:
     return Response(encode_line(value), status, media_type="application/json")
 
 
 def entrant_routes(league: League, reception: Reception) -> APIRouter:
-    router, holder = APIRouter(prefix=API), entrant_of(league)
+    router, holder = APIRouter(prefix=API), _entrant_of(league)
 
     def uploads_of(invite: Invite) -> tuple[Upload, ...]:
         is_running = league.locks.night_is_running()
@@ -112,7 +112,7 @@ def entrant_routes(league: League, reception: Reception) -> APIRouter:
             uploads=uploads_of(invite),
             announced=folder.name if (folder := league.announced_folder()) else None,
         )
-        return json_response(account)
+        return _json_response(account)
 
     @router.post("/uploads")
     async def post_upload(
@@ -124,7 +124,7 @@ def entrant_routes(league: League, reception: Reception) -> APIRouter:
     def get_upload(upload_id: str, invite: Invite, status: int) -> Response:
         for upload in uploads_of(invite):
             if upload.id == upload_id:
-                return json_response(upload, status)
+                return _json_response(upload, status)
         raise HTTPException(404, "You have no such upload. Only your latest reports are kept.")
 
     @router.get("/uploads/{upload_id}")
@@ -133,7 +133,7 @@ def entrant_routes(league: League, reception: Reception) -> APIRouter:
 
     @router.get("/logs")
     def logs(invite: Annotated[Invite, Depends(holder)]) -> Response:
-        return json_response({"format": FORMAT, "logs": list_logs(league, invite.name)})
+        return _json_response({"format": FORMAT, "logs": list_logs(league, invite.name)})
 
     @router.get("/logs/{night}/{series}/{game}")
     def log(night: str, series: str, game: str, invite: Annotated[Invite, Depends(holder)]) -> Response:
@@ -187,11 +187,11 @@ def _logs_of(night: NightView, game: GameSummary, names: set[str]) -> Iterator[t
 
 
 def dispute_routes(league: League) -> APIRouter:
-    router, holder = APIRouter(prefix=f"{API}/disputes"), entrant_of(league)
+    router, holder = APIRouter(prefix=f"{API}/disputes"), _entrant_of(league)
 
     @router.get("")
     def own(invite: Annotated[Invite, Depends(holder)]) -> Response:
-        return json_response({"format": FORMAT, "disputes": list_disputes(league, invite.name)[::-1]})
+        return _json_response({"format": FORMAT, "disputes": list_disputes(league, invite.name)[::-1]})
 
     @router.post("")
     async def post(request: Request, invite: Annotated[Invite, Depends(holder)]) -> Response:
@@ -206,13 +206,13 @@ def dispute_routes(league: League) -> APIRouter:
             raise HTTPException(_STATUSES.get(type(error), 400), str(error)) from error
         if is_new:
             _log.info("%s disputes %s. See `referee disputes %d`.", dispute.bot, dispute.game, dispute.number)
-        return json_response({"format": FORMAT, "dispute": dispute}, 201 if is_new else 200)
+        return _json_response({"format": FORMAT, "dispute": dispute}, 201 if is_new else 200)
 
     return router
 
 
 def organiser_routes(league: League, venue: Venue, is_stopping: Callable[[], bool]) -> APIRouter:
-    router = APIRouter(prefix=f"{API}/organiser/disputes", dependencies=[Depends(organiser_of(league))])
+    router = APIRouter(prefix=f"{API}/organiser/disputes", dependencies=[Depends(_organiser_of(league))])
 
     def existing(number: int) -> int:
         if read_dispute(league, number) is None:
@@ -226,18 +226,18 @@ def organiser_routes(league: League, venue: Venue, is_stopping: Callable[[], boo
     @router.get("")
     def everyones() -> Response:
         with _told_in_full():
-            return json_response({"format": FORMAT, "disputes": list_disputes(league)[::-1]})
+            return _json_response({"format": FORMAT, "disputes": list_disputes(league)[::-1]})
 
     @router.get("/{number}")
     def evidence(number: Annotated[int, Depends(existing)]) -> Response:
         with _told_in_full():
-            return json_response({"format": FORMAT, "evidence": dispute_evidence(league, number)})
+            return _json_response({"format": FORMAT, "evidence": dispute_evidence(league, number)})
 
     @router.post("/{number}/rerun")
     def rerun(number: Annotated[int, Depends(existing)]) -> Response:
         with _told_in_full():
             reruns = rerun_dispute(league, number, venue.isolation)
-        return json_response({"format": FORMAT, "reruns": [one.as_json() for one in reruns]})
+        return _json_response({"format": FORMAT, "reruns": [one.as_json() for one in reruns]})
 
     @router.post("/{number}/answer")
     async def answer(request: Request, number: Annotated[int, Depends(existing)]) -> Response:
@@ -255,7 +255,7 @@ def organiser_routes(league: League, venue: Venue, is_stopping: Callable[[], boo
                 )
             )
         _log.info("Dispute %d: %s", number, dispute.summary)
-        return json_response({"format": FORMAT, "dispute": dispute})
+        return _json_response({"format": FORMAT, "dispute": dispute})
 
     return router
 

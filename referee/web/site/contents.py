@@ -68,7 +68,7 @@ class Contents:
         fixed = ["index.html", "bots.html", "league.html", "projector.html", "game.html"]
         if self._is_live:
             fixed += ["enter.html", "organiser.html"]
-        items = {addresses.CATALOGUE: Item(self._catalogue), **asset_items()}
+        items = {addresses.CATALOGUE: Item(self._catalogue), **_asset_items()}
         items |= {address: _copy_of(view.league.folder / address) for address in view.notices}
         for name in fixed:
             items |= self._page(name, name, dict)
@@ -107,15 +107,15 @@ class Contents:
         items = self._page(page, "series.html", partial(series_values, night, series_id))
         items[addresses.rulings(night.id, series_id)] = Item(partial(_rulings, night, series_id))
         for game in night.published(series_id):
-            items |= game_items(night.id, game, partial(_content, night), partial(_replay, night))
+            items |= _game_items(night.id, game, partial(_content, night), partial(_replay, night))
         return items
 
 
-def asset_items() -> dict[str, Item]:
+def _asset_items() -> dict[str, Item]:
     return {f"assets/{name}": Item(text.encode) for name, text in assets().items()}
 
 
-def game_items(
+def _game_items(
     night_id: str, game: GameSummary, content: Callable[[Path], bytes], read: Callable[[Path], Replay]
 ) -> dict[str, Item]:
     """Its replay, and the script that feeds the viewer."""
@@ -153,13 +153,13 @@ def _replay(night: NightView, path: Path) -> Replay:
 
 def match_contents(match: Results) -> dict[str, Item]:
     games = sorted(find_games(match, GameFilter()), key=lambda game: (game.game, game.attempt))
-    items = asset_items() | _page("index.html", "match.html", games) | _page("game.html", "game.html", games)
+    items = _asset_items() | _page("index.html", "match.html", games) | _page("game.html", "game.html", games)
     for batch in dict.fromkeys(game.series for game in games):
         own = [game for game in games if game.series == batch]
         items |= _page(addresses.series(_NIGHT, batch), "match.html", own)
         items[addresses.rulings(_NIGHT, batch)] = Item(partial(rulings_script, {}))
     for game in games:
-        items |= game_items(_NIGHT, game, Path.read_bytes, read_replay)
+        items |= _game_items(_NIGHT, game, Path.read_bytes, read_replay)
     return items
 
 

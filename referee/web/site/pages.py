@@ -27,7 +27,7 @@ from referee.web.site.views import LeagueView, NightView
 
 _MOST_FORFEITS_LISTED = 10
 
-MOST_IN_CROSS_TABLE = 40
+_MOST_IN_CROSS_TABLE = 40
 
 _LAST_ROUNDS = {1: "Final", 2: "Semi-finals", 4: "Quarter-finals"}
 
@@ -67,7 +67,7 @@ def night_values(night: NightView) -> dict[str, object]:
     seeds = [row.bot for row in rows[:play_off]] if play_off else [bot.name for bot in night.plan.entrants]
     seeds = [name for name in seeds if name in names]  # house bots have no row
     schedule = arrange(night.series.values(), seeds, [row.bot for row in rows if row.byes])
-    return {"night": night, "schedule": schedule, "most": MOST_IN_CROSS_TABLE}
+    return {"night": night, "schedule": schedule, "most": _MOST_IN_CROSS_TABLE}
 
 
 def series_values(night: NightView, series_id: str) -> dict[str, object]:
