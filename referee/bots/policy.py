@@ -33,13 +33,20 @@ class Builder:
     private: Path | None = None  # a folder that the build must not be able to read
 
 
-class BuildError(RefusalError):
-    """The source does not build. What the compiler said follows the cause, on lines of its own."""
+class NoBotError(RefusalError):
+    """What was handed in cannot be made a bot. Whoever tells of that knows what its sender calls it."""
 
-    def __init__(self, cause: str, output: str = "") -> None:
-        super().__init__(printable(cause) + printable(f"\n{output}".rstrip(), keep="\n\t"))
-        self.cause = cause
-        self.output = output
+    def __init__(self, cause: str, output: str = "", submission: Path | None = None) -> None:
+        self.cause, self.output = cause, output
+        super().__init__(self.about(submission))
+
+    def about(self, submission: str | Path | None) -> str:
+        cause = f"{submission}: {self.cause}" if submission else self.cause
+        return printable(cause) + printable(f"\n{self.output}".rstrip(), keep="\n\t")
+
+
+class BuildError(NoBotError):
+    """The source does not build. What the compiler said follows the cause, on lines of its own."""
 
 
 class MissingCompilerError(HostError):

@@ -30,7 +30,7 @@ from referee.base.files import draft_in, publish, withdraw
 from referee.base.limits import GIB, KIB, Limits
 from referee.base.text import printable, quoted
 from referee.base.units import HOUR
-from referee.bots.policy import Builder, BuildError, BuildLimits, DependencyPolicy, LockedWheel
+from referee.bots.policy import Builder, BuildError, BuildLimits, DependencyPolicy, LockedWheel, NoBotError
 from referee.bots.record import (
     CACHE,
     FILES,
@@ -275,11 +275,11 @@ class Store:
 def _refusal(submission: Path, error: Exception, folders: tuple[Path, ...]) -> RefusalError:
     """Names files as the entrant knows them, not by the folder in which they happened to be read."""
     if isinstance(error, BuildError):
-        return BuildError(f"{submission}: {error.cause}", error.output)
+        return BuildError(error.cause, error.output, submission)
     cause = str(error)
     for folder in folders:
         cause = cause.removeprefix(f"{folder}{os.sep}")
-    return RefusalError(printable(f"{submission}: {cause}"))
+    return NoBotError(cause, submission=submission)
 
 
 class Entered(NamedTuple):

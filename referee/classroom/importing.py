@@ -173,17 +173,22 @@ def _enter(
     try:
         with draft_in(league.store.root) as scratch:
             path, notes = assemble(hand_in, scratch)
-            above = f"{path}: " if path.is_dir() else f"{path.parent}{os.sep}"
             content = source_digest_of(path if path.is_dir() else path.parent)
-            sender = Sender(IMPORT, on_entry=partial(_note_entry, hand_in, content), is_late=hand_in.late)
             if entry and (standing := _without_entering(league, hand_in, content, person, entry, line)):
                 return standing
             if entry and hand_in.late and not (may_be_late or entry.current.late):
                 return replace(line, digest=entry.current.digest, mended=(_LATE,))
+            sender = Sender(
+                IMPORT,
+                on_entry=partial(_note_entry, hand_in, content),
+                is_late=hand_in.late,
+                calls=lambda path: path.name if path.is_file() else None,
+            )
             done = take_from(sender, league, path, name=person.bot, check=check, venue=venue)
-        problem = done.problem and done.problem.removeprefix(above)
-        line = replace(line, outcome=done.outcome, problem=problem, digest=done.digest, receipt=done.receipt)
-        line = replace(line, bot=done.name if done.receipt else line.bot, mended=(*notes, *done.mended))
+        bot, mended = done.name or person.bot, (*notes, *done.mended)
+        line = Imported(
+            line.name, bot, done.outcome, done.problem, done.digest, line.late, mended, done.receipt
+        )
     except RefusalError as error:
         line = replace(line, outcome=Outcome.REFUSED, problem=str(error))
     except Exception as error:

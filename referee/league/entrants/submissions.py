@@ -17,6 +17,7 @@ from referee.base.limits import GIB
 from referee.base.text import quoted
 from referee.base.units import format_size
 from referee.bots.names import name_key, valid_name
+from referee.bots.policy import NoBotError
 from referee.bots.starters import find_bot, sample_names, sample_path
 from referee.bots.store import StoredBot
 from referee.league.entrants.download import sender_of
@@ -69,6 +70,10 @@ class Sender:
     admit: Callable[[str], None] = lambda name: None  # has the last word on a name; raises to refuse
     on_entry: Callable[[Registry, Entry], None] = lambda registry, entry: None  # in the same transaction
     is_late: bool = False
+    calls: Callable[[Path], str | None] = str  # what a refusal calls the submission, if anything
+
+    def words_for(self, error: RefusalError, path: Path) -> str:
+        return error.about(self.calls(path)) if isinstance(error, NoBotError) else str(error)
 
 
 def submit(
@@ -117,7 +122,7 @@ def take_from(
         with storing(league):
             stored = venue.take_in(league.store, path, league.folder, nameless=name is not None)
     except RefusalError as error:
-        return Submission(source, Outcome.REFUSED, given_name, problem=str(error))
+        return Submission(source, Outcome.REFUSED, given_name, problem=sender.words_for(error, path))
     may_replace = replace or name is not None
     report = None
     try:

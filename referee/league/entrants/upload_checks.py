@@ -90,7 +90,9 @@ def check_upload(
 
 def _submission(league: League, inbox: Inbox, stored: StoredUpload, venue: Venue) -> Submission:
     name, path = stored.upload.name, inbox.file_of(stored.upload)
-    sender = Sender(UPLOAD, admit=lambda _name: _require_wanted(league, inbox, stored))
+    sender = Sender(
+        UPLOAD, admit=lambda _name: _require_wanted(league, inbox, stored), calls=lambda path: path.name
+    )
     try:
         sender.admit(name)
         if not os.path.lexists(path):
@@ -99,15 +101,15 @@ def _submission(league: League, inbox: Inbox, stored: StoredUpload, venue: Venue
             return try_out(league, path, venue)
         return take_from(sender, league, path, name=name, venue=venue)
     except RefusalError as error:
-        return Submission(UPLOAD, Outcome.REFUSED, problem=str(error))
+        return Submission(UPLOAD, Outcome.REFUSED, problem=sender.words_for(error, path))
     except _SupersededError as error:
         return Submission(UPLOAD, Outcome.UNCHECKED, problem=str(error))
 
 
 def _record(league: League, inbox: Inbox, stored: StoredUpload, done: Submission) -> None:
-    upload, problem = stored.upload, done.problem
-    for folder in (inbox.file_of(upload).parent, league.folder.resolve()):
-        problem = problem and problem.replace(f"{folder}{os.sep}", "")
+    upload = stored.upload
+    # A bot's own output may show where the league lies.
+    problem = done.problem and done.problem.replace(f"{league.folder.resolve()}{os.sep}", "")
     if not problem:
         _supersede_older(inbox, upload)
     verdict = replace(
