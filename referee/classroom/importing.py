@@ -222,11 +222,12 @@ def _without_entering(
 
 
 def _note_entry(hand_in: HandIn, content: str, registry: Registry, entry: Entry) -> None:
-    """Work that is not late any more, as after an extension, loses its mark."""
-    if not hand_in.late and entry.current.source == IMPORT:
-        registry.mark_late(entry.current, False)
+    """The mark follows the download, as after an extension. The same bot again cannot make itself late."""
     if person := registry.person(entry.id):
         before = person.imports
+        is_again = hand_in.late and hand_in.file_number > before.file_number > 0
+        if entry.current.source in (IMPORT, "") and entry.current.late != hand_in.late and not is_again:
+            registry.mark_late(entry, hand_in.late)
         earlier = tuple(sorted({*before.earlier, before.imported or content} - {content}))
         imports = Imports(content, earlier, max(before.file_number, hand_in.file_number), late=hand_in.late)
         if imports != before:

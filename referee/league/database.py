@@ -62,11 +62,20 @@ def connect(path: Path, schema: Schema, league_folder: Path) -> Iterator[sqlite3
             yield db
     except sqlite3.Error as error:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-        if code in _DAMAGED:
+        if code in _DAMAGED and not _is_sound(path):  # or else it is the other, whose `connect` says so
             raise InputError(f"{path} is damaged ({error}). Move it away. {schema.remedy}") from error
         if code in _HOST_FAILURES:
             raise HostError(f"Cannot use {path}: {error}.") from error
         raise
+
+
+def _is_sound(path: Path) -> bool:
+    with (
+        suppress(sqlite3.Error),
+        closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as db,
+    ):
+        return bool(db.execute("PRAGMA integrity_check(1)").fetchone()[0] == "ok")
+    return False
 
 
 def in_memory(schema: Schema) -> sqlite3.Connection:

@@ -111,7 +111,7 @@ class League:
         if is_lost and not may_be_lost and self.has_history():
             raise InputError(f"{self.database_file} is {'empty' if is_there else 'missing'}. {INDEX.remedy}")
         with connect(self.database_file, INDEX, self.folder) as db:
-            self.entrants.take_over(db, index_was_lost=is_lost)
+            self.entrants.take_over(db)
             yield db
 
     def require_inside(self) -> None:

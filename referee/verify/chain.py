@@ -7,7 +7,7 @@ receipt promises used, and did its bot play?
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -106,10 +106,15 @@ def check_chains(links: Sequence[ChainLink], report: Verification) -> None:
         _check_renames(in_order, report)
 
 
+def _latest_names(chain: Sequence[ChainLink]) -> dict[str, str]:
+    records = (link.notice for link in chain if isinstance(link.notice, RenameRecord))
+    return latest_names(rename for record in records for rename in record.renames)
+
+
 def _check_renames(chain: Sequence[ChainLink], report: Verification) -> None:
     """A rename gives earlier nights to a new name. It cannot make one entrant of two who have met."""
     renames = [(link.path, link.notice.renames) for link in chain if isinstance(link.notice, RenameRecord)]
-    latest = latest_names(rename for _, listed in renames for rename in listed)
+    latest = _latest_names(chain)
     for plan in (link.plan for link in chain if link.plan):
         if both := two_names_of_one(latest, (entrant.name for entrant in plan.entrants)):
             joined = latest[both[0]]
@@ -285,7 +290,7 @@ def check_receipt(
     if not plans:
         report.add(path, Kind.WRONG_SIGNER, f"it is signed by {signer}, who signed none of these nights")
     elif plan := next((plan for plan in plans if plan.committed and plan.commitment in promised), None):
-        _check_entry(path, receipt, plan, report)
+        _check_entry(path, receipt, plan, _latest_names(chain), report)
         if plan.commitment == receipt.commitment:  # and not one that took its place
             report.held_receipts.add((signer, plan.night))
     else:
@@ -293,10 +298,13 @@ def check_receipt(
     return True
 
 
-def _check_entry(path: Path, receipt: Receipt, plan: Plan, report: Verification) -> None:
-    name = quoted(receipt.bot.name)
-    if receipt.bot not in plan.entrants:
-        if any(entrant.name == receipt.bot.name for entrant in plan.entrants):
+def _check_entry(
+    path: Path, receipt: Receipt, plan: Plan, latest: Mapping[str, str], report: Verification
+) -> None:
+    name, own = quoted(receipt.bot.name), latest.get(receipt.bot.name, receipt.bot.name)
+    played = next((one for one in plan.entrants if latest.get(one.name, one.name) == own), None)
+    if not played or replace(played, name=receipt.bot.name) != receipt.bot:
+        if played:
             what = f"played another version of {name}. If you submitted it again, check the later receipt"
         else:
             what = f"has no entrant {name}"

@@ -3,14 +3,16 @@
 import hashlib
 import os
 import sqlite3
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import TypeVar
 
 from msgspec import Struct, convert
 
 from referee.base.errors import InputError
-from referee.base.files import read_bytes, sync
+from referee.base.files import read_bytes, sync, write_atomically
 from referee.base.limits import MIB
 from referee.league.database import transaction
 from referee.league.entrants.receipts import Receipts, receipt_in, receipt_version
@@ -28,7 +30,9 @@ from referee.records.formats import decode
 from referee.records.lines import now
 
 _ROSTER, _NAMES, _TOKENS, _WITHDRAWN = "roster.json", "former-names.json", "old-tokens.json", "withdrawn.json"
-OLD_FILES = (_ROSTER, _NAMES, _TOKENS, _WITHDRAWN, f"{_NAMES}.spare", f"{_TOKENS}.spare", "erasures")
+_OLD_FILES = (_ROSTER, _NAMES, _TOKENS, _WITHDRAWN, f"{_NAMES}.spare", f"{_TOKENS}.spare", "erasures")
+_OLD_TABLES = ("entries", "versions", "invites")
+_LARGEST = 64 * MIB
 
 _T = TypeVar("_T")
 
@@ -59,10 +63,22 @@ class _Upload(Struct):
     format: int = 1
 
 
-def read_old_stores(
-    registry: Registry, index: sqlite3.Connection, private: Path, receipts: Receipts, *, index_was_lost: bool
-) -> None:
+def old_files(private: Path) -> list[Path]:
+    return [private / name for name in _OLD_FILES if os.path.exists(f"{private}/{name}")]
+
+
+def old_stores(index: sqlite3.Connection, private: Path) -> Iterator[tuple[Path, str]]:
+    """Each that holds anything, with a digest of that."""
+    for path in old_files(private):
+        yield path, hashlib.sha256(read_bytes(path, _LARGEST)).hexdigest()
+    tables = [name for (name,) in index.execute("SELECT name FROM sqlite_master") if name in _OLD_TABLES]
+    if rows := [tuple(row) for table in sorted(tables) for row in index.execute(f"SELECT * FROM {table}")]:
+        yield private.with_name("league.db"), hashlib.sha256(repr(rows).encode()).hexdigest()
+
+
+def read_old_stores(registry: Registry, index: sqlite3.Connection, private: Path, receipts: Receipts) -> None:
     """Into an empty registry."""
+    index_was_lost = bool(receipts.files()) and not index.execute("SELECT 1 FROM versions").fetchone()
     former = _read(private / _NAMES, _FormerNames) or _FormerNames()
     people = (_read(private / _ROSTER, _Roster) or _Roster()).people
     names = _take_entries(registry, index, Names(former.renamed))
@@ -71,20 +87,40 @@ def read_old_stores(
     _take_names_of_receipts(registry, receipts)
     for name in former.erased:
         registry.erase(registry.find_or_add(name).id, names.all_of(name), name)
-    _take_withdrawals(registry, receipts, _read(private / _WITHDRAWN, set[int]) or set())
+    with suppress(InputError):  # the table has them too
+        _take_withdrawals(registry, receipts, _read(private / _WITHDRAWN, set[int]) or set())
     _take_tokens(registry, index, _read(private / _TOKENS, dict[str, _EndedToken]) or {})
     for person in people:
         _take_person(registry, person, index_was_lost)
     _take_senders(registry, private / "uploads", index_was_lost)
 
 
+def link_silent_renames(registry: Registry, index: sqlite3.Connection, receipts: Receipts) -> None:
+    """A rename used to be a new version. Its receipt is filed under the version before it too, as now.
+
+    Otherwise a registry that is made again from the receipts would have the old name as another entrant.
+    """
+    played = {bot for (bot,) in index.execute("SELECT bot FROM standings")}
+    found = {receipt_version(path): (path, one) for path in receipts.files() if (one := receipt_in(path))}
+    for entry in registry.entries():
+        numbers = [version.id for version in entry.versions if version.id in found]
+        for number, next_number in pairwise(filter(None, numbers)):
+            (_, old), (path, new) = found[number], found[next_number]
+            if (
+                old.bot.digest == new.bot.digest
+                and old.bot.name != new.bot.name
+                and old.bot.name not in played
+            ):
+                write_atomically(receipts.path_for(number, new.commitment, new.bot), path.read_bytes())
+
+
 def drop_old_stores(index: sqlite3.Connection, private: Path) -> None:
     """Once the registry is safe on the disk. An erasure must not have a second copy to miss."""
-    for name in OLD_FILES:
-        (private / name).unlink(missing_ok=True)
+    for path in old_files(private):
+        path.unlink()
     sync(private)
     with transaction(index):
-        for table in ("entries", "versions", "invites"):
+        for table in _OLD_TABLES:
             index.execute(f"DROP TABLE IF EXISTS {table}")
 
 
@@ -92,7 +128,7 @@ def _read(path: Path, kind: type[_T]) -> _T | None:
     """None if it was never written, and for a user who may read the results but not the private folder."""
     for each in filter(os.path.exists, (path, path.with_name(f"{path.name}.spare"))):
         try:
-            return decode(read_bytes(each, 64 * MIB), kind)
+            return decode(read_bytes(each, _LARGEST), kind)
         except ValueError as error:
             raise InputError(f"{each} is damaged ({error}). Put it back from a backup.") from error
     return None
@@ -154,7 +190,7 @@ def _take_person(registry: Registry, old: _Person, index_was_lost: bool) -> None
     imports = convert(old, Imports, from_attributes=True)
     registry.save_person(Person(entrant.id, entrant.name, old.details, old.listed, token, imports))
     if old.late and (entry := registry.entry(entrant.name)):
-        registry.mark_late(entry.current, True)
+        registry.mark_late(entry, True)
 
 
 def _take_senders(registry: Registry, uploads: Path, index_was_lost: bool) -> None:
@@ -166,9 +202,10 @@ def _take_senders(registry: Registry, uploads: Path, index_was_lost: bool) -> No
             sender, invite = registry.find_or_add(upload.invite.name), upload.invite
             if registry.token(invite.token_sha256) or not path.with_name("bot").exists():
                 continue
-            end: TokenEnd | None = TokenEnd.REVOKED
-            if registry.working_token(sender.id):
-                end = TokenEnd.REPLACED if index_was_lost or upload.format == 1 else end
-            elif index_was_lost and upload.format > 1 and not sender.is_erased:
-                end = None
+            # In format 1 a name's token vouched for all its uploads. In 2 each vouched for its own token
+            # where the database was lost, since a file listed those that had ended. Now nothing does.
+            vouches = index_was_lost and upload.format == 2 and not sender.is_erased
+            end: TokenEnd | None = None if vouches else TokenEnd.REVOKED
+            if registry.working_token(sender.id) and (vouches or upload.format == 1):
+                end = TokenEnd.REPLACED
             registry.add_token(sender.id, invite.token_sha256, invite.issued, end)

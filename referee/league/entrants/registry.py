@@ -187,10 +187,22 @@ class Registry:
             {old: new for old, new, _ in rows if old != new}, (new for _, new, erased in rows if erased)
         )
 
-    def follow(self, record_sha256: str) -> bool:
-        """Note that a signed record of renames is taken in. False if it was already."""
-        query = "INSERT OR IGNORE INTO followed_records VALUES (?)"
-        return bool(self._db.execute(query, (record_sha256,)).rowcount)
+    def is_unused(self, entrant: Identity) -> bool:
+        """Whether nothing but names is left of it, as of an invitation that was taken back."""
+        return not (
+            entrant.is_erased
+            or self.entry(entrant.name)
+            or self.person(entrant.id)
+            or self.working_token(entrant.id)
+        )
+
+    def take_names(self, entrant: str, unused: str) -> None:
+        self._db.execute("UPDATE names SET entrant = ? WHERE entrant = ?", (entrant, unused))
+        self._db.execute("UPDATE entrants SET name = NULL WHERE id = ?", (unused,))
+
+    def take_in(self, sha256: str) -> bool:
+        """Note that what this file says is taken in. False if it was already."""
+        return bool(self._db.execute("INSERT OR IGNORE INTO taken_in VALUES (?)", (sha256,)).rowcount)
 
     # Versions
 
@@ -228,8 +240,10 @@ class Registry:
     def has_entered(self, digest: str) -> bool:
         return bool(self._db.execute("SELECT 1 FROM versions WHERE digest = ?", (digest,)).fetchone())
 
-    def mark_late(self, version: Version, is_late: bool) -> None:
-        self._db.execute("UPDATE versions SET late = ? WHERE id = ?", (is_late, version.id))
+    def mark_late(self, entry: Entry, is_late: bool) -> None:
+        """Its current bot, under whichever numbers it has."""
+        query = "UPDATE versions SET late = ? WHERE entrant = ? AND digest = ?"
+        self._db.execute(query, (is_late, entry.id, entry.current.digest))
 
     def mark_withdrawn(self, entrant: str, is_withdrawn: bool) -> None:
         self._db.execute("UPDATE entrants SET withdrawn = ? WHERE id = ?", (is_withdrawn, entrant))
@@ -317,8 +331,16 @@ class Registry:
         self._db.execute("UPDATE entrants SET name = ?, erased = 1 WHERE id = ?", (shown_as, entrant))
 
     def progress(self) -> Progress:
-        ended = "SELECT count(*) FROM tokens WHERE ended IS NOT NULL"
-        return Progress(*self._db.execute(f"SELECT revision, ({ended}), has_roster FROM progress").fetchone())
+        ended = "missed_ends + (SELECT count(*) FROM tokens WHERE ended IS NOT NULL)"
+        return Progress(*self._db.execute(f"SELECT revision, {ended}, has_roster FROM progress").fetchone())
 
-    def advance(self, beyond: int = 0) -> None:
-        self._db.execute("UPDATE progress SET revision = max(revision, ?) + 1", (beyond,))
+    def advance(self) -> None:
+        self._db.execute("UPDATE progress SET revision = revision + 1")
+
+    def pass_by(self, missed: Progress) -> None:
+        """So that any copy of the registry that came so far is older than this one."""
+        lacking = max(0, missed.ended_tokens - self.progress().ended_tokens)
+        self._db.execute(
+            "UPDATE progress SET revision = ?, missed_ends = missed_ends + ?, has_roster = has_roster OR ?",
+            (missed.revision, lacking, missed.has_roster),
+        )

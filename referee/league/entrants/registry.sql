@@ -50,11 +50,12 @@ CREATE TABLE people (
     imports TEXT NOT NULL                  -- JSON
 );
 
--- The signed records of renames that the names above have taken in.
-CREATE TABLE followed_records (sha256 TEXT PRIMARY KEY) WITHOUT ROWID;
+-- The signed renames, and the stores of an earlier release, that the rows above have taken in.
+CREATE TABLE taken_in (sha256 TEXT PRIMARY KEY) WITHOUT ROWID;
 
 CREATE TABLE progress (
-    revision   INTEGER NOT NULL,           -- grows with each change
-    has_roster INTEGER NOT NULL            -- stays set if the people were lost, and not erased
+    revision    INTEGER NOT NULL,          -- grows with each change
+    missed_ends INTEGER NOT NULL,          -- of tokens that were lost with an earlier registry
+    has_roster  INTEGER NOT NULL           -- stays set if the people were lost, and not erased
 );
-INSERT INTO progress VALUES (0, 0);
+INSERT INTO progress VALUES (0, 0, 0);

@@ -6,7 +6,7 @@ that was never published changes in silence: it may be a person's real name.
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count, pairwise
@@ -30,6 +30,7 @@ from referee.records.documents import (
     two_names_of_one,
 )
 from referee.records.layout import RENAMES, notice_name
+from referee.records.seal import public_key
 
 _Numbered = list[tuple[int, Receipt]]  # each with its version, oldest first
 
@@ -50,24 +51,28 @@ def published_renames(league: League) -> list[Rename]:
 def settle_names(league: League, db: sqlite3.Connection) -> None:
     """Follow the signed renames that the registry lacks, and sign those that only the registry has.
 
-    The caller has found the chain sound. A league that is read-only, or has lost its key, is only checked.
+    The caller has found the chain sound. A league that is read-only, or lacks its own key, is only checked.
     """
     with league.locks.entries():
         is_writable = league.entrants.is_writable()
         if is_writable and (records := _signed_renames(league)):
             with league.entrants.changing() as registry:
                 for record, seal in records:
-                    follow(registry, record.renames if registry.follow(seal.sha256) else ())
+                    _follow(registry, record.renames if registry.take_in(seal.sha256) else ())
         unsigned = _unsigned(league, db, league.entrants.names())
-        if unsigned and is_writable and league.vault.has_key():
-            chain = Chain(league)
+        if unsigned and is_writable and _has_own_key(league, chain := Chain(league)):
             record = RenameRecord(**chain.next_place(), renames=unsigned)
             _, seal = chain.append(league.nights_folder / notice_name("rename", record.sequence), record)
             with league.entrants.changing() as registry:
-                registry.follow(seal.sha256)
+                registry.take_in(seal.sha256)
 
 
-def follow(registry: Registry, renames: Iterable[Rename]) -> None:
+def _has_own_key(league: League, chain: Chain) -> bool:
+    signer = chain.key or ((receipt := league.receipts.last()) and receipt.seal.key)
+    return league.vault.has_key() and signer == public_key(league.vault.key())
+
+
+def _follow(registry: Registry, renames: Iterable[Rename]) -> None:
     """What was signed stands. Another who bears the new name, as after a restore, has to give it up."""
     for rename in renames:
         other = registry.find(rename.new)
@@ -113,26 +118,40 @@ class Recovered(NamedTuple):
     tokens_ended: int
 
 
-def recover_entrants(league: League, db: sqlite3.Connection) -> Recovered:
+def recover_entrants(league: League) -> Recovered:
     with league.entrants.mending() as (registry, missed):
         known = {version.id for entry in registry.entries() for version in entry.versions}
         receipts = _read(league.receipts.files(), known)
         _follow_renames(league, registry, receipts)
         added = _add_versions(registry, receipts, known)
-        if not missed:
-            return Recovered(False, added, 0)
-        _withdraw_the_absent(registry, receipts, db)
-        if missed.has_roster:
-            registry.expect_roster()
-        has_missed_an_end = missed.ended_tokens > registry.progress().ended_tokens
-        return Recovered(True, added, _end_all_tokens(registry) if has_missed_an_end else 0)
+        has_missed_an_end = missed and missed.ended_tokens > registry.progress().ended_tokens
+        return Recovered(bool(missed), added, _end_all_tokens(registry) if has_missed_an_end else 0)
 
 
-def _read(paths: list[Path], known: set[int | None]) -> _Numbered:
+def recover_from_nights(league: League, db: sqlite3.Connection) -> None:
+    """Whoever was not in the last night, and has not entered for a later one, had been withdrawn."""
+    nights = db.execute("SELECT commitment, id FROM nights WHERE committed ORDER BY number").fetchall()
+    used, played = {night["commitment"] for night in nights}, appearances(db)
+    with league.entrants.changing() as registry:
+        for _, bot in played:
+            registry.find_or_add(bot)  # one who has no receipt may have to be erased again
+        current = registry.names().current
+        staying = {current(bot) for night, bot in played if nights and night == nights[-1]["id"]}
+        receipts = _read(league.receipts.files(), None)
+        renames = {new for _, new in _renames_among(receipts)}
+        latest = {current(one.bot.name): one.commitment for _, one in receipts if one not in renames}
+        for entry in registry.entries():
+            if entry.name not in staying and latest.get(entry.name) in used:
+                registry.mark_withdrawn(entry.id, True)
+
+
+def _read(paths: list[Path], known: set[int | None] | None) -> _Numbered:
+    """One that cannot be read is an error only if the `known` versions lack its own."""
     found = []
     for path in sorted(paths, key=lambda path: len(path.name)):  # of one second, a rename's comes last
         try:
-            is_needed = (number := receipt_version(path)) not in known
+            number = receipt_version(path)
+            is_needed = known is not None and number not in known
             if receipt := read_record(path, Receipt).record if is_needed else receipt_in(path):
                 found.append((number, receipt))
         except InputError as error:
@@ -142,19 +161,23 @@ def _read(paths: list[Path], known: set[int | None]) -> _Numbered:
     return sorted(found, key=lambda each: (each[0], each[1].written))
 
 
+def _renames_among(receipts: _Numbered) -> Iterator[tuple[Receipt, Receipt]]:
+    """One version with receipts under two names shows a rename, even one that needed no record."""
+    for (number, old), (next_number, new) in pairwise(receipts):
+        if (number, old.bot.digest) == (next_number, new.bot.digest) and old.bot.name != new.bot.name:
+            yield old, new
+
+
 def _follow_renames(league: League, registry: Registry, receipts: _Numbered) -> None:
-    """One version with receipts under two names shows a rename that needed no record."""
     renames: list[tuple[str, tuple[Rename, ...]]] = [
         (new.written, (Rename(old.bot.name, new.bot.name),))
-        for (number, old), (next_number, new) in pairwise(receipts)
-        if (number, old.bot.digest) == (next_number, new.bot.digest)
-        and old.bot.name != new.bot.name
-        and not registry.find(new.bot.name)
+        for old, new in _renames_among(receipts)
+        if not registry.find(new.bot.name)
     ]
     records = _signed_renames(league)
-    renames += ((one.written, one.renames) for one, seal in records if registry.follow(seal.sha256))
+    renames += ((one.written, one.renames) for one, seal in records if registry.take_in(seal.sha256))
     for _, each in sorted(renames, key=lambda each: each[0]):
-        follow(registry, each)
+        _follow(registry, each)
 
 
 def _add_versions(registry: Registry, receipts: _Numbered, known: set[int | None]) -> int:
@@ -169,20 +192,10 @@ def _add_versions(registry: Registry, receipts: _Numbered, known: set[int | None
         )
         if entrant.id in had_entered:  # a new version ends a withdrawal
             registry.mark_withdrawn(entrant.id, False)
+    for person in (person for person in registry.people() if person.id not in had_entered):
+        if (entry := registry.entry(person.bot)) and person.imports.late and not person.imports.refusal:
+            registry.mark_late(entry, True)
     return len(added)
-
-
-def _withdraw_the_absent(registry: Registry, receipts: _Numbered, db: sqlite3.Connection) -> None:
-    """Whoever was not in the last night, and has no receipt for a later one, had been withdrawn."""
-    nights = db.execute("SELECT commitment, id FROM nights WHERE committed ORDER BY number").fetchall()
-    if not nights:
-        return
-    used, current = {night["commitment"] for night in nights}, registry.names().current
-    staying = {current(bot) for night, bot in appearances(db) if night == nights[-1]["id"]}
-    latest = {current(receipt.bot.name): receipt for _, receipt in receipts}
-    for entry in registry.entries():
-        if entry.name not in staying and entry.name in latest and latest[entry.name].commitment in used:
-            registry.mark_withdrawn(entry.id, True)
 
 
 def _end_all_tokens(registry: Registry) -> int:

@@ -7,13 +7,20 @@ registry has come, and so a lost or older registry is never taken for the truth.
 import os
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
 from referee.base.errors import InputError
+from referee.base.text import listed
 from referee.league.database import REGISTRY, connect, in_memory, may_write, transaction
-from referee.league.entrants.migration import drop_old_stores, read_old_stores
+from referee.league.entrants.migration import (
+    drop_old_stores,
+    link_silent_renames,
+    old_files,
+    old_stores,
+    read_old_stores,
+)
 from referee.league.entrants.receipts import Receipts
 from referee.league.entrants.registry import Names, Progress, Registry
 from referee.league.locks import Locks
@@ -36,6 +43,7 @@ class RegistryFile:
 
     @contextmanager
     def reading(self) -> Iterator[Registry]:
+        """Even this writes once in a league from before the registry, whose index calls `take_over`."""
         if registry := getattr(self._change, "registry", None):
             yield registry
             return
@@ -60,21 +68,38 @@ class RegistryFile:
             with self._one_change(db) as registry:
                 seen = _seen(index)
                 missed = seen if seen and seen.revision > registry.progress().revision else None
-                if missed:
-                    registry.advance(missed.revision)
                 yield registry, missed
+                if missed:
+                    registry.pass_by(missed)
             _note(index, registry.progress())
 
-    def take_over(self, index: sqlite3.Connection, *, index_was_lost: bool) -> None:
+    def take_over(self, index: sqlite3.Connection) -> None:
         """Move an older league's entrants here. If that is cut off, the next command goes on with it."""
-        if _seen(index) or not self.is_writable():
+        private = self.path.parent
+        if (_seen(index) and not old_files(private)) or not self.is_writable():
             return
-        with self._locks.entries(), self._connect() as db:
-            if not Registry(db).progress().revision:
+        with self._locks.entries():
+            if _seen(index):  # they have been put back, unless another command has just done all this
+                self._refuse(old_files(private))
+                return
+            with self._connect() as db:
                 with self._one_change(db) as registry:
-                    self._read_old_stores(registry, index, index_was_lost)
-            drop_old_stores(index, self.path.parent)
-            _note(index, Registry(db).progress())
+                    unread = [path for path, sha in old_stores(index, private) if registry.take_in(sha)]
+                    if registry.progress().revision:  # as when an earlier release has been at work again
+                        self._refuse(unread)
+                    else:
+                        read_old_stores(registry, index, private, self._receipts)
+                        link_silent_renames(registry, index, self._receipts)
+                        registry.advance()
+                drop_old_stores(index, private)
+                _note(index, Registry(db).progress())
+
+    def _refuse(self, old: Sequence[Path]) -> None:
+        if old:
+            raise InputError(
+                f"This league has entrants in {self.path}, and others as an earlier release kept them, in "
+                f"{listed(list(map(str, old)))}. Move away whichever is out of date."
+            )
 
     def is_writable(self) -> bool:
         return may_write(self.path, self._league_folder) and may_write(
@@ -101,13 +126,9 @@ class RegistryFile:
         if seen:
             raise InputError(f"{self.path} is missing or empty. {REGISTRY.remedy}")
         with closing(in_memory(REGISTRY)) as db:  # an older league, which is only ever read
-            self._read_old_stores(Registry(db), index, index_was_lost=False)
+            read_old_stores(Registry(db), index, self.path.parent, self._receipts)
             db.execute("PRAGMA query_only = ON")
             yield db
-
-    def _read_old_stores(self, registry: Registry, index: sqlite3.Connection, index_was_lost: bool) -> None:
-        read_old_stores(registry, index, self.path.parent, self._receipts, index_was_lost=index_was_lost)
-        registry.advance()
 
     @contextmanager
     def _one_change(self, db: sqlite3.Connection) -> Iterator[Registry]:

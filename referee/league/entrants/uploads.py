@@ -25,7 +25,7 @@ from msgspec.structs import replace
 
 from referee.base.errors import InputError
 from referee.base.files import make_folder, sync, write_atomically
-from referee.league.entrants.registry import Invite
+from referee.league.entrants.registry import Invite, Names
 from referee.league.entrants.upload_report import Purpose, Stage, Upload
 from referee.league.league import League
 from referee.league.locks import locked
@@ -44,7 +44,7 @@ _log = logging.getLogger(__name__)
 class StoredUpload(Struct, frozen=True):
     upload: Upload
     invite: Invite  # so that a token that is revoked takes its waiting uploads with it
-    format: int = 2  # in 1, a token that was revoked left no trace
+    format: int = 3  # those before it had other rules for their tokens: see migration.py
     crashes: int = 0  # checks that were begun, and that nobody lived to end
     cause: str | None = None  # of the delay, for the organiser alone: it may name their files and settings
 
@@ -160,16 +160,15 @@ class Inbox:
 
     def supersede_entries(self, name: str, act: str) -> int:
         """Those of this name that have no verdict. Returns how many. The caller holds the entries lock."""
-        names = self._league.entrants.names()
         # Each bot of an import asks, so the reports on earlier uploads are not read.
         undecided = (self._read(each) for each in self._ids() if os.path.isdir(f"{self._folder}/{each}/bot"))
-        own = [
+        waiting = [
             upload
             for upload in (stored.upload for stored in undecided if stored)
-            if upload.purpose is Purpose.SUBMIT
-            and upload.stage is not Stage.DONE
-            and names.are_one(upload.name, name)
+            if upload.purpose is Purpose.SUBMIT and upload.stage is not Stage.DONE
         ]
+        names = self._league.entrants.names() if waiting else Names()
+        own = [upload for upload in waiting if names.are_one(upload.name, name)]
         for upload in own:
             self.supersede(upload, f"The organiser {act} after this arrived. To enter it, send it again.")
         return len(own)

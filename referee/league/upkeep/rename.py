@@ -59,11 +59,15 @@ class Renaming:
         for night, bot in appearances(self._db):
             nights[name_key(names.current(bot))].add(night)
         for entrant, new in new_names.items():
-            holder, have_met = self.registry.find(new), nights[name_key(entrant.name)] & nights[name_key(new)]
-            if holder.id != entrant.id if holder else have_met:
-                raise InputError(
-                    f"The name {quoted(new)} is, or has been, another entrant's. Choose another."
-                )
+            holder = self.registry.find(new)
+            if not (holder and holder.id == entrant.id):
+                have_met = nights[name_key(entrant.name)] & nights[name_key(names.current(new))]
+                if have_met or (holder and not self.registry.is_unused(holder)):
+                    raise InputError(
+                        f"The name {quoted(new)} is, or has been, another entrant's. Choose another."
+                    )
+                if holder:
+                    self.registry.take_names(entrant.id, holder.id)
             self.registry.rename(entrant.id, new)
             if new != entrant.name:
                 self.receipts[new] = None
@@ -80,8 +84,9 @@ def renaming(league: League) -> Iterator[Renaming]:
         if change.commitment:
             redraw_pages(db)
             settle_names(league, db)
-            for entry in (entry for entry in entries if not entry.withdrawn):
-                change.receipts[entry.name] = str(write_receipt(league, entry, change.commitment))
+            for entry in entries:  # that of a withdrawn bot only shows `rebuild` its name
+                receipt = write_receipt(league, entry, change.commitment)
+                change.receipts[entry.name] = None if entry.withdrawn else str(receipt)
 
 
 def redraw_pages(db: sqlite3.Connection) -> None:

@@ -5,7 +5,7 @@ import sqlite3
 from dataclasses import dataclass
 
 from referee.base.errors import InputError
-from referee.league.entrants.signed import recover_entrants, settle_names
+from referee.league.entrants.signed import recover_entrants, recover_from_nights, settle_names
 from referee.league.league import League
 from referee.league.nights.chain import Chain
 from referee.league.nights.integrity import (
@@ -38,12 +38,16 @@ def rebuild(league: League) -> Rebuilt:
     """Index every night afresh, and give the registry whatever the receipts and records have beyond it."""
     league.require_inside()
     with league.locks.night(), league.locks.entries(), league.database(may_be_lost=True) as db:
-        recovered = recover_entrants(league, db)
-        sound_chain(league, db, read_all=True).save()
+        recovered = recover_entrants(league)
         damaged: list[str] = []
-        for folder in league.night_folders():
-            listed = load_and_index(db, folder).listed
-            damaged += (finding.at(folder / name) for name, finding in damaged_replays(folder, listed))
+        try:
+            sound_chain(league, db, read_all=True).save()
+            for folder in league.night_folders():
+                listed = load_and_index(db, folder).listed
+                damaged += (finding.at(folder / name) for name, finding in damaged_replays(folder, listed))
+        finally:  # the next rebuild would not know that the registry was behind
+            if recovered.was_behind or recovered.versions:
+                recover_from_nights(league, db)
         settle_names(league, db)
     return Rebuilt(recovered.versions > 0, damaged, recovered.was_behind, recovered.tokens_ended)
 

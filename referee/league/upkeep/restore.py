@@ -119,7 +119,7 @@ def _likely_renames(league: League, db: sqlite3.Connection, names: list[str]) ->
         met = {current(bot) for (bot,) in db.execute(beside, (name,))}
         for entry in entries:
             if entry.name not in met and any(version.digest in digests for version in entry.versions):
-                yield entry.name, name
+                yield entry.name, current(name)
 
 
 def _move_in(draft: Path, folder: Path) -> None:

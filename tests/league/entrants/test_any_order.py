@@ -26,7 +26,6 @@ class Who:
     names: list[str]  # today's is the last
     number: int | None = None  # on the class list
     versions: list[str] = field(default_factory=list)  # the mark in each one's source
-    has_unsigned_name: bool = False  # it was renamed while withdrawn, and had never played
     withdrawn: bool = False
     token: str | None = None
     token_was_revoked: bool = False  # the one that the roster drew
@@ -86,8 +85,6 @@ class Term:
     def note_rename(self, who, name):
         if self.model.is_published(who):
             self.model.signed.append((who.name, name))
-        elif who.withdrawn:
-            who.has_unsigned_name = True
         who.names.append(name)
 
     def enrol(self):
@@ -217,8 +214,6 @@ class Term:
     def lose_the_registry(self):
         """Then the organiser does as `rebuild` says, and repeats the class list and the withdrawals."""
         model = self.model
-        if any(who.has_unsigned_name for who in model.everyone):
-            return False
         (self.league.private_folder / "entrants.db").unlink()
         assert rebuild(self.league).registry_was_behind
         model.everyone = [who for who in model.everyone if who.versions or who.number]
@@ -233,7 +228,6 @@ class Term:
         if listed := [who for who in model.everyone if who.number]:
             self.take_list(listed)
         self.backup_file = self.folder / f"{self.new('backup')}.tar.gz"
-        return True
 
     def mark_in(self, digest):
         return (self.league.store.source_folder(digest) / "bot.py").read_text().split()[4]

@@ -3,6 +3,8 @@
 import json
 import shutil
 import signal
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -142,3 +144,53 @@ def test_a_backup_from_before_is_replaced_even_after_an_erasure(tmp_path):
     api.erase(league, api.list_entries(league)[0].entrant.name)
     before = Path(file).read_bytes()
     assert api.backup(league, file).path.read_bytes() != before
+
+
+def old_sql(league, statement):
+    with closing(sqlite3.connect(league.database_file)) as db, db:
+        db.execute(statement)
+
+
+@pytest.mark.parametrize("is_index_lost", [False, True])
+def test_a_late_mark_comes_through_a_rename_that_was_a_version_and_a_lost_database(league, is_index_lost):
+    again = (
+        "SELECT 99, name, digest, source, submitted, source_digest, house FROM versions WHERE name = 'four'"
+    )
+    old_sql(league, f"INSERT INTO versions {again}")
+    if is_index_lost:
+        league.database_file.unlink()
+        rebuild(league)
+    assert [grade.bot for grade in api.grades(league).people if grade.late] == ["four"]
+
+
+def test_a_kill_while_the_database_is_made_again_ends_no_token(league):
+    league.database_file.unlink()
+    killed = referee("rebuild", "--league", league.folder, prelude=KILL_AT_STEP.format(step=6))
+    assert (killed.returncode, (league.private_folder / "roster.json").exists()) == (-signal.SIGKILL, True)
+    rebuild(league)
+    assert holders(league) == WORKING
+
+
+def test_what_an_earlier_release_has_changed_since_is_never_dropped_unread(league):
+    api.list_entries(league)
+    shutil.copytree(TERM / "league", league.folder, dirs_exist_ok=True)
+    old_sql(league, "DELETE FROM invites WHERE name = 'king'")
+    with pytest.raises(api.InputError, match=r"entrants\.db, and others .*league\.db\. Move away"):
+        api.list_entries(league)
+    (league.private_folder / "entrants.db").unlink()
+    assert holders(league).keys() == WORKING.keys() - {"king"}
+
+
+def test_an_old_roster_that_is_put_back_is_not_left_for_an_erasure_to_miss(league):
+    api.list_entries(league)
+    shutil.copy(TERM / "league/private/roster.json", league.private_folder)
+    with pytest.raises(api.InputError, match=r"roster\.json\. Move away"):
+        api.erase(league, "four")
+
+
+def test_a_name_that_an_earlier_release_changed_in_silence_stays_away_when_the_registry_is_lost(league):
+    old_sql(league, "UPDATE standings SET bot = 'king' WHERE bot = 'ace'")  # as if it had not played as ace
+    api.list_entries(league)
+    (league.private_folder / "entrants.db").unlink()
+    rebuild(league)
+    assert "ace" not in [each.entrant.name for each in api.list_entries(league)]

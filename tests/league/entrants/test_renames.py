@@ -170,3 +170,35 @@ def test_every_command_knows_a_bot_by_any_of_its_names_in_any_case(league, tmp_p
 def test_names_lead_to_the_last_that_their_entrant_took():
     renames = [Rename(*pair) for pair in ("ab", "bc", "xy", "ca", "ad")]
     assert latest_names(renames) == {**dict.fromkeys("abcd", "d"), "x": "y", "y": "y"}
+
+
+def test_a_receipt_from_before_it_still_fits_the_next_night(league):
+    receipt = api.submit(league, "greedy", name="ann", check=False).receipt
+    api.rename(league, "ann", "ace")
+    api.play_night(league)
+    assert_verifies(league.folder, receipts=[receipt])
+
+
+def test_another_leagues_key_signs_none(league, tmp_path):
+    with league.entrants.changing() as registry:  # as a migration leaves it
+        registry.rename(registry.find("ann").id, "ace")
+    own = (key := league.private_folder / "signing-key.pem").read_bytes()
+    shutil.copy(api.League.create(tmp_path / "other").private_folder / key.name, key)
+    api.grades(league)
+    assert records(league) == []
+    key.write_bytes(own)
+    api.grades(league)
+    assert len(records(league)) == 1
+
+
+def test_a_silent_rename_can_be_repeated_after_a_restore_that_took_in_a_signed_one(league, tmp_path):
+    api.submit(league, "counter", name="pupil", check=False)
+    api.backup(league, tmp_path / "backup.tgz")
+    api.rename(league, "pupil", "ace")
+    api.play_night(league)
+    api.rename(league, "ace", "king")
+    referee("site", tmp_path / "site", "--league", league.folder)
+    done = api.restore(tmp_path / "backup.tgz", tmp_path / "new", site=tmp_path / "site")
+    assert done.likely_renames == (("pupil", "king"),)
+    api.rename(restored := api.League(done.league), "pupil", "king")
+    assert api.grades(restored) == api.grades(league)
