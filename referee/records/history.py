@@ -50,6 +50,8 @@ LostFiles = set[tuple[str | None, str | None]]  # the name and digest of each th
 _R = TypeVar("_R", bound=Record)
 
 OnGame = Callable[[Header, GameEntry], None]
+"""Gets each listed game with the first line that its replay must have, but for the host and the time."""
+
 
 _MAX_SHOWN = 80
 
@@ -151,8 +153,6 @@ def attempts(all_series: Iterable[Series], rulings: Sequence[Ruling]) -> Iterato
             found[name] = Attempt(name, series, played, game, ruling)
         yield from found.values()
 
-
-"""Gets each listed game with the first line that its replay must have, but for the host and the time."""
 
 _ANY_HOST = Host("", (), {})
 

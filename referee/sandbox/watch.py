@@ -24,13 +24,13 @@ _SHORTEST_STALL_NS = 2_000_000  # timers are late by less than this in the ordin
 _LONGEST_QUEUE_NS = 20_000_000  # a look that is overdue by less may only be waiting for the core
 
 StopCause = Timing | Breach | Ending | Exception
+"""Why the watch ended a tree: its time was gone, it passed a limit, it had died, or watching it failed."""
+
 
 Stop = Literal["time", "memory", "processes", "scratch"]
 
 _SECONDS_BETWEEN_LOOKS = 1
 _SECONDS_TO_DIE = 60
-
-"""Why the watch ended a tree: its time was gone, it passed a limit, it had died, or watching it failed."""
 
 
 class Watch:

@@ -14,12 +14,14 @@ from referee.base.text import counted, listed
 ELO_PER_LOG_ODDS = 400 / math.log(10)
 
 Z_95 = 1.959964
+"""A 95% interval reaches this many standard errors to each side."""
+
 
 _MOST_NAMES_IN_A_NOTE = 5
 
 Finishes = Mapping[tuple[str, ...], float]
+"""How many games ended with these bots in this order, the winner first."""
 
-"""A 95% interval reaches this many standard errors to each side."""
 
 _LEAST_SHARE = 0.001
 
@@ -33,9 +35,6 @@ def elo_of(share: float) -> float:
 def share_of(elo: float) -> float:
     """The share of the points that this lead wins."""
     return 1 / (1 + 10 ** (-elo / 400))
-
-
-"""How many games ended with these bots in this order, the winner first."""
 
 
 @dataclass(frozen=True)

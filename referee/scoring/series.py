@@ -12,6 +12,7 @@ from referee.base.errors import InputError
 from referee.durak.seating import alone_in, places_by
 
 GAMES_PER_POINT = 4
+"""Draws could go on for ever, so a series ends after this many games for each point that it is played to."""
 
 
 class MisfitError(InputError):
@@ -111,9 +112,6 @@ class NextGame(NamedTuple):
     number: int
     attempt: int
     dealer: int | None  # None: the players cut, and the lowest trump opens
-
-
-"""Draws could go on for ever, so a series ends after this many games for each point that it is played to."""
 
 
 def is_decided(score: Sequence[int], points: int) -> bool:

@@ -32,6 +32,8 @@ from referee.scoring.ratings import finishes_of
 from referee.scoring.series import GameResult, Reason, Series
 
 ANY_FORFEIT = "forfeit"
+"""Stands for any fault in a search, and for one of which only a lost replay knew the reason."""
+
 
 _KEYS = {
     "nights": ("id",),
@@ -79,8 +81,6 @@ class Results:
         name = replay_name(game["series"], game["game"], game["attempt"])
         return self.nights_folder / str(game["night"]) / name
 
-
-"""Stands for any fault in a search, and for one of which only a lost replay knew the reason."""
 
 Row = dict[str, object]
 _NEVER_BEGUN = (Reason.NO_START, Reason.VOID)

@@ -22,6 +22,8 @@ from referee.records.documents import Status
 from referee.scoring.series import Pairing, Reason
 
 COUNTS_IN_SEASON = f"(NOT nights.practice AND nights.records > 0 AND nights.status != '{Status.ABANDONED}')"
+"""A night counts once it has its record, also while the games that a ruling calls for are being played."""
+
 
 # A match has no night and no series. Its batches come in the order of their first games.
 GAMES = "games LEFT JOIN nights ON nights.id = games.night"
@@ -51,8 +53,6 @@ _CONDITIONS = {
         SELECT 1 FROM {_SIDES} AND iif(:reason = '{ANY_FORFEIT}', own.forfeited, own.fault = :reason)))""",
     "public": _IS_PUBLIC,
 }
-
-"""A night counts once it has its record, also while the games that a ruling calls for are being played."""
 
 
 @dataclass(frozen=True)

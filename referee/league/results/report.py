@@ -30,6 +30,7 @@ _OWN_GAMES = f"""SELECT game_sides.* FROM {GAMES} JOIN game_sides USING (night, 
 
 MOST_GAMES = 1000
 FEWEST_GAMES = 10
+"""Of wins, and of losses. With fewer, the spread is too poorly known to call any difference clear."""
 
 
 @dataclass(frozen=True)
@@ -111,9 +112,6 @@ def _rivalries(results: Results, db: sqlite3.Connection, bot: str, nights: Seque
         {"bot": json.dumps(results.names.all_of(bot)), "nights": json.dumps(nights)},
     )
     return [Rivalry(**row) for row in rows]
-
-
-"""Of wins, and of losses. With fewer, the spread is too poorly known to call any difference clear."""
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from referee.scoring.standings import Played, Standing
 STAGE = "gauntlet"
 
 HOUSE_STAGE = "house"
+"""It has a round for each house bot, which is the first side of each of that round's series."""
 
 
 def _gauntlet_tables(challenger: str, others: Sequence[str], sides: int) -> list[tuple[str, ...]]:
@@ -41,9 +42,6 @@ class Gauntlet(Scheduler):
                 for board, table in enumerate(tables, start=1)
             ]
         )
-
-
-"""It has a round for each house bot, which is the first side of each of that round's series."""
 
 
 @dataclass(frozen=True)

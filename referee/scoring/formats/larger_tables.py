@@ -17,6 +17,7 @@ MOST_IN_ROUND_ROBIN = 2_000
 _Table = tuple[int, ...]  # seeds from 0, by seat
 
 Pattern = tuple[int, ...]
+"""By seat, how far round the circle each sitter stands."""
 
 
 @dataclass(frozen=True)
@@ -119,8 +120,6 @@ def _neighbours(table: tuple[str, ...]) -> Iterator[tuple[str, str]]:
 # circle. A pattern seats some of them, and is played from each place in the circle, so all play equally often
 # and in each seat. How often two meet then depends only on how far apart they stand.
 
-
-"""By seat, how far round the circle each sitter stands."""
 
 _MOST_TRIES = 24
 _TRIES_OF_EACH_SIZE = 4
