@@ -30,7 +30,6 @@ HOW_TO_FLUSH = (
 )
 
 _GREET = f'Print the line "{GREETING}" to standard output before reading anything.'
-_READ_AT_EACH_END = 16 * KIB
 _LISTEN = "Listen on the Unix socket whose path is in the environment variable DURAK_SOCKET."
 _BAD_SYNTAX = "a syntax error, or uses syntax that is newer than this host's interpreter."
 
@@ -128,28 +127,11 @@ _UNREADABLE = re.compile(
     "invalid|corrupt|pars|decod|pickle|header|magic|format|not a|version https", re.IGNORECASE
 )
 _MISSING = re.compile("No such file|ENOENT|not ?found|NoSuchFile", re.IGNORECASE)
+_READ_AT_EACH_END = 16 * KIB
 _FIRST_CLASS_VERSION = 44  # Java N writes class files of version N + 44
 
 # Whatever store the bot ran from: the league may have moved since, or played on a cluster.
 _BOT_FOLDER = re.compile(rb"""(?<![^\s"'(=])(?:file://)?/[^\s"']{0,400}?/[0-9a-f]{64}/files/(?:\./)?""")
-
-
-class Remarks:
-    """What the referee adds to a bot's private log, after what the bot printed."""
-
-    def __init__(self) -> None:
-        self.text = b""
-
-    def hint(self, hint: str | None) -> None:
-        if hint:
-            self.text += f"{HINT}{hint}\n".encode()
-
-    def bad_answer(self, reply: bytes, fault: Fault) -> None:
-        self.hint(f"It answered {quoted(reply.decode(errors='replace').strip())}, but {fault.detail}.")
-
-    def take_after(self, output: bytes) -> bytes:
-        text, self.text = self.text, b""
-        return output + b"\n" + text if text and output[-1:] not in b"\n" else output + text
 
 
 def likely_cause(
@@ -242,6 +224,24 @@ def _mentions(folder: Path, *words: bytes) -> bool:
             if any(content.find(word) >= 0 for word in words):
                 return True
     return False
+
+
+class Remarks:
+    """What the referee adds to a bot's private log, after what the bot printed."""
+
+    def __init__(self) -> None:
+        self.text = b""
+
+    def hint(self, hint: str | None) -> None:
+        if hint:
+            self.text += f"{HINT}{hint}\n".encode()
+
+    def bad_answer(self, reply: bytes, fault: Fault) -> None:
+        self.hint(f"It answered {quoted(reply.decode(errors='replace').strip())}, but {fault.detail}.")
+
+    def take_after(self, output: bytes) -> bytes:
+        text, self.text = self.text, b""
+        return output + b"\n" + text if text and output[-1:] not in b"\n" else output + text
 
 
 def without_host_paths(output: bytes, store: Path) -> bytes:

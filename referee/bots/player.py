@@ -3,8 +3,9 @@
 `RunningBot` is one life of a bot's process: its turns, and whose fault it is when one fails.
 """
 
+from __future__ import annotations
+
 import contextlib
-import dataclasses
 import signal
 import time
 from dataclasses import replace
@@ -31,13 +32,78 @@ from referee.scoring.series import Reason
 from referee.table.player import Answer, BotFaultError, Footprint
 from referee.table.request import GameOver, Request
 
-_RETRY_AFTER = 0.1  # seconds
-
 _SOCKET_NAME = "bot.sock"
 _DYING_TIME = 1.0  # seconds for a bot that has hung up to exit, so that its status can be given
 _QUICKEST_POLL, _SLOWEST_POLL = 0.0005, 0.02
 _SHELL_STATUS_FOR_SIGNALS = 128
 _KILLED_BY_HOST = "The host ran out of memory, and killed a bot that was within its limit."
+_RETRY_AFTER = 0.1  # seconds between tries to reach an attached bot
+
+
+class ProcessPlayer:
+    """A bot in a sandbox. It runs only on its own turn, and is charged only for its own time."""
+
+    def __init__(self, sandbox: Sandbox, program: Program, limits: Limits) -> None:
+        self.protocol: str | None = None  # the one that it spoke when it last started
+        self.sandbox = sandbox
+        self.program = program
+        self._limits = limits
+        self._bot: RunningBot | FuelledBot | None = None
+        self._start_us: int | None = None
+        self._game_over_us = 0
+
+    @property
+    def tree(self) -> ProcessTree | None:
+        """Its processes, while it is started."""
+        return self._bot.tree if self._bot else None
+
+    def start(self, rules: Rules, clock: Clock, seed: int = 0) -> None:
+        self._game_over_us = clock.move_time_us or clock.start_time_us
+        if clock.is_fuel:
+            self._start_us = self._fuelled(clock).begin_game(seed).charged_us
+        elif self._bot is None:
+            program = replace(self.program, has_partners=rules.players > 2)
+            self._bot = RunningBot(self.sandbox, program, self._limits, clock)
+            try:
+                self._start_us = self._bot.greet(rules, clock).charged_us
+                self.protocol = self._bot.protocol
+            except BaseException:
+                self._bot.tree.kill()  # or it would run on while its opponent starts
+                raise
+
+    def play(self, request: Request, allowed_us: int | None) -> Answer:
+        assert self._bot, "a player must be started before it plays"
+        return self._bot.play(request, allowed_us)
+
+    def end_game(self, news: GameOver | None) -> Footprint:
+        bot, start_us, self._start_us = self._bot, self._start_us, None
+        if bot is None:
+            return Footprint()
+        if not self._plays_on(bot, news):
+            self.stop()
+        return Footprint(bot.take_peak_memory(), start_us, bot.take_log())
+
+    def stop(self) -> None:
+        bot, self._bot = self._bot, None
+        if bot:
+            bot.close()
+
+    def _fuelled(self, clock: Clock) -> FuelledBot:
+        if not isinstance(self.program, WasmProgram):
+            raise HostError("Only WebAssembly bots can play under fuel.")
+        if not isinstance(self._bot, FuelledBot):
+            self._bot = FuelledBot(self.sandbox, self.program, self._limits, clock)
+            self.protocol = self._bot.protocol
+        return self._bot
+
+    def _plays_on(self, bot: RunningBot | FuelledBot, news: GameOver | None) -> bool:
+        """Whatever goes wrong here, and whoever is to blame, the game stands and the bot starts afresh."""
+        with contextlib.suppress(Exception):
+            if news:
+                bot.tell_game_over(news, self._game_over_us)
+            bot.check_limits()
+            return news is not None
+        return False
 
 
 class RunningBot:
@@ -215,72 +281,6 @@ def _signal_name(number: int) -> str:
         return signal.Signals(number).name
     except ValueError:
         return f"SIG{number}"
-
-
-class ProcessPlayer:
-    """A bot in a sandbox. It runs only on its own turn, and is charged only for its own time."""
-
-    def __init__(self, sandbox: Sandbox, program: Program, limits: Limits) -> None:
-        self.protocol: str | None = None  # the one that it spoke when it last started
-        self.sandbox = sandbox
-        self.program = program
-        self._limits = limits
-        self._bot: RunningBot | FuelledBot | None = None
-        self._start_us: int | None = None
-        self._game_over_us = 0
-
-    @property
-    def tree(self) -> ProcessTree | None:
-        """Its processes, while it is started."""
-        return self._bot.tree if self._bot else None
-
-    def start(self, rules: Rules, clock: Clock, seed: int = 0) -> None:
-        self._game_over_us = clock.move_time_us or clock.start_time_us
-        if clock.is_fuel:
-            self._start_us = self._fuelled(clock).begin_game(seed).charged_us
-        elif self._bot is None:
-            program = dataclasses.replace(self.program, has_partners=rules.players > 2)
-            self._bot = RunningBot(self.sandbox, program, self._limits, clock)
-            try:
-                self._start_us = self._bot.greet(rules, clock).charged_us
-                self.protocol = self._bot.protocol
-            except BaseException:
-                self._bot.tree.kill()  # or it would run on while its opponent starts
-                raise
-
-    def play(self, request: Request, allowed_us: int | None) -> Answer:
-        assert self._bot, "a player must be started before it plays"
-        return self._bot.play(request, allowed_us)
-
-    def end_game(self, news: GameOver | None) -> Footprint:
-        bot, start_us, self._start_us = self._bot, self._start_us, None
-        if bot is None:
-            return Footprint()
-        if not self._plays_on(bot, news):
-            self.stop()
-        return Footprint(bot.take_peak_memory(), start_us, bot.take_log())
-
-    def stop(self) -> None:
-        bot, self._bot = self._bot, None
-        if bot:
-            bot.close()
-
-    def _fuelled(self, clock: Clock) -> FuelledBot:
-        if not isinstance(self.program, WasmProgram):
-            raise HostError("Only WebAssembly bots can play under fuel.")
-        if not isinstance(self._bot, FuelledBot):
-            self._bot = FuelledBot(self.sandbox, self.program, self._limits, clock)
-            self.protocol = self._bot.protocol
-        return self._bot
-
-    def _plays_on(self, bot: RunningBot | FuelledBot, news: GameOver | None) -> bool:
-        """Whatever goes wrong here, and whoever is to blame, the game stands and the bot starts afresh."""
-        with contextlib.suppress(Exception):
-            if news:
-                bot.tell_game_over(news, self._game_over_us)
-            bot.check_limits()
-            return news is not None
-        return False
 
 
 class AttachedPlayer:

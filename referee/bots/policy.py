@@ -33,6 +33,20 @@ class Builder:
     private: Path | None = None  # a folder that the build must not be able to read
 
 
+@dataclass(frozen=True)
+class DependencyPolicy:
+    # Searched in this order, before PyPI. Those of a read-only league may still hold a login.
+    indexes: tuple[str, ...] = field(default=(), repr=False)
+    max_size: int = 2 * GIB  # of one bot's unpacked wheels; 0 allows none
+    runtimes: tuple[str, ...] = ()  # folders in which the organiser has installed interpreters
+    logins_file: Path | None = field(default=None, compare=False)
+
+
+class LockedWheel(msgspec.Struct, frozen=True):
+    file: str
+    sha256: str
+
+
 class NoBotError(RefusalError):
     """What was handed in cannot be made a bot. Whoever tells of that knows what its sender calls it."""
 
@@ -57,17 +71,3 @@ class MissingCompilerError(HostError):
             f"Install {package}, and try again. `referee doctor` lists what can be built here."
         )
         self.name = name
-
-
-@dataclass(frozen=True)
-class DependencyPolicy:
-    # Searched in this order, before PyPI. Those of a read-only league may still hold a login.
-    indexes: tuple[str, ...] = field(default=(), repr=False)
-    max_size: int = 2 * GIB  # of one bot's unpacked wheels; 0 allows none
-    runtimes: tuple[str, ...] = ()  # folders in which the organiser has installed interpreters
-    logins_file: Path | None = field(default=None, compare=False)
-
-
-class LockedWheel(msgspec.Struct, frozen=True):
-    file: str
-    sha256: str

@@ -36,23 +36,6 @@ from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
 from referee.table.request import GameOver, Request
 
-# A server's timers run on while it is paused. When it wakes they fire before it reads anything, even the
-# answer to its own ping, and it drops the connection with the call that is on it. To call again would be a
-# second try, so no call begins on a channel that is older than this many seconds.
-CHANNEL_LIFE = 0.2
-
-_LONGEST_ERROR_TEXT = 2000
-_OPTIONS = (
-    ("grpc.default_authority", "localhost"),  # some servers refuse a path here
-    ("grpc.enable_http_proxy", 0),
-    ("grpc.enable_retries", 0),
-    ("grpc.max_receive_message_length", MAX_REPLY_SIZE),
-    ("grpc.http2.bdp_probe", 0),  # a paused bot answers no pings
-    ("grpc.use_local_subchannel_pool", 1),  # the next bot may well get the same address
-    # In truth the time allowed for the handshake. Only our own clock may decide that a bot is too slow.
-    ("grpc.min_reconnect_backoff_ms", 24 * 60 * 60 * 1000),
-)
-
 
 class Encoding(NamedTuple):
     """Values to and from a transport's bytes. It is done between turns, so that no bot pays for it."""
@@ -93,6 +76,9 @@ class Transport(Protocol):
         """End the call in progress. Any thread may do so."""
 
     def stop(self) -> None: ...
+
+
+# The `lines` protocol, over standard input and output.
 
 
 def _line_beginning_with(*words: str) -> re.Pattern[bytes]:
@@ -221,6 +207,27 @@ class LinesTransport:
         )
 
 
+# gRPC, over a Unix socket or at an address that the author gives.
+
+
+# A server's timers run on while it is paused. When it wakes they fire before it reads anything, even the
+# answer to its own ping, and it drops the connection with the call that is on it. To call again would be a
+# second try, so no call begins on a channel that is older than this many seconds.
+CHANNEL_LIFE = 0.2
+
+_LONGEST_ERROR_TEXT = 2000
+_CHANNEL_OPTIONS = (
+    ("grpc.default_authority", "localhost"),  # some servers refuse a path here
+    ("grpc.enable_http_proxy", 0),
+    ("grpc.enable_retries", 0),
+    ("grpc.max_receive_message_length", MAX_REPLY_SIZE),
+    ("grpc.http2.bdp_probe", 0),  # a paused bot answers no pings
+    ("grpc.use_local_subchannel_pool", 1),  # the next bot may well get the same address
+    # In truth the time allowed for the handshake. Only our own clock may decide that a bot is too slow.
+    ("grpc.min_reconnect_backoff_ms", 24 * 60 * 60 * 1000),
+)
+
+
 class CallError(NoReplyError):
     """A call that ended with a gRPC status. `text` may be the bot's own, so it is only for its log."""
 
@@ -323,7 +330,7 @@ class GrpcTransport:
     def _open_channel(self) -> None:
         """It connects with its first call, and so on the bot's own turn."""
         self._opened = time.time()
-        self._channel = grpc.insecure_channel(self._address, _OPTIONS)
+        self._channel = grpc.insecure_channel(self._address, _CHANNEL_OPTIONS)
         self._methods: dict[str, grpc.UnaryUnaryMultiCallable[bytes, bytes | None]] = {
             name: self._channel.unary_unary(f"/{SERVICE}/{name}", _registered_method=True)  # type: ignore[call-arg]
             for name in ("Greet", "Play", "GameOver")

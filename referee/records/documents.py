@@ -46,10 +46,10 @@ from referee.scoring.series import Point, Reason, Series
 from referee.scoring.standings import Standing
 
 MAX_ATTEMPTS_IN_A_SERIES = 2_000  # five times the games of the longest series that settings allow
+MAX_RECORD_SIZE = 1024 * MIB  # a round robin of 1,000 bots needs about half of this
 
 FolderName = Annotated[str, Meta(pattern=r"\A[a-z0-9][a-z0-9-]{0,99}\Z")]
 
-MAX_RECORD_SIZE = 1024 * MIB  # a round robin of 1,000 bots needs about half of this
 
 _STRIPPED = "a record is always signed, and its signature has been removed"
 

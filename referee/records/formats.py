@@ -1,4 +1,4 @@
-"""Values to and from the JSON of replays and records, what can be wrong with one, and how the formats grow.
+"""What can be wrong with a replay or a record, its values to and from JSON, and how the formats grow.
 
 docs/specification/formats.md lists what each format has. A file is written in the lowest format that can say
 what happened, so an older referee reads all that it could have written itself. To give a stored value a
@@ -26,10 +26,113 @@ NEWEST_FORMAT = 4
 UPGRADE = "Upgrade durak-referee"
 
 _S = TypeVar("_S", bound=Struct)
+_T = TypeVar("_T")
 _Place = tuple[str | int, ...]
 
-_T = TypeVar("_T")
 _MAX_MESSAGE = 200  # a message may cite a value of any length
+
+
+class Kind(StrEnum):
+    UNREADABLE = "unreadable"  # not a file of ours at all, or past a limit
+    NEWER_FORMAT = "newer-format"
+    CUT_OFF = "cut-off"
+    EDITED = "edited"  # changed since it was sealed
+    WRONG_SIGNER = "wrong-signer"
+    MALFORMED = "malformed"  # sealed as it is, but not in the format
+    WRONG_DEAL = "wrong-deal"
+    WRONG_VERDICT = "wrong-verdict"  # a move, a time, a result or a score that the rules do not give
+    UNFINISHED = "unfinished"  # a night that has no record yet
+    MISSING = "missing"
+    ADDED = "added"
+    SWAPPED = "swapped"
+    BROKEN_CHAIN = "broken-chain"  # records, commitments and receipts that do not fit each other
+
+
+class Finding(NamedTuple):
+    kind: Kind
+    line: int | None  # from 1, if one line is to blame
+    sentence: str
+
+    def __str__(self) -> str:
+        return self.sentence
+
+    def at(self, path: PurePath | str) -> str:
+        """One line that says where and what, in the form that editors can follow."""
+        line = f":{self.line}" if self.line else ""
+        return printable(f"{path}{line}: {self.kind}: {self.sentence}.")
+
+
+class FindingError(ValueError):
+    """A finding after which nothing more can be checked."""
+
+    def __init__(self, kind: Kind, line: int | None, sentence: str) -> None:
+        super().__init__(kind, line, sentence)
+        self.finding = Finding(kind, line, sentence)
+
+    def __str__(self) -> str:
+        return self.finding.sentence
+
+
+class FileError(FindingError, InputError):
+    """A finding about one file. Uncaught, it ends the command that needed the file."""
+
+    def __init__(self, path: Path, finding: Finding) -> None:
+        self.args = self.path, self.finding = path, finding
+
+    def __str__(self) -> str:
+        return f"Cannot use {self.finding.at(self.path)}"
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """What is found meanwhile is about this file."""
+    try:
+        yield
+    except FindingError as error:
+        raise FileError(path, error.finding) from error
+
+
+def _to_json(value: object) -> str:
+    if isinstance(value, Card):
+        return value.code
+    if isinstance(value, PurePath):
+        return str(value).encode(errors="backslashreplace").decode()  # a file's name need not be UTF-8
+    raise NotImplementedError(type(value))
+
+
+def _card_from_json(_type: type, code: Any) -> Card:
+    return Card(code)
+
+
+_encode = msgspec.json.Encoder(enc_hook=_to_json).encode
+
+
+def encode_line(value: object) -> bytes:
+    return _encode(value) + b"\n"
+
+
+def plain(value: object) -> Any:
+    """`value` as the dicts, lists, strings and numbers that its JSON holds."""
+    return msgspec.json.decode(_encode(value))
+
+
+@cache
+def _decoder(kind: Any) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(kind, dec_hook=_card_from_json)
+
+
+def decode(data: bytes | msgspec.Raw, kind: type[_T]) -> _T:
+    """Raises ValueError, whose text names the field that is wrong."""
+    try:
+        value: _T = _decoder(kind).decode(data)  # type: ignore[arg-type]
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise ValueError(printable(str(error)[:_MAX_MESSAGE])) from error
+    except RecursionError:
+        raise ValueError("JSON is nested too deeply") from None
+    return value
+
+
+# How the formats grow.
 
 
 class _Field(NamedTuple):
@@ -140,103 +243,3 @@ def _fields_of(kind: type) -> tuple[_Field, ...]:
 def _format_of(hint: object) -> int:
     marks = getattr(hint, "__metadata__", ())
     return next((mark.format for mark in marks if isinstance(mark, Since)), 1)
-
-
-def _to_json(value: object) -> str:
-    if isinstance(value, Card):
-        return value.code
-    if isinstance(value, PurePath):
-        return str(value).encode(errors="backslashreplace").decode()  # a file's name need not be UTF-8
-    raise NotImplementedError(type(value))
-
-
-def _card_from_json(_type: type, code: Any) -> Card:
-    return Card(code)
-
-
-_encode = msgspec.json.Encoder(enc_hook=_to_json).encode
-
-
-def encode_line(value: object) -> bytes:
-    return _encode(value) + b"\n"
-
-
-def plain(value: object) -> Any:
-    """`value` as the dicts, lists, strings and numbers that its JSON holds."""
-    return msgspec.json.decode(_encode(value))
-
-
-@cache
-def _decoder(kind: Any) -> msgspec.json.Decoder[Any]:
-    return msgspec.json.Decoder(kind, dec_hook=_card_from_json)
-
-
-def decode(data: bytes | msgspec.Raw, kind: type[_T]) -> _T:
-    """Raises ValueError, whose text names the field that is wrong."""
-    try:
-        value: _T = _decoder(kind).decode(data)  # type: ignore[arg-type]
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise ValueError(printable(str(error)[:_MAX_MESSAGE])) from error
-    except RecursionError:
-        raise ValueError("JSON is nested too deeply") from None
-    return value
-
-
-class Kind(StrEnum):
-    UNREADABLE = "unreadable"  # not a file of ours at all, or past a limit
-    NEWER_FORMAT = "newer-format"
-    CUT_OFF = "cut-off"
-    EDITED = "edited"  # changed since it was sealed
-    WRONG_SIGNER = "wrong-signer"
-    MALFORMED = "malformed"  # sealed as it is, but not in the format
-    WRONG_DEAL = "wrong-deal"
-    WRONG_VERDICT = "wrong-verdict"  # a move, a time, a result or a score that the rules do not give
-    UNFINISHED = "unfinished"  # a night that has no record yet
-    MISSING = "missing"
-    ADDED = "added"
-    SWAPPED = "swapped"
-    BROKEN_CHAIN = "broken-chain"  # records, commitments and receipts that do not fit each other
-
-
-class Finding(NamedTuple):
-    kind: Kind
-    line: int | None  # from 1, if one line is to blame
-    sentence: str
-
-    def __str__(self) -> str:
-        return self.sentence
-
-    def at(self, path: PurePath | str) -> str:
-        """One line that says where and what, in the form that editors can follow."""
-        line = f":{self.line}" if self.line else ""
-        return printable(f"{path}{line}: {self.kind}: {self.sentence}.")
-
-
-class FindingError(ValueError):
-    """A finding after which nothing more can be checked."""
-
-    def __init__(self, kind: Kind, line: int | None, sentence: str) -> None:
-        super().__init__(kind, line, sentence)
-        self.finding = Finding(kind, line, sentence)
-
-    def __str__(self) -> str:
-        return self.finding.sentence
-
-
-class FileError(FindingError, InputError):
-    """A finding about one file. Uncaught, it ends the command that needed the file."""
-
-    def __init__(self, path: Path, finding: Finding) -> None:
-        self.args = self.path, self.finding = path, finding
-
-    def __str__(self) -> str:
-        return f"Cannot use {self.finding.at(self.path)}"
-
-
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """What is found meanwhile is about this file."""
-    try:
-        yield
-    except FindingError as error:
-        raise FileError(path, error.finding) from error

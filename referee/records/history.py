@@ -45,14 +45,15 @@ from referee.scoring.scoreboard import Scoreboard
 from referee.scoring.seeds import commitment_to, series_seeds
 from referee.scoring.series import GameResult, MisfitError, Reason, Series
 
+_R = TypeVar("_R", bound=Record)
 LostFiles = set[tuple[str | None, str | None]]  # the name and digest of each that a night has given up
 
-_R = TypeVar("_R", bound=Record)
 
 OnGame = Callable[[Header, GameEntry], None]
 """Gets each listed game with the first line that its replay must have, but for the host and the time."""
 
 
+_ANY_HOST = Host("", (), {})
 _MAX_SHOWN = 80
 
 
@@ -154,7 +155,7 @@ def attempts(all_series: Iterable[Series], rulings: Sequence[Ruling]) -> Iterato
         yield from found.values()
 
 
-_ANY_HOST = Host("", (), {})
+# Scoring a night again from its records.
 
 
 def rescore(records: Mapping[Path, Sealed[Link]], on_game: OnGame = lambda *_: None) -> Scoreboard:
@@ -281,6 +282,9 @@ class _Rescoring:
 
 def _wrong(sentence: str) -> FindingError:
     return FindingError(Kind.WRONG_VERDICT, None, sentence)
+
+
+# What rulings have made of each game.
 
 
 class Overruling(NamedTuple):

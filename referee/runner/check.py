@@ -226,6 +226,9 @@ def _situation(request: Request) -> dict[str, str]:
     }
 
 
+# The trials, and the stand-in that leads up to them.
+
+
 class StandIn:
     """Plays weakly and in no time. Given a bot, it passes on the requests that the bot is to answer."""
 

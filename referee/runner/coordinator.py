@@ -33,39 +33,11 @@ FULL_LOGS, FULL_LOGS_WITH_FORFEITS = 100, 200
 END_KEPT = KIB  # of each later log: far less than its replay takes
 
 
-class LogAllowance:
-    def __init__(self, used: Mapping[str, int] | None = None) -> None:
-        """`used` is the size of each bot's logs so far."""
-        self._used = Counter(used)
-
-    def charge(self, game: PlayedGame) -> PlayedGame:
-        """The game as it is to be kept: its replay has the digests of its logs as they are then."""
-        header, result = game.replay.header, game.replay.result
-        if result.usage is None:
-            return game
-        outputs, usage = list(game.outputs), list(result.usage)
-        for seat, name in enumerate(header.names):
-            limit = header.limits.output * (FULL_LOGS_WITH_FORFEITS if result.faults[seat] else FULL_LOGS)
-            if len(outputs[seat]) > END_KEPT and self._used[name] + len(outputs[seat]) > limit:
-                outputs[seat] = _cut(outputs[seat], limit, "night" if header.night else "match")
-                usage[seat] = replace(usage[seat], output_sha256=hashlib.sha256(outputs[seat]).hexdigest())
-            self._used[name] += len(outputs[seat])
-        return PlayedGame(replace(game.replay, result=replace(result, usage=tuple(usage))), tuple(outputs))
-
-
-def _cut(output: bytes, limit: int, event: str) -> bytes:
-    notice = (
-        f"[... only the end is kept: this bot's logs have reached {format_size(limit)}, "
-        f"the limit for a {event}. Print less ...]\n"
-    ).encode()
-    return notice + output[len(notice) - END_KEPT :]
-
-
 def play_jobs(
     next_job: Callable[[], Job | None],
     tables: Executor,
     folder: Path | None = None,
-    logs: LogAllowance | None = None,
+    logs: "LogAllowance | None" = None,
 ) -> Iterator[PlayedGame]:
     """Every attempt at every game, once, and in order within its run.
 
@@ -96,37 +68,6 @@ def play_jobs(
             active[event.ticket] = job
         elif job.run.next_game():
             interrupted.append(job)
-
-
-def blame_full_disk(folder: Path) -> None:
-    """Leave word of why the games in progress were cut short. It goes in their names, which needs no room."""
-    for partial in list(folder.glob("*/*.partial")):
-        with contextlib.suppress(OSError):
-            partial.rename(partial.with_suffix(_CUT_BY_FULL_DISK))
-
-
-def interrupted_games(job: Job, folder: Path) -> Iterator[PlayedGame]:
-    """What a table had written of this job when the night stopped."""
-    while partial := job.partial(folder):
-        if partial.exists():
-            game = _salvaged(job, _INTERRUPTED, partial=partial)
-        elif (marked := partial.with_suffix(_CUT_BY_FULL_DISK)).exists():
-            game = _salvaged(job, DISK_FULL, partial=marked)
-        else:
-            return
-        assert game
-        yield _fit_to_publish(_with_saved_logs(game, partial))
-        job = job.after(game)
-
-
-def _with_saved_logs(game: PlayedGame, partial: Path) -> PlayedGame:
-    """Logs are saved before their replay, so a night may stop between the two."""
-    outputs = list(game.outputs)
-    for seat, usage in enumerate(game.replay.result.usage or ()):
-        log = log_path(partial, seat)
-        if log.is_file() and hashlib.sha256(output := log.read_bytes()).hexdigest() == usage.output_sha256:
-            outputs[seat] = output
-    return game._replace(outputs=tuple(outputs))
 
 
 def _fit_to_publish(game: PlayedGame) -> PlayedGame:
@@ -191,3 +132,62 @@ def _count_void(game: PlayedGame, voids: Counter[str], tables: Executor) -> None
         )
         fault = "a bug in the referee" if void.blame is Blame.REFEREE else "the host's fault"
         raise error_for(void)(f"{what}, through {fault}: {void.detail.rstrip('.')}.")
+
+
+def blame_full_disk(folder: Path) -> None:
+    """Leave word of why the games in progress were cut short. It goes in their names, which needs no room."""
+    for partial in list(folder.glob("*/*.partial")):
+        with contextlib.suppress(OSError):
+            partial.rename(partial.with_suffix(_CUT_BY_FULL_DISK))
+
+
+def interrupted_games(job: Job, folder: Path) -> Iterator[PlayedGame]:
+    """What a table had written of this job when the night stopped."""
+    while partial := job.partial(folder):
+        if partial.exists():
+            game = _salvaged(job, _INTERRUPTED, partial=partial)
+        elif (marked := partial.with_suffix(_CUT_BY_FULL_DISK)).exists():
+            game = _salvaged(job, DISK_FULL, partial=marked)
+        else:
+            return
+        assert game
+        yield _fit_to_publish(_with_saved_logs(game, partial))
+        job = job.after(game)
+
+
+def _with_saved_logs(game: PlayedGame, partial: Path) -> PlayedGame:
+    """Logs are saved before their replay, so a night may stop between the two."""
+    outputs = list(game.outputs)
+    for seat, usage in enumerate(game.replay.result.usage or ()):
+        log = log_path(partial, seat)
+        if log.is_file() and hashlib.sha256(output := log.read_bytes()).hexdigest() == usage.output_sha256:
+            outputs[seat] = output
+    return game._replace(outputs=tuple(outputs))
+
+
+class LogAllowance:
+    def __init__(self, used: Mapping[str, int] | None = None) -> None:
+        """`used` is the size of each bot's logs so far."""
+        self._used = Counter(used)
+
+    def charge(self, game: PlayedGame) -> PlayedGame:
+        """The game as it is to be kept: its replay has the digests of its logs as they are then."""
+        header, result = game.replay.header, game.replay.result
+        if result.usage is None:
+            return game
+        outputs, usage = list(game.outputs), list(result.usage)
+        for seat, name in enumerate(header.names):
+            limit = header.limits.output * (FULL_LOGS_WITH_FORFEITS if result.faults[seat] else FULL_LOGS)
+            if len(outputs[seat]) > END_KEPT and self._used[name] + len(outputs[seat]) > limit:
+                outputs[seat] = _cut(outputs[seat], limit, "night" if header.night else "match")
+                usage[seat] = replace(usage[seat], output_sha256=hashlib.sha256(outputs[seat]).hexdigest())
+            self._used[name] += len(outputs[seat])
+        return PlayedGame(replace(game.replay, result=replace(result, usage=tuple(usage))), tuple(outputs))
+
+
+def _cut(output: bytes, limit: int, event: str) -> bytes:
+    notice = (
+        f"[... only the end is kept: this bot's logs have reached {format_size(limit)}, "
+        f"the limit for a {event}. Print less ...]\n"
+    ).encode()
+    return notice + output[len(notice) - END_KEPT :]

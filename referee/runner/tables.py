@@ -58,6 +58,14 @@ class CheckOrder(NamedTuple):
     conditions: Conditions
 
 
+class TableSetup(NamedTuple):
+    name: str
+    store: Store
+    isolation: Isolation
+    core: int | None
+    folder: Path | None  # for the games in progress
+
+
 class Executor(Protocol):
     """How the coordinator sees its tables, whether they are on this machine or on a cluster."""
 
@@ -153,14 +161,6 @@ class TablePool:
         return table
 
 
-class TableSetup(NamedTuple):
-    name: str
-    store: Store
-    isolation: Isolation
-    core: int | None
-    folder: Path | None  # for the games in progress
-
-
 class _Running(NamedTuple):
     process: subprocess.Popen[bytes]
     connection: Connection
@@ -253,6 +253,9 @@ def _start() -> _Running:
             start_new_session=True,
         )
         return _Running(process, Connection(ours.detach()), lifeline)
+
+
+# How many tables this machine can seat, and on which cores.
 
 
 def table_count(limits: Limits, most: int | None = None, seats: int = 2) -> int:

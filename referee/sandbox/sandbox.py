@@ -30,7 +30,7 @@ _LAUNCH = (
 # What Python itself may need in order to start, and to spell paths as the referee does.
 _LAUNCHER_ENVIRONMENT = ("LD_LIBRARY_PATH", "LANG", "LC_ALL", "LC_CTYPE")
 
-_AHEAD_NS = 365 * 24 * 60 * 60 * 10**9
+_AHEAD_NS = 365 * 24 * 60 * 60 * 10**9  # how far in the future a frozen access time lies
 
 
 class Sandbox:
@@ -134,6 +134,19 @@ def _refusal(layers: Layers, isolation: Isolation) -> str | None:
     )
 
 
+def _freeze_access_times(folder: str) -> None:
+    """Reading must leave no mark on a bot's files, which a second process of that bot could look for.
+
+    Under Linux's usual `relatime`, a read does not change an access time that lies in the future.
+    """
+    for above, folders, files in os.walk(folder):
+        for path in (os.path.join(above, name) for name in (".", *folders, *files)):
+            with contextlib.suppress(OSError):  # as on a read-only disk, where nothing is marked anyway
+                status, now_ns = os.lstat(path), time.time_ns()
+                if status.st_atime_ns < now_ns + _AHEAD_NS // 2:
+                    os.utime(path, ns=(now_ns + _AHEAD_NS, status.st_mtime_ns), follow_symlinks=False)
+
+
 class Launcher:
     """Starts the process, and learns which layers it can use."""
 
@@ -213,16 +226,3 @@ def _cannot_start(error: OSError) -> HostError:
     return HostError(
         f"The sandbox cannot start: {printable(str(error))}. Run `referee doctor` to learn more."
     )
-
-
-# Reading must leave no mark on a bot's files, which a second process of that bot could look for.
-
-
-def _freeze_access_times(folder: str) -> None:
-    """Under Linux's usual `relatime`, a read does not change an access time that lies in the future."""
-    for above, folders, files in os.walk(folder):
-        for path in (os.path.join(above, name) for name in (".", *folders, *files)):
-            with contextlib.suppress(OSError):  # as on a read-only disk, where nothing is marked anyway
-                status, now_ns = os.lstat(path), time.time_ns()
-                if status.st_atime_ns < now_ns + _AHEAD_NS // 2:
-                    os.utime(path, ns=(now_ns + _AHEAD_NS, status.st_mtime_ns), follow_symlinks=False)

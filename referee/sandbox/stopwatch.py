@@ -265,6 +265,9 @@ def _growth(before: dict[str, ThreadTimes], thread: str, now: ThreadTimes) -> tu
     return now.cpu_ns - then.cpu_ns, now.waited_ns - then.waited_ns
 
 
+# What this host's clocks can tell.
+
+
 def counts_stolen_time_as_cpu(processors: bytes, times: bytes, kernel_options: bytes) -> bool:
     """Decide from /proc/cpuinfo, /proc/stat and the kernel's configuration, which may be unknown.
 

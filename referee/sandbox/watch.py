@@ -22,15 +22,14 @@ _LOOKS_PER_TURN = 16
 _QUICKEST_PACE_NS, _SLOWEST_PACE_NS = 2_000_000, 20_000_000
 _SHORTEST_STALL_NS = 2_000_000  # timers are late by less than this in the ordinary way
 _LONGEST_QUEUE_NS = 20_000_000  # a look that is overdue by less may only be waiting for the core
+_SECONDS_BETWEEN_LOOKS = 1  # for the end of a single long turn
+_SECONDS_TO_DIE = 60
 
 StopCause = Timing | Breach | Ending | Exception
 """Why the watch ended a tree: its time was gone, it passed a limit, it had died, or watching it failed."""
 
 
 Stop = Literal["time", "memory", "processes", "scratch"]
-
-_SECONDS_BETWEEN_LOOKS = 1
-_SECONDS_TO_DIE = 60
 
 
 class Watch:

@@ -18,12 +18,10 @@ Z_95 = 1.959964
 
 
 _MOST_NAMES_IN_A_NOTE = 5
+_LEAST_SHARE = 0.001
 
 Finishes = Mapping[tuple[str, ...], float]
 """How many games ended with these bots in this order, the winner first."""
-
-
-_LEAST_SHARE = 0.001
 
 
 def elo_of(share: float) -> float:

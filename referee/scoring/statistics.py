@@ -15,12 +15,13 @@ from statistics import NormalDist
 from referee.base.errors import InputError
 from referee.scoring.ratings import ELO_PER_LOG_ODDS, Z_95, elo_of, share_of
 
-_FEWEST_FOR_AN_INTERVAL = 5
-
 SHARES = (0, 0.25, 0.5, 0.75, 1)
 """What the first bot can take of a pair's two points."""
+FEWEST_DEALS = 10
+"""With fewer, the spread is so poorly known that a run of luck would pass for strength."""
 
 
+_FEWEST_FOR_AN_INTERVAL = 5
 _MAX_ELO = 1_000
 _COUNT_FOR_NEVER_SEEN = 0.001
 _BISECTIONS = 40
@@ -62,10 +63,6 @@ def student_t(doubt: float, freedom: float) -> float:
         (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
     )
     return sum(term / freedom**power for power, term in enumerate(terms))
-
-
-FEWEST_DEALS = 10
-"""With fewer, the spread is so poorly known that a run of luck would pass for strength."""
 
 
 @dataclass(frozen=True)

@@ -107,21 +107,6 @@ class Game:
         return GameOver(won, result.reason, self._untold[seat], place)
 
 
-def requests_in(replay: Replay) -> list[tuple[int, Request]]:
-    """The request for each move, with its seat, and then any that ended the game unanswered.
-
-    Of those for the moves that the referee made for a seat, only the first was sent.
-    """
-    game = Game.of(replay.header)
-    sent = []
-    for line in replay.moves:
-        sent.append((line.seat, game.request()))
-        game.play(line.played, line.charged_us)
-    if replay.result.ended_on_a_request:
-        sent.append((game.state.to_move, game.request()))
-    return sent
-
-
 @cache
 def _event(seats_away: int, move: Move | None, drew: int) -> Event:
     return Event(seats_away if seats_away > 1 else bool(seats_away), move, drew)
@@ -236,3 +221,18 @@ def void_for(error: Exception) -> Void:
         return DISK_FULL if is_disk_full(error) else Void(Blame.HOST, str(error))
     place = traceback.extract_tb(error.__traceback__)[-1]
     return Void(Blame.REFEREE, f"{error!r} in {place.name}, line {place.lineno}")
+
+
+def requests_in(replay: Replay) -> list[tuple[int, Request]]:
+    """The request for each move, with its seat, and then any that ended the game unanswered.
+
+    Of those for the moves that the referee made for a seat, only the first was sent.
+    """
+    game = Game.of(replay.header)
+    sent = []
+    for line in replay.moves:
+        sent.append((line.seat, game.request()))
+        game.play(line.played, line.charged_us)
+    if replay.result.ended_on_a_request:
+        sent.append((game.state.to_move, game.request()))
+    return sent

@@ -188,6 +188,9 @@ def _promise_problem(link: ChainLink, promised: str | None) -> str | None:
     return None
 
 
+# Announcements, and the beacon that they name.
+
+
 def check_beacon(path: Path, plan: Plan, report: Verification) -> None:
     if (beacon := plan.beacon) is None:
         return
@@ -267,6 +270,9 @@ def earlier_links(nights: Path, given: Sequence[ChainLink]) -> Iterator[ChainLin
                 link = ChainLink.of(path, read_record(path, kind))  # type: ignore[arg-type]
                 if link.sequence < last and link.sha256 not in known:
                     yield link
+
+
+# Receipts.
 
 
 def is_for_one_of(receipt: Receipt, links: Sequence[ChainLink]) -> bool:

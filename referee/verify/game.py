@@ -230,6 +230,9 @@ def _excess_problem(fault: Fault, header: Header) -> str | None:
     return f"it used {fault.excess.used:,} of the {limit:,} allowed" if fault.excess.used < limit else None
 
 
+# A replay's file, with its seal and its logs.
+
+
 class Checked(NamedTuple):
     replay: Replay | None  # None unless it can be read, and its game is by the rules
     seal: Seal | None  # None unless it is whole

@@ -75,12 +75,6 @@ def try_indexes(policy: DependencyPolicy) -> None:
         resolve(["packaging"], policy)
 
 
-def _preference(file: str) -> int | None:
-    """How well a wheel suits this host's Python: 0 is best, and None is not at all."""
-    tags = parse_wheel_filename(file)[3]
-    return next((rank for rank, tag in enumerate(sys_tags()) if tag in tags), None)
-
-
 def _run_uv(requirements: Sequence[str], policy: DependencyPolicy, folder: Path) -> str:
     command = [
         *("/bin/sh", "-c", f'ulimit -c 0; ulimit -d {_MEMORY // KIB} 2>/dev/null; exec "$@"', "sh"),
@@ -141,6 +135,12 @@ def _best_wheel(package: dict[str, Any], folder: Path) -> Offer:
     if not ranked:
         raise RefusalError(f"Its dependency {quoted(package['name'])} has no wheel for this host.")
     return min(ranked, key=lambda pair: pair[0])[1]
+
+
+def _preference(file: str) -> int | None:
+    """How well a wheel suits this host's Python: 0 is best, and None is not at all."""
+    tags = parse_wheel_filename(file)[3]
+    return next((rank for rank, tag in enumerate(sys_tags()) if tag in tags), None)
 
 
 def install(

@@ -26,7 +26,7 @@ INTERPRETERS = {
     ".wasm": (),
 }
 
-MAGIC = b"\x7fELF"
+ELF_MAGIC = b"\x7fELF"
 
 _PROCESSORS = {
     "EM_386": "32-bit x86",

@@ -98,6 +98,45 @@ def find_runtime(name: str, installed: Sequence[Path] = ()) -> Runtime | None:
     return None
 
 
+def _system_program(name: str) -> Runtime | None:
+    paths = (Path(folder, name) for folder in SYSTEM_PATH)
+    return next((Runtime(path) for path in paths if is_system_file(path) and _is_runnable(path)), None)
+
+
+def _candidates(name: str) -> Iterator[Path]:
+    if name == JAVA and os.path.isabs(home := os.environ.get("JAVA_HOME", "")):
+        yield Path(home, "bin", name)
+    # A relative entry of PATH could lead into a submitted folder.
+    yield from (Path(folder, name) for folder in os.get_exec_path() if os.path.isabs(folder))
+    for home in (*_HOMES[name], "$CONDA_PREFIX", *_CONDA, *(f"{conda}/envs/*" for conda in _CONDA)):
+        pattern = os.path.expanduser(os.path.expandvars(home))
+        if os.path.isabs(pattern):
+            yield from map(Path, sorted(glob.glob(f"{pattern}/bin/{name}"), key=_numbers_in, reverse=True))
+    yield from (Path(folder, name) for folder in SYSTEM_PATH)
+
+
+def _numbers_in(text: str) -> list[int]:
+    return [int(number) for number in re.findall("[0-9]+", text)]
+
+
+def _java_folders(executable: Path) -> list[Path]:
+    home = executable.parent.parent
+    if executable.name != JAVA or not any(home.glob("lib/**/jvm.cfg*")):
+        return []
+    # Distributions link a JDK's settings into /etc.
+    settings = [folder.resolve() for folder in (*Path("/etc").glob("java*"), Path("/etc/crypto-policies"))]
+    return [home, *(folder for folder in settings if folder.is_dir())]
+
+
+def _is_runnable(path: Path) -> bool:
+    return os.path.isfile(path) and os.access(path, os.R_OK | os.X_OK)
+
+
+def _is_script(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(2) == b"#!"
+
+
 def _library_folders(executable: Path) -> list[Path]:
     """The folders in which one of the host's own programs looks for its libraries, as conda's do."""
     try:
@@ -149,45 +188,6 @@ def version_of(runtime: Runtime, option: str) -> str | None:
         return None
     found = re.search(rb'\d+(\.\d+)+|(?<=")\d+', done.stdout + done.stderr)
     return found[0].decode() if found and done.returncode == 0 else None
-
-
-def _system_program(name: str) -> Runtime | None:
-    paths = (Path(folder, name) for folder in SYSTEM_PATH)
-    return next((Runtime(path) for path in paths if is_system_file(path) and _is_runnable(path)), None)
-
-
-def _candidates(name: str) -> Iterator[Path]:
-    if name == JAVA and os.path.isabs(home := os.environ.get("JAVA_HOME", "")):
-        yield Path(home, "bin", name)
-    # A relative entry of PATH could lead into a submitted folder.
-    yield from (Path(folder, name) for folder in os.get_exec_path() if os.path.isabs(folder))
-    for home in (*_HOMES[name], "$CONDA_PREFIX", *_CONDA, *(f"{conda}/envs/*" for conda in _CONDA)):
-        pattern = os.path.expanduser(os.path.expandvars(home))
-        if os.path.isabs(pattern):
-            yield from map(Path, sorted(glob.glob(f"{pattern}/bin/{name}"), key=_numbers_in, reverse=True))
-    yield from (Path(folder, name) for folder in SYSTEM_PATH)
-
-
-def _numbers_in(text: str) -> list[int]:
-    return [int(number) for number in re.findall("[0-9]+", text)]
-
-
-def _java_folders(executable: Path) -> list[Path]:
-    home = executable.parent.parent
-    if executable.name != JAVA or not any(home.glob("lib/**/jvm.cfg*")):
-        return []
-    # Distributions link a JDK's settings into /etc.
-    settings = [folder.resolve() for folder in (*Path("/etc").glob("java*"), Path("/etc/crypto-policies"))]
-    return [home, *(folder for folder in settings if folder.is_dir())]
-
-
-def _is_runnable(path: Path) -> bool:
-    return os.path.isfile(path) and os.access(path, os.R_OK | os.X_OK)
-
-
-def _is_script(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(2) == b"#!"
 
 
 # Bots get the referee's own Python, with grpc, protobuf and the SDK, and nothing else of ours, as a virtual

@@ -11,8 +11,7 @@ from pathlib import Path
 from referee.base.errors import HostError
 from referee.base.limits import MIB, Limits
 from referee.base.text import quoted
-from referee.bots.runtime import executables
-from referee.bots.runtime.executables import DOTNET, JAVA, NODE, PYTHON
+from referee.bots.runtime.executables import DOTNET, ELF_MAGIC, JAVA, NODE, PYTHON, Elf, read_elf
 from referee.bots.runtime.host import (
     SYSTEM_PATH,
     CannotRunError,
@@ -126,11 +125,11 @@ def check_binary(folder: Path, name: str) -> list[Path]:
     shown = "It" if os.listdir(folder) == [path.name] else quoted(name.removeprefix("./"))
     with path.open("rb") as file:
         start = file.read(64)
-    if not start.startswith(executables.MAGIC):
+    if not start.startswith(ELF_MAGIC):
         _check_foreign(start, shown)
         return []
     try:
-        binary = executables.read_elf(path)
+        binary = read_elf(path)
     except ValueError as error:
         raise CannotRunError(f"{shown} is damaged: {error}. Build and send it again.") from error
     if (binary.system, binary.processor) != _this_host():
@@ -169,7 +168,7 @@ def _built_for(target: str, shown: str) -> CannotRunError:
     return CannotRunError(f"{shown} is built for {target}, but this host runs {host}. Build it for {host}.")
 
 
-def _own_library_folders(binary: executables.Elf, folder: Path, shown: str) -> list[Path]:
+def _own_library_folders(binary: Elf, folder: Path, shown: str) -> list[Path]:
     own = {path.name: path.parent for path in sorted(folder.rglob("*.so*"))} if binary.libraries else {}
     places = [*filter(os.path.isabs, binary.search_path[:20]), *_system_library_folders()]
     missing = [

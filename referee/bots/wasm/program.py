@@ -26,9 +26,9 @@ from referee.sandbox.tree import Ending
 from referee.sandbox.watch import Completion, run_to_completion
 
 WASMTIME = "wasmtime"
+COMPILED = "compiled"
 _MAGIC = b"\0asm"
 
-COMPILED = "compiled"
 _ENGINE = Path(__file__).parent / "inside" / "engine.py"
 
 

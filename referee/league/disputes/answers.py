@@ -1,4 +1,4 @@
-"""The organiser's answer to a dispute, and the evidence that is weighed first, which changes no result.
+"""The evidence that the organiser weighs in a dispute, which changes no result, and then the answer.
 
 An answer is a ruling like any other, or a refusal.
 """
@@ -38,11 +38,10 @@ from referee.scoring.rulings import Action, Ruling
 from referee.scoring.series import Reason
 from referee.verify.paths import verify
 
+REFUSE = "refuse"
 _MOST_FINDINGS = 10
 _SLOWEST_MOVES = 3
 _LOG_BYTES = 20_000  # of its end
-
-REFUSE = "refuse"
 
 
 class Verified(Struct, frozen=True):

@@ -1,12 +1,12 @@
-"""Disputes: how one is filed and kept, and where it stands, from its own file and its night's records.
+"""Disputes: how one is kept, where it stands by its own file and its night's records, and how it is filed.
 
 One is taken if there is a result to dispute and the entrant is within the limits. It is kept as
 private/disputes/NUMBER.json, and whoever writes one holds the entries lock.
 """
 
+import dataclasses
 import logging
 import re
-from dataclasses import replace
 from datetime import UTC, datetime
 from enum import StrEnum
 from functools import cache, partial
@@ -32,13 +32,12 @@ from referee.scoring.rulings import Action, Ruling
 from referee.scoring.series import Reason
 
 MAX_TEXT_LENGTH = 2_000  # of a dispute, and of a refusal
+MOST_ABOUT_A_NIGHT = 10  # these three for each entrant
+MOST_IN_A_ROW, WITHIN_SECONDS = 5, 600
 
 _FILE_NAME = re.compile(r"[1-9][0-9]{0,8}\.json")
 
 _log = logging.getLogger(__name__)
-
-MOST_ABOUT_A_NIGHT = 10  # these three for each entrant
-MOST_IN_A_ROW, WITHIN_SECONDS = 5, 600
 
 
 class Refusal(Struct, frozen=True):
@@ -127,6 +126,9 @@ def _warn_once(problem: str) -> None:
     _log.warning("%s", problem)
 
 
+# Where a dispute stands.
+
+
 class DisputeStatus(StrEnum):
     OPEN = "open"
     RULED = "ruled"
@@ -204,7 +206,7 @@ def _as_it_stands(
     )
     if night and (record := next((each for each in reversed(rulings) if _answers(each, stored)), None)):
         ruling = record.ruling
-        told = replace(ruling, bot=ruling.bot and former.current(ruling.bot)).describe()
+        told = dataclasses.replace(ruling, bot=ruling.bot and former.current(ruling.bot)).describe()
         is_void = ruling.action is Action.VOID
         outcome, played_again = _outcome(league, stored, former) if is_void else ("", None)
         return dispute(
@@ -252,6 +254,9 @@ def _outcome(league: League, stored: StoredDispute, former: Names) -> tuple[str,
     winner = former.current(last.winner) if last.winner else "nobody"
     sentence = f"It was played again on the same deal, and {winner} won it."
     return sentence, f"{stored.night}/{stored.series}/{last.replay.stem}"
+
+
+# Filing one.
 
 
 class NotFiledError(InputError):

@@ -71,6 +71,12 @@ def begin(league: League, settings: Settings, seed: str | None, practice: bool) 
         return _write_plan(league, plan)
 
 
+def begin_announced(league: League, announcement: Announcement, beacon: Beacon) -> Night:
+    """`beacon` lacks its signature only if the night is to be abandoned. The caller holds the night lock."""
+    with league.locks.entries():
+        return _write_plan(league, replace(announcement.plan, started=now(), beacon=beacon))
+
+
 def new_plan(
     league: League, settings: Settings, secret: bytes, start: datetime, *, committed: bool, practice: bool
 ) -> Plan:
@@ -173,9 +179,3 @@ def announce(
         chain=chain.name,
         public_chain=chain.is_public,
     )
-
-
-def begin_announced(league: League, announcement: Announcement, beacon: Beacon) -> Night:
-    """`beacon` lacks its signature only if the night is to be abandoned. The caller holds the night lock."""
-    with league.locks.entries():
-        return _write_plan(league, replace(announcement.plan, started=now(), beacon=beacon))

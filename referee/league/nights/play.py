@@ -197,6 +197,33 @@ def make_ruling(
     return ruled
 
 
+def _play_out(
+    league: League, db: sqlite3.Connection, night: Night, venue: Venue, on_progress: OnProgress
+) -> None:
+    resume = "No finished game is lost: go on with `referee night --resume`."
+    try:
+        _take_up(league, db, night).play(venue, on_progress)
+        if night.record:
+            add_sequel(league, night)
+        else:
+            close_night(league, night, Status.FINISHED)
+        index_night(db, night)
+    except HostError as error:
+        raise HostError(f"{error} {resume}") from error
+    except (OSError, sqlite3.OperationalError) as error:
+        if isinstance(error, BrokenPipeError):
+            raise
+        cause = "the disk is full. Free some space" if is_disk_full(error) else error
+        raise HostError(f"Night {night.id} has stopped: {cause}. {resume}") from error
+
+
+def _take_up(league: League, db: sqlite3.Connection, night: Night) -> "NightInPlay":
+    require_inside(league.folder, [*night.folder.glob("*"), *night.folder.glob("*/*.partial")])
+    in_play = NightInPlay(league, db, night)
+    in_play.settle_interrupted_games()
+    return in_play
+
+
 class NightInPlay:
     """One stretch of play in a night. The caller holds the night lock, and the index is up to date."""
 
@@ -303,30 +330,3 @@ class NightInPlay:
         self._index_due = began + max(
             _SECONDS_BETWEEN_INDEXING, (time.monotonic() - began) / _MOST_TIME_ON_INDEXING
         )
-
-
-def _take_up(league: League, db: sqlite3.Connection, night: Night) -> NightInPlay:
-    require_inside(league.folder, [*night.folder.glob("*"), *night.folder.glob("*/*.partial")])
-    in_play = NightInPlay(league, db, night)
-    in_play.settle_interrupted_games()
-    return in_play
-
-
-def _play_out(
-    league: League, db: sqlite3.Connection, night: Night, venue: Venue, on_progress: OnProgress
-) -> None:
-    resume = "No finished game is lost: go on with `referee night --resume`."
-    try:
-        _take_up(league, db, night).play(venue, on_progress)
-        if night.record:
-            add_sequel(league, night)
-        else:
-            close_night(league, night, Status.FINISHED)
-        index_night(db, night)
-    except HostError as error:
-        raise HostError(f"{error} {resume}") from error
-    except (OSError, sqlite3.OperationalError) as error:
-        if isinstance(error, BrokenPipeError):
-            raise
-        cause = "the disk is full. Free some space" if is_disk_full(error) else error
-        raise HostError(f"Night {night.id} has stopped: {cause}. {resume}") from error

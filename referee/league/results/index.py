@@ -45,6 +45,8 @@ _KEYS = {
 }
 
 _REPLAYS = "batch-*/game-*.jsonl"
+Row = dict[str, object]
+_NEVER_BEGUN = (Reason.NO_START, Reason.VOID)
 
 
 @dataclass
@@ -82,10 +84,6 @@ class Results:
         return self.nights_folder / str(game["night"]) / name
 
 
-Row = dict[str, object]
-_NEVER_BEGUN = (Reason.NO_START, Reason.VOID)
-
-
 class Rows(NamedTuple):
     whole: Row
     sides: list[Row]
@@ -100,8 +98,152 @@ class Seated(Protocol):
     def bots(self) -> tuple[str, ...]: ...
 
 
+def open_results(folder: Path) -> Results:
+    """Those of a league, or else of the match whose replays lie there."""
+    if (folder / SETTINGS_FILE).exists() or not any(folder.glob(_REPLAYS)):
+        return Results.of(League(folder))
+    match = folder.resolve()
+    if printable(match.name) != match.name:  # the index cannot hold one that is not UTF-8
+        raise InputError(f"The name of {match} is not plain UTF-8 text. Rename the folder.")
+    index = _index_match(match)
+    return Results(match, match.parent, lambda: index)
+
+
+class _Batch(NamedTuple):
+    id: str
+    bots: tuple[str, ...]  # by side
+
+
+def _index_match(match: Path) -> sqlite3.Connection:
+    """It has the games and each batch's sides, but no night, no series and no standings."""
+    db = in_memory(INDEX)
+    winners = defaultdict[_Batch, Counter[int | None]](Counter)
+    for path in match.glob(_REPLAYS):
+        replay = read_replay(path)
+        header, result = replay.header, replay.game_result
+        if path != match / replay_name(header.series, header.game, header.attempt):
+            raise InputError(f"{path} holds another game than its name says. Move it out of the folder.")
+        batch = _Batch(header.series, header.names[: header.rules.sides])
+        winners[batch][result.winner] += 1
+        _index_games(db, [game_rows(match.name, batch, result, result, replay)])
+    for batch, wins in winners.items():
+        score = [wins[side] for side in range(len(batch.bots))]
+        _upsert(db, "series_sides", _side_rows(match.name, batch, score, places_by([-won for won in score])))
+    return db
+
+
+# Keeping a league's rows in step with its nights.
+
+
+def catch_up(league: League, db: sqlite3.Connection, records: Mapping[str, int]) -> None:
+    """Index each night that has more `records` than the database has seen."""
+    indexed = dict(db.execute("SELECT id, records FROM nights").fetchall())
+    for folder in league.night_folders():
+        if indexed.get(folder.name) != records.get(folder.name, 0):
+            load_and_index(db, folder)
+
+
+def load_and_index(db: sqlite3.Connection, folder: Path) -> Night:
+    night = Night.load(folder)
+    index_with_games(db, night)
+    return night
+
+
+def index_with_games(db: sqlite3.Connection, night: Night) -> None:
+    games = [
+        game_rows(night.id, series, played, stands, night.read_replay(name))
+        for name, series, played, stands, _ in attempts(night.scoreboard.series.values(), night.rulings)
+    ]
+    with transaction(db):
+        for table in ("series", "series_sides", "games", "game_sides"):
+            db.execute(f"DELETE FROM {table} WHERE night = ?", (night.id,))
+        _write_night(db, night, night.scoreboard.series)
+        _index_games(db, games)
+
+
+def index_night(db: sqlite3.Connection, night: Night) -> None:
+    """Bring all but the list of games up to date, as when the night begins or ends."""
+    index_progress(db, night, (), night.scoreboard.series, ())
+
+
+def index_progress(
+    db: sqlite3.Connection,
+    night: Night,
+    games: Iterable[Rows],
+    changed: Iterable[str],
+    playing: Collection[str],
+) -> None:
+    """Add what has happened in a running night: its new games, and the series that have `changed`."""
+    with transaction(db):
+        _write_night(db, night, changed, playing)
+        _index_games(db, games)
+
+
+def _index_games(db: sqlite3.Connection, games: Iterable[Rows]) -> None:
+    for game in games:
+        _upsert(db, "games", [game.whole])
+        _upsert(db, "game_sides", game.sides)
+
+
+def _write_night(
+    db: sqlite3.Connection, night: Night, changed: Iterable[str], playing: Collection[str] = ()
+) -> None:
+    plan, rules = night.plan, night.plan.conditions.rules
+    before = db.execute("SELECT revision FROM nights WHERE id = ?", (night.id,)).fetchone()
+    row: Row = {
+        "id": night.id,
+        "number": night_number(night.id),
+        "season": plan.season,
+        "practice": plan.practice,
+        "committed": plan.committed,
+        "commitment": plan.commitment,
+        "format": plan.schedule.kind,
+        "started": plan.started,
+        "status": night.status,
+        "expected_series": night.scoreboard.expected_series,
+        "records": len(record_files(night.folder)) if night.record else 0,
+        "revision": before["revision"] + 1 if before else 1,
+        "players": rules.players,
+        "teams": rules.teams,
+        "transfer": rules.transfer,
+    }
+    _upsert(db, "nights", [row])
+    for series_id in changed:
+        series = _series_rows(night.id, night.scoreboard.series[series_id], series_id in playing)
+        _upsert(db, "series", [series.whole])
+        _upsert(db, "series_sides", series.sides)
+    _upsert(db, "standings", _standings_rows(night))
+
+
+def _upsert(db: sqlite3.Connection, table: str, rows: Sequence[Row]) -> None:
+    """Not REPLACE, which would change a row's rowid and delete the rows that refer to it."""
+    columns, values = ", ".join(rows[0]), ", ".join(f":{column}" for column in rows[0])
+    changes = ", ".join(f"{column} = :{column}" for column in rows[0] if column not in _KEYS[table])
+    key = ", ".join(_KEYS[table])
+    db.executemany(
+        f"INSERT INTO {table} ({columns}) VALUES ({values}) ON CONFLICT ({key}) DO UPDATE SET {changes}", rows
+    )
+
+
+# The rows themselves.
+
+
 def as_json(value: object) -> str:
     return encode_line(value).decode()
+
+
+def _standings_rows(night: Night) -> list[Row]:
+    digests = {entrant.name: entrant.digest for entrant in night.plan.entrants}
+    return [
+        {
+            "night": night.id,
+            "position": position,
+            "bot": standing.bot,
+            "digest": digests[standing.bot],
+            "standing": as_json(as_stored(standing)),
+        }
+        for position, standing in enumerate(night.scoreboard.standings())
+    ]
 
 
 def _series_rows(night: str, series: Series, is_playing: bool) -> Rows:
@@ -189,141 +331,3 @@ def _usage(side: int, sides: int, replay: Replay | None) -> Row:
         "slowest_us": max([*times, timeout_us(side, replay) if replay else 0]),
         "peak_memory": max((usage.peak_memory for usage in usages[side::sides]), default=0),
     }
-
-
-def catch_up(league: League, db: sqlite3.Connection, records: Mapping[str, int]) -> None:
-    """Index each night that has more `records` than the database has seen."""
-    indexed = dict(db.execute("SELECT id, records FROM nights").fetchall())
-    for folder in league.night_folders():
-        if indexed.get(folder.name) != records.get(folder.name, 0):
-            load_and_index(db, folder)
-
-
-def load_and_index(db: sqlite3.Connection, folder: Path) -> Night:
-    night = Night.load(folder)
-    index_with_games(db, night)
-    return night
-
-
-def index_with_games(db: sqlite3.Connection, night: Night) -> None:
-    games = [
-        game_rows(night.id, series, played, stands, night.read_replay(name))
-        for name, series, played, stands, _ in attempts(night.scoreboard.series.values(), night.rulings)
-    ]
-    with transaction(db):
-        for table in ("series", "series_sides", "games", "game_sides"):
-            db.execute(f"DELETE FROM {table} WHERE night = ?", (night.id,))
-        _write_night(db, night, night.scoreboard.series)
-        _index_games(db, games)
-
-
-def index_night(db: sqlite3.Connection, night: Night) -> None:
-    """Bring all but the list of games up to date, as when the night begins or ends."""
-    index_progress(db, night, (), night.scoreboard.series, ())
-
-
-def index_progress(
-    db: sqlite3.Connection,
-    night: Night,
-    games: Iterable[Rows],
-    changed: Iterable[str],
-    playing: Collection[str],
-) -> None:
-    """Add what has happened in a running night: its new games, and the series that have `changed`."""
-    with transaction(db):
-        _write_night(db, night, changed, playing)
-        _index_games(db, games)
-
-
-def _index_games(db: sqlite3.Connection, games: Iterable[Rows]) -> None:
-    for game in games:
-        _upsert(db, "games", [game.whole])
-        _upsert(db, "game_sides", game.sides)
-
-
-def _write_night(
-    db: sqlite3.Connection, night: Night, changed: Iterable[str], playing: Collection[str] = ()
-) -> None:
-    plan, rules = night.plan, night.plan.conditions.rules
-    before = db.execute("SELECT revision FROM nights WHERE id = ?", (night.id,)).fetchone()
-    row: Row = {
-        "id": night.id,
-        "number": night_number(night.id),
-        "season": plan.season,
-        "practice": plan.practice,
-        "committed": plan.committed,
-        "commitment": plan.commitment,
-        "format": plan.schedule.kind,
-        "started": plan.started,
-        "status": night.status,
-        "expected_series": night.scoreboard.expected_series,
-        "records": len(record_files(night.folder)) if night.record else 0,
-        "revision": before["revision"] + 1 if before else 1,
-        "players": rules.players,
-        "teams": rules.teams,
-        "transfer": rules.transfer,
-    }
-    _upsert(db, "nights", [row])
-    for series_id in changed:
-        series = _series_rows(night.id, night.scoreboard.series[series_id], series_id in playing)
-        _upsert(db, "series", [series.whole])
-        _upsert(db, "series_sides", series.sides)
-    _upsert(db, "standings", _standings_rows(night))
-
-
-def _standings_rows(night: Night) -> list[Row]:
-    digests = {entrant.name: entrant.digest for entrant in night.plan.entrants}
-    return [
-        {
-            "night": night.id,
-            "position": position,
-            "bot": standing.bot,
-            "digest": digests[standing.bot],
-            "standing": as_json(as_stored(standing)),
-        }
-        for position, standing in enumerate(night.scoreboard.standings())
-    ]
-
-
-def _upsert(db: sqlite3.Connection, table: str, rows: Sequence[Row]) -> None:
-    """Not REPLACE, which would change a row's rowid and delete the rows that refer to it."""
-    columns, values = ", ".join(rows[0]), ", ".join(f":{column}" for column in rows[0])
-    changes = ", ".join(f"{column} = :{column}" for column in rows[0] if column not in _KEYS[table])
-    key = ", ".join(_KEYS[table])
-    db.executemany(
-        f"INSERT INTO {table} ({columns}) VALUES ({values}) ON CONFLICT ({key}) DO UPDATE SET {changes}", rows
-    )
-
-
-class _Batch(NamedTuple):
-    id: str
-    bots: tuple[str, ...]  # by side
-
-
-def open_results(folder: Path) -> Results:
-    """Those of a league, or else of the match whose replays lie there."""
-    if (folder / SETTINGS_FILE).exists() or not any(folder.glob(_REPLAYS)):
-        return Results.of(League(folder))
-    match = folder.resolve()
-    if printable(match.name) != match.name:  # the index cannot hold one that is not UTF-8
-        raise InputError(f"The name of {match} is not plain UTF-8 text. Rename the folder.")
-    index = _index(match)
-    return Results(match, match.parent, lambda: index)
-
-
-def _index(match: Path) -> sqlite3.Connection:
-    """It has the games and each batch's sides, but no night, no series and no standings."""
-    db = in_memory(INDEX)
-    winners = defaultdict[_Batch, Counter[int | None]](Counter)
-    for path in match.glob(_REPLAYS):
-        replay = read_replay(path)
-        header, result = replay.header, replay.game_result
-        if path != match / replay_name(header.series, header.game, header.attempt):
-            raise InputError(f"{path} holds another game than its name says. Move it out of the folder.")
-        batch = _Batch(header.series, header.names[: header.rules.sides])
-        winners[batch][result.winner] += 1
-        _index_games(db, [game_rows(match.name, batch, result, result, replay)])
-    for batch, wins in winners.items():
-        score = [wins[side] for side in range(len(batch.bots))]
-        _upsert(db, "series_sides", _side_rows(match.name, batch, score, places_by([-won for won in score])))
-    return db

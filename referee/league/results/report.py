@@ -28,7 +28,7 @@ _OWN_GAMES = f"""SELECT game_sides.* FROM {GAMES} JOIN game_sides USING (night, 
     WHERE game_sides.bot IN (SELECT value FROM json_each(:bot)) AND {{}}
     ORDER BY nights.number, series, game, attempt"""
 
-MOST_GAMES = 1000
+MOST_GAMES = 1000  # in a contrast
 FEWEST_GAMES = 10
 """Of wins, and of losses. With fewer, the spread is too poorly known to call any difference clear."""
 

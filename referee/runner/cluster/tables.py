@@ -3,7 +3,8 @@
 Workers are followed as they join, are made ready to take games or refused, and are lost.
 """
 
-import contextlib
+from __future__ import annotations
+
 import importlib.metadata
 import logging
 import queue
@@ -12,7 +13,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent import futures
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -24,7 +25,6 @@ from referee.base.text import printable, quoted
 from referee.bots.store import Store
 from referee.records.lines import Blame, Conditions, Entrant, Void
 from referee.runner.cluster import tasks
-from referee.runner.cluster.tasks import require_alike, versions_used
 from referee.runner.tables import Ended, Played
 from referee.runner.venue import Venue
 from referee.table.job import Job
@@ -32,7 +32,6 @@ from referee.table.job import Job
 _SECONDS_TO_CONNECT = 10
 _SECONDS_BETWEEN_ROLL_CALLS = 1
 
-_log = logging.getLogger(__name__)
 
 _SECONDS_OF_SILENCE = 60  # Dask itself keeps a silent worker for five minutes
 _SECONDS_BEFORE_ASKING_AGAIN = 3
@@ -40,6 +39,7 @@ _SECONDS_WITHOUT_WORKERS = 30 * 60  # a batch system can take a while
 _ADMISSIONS_AT_ONCE = 8
 
 _SECONDS_FOR_A_STEP = 15 * 60  # such as unpacking every bot's dependencies
+_log = logging.getLogger(__name__)
 
 
 def connect(address: str) -> Client:
@@ -53,23 +53,23 @@ def connect(address: str) -> Client:
         ) from error
 
 
-@contextlib.contextmanager
+@contextmanager
 def cluster_tables(
     venue: Venue, store: Store, bots: Sequence[Entrant], conditions: Conditions
-) -> Iterator["ClusterTables"]:
+) -> Iterator[ClusterTables]:
     assert venue.scheduler is not None
-    versions = versions_used(store, bots)
+    versions = tasks.versions_used(store, bots)
     for_workers = Venue(venue.isolation)  # no more than this: a package index may hold a login
-    with contextlib.closing(connect(venue.scheduler)) as client:
+    with closing(connect(venue.scheduler)) as client:
         tables = ClusterTables(Admission(client, store, bots, for_workers, conditions, versions), venue.jobs)
-        with contextlib.closing(tables):
+        with closing(tables):
             while not tables.size:
                 tables.next_event()
             yield tables
 
 
 class Admitted(NamedTuple):
-    room: "Future[tasks.Room]"
+    room: Future[tasks.Room]
     tables: int  # none, if others hold all the cores of its host
 
 
@@ -91,49 +91,7 @@ class _Table:
     worker: Worker
     number: int
     ticket: int | None = None  # None once its job has ended or been given up
-    task: "Future[list[Played | Ended]] | None" = None
-
-
-@dataclass(frozen=True)
-class Admission:
-    client: Client
-    store: Store
-    bots: Sequence[Entrant]
-    venue: Venue
-    conditions: Conditions
-    versions: Mapping[str, str]  # that the bots use here
-
-    def admit(self, address: str, is_present: Callable[[], bool]) -> Admitted:
-        """Raises whatever went wrong on the worker."""
-
-        def result(future: "Future[Any]") -> Any:
-            """Dask would wait for ever for a worker that has left."""
-            deadline = time.monotonic() + _SECONDS_FOR_A_STEP
-            while is_present() and time.monotonic() < deadline:
-                with suppress(TimeoutError):
-                    future.exception(timeout=1)
-                if future.done():
-                    return future.result()
-            raise HostError("it stopped answering.")
-
-        def call(task: Callable[..., Any], *arguments: object) -> Any:
-            return result(_run_on(self.client, address, task, *arguments))
-
-        try:
-            # Not one of our own functions, which another version may lack.
-            version = call(importlib.metadata.version, "durak-referee")
-        except ImportError:
-            raise HostError("durak-referee is not installed there.") from None
-        if version != __version__:
-            raise HostError(f"it has durak-referee {version}, and this is {__version__}. Install the same.")
-        for digest in call(tasks.missing_bots, sorted({bot.digest for bot in self.bots})):
-            parcel = self.client.scatter(self.store.pack(digest), workers=[address], hash=False, direct=False)
-            call(tasks.keep_bot, digest, parcel)
-        if problem := call(tasks.host_problem, self.bots, self.venue, self.conditions):
-            raise HostError(problem)
-        require_alike(call(tasks.versions, self.bots), self.versions)
-        room = _run_on(self.client, address, tasks.Room, self.venue, self.conditions)
-        return Admitted(room, call(tasks.count_tables, room))
+    task: Future[list[Played | Ended]] | None = None
 
 
 class ClusterTables:
@@ -315,7 +273,49 @@ class Roster:
             raise HostError(f"No worker has been ready for {_SECONDS_WITHOUT_WORKERS // 60} minutes.")
 
 
-def _run_on(client: Client, address: str, task: Callable[..., Any], *arguments: object) -> "Future[Any]":
+@dataclass(frozen=True)
+class Admission:
+    client: Client
+    store: Store
+    bots: Sequence[Entrant]
+    venue: Venue
+    conditions: Conditions
+    versions: Mapping[str, str]  # that the bots use here
+
+    def admit(self, address: str, is_present: Callable[[], bool]) -> Admitted:
+        """Raises whatever went wrong on the worker."""
+
+        def result(future: Future[Any]) -> Any:
+            """Dask would wait for ever for a worker that has left."""
+            deadline = time.monotonic() + _SECONDS_FOR_A_STEP
+            while is_present() and time.monotonic() < deadline:
+                with suppress(TimeoutError):
+                    future.exception(timeout=1)
+                if future.done():
+                    return future.result()
+            raise HostError("it stopped answering.")
+
+        def call(task: Callable[..., Any], *arguments: object) -> Any:
+            return result(_run_on(self.client, address, task, *arguments))
+
+        try:
+            # Not one of our own functions, which another version may lack.
+            version = call(importlib.metadata.version, "durak-referee")
+        except ImportError:
+            raise HostError("durak-referee is not installed there.") from None
+        if version != __version__:
+            raise HostError(f"it has durak-referee {version}, and this is {__version__}. Install the same.")
+        for digest in call(tasks.missing_bots, sorted({bot.digest for bot in self.bots})):
+            parcel = self.client.scatter(self.store.pack(digest), workers=[address], hash=False, direct=False)
+            call(tasks.keep_bot, digest, parcel)
+        if problem := call(tasks.host_problem, self.bots, self.venue, self.conditions):
+            raise HostError(problem)
+        tasks.require_alike(call(tasks.versions, self.bots), self.versions)
+        room = _run_on(self.client, address, tasks.Room, self.venue, self.conditions)
+        return Admitted(room, call(tasks.count_tables, room))
+
+
+def _run_on(client: Client, address: str, task: Callable[..., Any], *arguments: object) -> Future[Any]:
     """Tied to one worker, so that Dask does not run it a second time elsewhere if that worker is lost."""
     future: Future[Any] = client.submit(task, *arguments, workers=[address], pure=False)
     return future

@@ -28,9 +28,6 @@ def prctl(option: int, value: int = 0) -> int:
     return call("prctl", option, value, 0, 0, 0)
 
 
-# The user id stays, as root's runtimes may lie in root's home.
-
-
 def forbid_new_privileges() -> None:
     """No program that this process or its descendants run gains a privilege. Those held now are kept."""
     prctl(_PR_SET_NO_NEW_PRIVS, 1)
@@ -41,4 +38,5 @@ def forbid_new_privileges() -> None:
 
 
 def drop_capabilities() -> None:
+    """The user id stays, as root's runtimes may lie in root's home."""
     call("capset", struct.pack("Ii", _CAPABILITY_VERSION_3, 0), bytes(24))

@@ -16,9 +16,6 @@ MOST_IN_ROUND_ROBIN = 2_000
 
 _Table = tuple[int, ...]  # seeds from 0, by seat
 
-Pattern = tuple[int, ...]
-"""By seat, how far round the circle each sitter stands."""
-
 
 @dataclass(frozen=True)
 class LargerRoundRobin(Scheduler):
@@ -120,6 +117,9 @@ def _neighbours(table: tuple[str, ...]) -> Iterator[tuple[str, str]]:
 # circle. A pattern seats some of them, and is played from each place in the circle, so all play equally often
 # and in each seat. How often two meet then depends only on how far apart they stand.
 
+
+Pattern = tuple[int, ...]
+"""By seat, how far round the circle each sitter stands."""
 
 _MOST_TRIES = 24
 _TRIES_OF_EACH_SIZE = 4

@@ -40,7 +40,7 @@ from referee.web.server.uploads import SECONDS_OF_SILENCE, Reception, closing_ti
 from referee.web.site import addresses
 from referee.web.site.views import NightView
 
-_PROBLEMS = {
+_TOKEN_PROBLEMS = {
     None: "This league does not know that token. Copy it again, or ask the organiser for a new one.",
     TokenEnd.REPLACED: "The organiser has replaced that token with a new one. Use that.",
     TokenEnd.REVOKED: "That token has been revoked. Ask the organiser.",
@@ -51,8 +51,8 @@ MOST_LOGS_LISTED = 500
 MAX_BODY = 32 * KIB  # the longest text fits, even with every character escaped
 
 _STATUSES = {cases.NotAtTheTableError: 403, cases.NoSuchGameError: 404, cases.NotDisputableError: 409}
-
 _T = TypeVar("_T")
+
 _log = logging.getLogger(__name__)
 
 
@@ -63,7 +63,7 @@ def _entrant_of(league: League) -> Callable[[str], Invite]:
             return found.invite
         if is_organiser(league, token):
             raise _unauthorised("That is the organiser's token, which is for organiser.html. Use a bot's.")
-        raise _unauthorised(_PROBLEMS[found.end if found else None])
+        raise _unauthorised(_TOKEN_PROBLEMS[found.end if found else None])
 
     return holder
 
@@ -87,6 +87,20 @@ def _unauthorised(problem: str) -> HTTPException:
 
 def _json_response(value: object, status: int = 200) -> Response:
     return Response(encode_line(value), status, media_type="application/json")
+
+
+async def _body(request: Request, kind: type[_T]) -> _T:
+    body = b""
+    try:
+        async with asyncio.timeout(SECONDS_OF_SILENCE):
+            async for chunk in request.stream():
+                if len(body := body + chunk) > MAX_BODY:
+                    raise HTTPException(413, f"The request is larger than {format_size(MAX_BODY)}.")
+        return decode(body, kind)
+    except (ClientDisconnect, TimeoutError) as error:
+        raise HTTPException(408, "The request broke off, and nothing has changed. Send it again.") from error
+    except ValueError as error:
+        raise HTTPException(400, f"The request is not the JSON that is expected: {error}.") from error
 
 
 def entrant_routes(league: League, reception: Reception) -> APIRouter:
@@ -267,17 +281,3 @@ def _told_in_full() -> Iterator[None]:
         yield
     except RefereeError as error:
         raise HTTPException(409 if isinstance(error, InputError) else 500, str(error)) from error
-
-
-async def _body(request: Request, kind: type[_T]) -> _T:
-    body = b""
-    try:
-        async with asyncio.timeout(SECONDS_OF_SILENCE):
-            async for chunk in request.stream():
-                if len(body := body + chunk) > MAX_BODY:
-                    raise HTTPException(413, f"The request is larger than {format_size(MAX_BODY)}.")
-        return decode(body, kind)
-    except (ClientDisconnect, TimeoutError) as error:
-        raise HTTPException(408, "The request broke off, and nothing has changed. Send it again.") from error
-    except ValueError as error:
-        raise HTTPException(400, f"The request is not the JSON that is expected: {error}.") from error

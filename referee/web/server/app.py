@@ -37,7 +37,6 @@ from referee.web.site.pages import content_policy
 _SECONDS_TO_FINISH_ANSWERS = 2
 _SECONDS_TO_EXIT = 3
 
-_log = logging.getLogger(__name__)
 
 _HEADERS = {
     "Content-Security-Policy": f"{content_policy(live=True)}; frame-ancestors 'none'",
@@ -47,6 +46,7 @@ _HEADERS = {
     "Cache-Control": "no-store",
 }
 _UNENCRYPTED = {"Referee-Unencrypted": "allowed"}  # without it, api.js sends no token over plain HTTP
+_log = logging.getLogger(__name__)
 
 
 class _Server(uvicorn.Server):

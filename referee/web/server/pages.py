@@ -4,6 +4,8 @@ Each page is made once for each change, however many people watch, so that viewe
 is kept once it has been asked for. Packing has a thread of its own, so no page waits.
 """
 
+from __future__ import annotations
+
 import asyncio
 import gzip
 import hashlib
@@ -48,6 +50,69 @@ _MOST_BYTES_KEPT = 64 * MIB
 _log = logging.getLogger(__name__)
 
 Finder = Callable[[Contents], Item | None]
+
+
+def public_routes(cache: PageCache) -> APIRouter:
+    router, archives = APIRouter(), Archives()
+
+    @router.get(f"{API}/standings")
+    async def standings(request: Request) -> Response:
+        return await _answer(request, cache, "standings.json", _find_standings)
+
+    @router.api_route("/nights/{night}/{name}.zip", methods=["GET", "HEAD"])
+    async def night_as_zip(request: Request, night: str, name: str) -> Response:
+        address = f"nights/{night}/{name}.zip"
+        if (item := await cache.find(address)) is None:
+            raise HTTPException(404, _NOTHING)
+        archive = await archives.get(address, item)
+        headers = {"ETag": archive.etag, "Cache-Control": "no-cache"}
+        if archive.etag in request.headers.get("If-None-Match", ""):
+            return Response(status_code=304, headers=headers)
+        headers["Content-Length"] = str(archive.size)
+        blocks = archive.blocks() if request.method == "GET" else ()
+        return StreamingResponse(blocks, headers=headers, media_type="application/zip")
+
+    @router.api_route("/{address:path}", methods=["GET", "HEAD"])
+    async def site(request: Request, address: str) -> Response:
+        last = address.rpartition("/")[2]
+        if last and "." not in last and await cache.find(f"{address}/index.html"):
+            return RedirectResponse(f"{last}/")  # relative, so that it holds under any path of a proxy
+        page = address + "index.html" if not address or address.endswith("/") else address
+        return await _answer(request, cache, f"/{page}", lambda contents: contents.find(page))
+
+    return router
+
+
+async def _answer(request: Request, cache: PageCache, key: str, find: Finder) -> Response:
+    page = await cache.get(key, find)
+    if page is None:
+        raise HTTPException(404, _NOTHING)
+    headers = {"ETag": page.etag, "Cache-Control": "no-cache", "Vary": "Accept-Encoding"}
+    if page.etag in request.headers.get("If-None-Match", ""):
+        return Response(status_code=304, headers=headers)
+    media_type = _MEDIA_TYPES[PurePosixPath(key).suffix]
+    if "gzip" in request.headers.get("Accept-Encoding", ""):
+        return Response(page.gzipped, headers={**headers, "Content-Encoding": "gzip"}, media_type=media_type)
+    return Response(page.plain, headers=headers, media_type=media_type)
+
+
+def _find_standings(contents: Contents) -> Item:
+    return Item(partial(_standings, contents.view))
+
+
+def _standings(view: LeagueView) -> bytes:
+    tonight, announced = view.tonight, view.announcement
+    return encode_line(
+        {
+            "format": FORMAT,
+            "night_running": view.night_is_running,
+            "stale": view.is_stale,
+            "next_night": view.next_night,
+            "announcement": announced and f"{NIGHTS}/{announced.plan.night}/{ANNOUNCEMENT}",
+            "latest": tonight and tonight.table,
+            "season": view.season.table,
+        }
+    )
 
 
 class CachedPage(NamedTuple):
@@ -150,69 +215,6 @@ class PageCache:
             self._contents = Contents(view, live=True)
             self._revision += 1
         self._look_again = time.monotonic() + SECONDS_BETWEEN_LOOKS
-
-
-def public_routes(cache: PageCache) -> APIRouter:
-    router, archives = APIRouter(), Archives()
-
-    @router.get(f"{API}/standings")
-    async def standings(request: Request) -> Response:
-        return await _answer(request, cache, "standings.json", _find_standings)
-
-    @router.api_route("/nights/{night}/{name}.zip", methods=["GET", "HEAD"])
-    async def night_as_zip(request: Request, night: str, name: str) -> Response:
-        address = f"nights/{night}/{name}.zip"
-        if (item := await cache.find(address)) is None:
-            raise HTTPException(404, _NOTHING)
-        archive = await archives.get(address, item)
-        headers = {"ETag": archive.etag, "Cache-Control": "no-cache"}
-        if archive.etag in request.headers.get("If-None-Match", ""):
-            return Response(status_code=304, headers=headers)
-        headers["Content-Length"] = str(archive.size)
-        blocks = archive.blocks() if request.method == "GET" else ()
-        return StreamingResponse(blocks, headers=headers, media_type="application/zip")
-
-    @router.api_route("/{address:path}", methods=["GET", "HEAD"])
-    async def site(request: Request, address: str) -> Response:
-        last = address.rpartition("/")[2]
-        if last and "." not in last and await cache.find(f"{address}/index.html"):
-            return RedirectResponse(f"{last}/")  # relative, so that it holds under any path of a proxy
-        page = address + "index.html" if not address or address.endswith("/") else address
-        return await _answer(request, cache, f"/{page}", lambda contents: contents.find(page))
-
-    return router
-
-
-async def _answer(request: Request, cache: PageCache, key: str, find: Finder) -> Response:
-    page = await cache.get(key, find)
-    if page is None:
-        raise HTTPException(404, _NOTHING)
-    headers = {"ETag": page.etag, "Cache-Control": "no-cache", "Vary": "Accept-Encoding"}
-    if page.etag in request.headers.get("If-None-Match", ""):
-        return Response(status_code=304, headers=headers)
-    media_type = _MEDIA_TYPES[PurePosixPath(key).suffix]
-    if "gzip" in request.headers.get("Accept-Encoding", ""):
-        return Response(page.gzipped, headers={**headers, "Content-Encoding": "gzip"}, media_type=media_type)
-    return Response(page.plain, headers=headers, media_type=media_type)
-
-
-def _find_standings(contents: Contents) -> Item:
-    return Item(partial(_standings, contents.view))
-
-
-def _standings(view: LeagueView) -> bytes:
-    tonight, announced = view.tonight, view.announcement
-    return encode_line(
-        {
-            "format": FORMAT,
-            "night_running": view.night_is_running,
-            "stale": view.is_stale,
-            "next_night": view.next_night,
-            "announcement": announced and f"{NIGHTS}/{announced.plan.night}/{ANNOUNCEMENT}",
-            "latest": tonight and tonight.table,
-            "season": view.season.table,
-        }
-    )
 
 
 class Archive:

@@ -24,7 +24,7 @@ from referee.web.site.pages import bot_values, league_values, night_values, rend
 from referee.web.site.views import LeagueView, NightView
 from referee.web.viewer import game_script, rulings_script
 
-_NIGHT = "match"  # in addresses, where a league has a night's name
+_MATCH = "match"  # in addresses, where a league has a night's name
 
 
 class DamagedReplayError(InputError):
@@ -153,19 +153,20 @@ def _replay(night: NightView, path: Path) -> Replay:
 
 def match_contents(match: Results) -> dict[str, Item]:
     games = sorted(find_games(match, GameFilter()), key=lambda game: (game.game, game.attempt))
-    items = _asset_items() | _page("index.html", "match.html", games) | _page("game.html", "game.html", games)
+    items = _asset_items() | _match_page("index.html", "match.html", games)
+    items |= _match_page("game.html", "game.html", games)
     for batch in dict.fromkeys(game.series for game in games):
         own = [game for game in games if game.series == batch]
-        items |= _page(addresses.series(_NIGHT, batch), "match.html", own)
-        items[addresses.rulings(_NIGHT, batch)] = Item(partial(rulings_script, {}))
+        items |= _match_page(addresses.series(_MATCH, batch), "match.html", own)
+        items[addresses.rulings(_MATCH, batch)] = Item(partial(rulings_script, {}))
     for game in games:
-        items |= _game_items(_NIGHT, game, Path.read_bytes, read_replay)
+        items |= _game_items(_MATCH, game, Path.read_bytes, read_replay)
     return items
 
 
-def _page(address: str, template: str, games: Sequence[GameSummary]) -> dict[str, Item]:
+def _match_page(address: str, template: str, games: Sequence[GameSummary]) -> dict[str, Item]:
     links = [
-        addresses.game(Path(_NIGHT, game.series, game.replay.name), game.disputed_move or 0) for game in games
+        addresses.game(Path(_MATCH, game.series, game.replay.name), game.disputed_move or 0) for game in games
     ]
     make = partial(render_page, address, template, live=False, games=games, links=links, is_match=True)
     return {address: Item(make)}

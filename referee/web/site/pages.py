@@ -1,4 +1,7 @@
-"""What each template is filled with. A static site and a live one differ only in `live`."""
+"""What each template is filled with: a page's values, a night's schedule, the plots and the machine.
+
+A static site and a live one differ only in `live`.
+"""
 
 import math
 import os
