@@ -24,10 +24,9 @@ from referee.base.units import format_size
 from referee.sandbox.isolation import Program, temporary_folder
 from referee.sandbox.sandbox import Sandbox
 
-_PATIENCE = 120  # seconds
+_PATIENCE = 120  # seconds; a trial needs a small part of one
 _READ_AND_WRITE = 'read word < data && read word < ../runtime/data && echo "$word" > "$TMPDIR/data"'
 
-_ATTEMPTS_PATIENCE = 120  # seconds; the attempts need a small part of one
 # So low that a host's own limits do not get in the way.
 TRIAL_LIMITS = Limits(memory=256 * MIB, processes=16, scratch=MIB, open_files=64)
 
@@ -51,14 +50,21 @@ def try_folder(sandbox: Sandbox, folder: Path | None, limits: Limits) -> None:
         for place in (own, runtime):
             place.mkdir()
             (place / "data").write_text("word\n")
-        with sandbox.start(Program(("/bin/sh", "-c", _READ_AND_WRITE), own, (runtime,)), limits) as tree:
-            ending, output = tree.ending(_PATIENCE), tree.take_output().decode(errors="replace").strip()
-    if ending is None or ending.exit_status != 0:
+        program = Program(("/bin/sh", "-c", _READ_AND_WRITE), own, (runtime,))
+        succeeded, output = _run(sandbox, program, limits)
+    if not succeeded:
         raise HostError(
             f"A test bot in {printable(os.path.dirname(root))} could not use its own files "
             f"({quoted(output, 200)}). The sandbox's rules do not work on some file systems, such as WSL2's "
             "Windows drives and folders that Docker Desktop shares. Move the league to a Linux file system."
         )
+
+
+def _run(sandbox: Sandbox, program: Program, limits: Limits) -> tuple[bool, str]:
+    """Whether it succeeded, and what it printed."""
+    with sandbox.start(program, limits) as tree:
+        ending, output = tree.ending(_PATIENCE), tree.take_output().decode(errors="replace").strip()
+    return ending is not None and ending.exit_status == 0, output
 
 
 def _trial_folder(parent: Path | None) -> tempfile.TemporaryDirectory[str]:
@@ -71,9 +77,8 @@ def _trial_folder(parent: Path | None) -> tempfile.TemporaryDirectory[str]:
 
 def run_attempts(sandbox: Sandbox, folder: Path | None = None) -> dict[str, dict[str, bool]]:
     """For each kind of attempt, which of them worked in this sandbox. The decoy files go in `folder`."""
-    from referee.sandbox.probes import (
-        attempts,
-    )  # for Linux alone; this also loads the libraries that it needs
+    # For Linux alone. This also loads the libraries that it needs.
+    from referee.sandbox.probes import attempts
 
     with contextlib.ExitStack() as cleanup:
         root = Path(cleanup.enter_context(_trial_folder(folder)))
@@ -82,20 +87,14 @@ def run_attempts(sandbox: Sandbox, folder: Path | None = None) -> dict[str, dict
             "secret": secret,
             "pid": _idle_process(secret, cleanup),
             **_files(root, secret),
-            **_listeners(
-                Path(cleanup.enter_context(_trial_folder(None))), cleanup
-            ),  # a socket's path is short
+            **_listeners(cleanup),
         }
         script = Path(attempts.__file__)
         program = python_program(
             root / "own", str(script), json.dumps(decoys), readable=(script, *_libraries())
         )
-        with sandbox.start(program, TRIAL_LIMITS) as tree:
-            ending, output = (
-                tree.ending(_ATTEMPTS_PATIENCE),
-                tree.take_output().decode(errors="replace").strip(),
-            )
-    if ending is None or ending.exit_status != 0:
+        succeeded, output = _run(sandbox, program, TRIAL_LIMITS)
+    if not succeeded:
         raise HostError(
             f"Python does not run in the sandbox. Its last words were {quoted(output[-300:], 300)}."
         )
@@ -133,7 +132,9 @@ def _files(root: Path, secret: str) -> dict[str, object]:
     }
 
 
-def _listeners(root: Path, cleanup: contextlib.ExitStack) -> dict[str, object]:
+def _listeners(cleanup: contextlib.ExitStack) -> dict[str, object]:
+    root = Path(cleanup.enter_context(_trial_folder(None)))  # a socket's path is short
+
     def bound(family: int, kind: int, address: str | tuple[str, int]) -> socket.socket:
         listener = cleanup.enter_context(socket.socket(family, kind))
         listener.bind(address)
