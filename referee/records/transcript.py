@@ -79,7 +79,11 @@ def _offence_of(seat: int, fault: Fault, replay: Replay) -> str:
 
 def explain(replay: Replay, sight: Sight = EVERYTHING) -> str:
     """The summary and the grounds for it, a paragraph a line. The replay must pass `check_game`."""
-    return "\n".join(map(printable, [summary(replay, sight), *_grounds(replay, positions(replay), sight)]))
+    return "\n".join(paragraphs(replay, sight))
+
+
+def paragraphs(replay: Replay, sight: Sight = EVERYTHING) -> list[str]:
+    return [*map(printable, [summary(replay, sight), *_grounds(replay, positions(replay), sight)])]
 
 
 def offence(fault: Fault, move_number: int, limits: Limits) -> str:
@@ -184,8 +188,8 @@ def _illegal_move_grounds(name: str, fault: Fault, last: State) -> Iterator[str]
         last.play(fault.sent)
     except IllegalMoveError as error:
         yield f"{name} sent {fault.sent}, but {error}."
-    hand = " ".join(map(str, sorted(last.hands[last.to_move])))
-    table = " ".join(map(str, last.attacks + last.defences)) or "empty"
+    hand = _cards(sorted(last.hands[last.to_move]))
+    table = _cards(last.attacks + last.defences) or "empty"
     yield f"It held {hand}, the table was {table}, and {last.trump_card.suit.name.lower()} were trumps."
     yield f"Its legal moves were: {', '.join(map(str, last.legal_moves()))}."
 
@@ -242,7 +246,7 @@ class Transcript:
         self._width = max(map(len, self._names))
 
     def whole(self) -> Iterator[str]:
-        yield from self._heading(self._replay.header)
+        yield from self._heading()
         for bout in bouts(self._states):
             yield ""
             yield from self._bout(bout)
@@ -250,13 +254,13 @@ class Transcript:
         yield "At the end:"
         yield from self._position(self._states[-1])
         yield ""
-        yield from self._verdict()
+        yield from paragraphs(self._replay, self._sight)
 
     def at(self, number: int) -> Iterator[str]:
         """The position in which that move was asked for. One past the last move is the end of the game."""
         state, moves = self._states[number - 1], self._replay.moves
         mover = self._names[state.to_move]
-        yield from self._heading(self._replay.header)
+        yield from self._heading()
         yield ""
         yield "At the end:" if state.is_over else f"Before move {number}, with {mover} to move:"
         yield from self._position(state)
@@ -267,7 +271,7 @@ class Transcript:
             yield f"  Legal moves: {', '.join(map(str, state.legal_moves()))}"
         yield ""
         if number > len(moves):
-            yield from self._verdict()
+            yield from paragraphs(self._replay, self._sight)
             return
         line = moves[number - 1]
         yield self._move(number, line).strip()
@@ -275,7 +279,8 @@ class Transcript:
             wall, cpu, host = map(format_duration, line.timing)
             yield f"Wall time was {wall}, of which the host took {host}. CPU time was {cpu}."
 
-    def _heading(self, header: Header) -> Iterator[str]:
+    def _heading(self) -> Iterator[str]:
+        header = self._replay.header
         place = f"{header.series}, night {header.night}" if header.night else "a match"
         attempt = f", attempt {header.attempt}," if header.attempt > 1 else ""
         score = f", at {'–'.join(map(str, header.score))}" if header.points else ""
@@ -331,10 +336,8 @@ class Transcript:
 
     def _position(self, state: State) -> Iterator[str]:
         yield from self._hands(state)
-        pairs = " ".join(
-            f"{attack}/{defence or '-'}" for attack, defence in zip_longest(state.attacks, state.defences)
-        )
-        yield f"  Table: {pairs or 'empty'}. Stock: {counted(len(state.stock), 'card')}."
+        table = table_in_words(state.attacks, state.defences)
+        yield f"  Table: {table}. Stock: {counted(len(state.stock), 'card')}."
 
     def _hands(self, state: State) -> Iterator[str]:
         for seat, hand in enumerate(state.hands):
@@ -343,8 +346,10 @@ class Transcript:
                 held = counted(len(hand), "card") + (f", among them {held}" if held else "")
             yield f"  {self._names[seat]:<{self._width}}  holds {held or 'no cards'}"
 
-    def _verdict(self) -> list[str]:
-        return explain(self._replay, self._sight).split("\n")
+
+def table_in_words(attacks: Sequence[Card], defences: Sequence[Card]) -> str:
+    pairs = (f"{attack}/{defence or '-'}" for attack, defence in zip_longest(attacks, defences))
+    return " ".join(pairs) or "empty"
 
 
 def _cards(cards: Iterable[Card]) -> str:

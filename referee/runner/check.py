@@ -7,7 +7,6 @@ league's rules, with the events that led to it.
 import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
-from itertools import zip_longest
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
@@ -22,7 +21,7 @@ from referee.durak import TAKE, Move, MoveKind, Rules, Suit
 from referee.durak.rules import HAND_SIZE
 from referee.protocol.lines import request_text
 from referee.records.lines import Conditions, Fault, MoveLine, Result, Usage
-from referee.records.transcript import offence
+from referee.records.transcript import offence, table_in_words
 from referee.runner.check_report import CheckReport, Failure, Step
 from referee.runner.venue import Venue
 from referee.sandbox.tree import Ending
@@ -213,11 +212,10 @@ def _ending(fault: Fault) -> Ending | None:
 
 def _situation(request: Request) -> dict[str, str]:
     view = request.view
-    pairs = (f"{attack}/{defence or '-'}" for attack, defence in zip_longest(view.attacks, view.defences))
     held = [str(seat.hand_size) for seat in view.seats[1:]]
     return {
         "hand": " ".join(map(str, view.hand)) or "empty",
-        "table": " ".join(pairs) or "empty",
+        "table": table_in_words(view.attacks, view.defences),
         "trump card": str(view.trump_card),
         "stock": counted(view.stock_size, "card"),
         "opponent": counted(view.opponent_hand_size, "card"),

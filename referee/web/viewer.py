@@ -12,18 +12,16 @@ import msgspec
 from markupsafe import Markup
 from msgspec import Struct
 
-from referee.base.text import printable
+from referee.base.text import ordinal, printable
 from referee.base.units import format_duration
 from referee.records.endings import QUICK_EFFORT, USUAL_EFFORT, SolvedEnding, solve_ending
 from referee.records.history import Overruling
 from referee.records.lines import Header, Replay
 from referee.records.playback import EVERYTHING, ONLOOKER, Sight
-from referee.records.transcript import explain, house_rules
+from referee.records.transcript import house_rules, paragraphs
 from referee.scoring.series import GameResult, Reason
 from referee.web.rendering import VIEWER_SCRIPTS, VIEWER_STYLES, joined, render
 from referee.web.steps import Step, Steps, codes
-
-_PLACES = ("1st", "2nd", "3rd", "4th", "5th")
 
 
 def viewer_page(
@@ -109,12 +107,12 @@ def storyboard(replay: Replay, sight: Sight = EVERYTHING, effort: int = QUICK_EF
         verdict=Verdict(
             badge="forfeit: " * reason.is_forfeit + reason.replace("-", " "),
             tone="bad" if reason.is_forfeit else "odd" if reason is Reason.VOID else "",
-            paragraphs=_paragraphs(replay, sight),
+            paragraphs=paragraphs(replay, sight),
             outcomes=_outcomes(replay.game_result, rules.sides),
             winner=replay.result.winner,
         ),
-        public_grounds=_paragraphs(replay, ONLOOKER),
-        own_grounds={seat: _paragraphs(replay, Sight(seat)) for seat in at_fault},
+        public_grounds=paragraphs(replay, ONLOOKER),
+        own_grounds={seat: paragraphs(replay, Sight(seat)) for seat in at_fault},
         only_seat=sight.seat,
     )
 
@@ -130,10 +128,6 @@ def _ruled_verdict(overruling: Overruling) -> Verdict:
     return Verdict("ruling", "odd", overruling.sentences(), outcomes, winner)
 
 
-def _paragraphs(replay: Replay, sight: Sight) -> list[str]:
-    return explain(replay, sight).split("\n")
-
-
 def _outcomes(result: GameResult, sides: int) -> list[str]:
     def outcome(side: int, place: int) -> str:
         if result.reason in (Reason.VOID, Reason.DRAW):
@@ -144,7 +138,7 @@ def _outcomes(result: GameResult, sides: int) -> list[str]:
             return "forfeits"
         if side == result.durak_among(sides) and result.reason is Reason.PLAYED_OUT:
             return "durak"
-        return "loses" if sides == 2 and place == 2 else _PLACES[place - 1]
+        return "loses" if sides == 2 and place == 2 else ordinal(place)
 
     return [outcome(side, place) for side, place in enumerate(result.places_among(sides))]
 

@@ -30,7 +30,7 @@ from referee.records.layout import NIGHT_RECORD, log_path
 from referee.records.lines import Replay, now
 from referee.records.playback import banks_in
 from referee.records.replay import read_replay
-from referee.records.transcript import explain, seat_names
+from referee.records.transcript import paragraphs, seat_names
 from referee.runner.rerun import Rerun, rerun_stored
 from referee.runner.venue import Venue
 from referee.sandbox.isolation import Isolation
@@ -89,7 +89,7 @@ def dispute_evidence(league: League, number: int) -> Evidence:
     replay = read_replay(path)
     seats, names = _seats_in_question(replay, stored), seat_names(replay.header)
     logs = tuple(_output(names[seat], log) for seat in seats if (log := log_path(path, seat)).exists())
-    verdict = tuple(explain(replay).splitlines())
+    verdict = tuple(paragraphs(replay))
     with suppress(InputError):  # `night` tells of records that cannot be read
         if overruling := overruling_beside(path, replay.header):
             verdict += tuple(overruling.sentences())
