@@ -24,6 +24,7 @@ from referee.sandbox.isolation import Program
 from referee.sandbox.tree import Ending
 
 HINT = "[referee] Hint: "  # begins the line of a bot's log that gives the likely cause
+KILLED_BY_HOST = "The host ran out of memory, and killed a bot that was within its limit."
 HOW_TO_FLUSH = (
     "flush standard output after each line, or the line never leaves the program. That is fflush(stdout) "
     "in C, std::endl in C++, flush() on a writer in Java or Go, $| = 1 in Perl, STDOUT.flush in Ruby."
@@ -248,10 +249,7 @@ def without_host_paths(output: bytes, store: Path) -> bytes:
     """Names the bot's files as its author knows them, and starts the referee's own with an ellipsis."""
     output = re.sub(re.escape(os.fsencode(store)) + rb"/[0-9a-f]{64}/files/(?:\./)?", b"", output)
     output = _BOT_FOLDER.sub(b"", output)
-    folders = {str(store), str(Path(referee.__file__).parents[1]), sys.prefix, sys.base_prefix} - {
-        "/",
-        "/usr",
-    }
-    for folder in sorted(folders, key=len, reverse=True):
+    folders = {str(store), str(Path(referee.__file__).parents[1]), sys.prefix, sys.base_prefix}
+    for folder in sorted(folders - {"/", "/usr"}, key=len, reverse=True):
         output = output.replace(os.fsencode(folder + os.sep), "…/".encode())
     return output

@@ -13,7 +13,7 @@ from dataclasses import replace
 from referee.base.errors import HostError, HostOutOfMemoryError
 from referee.base.limits import Limits
 from referee.base.units import SECOND
-from referee.bots.diagnosis import Remarks, likely_cause
+from referee.bots.diagnosis import KILLED_BY_HOST, Remarks, likely_cause
 from referee.bots.transports import CallError, GrpcTransport, LinesTransport, NoReplyError, Transport
 from referee.bots.wasm.player import FuelledBot
 from referee.bots.wasm.program import WasmProgram
@@ -36,7 +36,6 @@ _SOCKET_NAME = "bot.sock"
 _DYING_TIME = 1.0  # seconds for a bot that has hung up to exit, so that its status can be given
 _QUICKEST_POLL, _SLOWEST_POLL = 0.0005, 0.02
 _SHELL_STATUS_FOR_SIGNALS = 128
-_KILLED_BY_HOST = "The host ran out of memory, and killed a bot that was within its limit."
 _RETRY_AFTER = 0.1  # seconds between tries to reach an attached bot
 
 
@@ -153,7 +152,7 @@ class RunningBot:
             self._watch.abandon_turn()
             self._raise_cause_of(error)
             if self._may_be_victim(was_killed=False):
-                raise HostOutOfMemoryError(_KILLED_BY_HOST) from None
+                raise HostOutOfMemoryError(KILLED_BY_HOST) from None
             raise BotFaultError(error.fault) from None
         timing = self._end_turn()
         try:
@@ -265,7 +264,7 @@ class RunningBot:
             return self._blame(breach)
         fatal_signal = ending.signal or (ending.exit_status or 0) - _SHELL_STATUS_FOR_SIGNALS
         if self._may_be_victim(was_killed=fatal_signal == signal.SIGKILL):
-            return HostOutOfMemoryError(_KILLED_BY_HOST)
+            return HostOutOfMemoryError(KILLED_BY_HOST)
         detail = "" if self._transport else "it ended before it greeted or listened on its socket"
         self._failure = ending
         name = _signal_name(ending.signal) if ending.signal else None

@@ -36,6 +36,10 @@ from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
 from referee.table.request import GameOver, Request
 
+_TOO_LARGE = Fault(
+    Reason.BAD_REPLY, f"the reply is larger than {format_size(MAX_REPLY_SIZE)}", reply=BadReply.TOO_LARGE
+)
+
 
 class Encoding(NamedTuple):
     """Values to and from a transport's bytes. It is done between turns, so that no bot pays for it."""
@@ -92,9 +96,6 @@ _MOVE = _line_beginning_with(*MOVE_WORDS)
 _ANY_LINE = re.compile(rb".*\n")
 
 _NO_MOVE = Fault(Reason.BAD_REPLY, "no line with a move came", reply=BadReply.NO_MOVE)
-_TOO_LARGE = Fault(
-    Reason.BAD_REPLY, f"the reply is larger than {format_size(MAX_REPLY_SIZE)}", reply=BadReply.TOO_LARGE
-)
 
 
 class Streams(Protocol):
@@ -235,7 +236,7 @@ class CallError(NoReplyError):
         self.status = status
         problem, detail = BadReply.GRPC_ERROR, f"the call failed with {status.name}"
         if status is grpc.StatusCode.RESOURCE_EXHAUSTED and "larger than max" in text:
-            problem, detail = BadReply.TOO_LARGE, f"the reply is larger than {format_size(MAX_REPLY_SIZE)}"
+            problem, detail = BadReply.TOO_LARGE, _TOO_LARGE.detail
         line = f"[referee] {method} failed with {status.name}: {text[:_LONGEST_ERROR_TEXT]}\n"
         super().__init__(
             Fault(Reason.BAD_REPLY, detail, reply=problem, grpc_status=status.name),

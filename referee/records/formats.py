@@ -100,10 +100,6 @@ def _to_json(value: object) -> str:
     raise NotImplementedError(type(value))
 
 
-def _card_from_json(_type: type, code: Any) -> Card:
-    return Card(code)
-
-
 _encode = msgspec.json.Encoder(enc_hook=_to_json).encode
 
 
@@ -118,10 +114,10 @@ def plain(value: object) -> Any:
 
 @cache
 def _decoder(kind: Any) -> msgspec.json.Decoder[Any]:
-    return msgspec.json.Decoder(kind, dec_hook=_card_from_json)
+    return msgspec.json.Decoder(kind, dec_hook=lambda _type, code: Card(code))
 
 
-def decode(data: bytes | msgspec.Raw, kind: type[_T]) -> _T:
+def decode(data: bytes | Raw, kind: type[_T]) -> _T:
     """Raises ValueError, whose text names the field that is wrong."""
     try:
         value: _T = _decoder(kind).decode(data)  # type: ignore[arg-type]

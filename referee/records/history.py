@@ -195,7 +195,7 @@ class _Rescoring:
         # Even an abandoned Swiss lists more than this. A small file must not make us draw a huge schedule.
         listed = len(record.series) + 1
         if scheduler.series_count(len(plan.entrants)) > listed * max(4 * listed, MAX_ROUNDS):
-            raise FindingError(Kind.MISSING, None, "it lists far fewer series than its schedule has")
+            raise _missing("it lists far fewer series than its schedule has")
         self.scoreboard = plan.scoreboard()
 
     def follow(self, record: Link) -> None:
@@ -215,7 +215,7 @@ class _Rescoring:
         self._play(record.series)
         listed = [entry.id for entry in record.series]
         if left_out := self.scoreboard.series.keys() - set(listed):
-            raise FindingError(Kind.MISSING, None, f"it leaves out the series {min(left_out)}")
+            raise _missing(f"it leaves out the series {min(left_out)}")
         if listed != list(self.scoreboard.series):
             raise _wrong("it does not list each series once, in the order of the schedule")
         if record.status is Status.FINISHED:
@@ -225,9 +225,7 @@ class _Rescoring:
         if self._status is not Status.FINISHED:
             raise _wrong("an abandoned night can have no rulings")
         if not self.scoreboard.is_over:
-            raise FindingError(
-                Kind.MISSING, None, "the games that the ruling before it called for have no record"
-            )
+            raise _missing("the games that the ruling before it called for have no record")
         try:
             self.scoreboard.apply(record.ruling)
         except MisfitError as error:
@@ -241,7 +239,7 @@ class _Rescoring:
 
     def _expect_over(self) -> None:
         for series in self.scoreboard.open_series():
-            raise FindingError(Kind.MISSING, None, f"the series {series.id} is not played to its end")
+            raise _missing(f"the series {series.id} is not played to its end")
 
     def _play(self, entries: Sequence[SeriesEntry]) -> None:
         for entry in entries:
@@ -257,11 +255,7 @@ class _Rescoring:
         if due is None:
             raise FindingError(Kind.ADDED, None, f"it lists {listed}, but that series was over")
         if (game.game, game.attempt) != (due.number, due.attempt):
-            raise FindingError(
-                Kind.MISSING,
-                None,
-                f"it lists {listed} where game {due.number}, attempt {due.attempt} was due",
-            )
+            raise _missing(f"it lists {listed} where game {due.number}, attempt {due.attempt} was due")
         if game.winner not in (None, *series.bots):
             raise _wrong(f"{quoted(str(game.winner))} did not play in {listed}")
         rules = self._plan.conditions.rules
@@ -282,6 +276,10 @@ class _Rescoring:
 
 def _wrong(sentence: str) -> FindingError:
     return FindingError(Kind.WRONG_VERDICT, None, sentence)
+
+
+def _missing(sentence: str) -> FindingError:
+    return FindingError(Kind.MISSING, None, sentence)
 
 
 # What rulings have made of each game.

@@ -49,7 +49,8 @@ def parse_body(body: bytes) -> Replay:
     require_known_settings(lines[0], SETTINGS, 1)
     header = _parse_line(lines[0], 1, Header)
     require_honest_format(header, 1)
-    if not all(_SEED.fullmatch(seed) for seed in _seeds_in(header)):
+    seeds = (header.seeds.deal, header.seeds.cut, *header.seeds.bots)
+    if not all(seed is None or _SEED.fullmatch(seed) for seed in seeds):
         raise FindingError(Kind.MALFORMED, 1, "a seed is 64 hexadecimal digits")
     check_ranges(header.conditions, 1)
     moves = tuple(_parse_line(line, number, MoveLine) for number, line in enumerate(lines[1:-1], 2))
@@ -105,11 +106,6 @@ def _check_seats(header: Header, result: Result, last_line: int) -> None:
     ):
         if not fits:
             raise FindingError(Kind.MALFORMED, line, f"`{name}` does not fit a table of {seats}")
-
-
-def _seeds_in(header: Header) -> tuple[str, ...]:
-    seeds = header.seeds
-    return (seeds.deal, *seeds.bots) if seeds.cut is None else (seeds.deal, seeds.cut, *seeds.bots)
 
 
 def _parse_line(text: bytes, number: int, kind: type[_T]) -> _T:

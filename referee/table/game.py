@@ -57,17 +57,11 @@ class Game:
 
     @staticmethod
     def of(header: Header) -> "Game":
-        state = opening(header)
-        scores = [
-            SeriesScore(header.game, points, max(_others(header.score, side)), header.points or 0)
-            for side, points in enumerate(header.score)
-        ]
-        return Game(
-            state,
-            header.clock,
-            header.seeds,
-            [scores[header.rules.side_of(seat)] for seat in range(len(header.bots))],
-        )
+        scores = []
+        for side in map(header.rules.side_of, range(len(header.bots))):
+            best_other = max(points for other, points in enumerate(header.score) if other != side)
+            scores.append(SeriesScore(header.game, header.score[side], best_other, header.points or 0))
+        return Game(opening(header), header.clock, header.seeds, scores)
 
     def start_seed(self, seat: int) -> int:
         return request_seed(self._seeds[seat], 0)
@@ -110,10 +104,6 @@ class Game:
 @cache
 def _event(seats_away: int, move: Move | None, drew: int) -> Event:
     return Event(seats_away if seats_away > 1 else bool(seats_away), move, drew)
-
-
-def _others(values: Sequence[int], own: int) -> list[int]:
-    return [value for index, value in enumerate(values) if index != own]
 
 
 class PlayedGame(NamedTuple):

@@ -47,6 +47,7 @@ _UNSATISFIABLE = re.compile(
     "No solution found|Building source distributions|URL dependenc|Requirements contain conflicting"
 )
 
+_PYTHON = f"Python {sys.version_info.major}.{sys.version_info.minor}"
 _MAX_FILES = 200_000
 _COMPILING = BuildLimits(memory=GIB)
 # As an option of Python's, the prefix would also hide the bytecode of the compiler itself.
@@ -120,8 +121,7 @@ def _failure(said: str) -> RefusalError | HostError:
     if "Because" in reason:
         reason = reason[reason.index("Because") :]
     return RefusalError(
-        f"Its dependencies cannot be installed from wheels for Python {sys.version_info.major}."
-        f"{sys.version_info.minor} on this host. {reason}"
+        f"Its dependencies cannot be installed from wheels for {_PYTHON} on this host. {reason}"
     )
 
 
@@ -167,9 +167,9 @@ def _check(wheel: LockedWheel, path: Path) -> None:
         raise CannotRunError(f"Its stored wheel {printable(wheel.file)} is missing or changed.")
     if _preference(wheel.file) is None:
         raise CannotRunError(
-            f"It is locked to {printable(wheel.file)}, which does not suit Python "
-            f"{sys.version_info.major}.{sys.version_info.minor} on {sysconfig.get_platform()}. "
-            "Use the Python that it was submitted with, or submit it again."
+            f"It is locked to {printable(wheel.file)}, which does not suit {_PYTHON} on "
+            f"{sysconfig.get_platform()}. Use the Python that it was submitted with, "
+            "or submit it again."
         )
 
 

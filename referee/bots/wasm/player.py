@@ -11,7 +11,7 @@ from referee.base.errors import HostError, HostOutOfMemoryError
 from referee.base.limits import MIB, Limits
 from referee.base.timing import Timing
 from referee.base.units import SECOND, format_size
-from referee.bots.diagnosis import HOW_TO_FLUSH, Remarks
+from referee.bots.diagnosis import HOW_TO_FLUSH, KILLED_BY_HOST, Remarks
 from referee.bots.transports import LinesTransport, NoReplyError
 from referee.bots.wasm.program import WasmProgram
 from referee.bots.wasm.wire import TRAPPED, NewGame, Order, Report, as_line, report_in
@@ -195,7 +195,5 @@ class FuelledStreams:
                 "The host was too slow to run a bot's fuel, and the wall-clock backstop ended it."
             )
         if self._watch.host_ran_out_of_memory():
-            return HostOutOfMemoryError(
-                "The host ran out of memory, and killed a bot that was within its limit."
-            )
+            return HostOutOfMemoryError(KILLED_BY_HOST)
         return HostError(f"The process that runs a WebAssembly bot failed: {cause}.")

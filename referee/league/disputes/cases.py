@@ -92,10 +92,6 @@ def read_dispute(league: League, number: int) -> StoredDispute | None:
     return structs.replace(stored, number=number)
 
 
-def next_number(league: League) -> int:
-    return max(_numbers(league), default=0) + 1
-
-
 def save_dispute(league: League, stored: StoredDispute) -> None:
     league.require_inside()
     make_folder(_folder(league), private=True)
@@ -308,7 +304,7 @@ def file_dispute(league: League, name: str, game: str, move: int, text: str) -> 
         _require_result(league, played)
         _require_within_limits(own, played.night)
         stored = StoredDispute(
-            number=next_number(league),
+            number=max(_numbers(league), default=0) + 1,
             bot=bot,
             opponents=tuple(other for other in played.bots if other != bot),
             night=played.night,

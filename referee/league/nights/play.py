@@ -170,11 +170,8 @@ def make_ruling(
     with in_charge(league) as db:
         ruled = Night.load(league.night_folder(night))
         if ruled.status != Status.FINISHED:
-            advice = (
-                "Finish it with `referee night --resume`."
-                if ruled.awaits_record
-                else "It counts for nothing."
-            )
+            resume = "Finish it with `referee night --resume`."
+            advice = resume if ruled.awaits_record else "It counts for nothing."
             raise InputError(
                 f"Night {ruled.id} is {ruled.status}, so there is no result to rule on. {advice}"
             )

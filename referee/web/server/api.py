@@ -9,6 +9,7 @@ import logging
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, TypeVar
@@ -194,10 +195,8 @@ def _logs_of(night: NightView, game: GameSummary, names: set[str]) -> Iterator[t
         if (path := log_path(game.replay, seat)).exists():
             address = f"{night.id}/{game.series}/{game.replay.stem if seat == min(seats) else path.stem}"
             result = (game.played_reason, game.played_winner)
-            yield (
-                Log(address, ", ".join(opponents), *result, addresses.game(game.replay), seat, opponents),
-                path,
-            )
+            log = Log(address, ", ".join(opponents), *result, addresses.game(game.replay), seat, opponents)
+            yield log, path
 
 
 def dispute_routes(league: League) -> APIRouter:
@@ -257,17 +256,8 @@ def organiser_routes(league: League, venue: Venue, is_stopping: Callable[[], boo
     async def answer(request: Request, number: Annotated[int, Depends(existing)]) -> Response:
         given = await _body(request, Answer)
         with _told_in_full():
-            dispute = await run_in_threadpool(
-                lambda: answer_dispute(
-                    league,
-                    number,
-                    given.action,
-                    given.reason,
-                    given.bot,
-                    venue=venue,
-                    on_progress=heed_a_stop,
-                )
-            )
+            give = partial(answer_dispute, league, number, venue=venue, on_progress=heed_a_stop)
+            dispute = await run_in_threadpool(give, given.action, given.reason, given.bot)
         _log.info("Dispute %d: %s", number, dispute.summary)
         return _json_response({"format": FORMAT, "dispute": dispute})
 

@@ -138,17 +138,17 @@ def _listed(night: NightView, path: Path) -> SealedFile:
         raise DamagedReplayError(error.finding.at(path)) from error
 
 
-def _rulings(night: NightView, series_id: str) -> str:
-    ruled = night.overrulings.items()
-    return rulings_script({Path(name).stem: each for name, each in ruled if each.series.id == series_id})
-
-
 def _content(night: NightView, path: Path) -> bytes:
     return _listed(night, path).content
 
 
 def _replay(night: NightView, path: Path) -> Replay:
     return parse_body(_listed(night, path).body)
+
+
+def _rulings(night: NightView, series_id: str) -> str:
+    ruled = night.overrulings.items()
+    return rulings_script({Path(name).stem: each for name, each in ruled if each.series.id == series_id})
 
 
 def match_contents(match: Results) -> dict[str, Item]:
