@@ -23,7 +23,7 @@ SealedKind = Literal["replay", "record"]
 
 ZIP_START = b"PK\x03\x04"
 _OPENING = b'{"type":"'
-_TAG = re.compile(_OPENING + rb'(game|night|ruling|sequel|plan|receipt|loss|retirement)"')
+_TAG = re.compile(_OPENING + rb'(game|night|ruling|sequel|plan|receipt|loss|retirement|announcement|rename)"')
 _AROUND_THE_SEAL = {"replay": (b"", b""), "record": (b'"seal":', b"}")}
 _SEAL_MARK = re.compile(rb'"type": ?"seal"|"signed":')
 
