@@ -41,3 +41,10 @@ def referee_json(*arguments, status=0, **options):
     done = referee(*arguments, "--json", **options)
     assert done.returncode == status, done.stdout + done.stderr
     return json.loads(done.stdout)
+
+
+def refusal_of(*arguments, **options):
+    """What a command says of a wrong call, or of a file that it cannot use."""
+    done = referee(*arguments, **options)
+    assert done.returncode == 2, done.stdout + done.stderr
+    return done.stderr

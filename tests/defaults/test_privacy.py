@@ -11,9 +11,9 @@ import pytest
 
 from referee import api
 from referee.league.entrants.entries import find_entry
-from referee.league.entrants.tokens import invite
 from tests.command import command_line, referee
 from tests.league.staging import make_league
+from tests.organiser import invite
 from tests.processes import wait_until
 from tests.release.surface import STORED_LEAGUE
 from tests.web.leagues import printing_bot

@@ -5,8 +5,8 @@ import pytest
 
 from referee.api import InputError, League, list_entries
 from referee.league.database import INDEX, connect
-from referee.league.upkeep.repair import rebuild
 from tests.league.staging import index_of, make_league
+from tests.organiser import rebuild
 from tests.release.surface import STORED_LEAGUE
 
 

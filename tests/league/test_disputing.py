@@ -25,12 +25,12 @@ from referee.api import (
 from referee.league.disputes import cases
 from referee.league.disputes.cases import find_dispute, reminder
 from referee.league.entrants.tokens import is_organiser
-from referee.league.upkeep.repair import rebuild
 from referee.records.lines import Fault
 from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
 from tests.command import CHECKOUT, referee, referee_json
 from tests.league.staging import assert_verifies, stop_after
+from tests.organiser import rebuild
 from tests.records.staging import InProcess, Scripted, league_of, play, rule
 
 WORDS = "It plays well at home."

@@ -3,14 +3,12 @@ import subprocess
 import sys
 
 import pyarrow.parquet as pq
-import pytest
 
-from referee.api import HostError, InputError, positions
+from referee.api import HostError, positions
 from referee.durak import Rules, view_of
-from referee.learn.dataset import write_dataset
 from referee.records.history import overrulings
 from referee.sdk.encoding import ACTIONS, observation
-from tests.command import CHECKOUT, referee, referee_json
+from tests.command import CHECKOUT, referee, referee_json, refusal_of
 from tests.records.forging import file_of
 from tests.table.test_larger_tables import CRASH, series
 
@@ -41,8 +39,11 @@ def test_each_decision_is_a_row_with_only_what_its_seat_could_see(tmp_path):
 def test_a_game_that_a_ruling_made_void_is_left_out(tmp_path):
     night = CHECKOUT / "tests/records/samples/league/nights/001-2026-12-25"
     (void,) = (night / name for name, ruled in overrulings(night).items() if ruled.stands.reason == "void")
-    assert write_dataset([void], tmp_path / "games.parquet").games == 0
-    assert write_dataset([shutil.copy(void, tmp_path)], tmp_path / "games.parquet").games == 1
+    assert referee_json("dataset", void, "--out", tmp_path / "games.parquet")["games"] == 0
+    assert (
+        referee_json("dataset", shutil.copy(void, tmp_path), "--out", tmp_path / "games.parquet")["games"]
+        == 1
+    )
 
 
 def test_a_failure_leaves_an_earlier_file_as_it_was(tmp_path):
@@ -57,13 +58,12 @@ def test_a_failure_leaves_an_earlier_file_as_it_was(tmp_path):
 
 def test_it_replaces_an_earlier_data_set_and_nothing_else(tmp_path):
     game, out = CHECKOUT / "tests/records/samples/games/draw.jsonl", tmp_path / "games.parquet"
-    assert write_dataset([game], out) == write_dataset([game], out)
+    assert referee_json("dataset", game, "--out", out) == referee_json("dataset", game, "--out", out)
     table = pq.read_table(out)
     pq.write_table(table.append_column("label", table["seat"]), out)
     for precious in (out.read_bytes(), b"no Parquet at all"):
         out.write_bytes(precious)
-        with pytest.raises(InputError, match="is there already, and is not a data set"):
-            write_dataset([game], out)
+        assert "is there already, and is not a data set" in refusal_of("dataset", game, "--out", out)
         assert out.read_bytes() == precious
 
 

@@ -11,9 +11,9 @@ import pytest
 from referee.records.replay import MAX_REPLAY_SIZE
 from referee.records.transcript import Transcript
 from referee.table.game import requests_in
-from referee.verify.export import export_night
 from referee.verify.paths import verify
 from tests.memory import traced
+from tests.organiser import export_night
 from tests.records.forging import KEY, check_content, fields_of, lines_of, sealed
 
 CASES = int(os.environ.get("REFEREE_FUZZ_CASES", "800"))

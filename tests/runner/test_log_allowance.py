@@ -11,10 +11,10 @@ from referee.records.lines import Fault
 from referee.runner import coordinator
 from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
-from referee.verify.export import export_night
 from referee.web.server.api import find_log, list_logs
 from tests.command import referee_json
 from tests.league.staging import assert_verifies, stop_after
+from tests.organiser import export_night
 from tests.records.staging import InProcess, Scripted, league_of, play
 
 CHATTER = b"." * (2 * KIB - 10) + b"last words"
@@ -45,7 +45,7 @@ def test_past_the_limit_a_log_keeps_its_end_and_says_why_also_after_a_resume(lea
     assert b"this bot's logs have reached 6 KiB, the limit for a night" in cut
     assert set(logs_of("bob", night)) == {b"bob is thinking\n"}
 
-    export = export_night(night, tmp_path, bot="ann")
+    export = export_night(night, tmp_path, "--bot", "ann")
     assert_verifies(league.folder, export.path)
     with zipfile.ZipFile(export.path) as archive:
         assert sorted(archive.read(name) for name in archive.namelist() if ".log" in name) == sorted(logs)

@@ -1,13 +1,16 @@
+import re
 import shutil
 import zipfile
 from pathlib import Path
 
 import pytest
 
-from referee.api import InputError, read_replay
+from referee.api import read_replay
 from referee.records.formats import Kind
-from referee.verify.export import ALWAYS_UNPACKED, export_night
+from referee.verify.export import ALWAYS_UNPACKED
 from referee.verify.paths import verify
+from tests.command import refusal_of
+from tests.organiser import export_night
 from tests.records.forging import findings, only_finding
 from tests.records.staging import Scripted, league_of, play, rule
 
@@ -26,7 +29,7 @@ def unpack(export, folder):
 
 def test_a_night_verifies_packed_and_unpacked_with_its_rulings(league, night, tmp_path):
     rule(league, "void", series=SERIES, game=1)
-    export = export_night(night, tmp_path, bot="ann")
+    export = export_night(night, tmp_path, "--bot", "ann")
     assert export.path == tmp_path / f"{night.name}-for-ann.zip"
     unpacked = unpack(export, tmp_path / "unpacked")
     for path in (export.path, shutil.copy(export.path, tmp_path / "download"), unpacked, unpacked.parent):
@@ -40,7 +43,7 @@ def test_it_holds_no_key_no_coming_secret_no_stray_file_and_only_the_entrants_ow
 ):
     (night / "notes.txt").write_text("stray")
     (night / SERIES / "game-9.partial").write_text("stray")
-    export = export_night(night, tmp_path, bot="bob")
+    export = export_night(night, tmp_path, "--bot", "bob")
     files = contents(export)
     logs = [data for name, data in files.items() if name.endswith(".log")]
     assert len(logs) == export.logs == sum(b"bob" in log.read_bytes() for log in night.glob("*/*.log")) > 0
@@ -64,7 +67,7 @@ def test_a_download_that_is_called_a_zip_and_is_none_is_named_so(tmp_path):
 
 
 def test_one_series_verifies_as_partial(night, tmp_path):
-    export = export_night(night, tmp_path, series=SERIES, bot="ann")
+    export = export_night(night, tmp_path, "--series", SERIES, "--bot", "ann")
     assert {name.partition("/")[0] for name in contents(export)} == {"README.txt", "records", SERIES}
     assert b"ONLY A PART" in contents(export)["README.txt"]
     unpacked = unpack(export, tmp_path / "unpacked")
@@ -102,8 +105,9 @@ def test_findings_name_the_place_within_the_zip(league, night, tmp_path):
 def test_a_log_that_would_fail_to_verify_is_not_packed(night, tmp_path):
     for log in night.glob(f"{SERIES}/game-1.*.log"):
         log.write_text("edited")
-    with pytest.raises(InputError, match=r"game-1\.seat-.\.log: edited"):
-        export_night(night, tmp_path, bot="ann")
+    assert re.search(
+        r"game-1\.seat-.\.log: edited", refusal_of("export", night, "--out", tmp_path, "--bot", "ann")
+    )
 
 
 @pytest.mark.usefixtures("dishonest_referee")
@@ -116,40 +120,39 @@ def test_two_exports_are_checked_as_a_chain(league, night, tmp_path):
 
 def test_logs_that_would_pack_to_nothing_do_not_make_an_export_look_like_a_bomb(league, tmp_path):
     night = play(league, "series.points=1", players={"ann": Scripted(output=bytes(100_000))})
-    assert export_night(night, tmp_path, bot="ann").path.stat().st_size > 200_000
+    assert export_night(night, tmp_path, "--bot", "ann").path.stat().st_size > 200_000
 
 
 @pytest.mark.parametrize(
-    ("options", "message"),
+    ("flags", "message"),
     [
-        ({"series": "round-robin-3-2"}, 'no series "round-robin-3-2". Did you mean'),
-        ({"bot": "anne"}, '"anne" did not play in this night. Did you mean "ann"?'),
-        ({"series": SERIES, "bot": "cat"}, f'"cat" did not play in {SERIES}.'),
+        (["--series", "round-robin-3-2"], 'no series "round-robin-3-2". Did you mean'),
+        (["--bot", "anne"], '"anne" did not play in this night. Did you mean "ann"?'),
+        (["--series", SERIES, "--bot", "cat"], f'"cat" did not play in {SERIES}.'),
     ],
 )
-def test_a_wrong_choice_is_named(night, tmp_path, options, message):
-    with pytest.raises(InputError) as refusal:
-        export_night(night, tmp_path, **options)
-    assert message in str(refusal.value)
+def test_a_wrong_choice_is_named(night, tmp_path, flags, message):
+    assert message in refusal_of("export", night, "--out", tmp_path, *flags)
 
 
 def test_it_writes_over_an_earlier_export_and_over_nothing_else(night, tmp_path):
     out = tmp_path / "ann.zip"
     out.touch()
     export_night(night, out)
-    assert b"ONLY A PART" in contents(export_night(night, out, series=SERIES))["README.txt"]
+    assert b"ONLY A PART" in contents(export_night(night, out, "--series", SERIES))["README.txt"]
     with zipfile.ZipFile(out, "w") as archive:
         archive.writestr("bot.py", "print('the only copy')")
     for precious in (out.read_bytes(), b"no zip at all"):
         out.write_bytes(precious)
-        with pytest.raises(InputError, match=r"ann\.zip is there already, and is not an export"):
-            export_night(night, out)
+        assert re.search(
+            r"ann\.zip is there already, and is not an export", refusal_of("export", night, "--out", out)
+        )
         assert out.read_bytes() == precious
 
 
 def test_it_replaces_the_export_of_any_night_that_the_league_still_has_whole(league, night, tmp_path):
     out = tmp_path / "night.zip"
-    export_night(night, out, series=SERIES, bot="ann")
+    export_night(night, out, "--series", SERIES, "--bot", "ann")
     second = play(league, "series.points=1")
     assert export_night(second, out).night == second.name
     assert export_night(night, out).night == night.name
@@ -159,11 +162,12 @@ def test_it_replaces_the_export_of_any_night_that_the_league_still_has_whole(lea
 def test_an_export_that_holds_the_only_copy_of_a_file_is_not_replaced(league, night, tmp_path, lost):
     second = play(league, "series.points=1")
     rule(league, "disqualify", night.name, bot="cat")
-    out = export_night(night, tmp_path, bot=read_replay(night / SERIES / "game-1.jsonl").header.names[0]).path
+    out = export_night(
+        night, tmp_path, "--bot", read_replay(night / SERIES / "game-1.jsonl").header.names[0]
+    ).path
     precious = out.read_bytes()
     (night / lost).rename(tmp_path / "away")
-    with pytest.raises(InputError, match="is not an export that this league can make again"):
-        export_night(second, out)
+    assert "is not an export that this league can make again" in refusal_of("export", second, "--out", out)
     assert out.read_bytes() == precious
     (tmp_path / "away").rename(night / lost)
     assert export_night(second, out).night == second.name
@@ -173,14 +177,13 @@ def test_another_leagues_export_of_the_same_name_is_not_replaced(night, tmp_path
     (tmp_path / "other").mkdir()
     other = play(league_of(tmp_path / "other"))
     out = export_night(other, tmp_path / "night.zip").path
-    with pytest.raises(InputError, match="is not an export that this league can make again"):
-        export_night(night, out)
+    assert "is not an export that this league can make again" in refusal_of("export", night, "--out", out)
     assert verify([out]).nights == verify([other]).nights
 
 
 def test_an_export_with_logs_is_its_owners_alone(night, tmp_path):
     (tmp_path / "usual").touch()
-    modes = [export_night(night, tmp_path, bot=bot).path.stat().st_mode for bot in (None, "ann")]
+    modes = [export_night(night, tmp_path, *flags).path.stat().st_mode for flags in ([], ["--bot", "ann"])]
     assert modes == [(tmp_path / "usual").stat().st_mode, 0o100600]
 
 
@@ -188,15 +191,12 @@ def test_nothing_is_written_unless_all_of_it_can_be(league, night, tmp_path):
     out = tmp_path / "out"
     out.mkdir()
     for wrong, message in ((out / "a.tar", "end the name"), (out / "no/a.zip", "There is no folder")):
-        with pytest.raises(InputError, match=message):
-            export_night(night, wrong)
+        assert message in refusal_of("export", night, "--out", wrong)
     (night / SERIES / "game-2.jsonl").unlink()
-    with pytest.raises(InputError, match=r"game-2\.jsonl: missing"):
-        export_night(night, out)
+    assert re.search(r"game-2\.jsonl: missing", refusal_of("export", night, "--out", out))
     with pytest.raises(KeyboardInterrupt):
         play(league, players={"ann": Scripted({50: KeyboardInterrupt()})})
-    with pytest.raises(InputError, match="not a night that has ended"):
-        export_night(league.night_folder(), out)
+    assert "not a night that has ended" in refusal_of("export", "--out", out, "--league", league.folder)
     assert list(out.iterdir()) == []
 
 

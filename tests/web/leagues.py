@@ -5,9 +5,9 @@ import shutil
 import pytest
 
 from referee.api import Action, League, Ruling, Venue, make_ruling, play_night, resume_night, submit
-from referee.league.upkeep.repair import rebuild
 from tests.faults.staging import write_unruly_bot
 from tests.league.staging import make_league, stop_after
+from tests.organiser import rebuild
 from tests.web.games import MARKUP
 
 PRINTED = b"for the eyes of its author"

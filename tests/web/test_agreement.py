@@ -10,14 +10,13 @@ from types import SimpleNamespace
 import pytest
 
 from referee.api import abandon_night
-from referee.league.entrants.tokens import invite
 from referee.scoring.clock import Timing
 from referee.web.site import addresses
 from referee.web.site.contents import Contents
 from referee.web.site.views import LeagueView
-from referee.web.site.writing import write_site
 from tests.command import CHECKOUT, referee, referee_json
 from tests.league.staging import stop_after
+from tests.organiser import invite, publish
 from tests.processes import wait_until
 from tests.records.staging import Scripted, league_of, play, rule
 from tests.web.serving import served
@@ -63,14 +62,14 @@ def club(tmp_path_factory):
         servers = []
 
         def look(league):
-            write_site(league, site)
+            publish(league, site)
             servers.append(stack.enter_context(served(league)))
             for path in (*site.rglob("*.html"), *site.rglob("rulings.js")):
                 address = path.relative_to(site).as_posix()
                 tags[address] = servers[0].ask(address).headers["ETag"], path.read_text()
 
         league, champion = eventful_league(folder, look)
-        write_site(league, site)
+        publish(league, site)
         nights = [night.name for night in league.night_folders()]
         yield SimpleNamespace(
             league=league,

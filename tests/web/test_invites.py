@@ -1,9 +1,6 @@
-import pytest
-
-from referee.api import InputError
-from referee.league.entrants.tokens import invite, revoke
-from tests.command import referee, referee_json
+from tests.command import referee, referee_json, refusal_of
 from tests.league.staging import holder_of, make_league
+from tests.organiser import invite
 
 
 def test_the_command_prints_a_token_that_is_stored_only_as_a_hash(tmp_path):
@@ -20,5 +17,4 @@ def test_a_name_has_one_token_however_it_is_spelled(tmp_path):
     league = make_league(tmp_path, "greedy")
     old, new = invite(league, "greedy"), invite(league, " GREEDY ")
     assert (holder_of(league, old), holder_of(league, new)) == (None, "greedy")
-    with pytest.raises(InputError, match='Did you mean "greedy"'):
-        revoke(league, "gredy")
+    assert 'Did you mean "greedy"' in refusal_of("invite", "gredy", "--revoke", "--league", league.folder)

@@ -6,11 +6,11 @@ import tracemalloc
 import pytest
 
 from referee.bots.submission.layout import lay_out
-from referee.league.entrants.tokens import invite
 from tests.bots.submitting import TINY, Link, file_of, folder_of, refusal, stored_names, zip_of
 from tests.classroom.course import bot, zipped
 from tests.command import referee, referee_json
 from tests.league.staging import make_league
+from tests.organiser import invite
 from tests.web.serving import served
 
 SCRIPTS = {"shark.py": "import util\n" + bot(), "util.py": ""}

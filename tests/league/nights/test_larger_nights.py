@@ -8,17 +8,16 @@ import pytest
 
 from referee.api import GameFilter, League, abandon_night, find_games, night_table, resume_night, season_table
 from referee.league.nights.forecast import clock_that_fits, forecast
-from referee.league.upkeep.repair import rebuild
 from referee.records.lines import Fault
 from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
-from referee.verify.export import export_night
 from referee.verify.paths import verify
 from referee.web.server.api import find_log, list_logs
 from referee.web.site.contents import Contents
 from referee.web.site.views import LeagueView
 from tests.command import CHECKOUT, referee, referee_json
 from tests.league.staging import assert_verifies, index_of, make_league, stop_after
+from tests.organiser import export_night, rebuild
 from tests.records.staging import InProcess, Scripted, league_of, play, rule
 
 PEREVODNOY = ("players=4", "preset=perevodnoy", "points=1")
@@ -105,7 +104,7 @@ def test_an_entrant_of_a_team_gets_the_logs_of_both_its_seats_and_no_other(playe
     assert partner.seat == first.seat + 2
     assert find_log(played, "ann", *partner.path.split("/")).name == f"game-1.seat-{partner.seat}.log"
     assert find_log(played, first.opponent, *partner.path.split("/")) is None
-    export = export_night(night, tmp_path, series=first.path.split("/")[1], bot="ann")
+    export = export_night(night, tmp_path, "--series", first.path.split("/")[1], "--bot", "ann")
     with zipfile.ZipFile(export.path) as archive:
         texts = [archive.read(name) for name in archive.namelist() if name.endswith(".log")]
     assert texts == [b"ann is thinking\n"] * len(logs)

@@ -8,15 +8,14 @@ from msgspec.structs import replace
 from referee import api
 from referee.durak import TAKE
 from referee.league.nights.plan import new_plan
-from referee.league.upkeep.repair import rebuild
 from referee.records.lines import Fault
 from referee.scoring.series import Reason
 from referee.sdk.practice import FunctionPlayer
 from referee.table.player import Answer, BotFaultError
-from referee.web.site.writing import write_site
 from tests.command import referee_json
 from tests.league.relay import running_relay
 from tests.league.staging import assert_verifies, index_of, stop_after
+from tests.organiser import publish, rebuild
 from tests.records.forging import all_findings, resealing_record
 from tests.records.staging import QUICK, InProcess, Scripted, league_of, play, rule
 from tests.samples.strategies import strategy_of
@@ -60,7 +59,7 @@ def test_a_weak_bot_is_ahead_of_one_that_does_not_start_wherever_a_table_is_show
     assert {one.bot: one.rank for one in api.grades(league).people} == {"good": 1, "weak": 2, "absent": 3}
     opponents = referee_json("report", "weak", "--league", league.folder)["opponents"]
     assert {row["opponent"]: row["series_won"] for row in opponents} == {"good": 0, "absent": 2}
-    write_site(league, tmp_path / "site")
+    publish(league, tmp_path / "site")
     page = (tmp_path / "site/nights" / night.name / "round-robin-1-1/index.html").read_text()
     assert "2.&nbsp;<bdi>weak</bdi> 3.&nbsp;<bdi>absent</bdi>" in page
     before = index_of(league)

@@ -19,11 +19,11 @@ from referee.bots.starters import sample_path
 from referee.league.entrants.entries import find_entry
 from referee.league.nights.forecast import seeded_entrants
 from referee.league.nights.plan import UnfinishedNightError
-from referee.league.upkeep.repair import rebuild
 from referee.scoring.seeds import commitment_to
 from tests.command import referee
 from tests.faults.staging import write_unruly_bot
 from tests.league.staging import assert_verifies, games_in, index_of, make_league, replays_in, stop_after
+from tests.organiser import rebuild
 
 
 @pytest.fixture(scope="module")

@@ -3,12 +3,11 @@ import shutil
 import pytest
 
 from referee.api import Action, InputError, Ruling, make_ruling, play_night, read_replay, resume_night
-from referee.league.upkeep.repair import rebuild
-from referee.verify.export import export_night
 from tests.command import referee, referee_json
 from tests.faults.staging import write_unruly_bot
 from tests.league.copying import stand_in
 from tests.league.staging import assert_verifies, index_of, make_league, stop_after
+from tests.organiser import export_night, rebuild
 
 SERIES = "round-robin-1-1"
 
@@ -106,7 +105,7 @@ def test_an_overruled_forfeit_is_marked_wherever_it_is_shown(tmp_path):
     assert (said.count("crasher forfeits game 1"), said.count("(overruled): crasher forfeits")) == (2, 1)
     assert "Game 1 now goes to greedy (crash, attempt 2)." in said
 
-    export = export_night(league.night_folder(), tmp_path, series=SERIES, bot="crasher")
+    export = export_night(league.night_folder(), tmp_path, "--series", SERIES, "--bot", "crasher")
     assert "Unpack it first" in referee("replay", export.path).stderr
     shutil.unpack_archive(export.path, tmp_path)
     unpacked = tmp_path / export.path.stem

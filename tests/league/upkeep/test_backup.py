@@ -25,13 +25,12 @@ from referee.api import (
     waiting_uploads,
 )
 from referee.bots.starters import sample_path
-from referee.league.entrants.tokens import invite
 from referee.league.nights.agenda import read_agenda
 from referee.league.nights.night import Night
 from referee.league.upkeep.backup import DIGEST, MembersDigest
-from referee.web.site.writing import write_site
 from tests.command import CHECKOUT, referee, referee_json
 from tests.league.staging import assert_verifies, holder_of, make_league, send
+from tests.organiser import invite, publish
 from tests.web.leagues import PRINTING_BOT
 
 
@@ -61,7 +60,7 @@ def term(tmp_path_factory):
     finally:
         night_is_over.set()
         racer.join()
-    write_site(league, folder / "site")
+    publish(league, folder / "site")
     send(league, "ada", PRINTING_BOT)
     (folder / "token").write_text(invite(league, "bob"))
     referee_json("backup", folder / "after.tgz", "--league", league.folder)
@@ -228,7 +227,7 @@ def test_the_notice_of_a_lost_night_comes_back_from_the_site(term, tmp_path):
     league = League(shutil.copytree(term / "league", tmp_path / "league", symlinks=True))
     (league.night_folder() / "night.json").unlink()
     referee_json("record-loss", "--reason", "the disk", "--change-results", "--league", league.folder)
-    write_site(league, tmp_path / "site")
+    publish(league, tmp_path / "site")
     restored = restore(term / "before.tgz", tmp_path / "restored", site=tmp_path / "site")
     assert (restored.from_site, restored.damage) == (1, None)
     assert_verifies(restored.league, tmp_path / "site/nights")

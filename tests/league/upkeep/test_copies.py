@@ -13,17 +13,16 @@ import pytest
 
 from referee import api
 from referee.api import InputError, League, backup, erase, record_loss, rename, restore, retire_secret
-from referee.league.entrants.tokens import invite
 from referee.league.entrants.uploads import Inbox
 from referee.league.nights.night import Night
 from referee.league.results.index import open_results
-from referee.league.upkeep.repair import rebuild
 from referee.records.seal import as_written
 from referee.web.site.writing import MARK, write_site
 from tests.command import CHECKOUT, referee, referee_json
 from tests.league.copying import stand_in
 from tests.league.relay import running_relay
 from tests.league.staging import assert_verifies, make_league, send, stop_after
+from tests.organiser import invite, rebuild
 from tests.records.staging import InProcess, enter, league_of, play, rule
 
 SERIES = "round-robin-1-1"

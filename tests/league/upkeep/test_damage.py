@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import sqlite3
 from pathlib import Path
@@ -9,16 +10,13 @@ from referee import api
 from referee.api import InputError, League, abandon_night, record_loss, resume_night, retire_secret
 from referee.league import database
 from referee.league.nights import chain
-from referee.league.nights.forecast import forecast
 from referee.league.nights.plan import begin
-from referee.league.upkeep.repair import list_losses, rebuild
 from referee.records.formats import Kind
-from referee.verify.export import export_night
 from referee.verify.paths import verify
-from referee.web.site.writing import write_site
-from tests.command import referee, referee_json
+from tests.command import referee, referee_json, refusal_of
 from tests.league.copying import stand_in
 from tests.league.staging import assert_verifies, index_of, stop_after
+from tests.organiser import export_night, publish, rebuild
 from tests.records.staging import InProcess, enter, league_of, play, rule
 
 SERIES = "round-robin-1-1"
@@ -80,10 +78,12 @@ def stop_a_night(league, games):
 def test_a_damaged_record_stops_every_command_before_it_acts(league, first, tmp_path):
     truncate(first / "night.json")
     before, index = files_in(league.nights_folder), index_of(league)
-    site, dry_run = lambda it: write_site(it, tmp_path / "site"), lambda it: forecast(it, it.settings(), 1)
-    for act in (play, resume_night, abandon_night, rebuild, site, dry_run):
-        with pytest.raises(InputError, match=r"(?s)night\.json.*cut-off.*backup.*referee record-loss"):
+    advice = r"(?s)night\.json.*cut-off.*backup.*referee record-loss"
+    for act in (play, resume_night, abandon_night):
+        with pytest.raises(InputError, match=advice):
             act(league)
+    for words in (["rebuild"], ["site", tmp_path / "site"], ["night", "--dry-run"]):
+        assert re.search(advice, refusal_of(*words, "--league", league.folder))
     assert (files_in(league.nights_folder), index_of(league)) == (before, index)
     assert not (tmp_path / "site").exists()
 
@@ -97,8 +97,8 @@ def test_a_deleted_disqualification_is_missed_by_any_one_witness(league, first, 
         forget(league)
     if witness != "database":
         league.database_file.unlink()
-    with pytest.raises(InputError, match=r"record 4 is" if witness == "chain" else r"ruling-2\.json"):
-        rebuild(league)
+    missed = "record 4 is" if witness == "chain" else "ruling-2.json"
+    assert missed in refusal_of("rebuild", "--league", league.folder)
 
 
 @pytest.mark.parametrize("remembered", [True, False])
@@ -114,7 +114,7 @@ def test_a_league_goes_on_openly_without_any_record(league, first, name, rulings
     with pytest.raises(InputError, match="--change-results"):
         record_loss(league, "a bad disk")
     record_loss(league, "a bad disk", change_results=True)
-    assert list_losses(league) == []
+    assert record_loss(league, "nothing more") == []
     if name == "ruling-1-games.json":
         resume_night(league, venue=InProcess())
     if rulings is None:
@@ -141,19 +141,19 @@ def test_a_lost_replay_changes_no_result_and_ends_nothing(league, first, harm, t
     standings, games = api.season_table(league).standings, api.find_games(league, api.GameFilter())
     harm(first / REPLAY)
     league.database_file.unlink()
-    (problem,) = rebuild(league).damaged_replays
+    (problem,) = rebuild(league)["damaged_replays"]
     assert REPLAY in problem
     assert api.season_table(league).standings == standings
     assert [(one.replay, one.winner) for one in api.find_games(league, api.GameFilter())] == [
         (one.replay, one.winner) for one in games
     ]
-    assert write_site(league, tmp_path / "site").damaged_replays == [problem]
-    with pytest.raises(InputError, match=r"(?s)game-1\.jsonl.*record-loss"):
-        export_night(first, tmp_path)
+    site = ("site", tmp_path / "site", "--league", league.folder)
+    assert referee_json(*site)["damaged_replays"] == [problem]
+    assert re.search(r"(?s)game-1\.jsonl.*record-loss", refusal_of("export", first, "--out", tmp_path))
     assert not verify([league.folder]).ok
 
     record_loss(league, "a bad disk")
-    assert write_site(league, tmp_path / "site").damaged_replays == []
+    assert referee_json(*site)["damaged_replays"] == []
     published = tmp_path / "site/nights" / first.name
     assert "The replay is lost" in (published / SERIES / "index.html").read_text()
     assert "a bad disk" in (published / "index.html").read_text()
@@ -165,10 +165,10 @@ def test_a_lost_replay_changes_no_result_and_ends_nothing(league, first, harm, t
 
 
 def test_the_site_keeps_its_copy_of_a_replay_that_the_league_has_lost(league, first, tmp_path):
-    write_site(league, tmp_path / "site")
+    publish(league, tmp_path / "site")
     good = (first / REPLAY).read_bytes()
     truncate(first / REPLAY)
-    write_site(league, tmp_path / "site")
+    publish(league, tmp_path / "site")
     assert (tmp_path / "site/nights" / first.name / REPLAY).read_bytes() == good
 
 
@@ -239,9 +239,10 @@ def test_a_disk_that_was_rolled_back_plays_on_no_secret_that_its_own_nights_publ
     receipt = enter(league, "cat")
     backup = stand_in(league.folder, tmp_path / "backup")
     published = play(league, "series.points=1")
-    write_site(league, tmp_path / "site")
-    with pytest.raises(InputError, match="1 signed record that this league lacks"):
-        write_site(backup, tmp_path / "site")
+    publish(league, tmp_path / "site")
+    assert "1 signed record that this league lacks" in refusal_of(
+        "site", tmp_path / "site", "--league", backup.folder
+    )
 
     shutil.copytree(tmp_path / "site/nights" / published.name, backup.nights_folder / published.name)
     with pytest.raises(InputError, match=r"already published with night 003.*retire-secret"):
@@ -250,7 +251,7 @@ def test_a_disk_that_was_rolled_back_plays_on_no_secret_that_its_own_nights_publ
     assert len(answer["retired"]) == 2
     assert api.play_night(backup, venue=InProcess()).plan.commitment == answer["commitment"]
     assert_verifies(backup.folder, published, receipts=[receipt])
-    write_site(backup, tmp_path / "site")
+    publish(backup, tmp_path / "site")
     assert "put back" in (tmp_path / "site/league.html").read_text()
     assert_verifies(tmp_path / "site/nights")
 
@@ -318,9 +319,9 @@ def test_an_emptied_or_older_registry_is_not_taken_for_the_truth(league):
         registry.write_bytes(content)
         with pytest.raises(InputError, match=f"{message}.*referee rebuild"):
             enter(league, "dan")
-        assert rebuild(league).from_receipts
+        assert rebuild(league)["from_receipts"]
         assert len(api.list_entries(league)) == 3
-    assert not rebuild(league).from_receipts
+    assert not rebuild(league)["from_receipts"]
     registry.unlink()
     assert "Repeat any later `referee roster`" in referee("rebuild", "--league", league.folder).stderr
 
@@ -334,7 +335,7 @@ def test_a_registry_that_is_put_back_together_with_its_database_is_still_noticed
         path.write_bytes(content)
     with pytest.raises(InputError, match=r"older than the receipts.*referee rebuild"):
         enter(league, "dan")
-    assert (rebuild(league).from_receipts, len(api.list_entries(league))) == (True, 3)
+    assert (rebuild(league)["from_receipts"], len(api.list_entries(league))) == (True, 3)
 
 
 @pytest.mark.parametrize("lost", ["league.db", "private/entrants.db"])
@@ -366,14 +367,13 @@ def test_a_withdrawal_outlives_the_database_until_the_bot_is_entered_again(tmp_p
 
 @pytest.mark.parametrize("place", ["assets", "nights/{night}", "bots/elsewhere"])
 def test_the_site_writes_through_no_link(league, first, tmp_path, place):
-    write_site(league, tmp_path / "site")
+    publish(league, tmp_path / "site")
     (outside := tmp_path / "outside").mkdir()
     (outside / "thesis.txt").write_text("mine")
     link = tmp_path / "site" / place.format(night=first.name)
     shutil.rmtree(link, ignore_errors=True)
     link.symlink_to(outside)
-    with pytest.raises(InputError, match="is a link"):
-        write_site(league, tmp_path / "site")
+    assert "is a link" in refusal_of("site", tmp_path / "site", "--league", league.folder)
     assert os.listdir(outside) == ["thesis.txt"]
 
 

@@ -5,10 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from referee.league.entrants.tokens import invite
 from referee.web.site import addresses
-from referee.web.site.writing import write_site
 from tests.command import referee
+from tests.organiser import invite, publish
 from tests.records.staging import league_of, play, rule
 from tests.web.leagues import printing_bot
 from tests.web.proxy import nginx
@@ -25,7 +24,7 @@ def club(tmp_path_factory):
     league = league_of(folder, ["ann", "bob"])
     night = play(league, "series.points=1").name
     rule(league, "disqualify", bot="bob")
-    write_site(league, folder / "site")
+    publish(league, folder / "site")
     with served(league) as server, nginx(folder, server.port, folder / "site") as (url, certificate):
         yield SimpleNamespace(league=league, night=night, url=url, trust={"SSL_CERT_FILE": str(certificate)})
 

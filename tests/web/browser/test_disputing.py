@@ -1,11 +1,10 @@
 import pytest
 
 from referee.api import GameFilter, find_games, list_disputes
-from referee.league.entrants.tokens import invite
 from referee.web.site import addresses
-from referee.web.site.writing import write_site
 from tests.command import referee_json
 from tests.league.staging import assert_verifies
+from tests.organiser import invite, publish
 from tests.processes import wait_until
 from tests.web.browser.screens import assert_fits
 from tests.web.games import MARKUP
@@ -117,7 +116,7 @@ def test_a_dispute_goes_from_a_phone_to_a_ruling_and_back_and_every_page_agrees(
 def test_a_static_site_says_how_to_dispute(page, timed_out, tmp_path):
     from playwright.sync_api import expect
 
-    write_site(timed_out, tmp_path / "site")
+    publish(timed_out, tmp_path / "site")
     (game,) = find_games(timed_out, GameFilter())
     address = f"{(tmp_path / 'site').as_uri()}/{addresses.game(game.replay)}"
     page.goto(address)

@@ -3,9 +3,9 @@ import os
 import pytest
 
 from referee.api import withdraw
-from referee.league.entrants.tokens import invite
 from referee.league.entrants.uploads import Inbox
 from tests.league.staging import make_league
+from tests.organiser import invite
 from tests.web.serving import served
 
 pytestmark = pytest.mark.browser

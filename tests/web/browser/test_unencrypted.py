@@ -1,7 +1,7 @@
 import pytest
 
-from referee.league.entrants.tokens import invite
 from tests.league.staging import make_league
+from tests.organiser import invite
 from tests.web.serving import served
 
 pytestmark = pytest.mark.browser

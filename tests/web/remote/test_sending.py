@@ -8,12 +8,12 @@ import pytest
 from referee.api import HostError, InputError
 from referee.base.limits import MIB
 from referee.league.entrants.entries import find_entry
-from referee.league.entrants.tokens import invite
 from referee.league.entrants.upload_report import Purpose
 from referee.records.documents import Receipt, read_record
 from referee.web.remote.connection import Connection
 from tests.command import referee, referee_json
 from tests.league.staging import make_league
+from tests.organiser import invite
 from tests.web.leagues import printing_bot
 from tests.web.serving import served
 

@@ -4,7 +4,8 @@ import pytest
 
 from referee.api import GameFilter, file_dispute, find_games
 from referee.league.disputes.cases import MAX_TEXT_LENGTH, MOST_IN_A_ROW
-from referee.league.entrants.tokens import invite, invite_organiser, revoke_organiser
+from tests.command import referee_json
+from tests.organiser import invite, invite_organiser
 from tests.web.games import MARKUP
 from tests.web.leagues import league_with_a_timeout
 from tests.web.serving import served
@@ -42,7 +43,7 @@ def test_a_dispute_is_for_its_entrant_under_any_token_and_for_the_organiser(serv
     routes = {ALL: None, f"{ALL}/1": None, f"{ALL}/9": None, f"{ALL}/1/rerun": {}, f"{ALL}/1/answer": {}}
     for token in (None, own, replaced):
         assert {ask(server, path, token, body).status for path, body in routes.items()} == {401}
-    revoke_organiser(league)
+    referee_json("invite", "--organiser", "--revoke", "--league", league.folder)
     assert ask(server, ALL, organiser).status == 401
     assert "Still open: 1 dispute" in server.log()
 

@@ -5,10 +5,10 @@ import signal
 from pathlib import Path
 
 from referee.league.entrants.entries import find_entry
-from referee.league.entrants.tokens import invite
 from referee.league.entrants.uploads import Inbox
 from referee.records.documents import Receipt, read_record
 from tests.league.staging import make_league
+from tests.organiser import invite
 from tests.web.leagues import PRINTING_BOT
 from tests.web.serving import served
 

@@ -3,11 +3,11 @@ import gzip
 import pytest
 
 from referee.api import abandon_night
-from referee.league.entrants.tokens import invite, revoke
 from referee.web.server.api import list_logs
 from referee.web.site.contents import Contents
 from referee.web.site.views import LeagueView
 from tests.command import referee
+from tests.organiser import invite, revoke
 from tests.processes import wait_until
 from tests.web.games import MARKUP
 from tests.web.leagues import PRINTED, SERIES, copy_of

@@ -5,14 +5,13 @@ import sys
 import zipfile
 from pathlib import Path
 
-from referee.league.entrants.tokens import invite
-from referee.web.site.writing import write_site
 from tests.command import CHECKOUT
+from tests.organiser import invite, publish
 from tests.web.serving import served
 
 
 def test_no_page_or_answer_names_the_host_or_its_folders_and_the_log_holds_no_token(league, past, tmp_path):
-    site, token = write_site(league, tmp_path / "site").front_page.parent, invite(league, "printer")
+    site, token = publish(league, tmp_path / "site"), invite(league, "printer")
     shown = [path.read_bytes() for path in site.rglob("*") if path.is_file()]
     for path in site.rglob("*.zip"):
         with zipfile.ZipFile(path) as archive:

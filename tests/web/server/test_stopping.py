@@ -8,13 +8,13 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from referee.api import HostError
-from referee.league.entrants.tokens import invite
 from referee.league.entrants.upload_report import Purpose
 from referee.league.entrants.uploads import Inbox
 from referee.league.nights.agenda import Agenda, save_agenda
 from referee.web.remote.connection import Connection
 from referee.web.remote.sending import send_bot
 from tests.league.staging import make_league
+from tests.organiser import invite
 from tests.processes import descendants, is_alive, wait_until
 from tests.web.serving import served
 

@@ -6,13 +6,13 @@ from fastapi import HTTPException
 
 from referee.api import RefusalError, list_entries
 from referee.league.entrants.entries import find_entry
-from referee.league.entrants.tokens import invite, revoke
 from referee.league.entrants.upload_report import Purpose
 from referee.league.entrants.uploads import Inbox
 from referee.web.remote.connection import Connection
 from referee.web.server import uploads
 from referee.web.server.uploads import MAX_UPLOADS
 from tests.league.staging import make_league, send
+from tests.organiser import invite, revoke
 from tests.processes import wait_until
 from tests.web.leagues import PRINTING_BOT
 from tests.web.serving import served
