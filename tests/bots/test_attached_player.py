@@ -8,7 +8,6 @@ import pytest
 from referee.base.units import MILLISECOND, SECOND
 from referee.bots.player import AttachedPlayer
 from referee.scoring.clock import NO_CLOCK
-from referee.scoring.series import Reason
 from referee.sdk.practice import Clock
 from tests.faults.staging import UNRULY_BOT, Bystander, forfeit_in, move_time, play, was_played_out
 from tests.faults.unruly_bot import SECRET
@@ -42,13 +41,13 @@ def test_with_no_clock_a_bot_may_stand_at_a_breakpoint(attach):
 
 def test_with_a_clock_it_is_charged_wall_time(attach):
     [game] = play(attach("play-2 sleep"), clock=move_time(500))
-    overrun = forfeit_in(game, Reason.TIMEOUT).overrun
+    overrun = forfeit_in(game, "timeout").overrun
     assert overrun.charged_us == overrun.wall_us
 
 
 def test_after_an_error_the_same_process_plays_the_next_game(attach):
     first, second = play(attach("play-2 fail"), games=2)
-    assert forfeit_in(first, Reason.BAD_REPLY).grpc_status == "INTERNAL"
+    assert forfeit_in(first, "bad-reply").grpc_status == "INTERNAL"
     assert SECRET.encode() in first.outputs[0]
     assert was_played_out(second)
 
@@ -61,4 +60,4 @@ def test_an_address_at_which_nothing_answers_is_a_no_start(path, listens):
             deaf.listen()
         clock = Clock(SECOND, 0, start_time_us=200 * MILLISECOND)
         [game] = play([AttachedPlayer(f"unix:{path}"), Bystander()], clock=clock)
-    assert forfeit_in(game, Reason.NO_START).detail == "nothing answered at its address"
+    assert forfeit_in(game, "no-start").detail == "nothing answered at its address"

@@ -10,7 +10,7 @@ import termios
 import pytest
 
 from referee import api
-from referee.league.entrants.entries import find_entry
+from referee.api import list_entries
 from tests.command import command_line, referee
 from tests.league.staging import make_league
 from tests.organiser import invite
@@ -139,4 +139,4 @@ def test_a_terminal_is_asked_for_the_token_and_does_not_show_it(server, tmp_path
     os.close(ours)
     os.close(theirs)
     assert (process.returncode, "Your token" in shown, token in shown) == (0, True, False)
-    assert find_entry(server.league, "typed")
+    assert "typed" in [entry.entrant.name for entry in list_entries(server.league)]

@@ -16,7 +16,7 @@ from referee.bots.runtime.launch import program_for
 from referee.records.lines import Conditions, Entrant, Host
 from referee.scoring.clock import Timing
 from referee.scoring.seeds import match_seeds, secret_from_text
-from referee.scoring.series import Batch, Reason
+from referee.scoring.series import Batch
 from referee.sdk.practice import Clock
 from referee.table.job import Job, play_job
 from referee.table.player import Answer, Footprint
@@ -107,7 +107,7 @@ def forfeit_in(game, reason):
 
 
 def was_played_out(game):
-    return game.replay.result.reason is Reason.PLAYED_OUT
+    return game.replay.result.reason == "played-out"
 
 
 def move_time(milliseconds, bank=0):

@@ -14,7 +14,6 @@ from referee.base.units import MILLISECOND
 from referee.bots.transports import CallError, GrpcTransport
 from referee.durak import view_of
 from referee.records.playback import opening
-from referee.scoring.series import Reason
 from referee.table.game import record_game
 from tests.faults.staging import (
     HOST,
@@ -58,7 +57,7 @@ def test_time_stolen_off_turn_is_charged_to_the_thief(stage):
             wait_until(lambda: cpu_us_of(bot.tree.pid) - before > 300 * MILLISECOND)
 
     [game] = play([bot, Bystander(undo_the_pause)], clock=move_time(250))
-    assert forfeit_in(game, Reason.TIMEOUT).overrun.cpu_us > 300 * MILLISECOND
+    assert forfeit_in(game, "timeout").overrun.cpu_us > 300 * MILLISECOND
 
 
 def test_the_opponent_is_not_charged_for_stolen_time(stage):
@@ -74,7 +73,7 @@ def test_the_opponent_is_not_charged_for_stolen_time(stage):
 @pytest.mark.parametrize("act", ["compute_in_threads 6 0.05", "compute_in_child 0.3"])
 def test_the_cpu_time_of_the_whole_tree_is_charged(stage, act):
     [game] = stage.play(f"play-2 {act}", clock=move_time(200))
-    assert forfeit_in(game, Reason.TIMEOUT).overrun.cpu_us > 150 * MILLISECOND
+    assert forfeit_in(game, "timeout").overrun.cpu_us > 150 * MILLISECOND
 
 
 def test_waiting_behind_its_own_threads_buys_a_bot_no_sleep(stage):
@@ -85,7 +84,7 @@ def test_waiting_behind_its_own_threads_buys_a_bot_no_sleep(stage):
 @pytest.mark.parametrize("act", ["ponder 4", "fidget 20"])
 def test_a_bot_cannot_stall_for_ever_by_loading_its_own_core(stage, act):
     [game] = stage.play(f"play-2 {act}", "play-2 sleep", LINES, clock=move_time(200))
-    forfeit_in(game, Reason.TIMEOUT)
+    forfeit_in(game, "timeout")
 
 
 def test_a_bot_that_hides_its_childrens_cpu_time_is_charged_wall_time(stage):
@@ -113,7 +112,7 @@ def decoy(tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("moment", "act", "reason"),
-    [("launch", "sleep", Reason.NO_START), ("play-2", "hang_up", Reason.BAD_REPLY)],
+    [("launch", "sleep", "no-start"), ("play-2", "hang_up", "bad-reply")],
 )
 def test_the_referee_follows_no_link_in_place_of_the_socket(stage_for, decoy, moment, act, reason):
     stage = stage_for(Isolation(enabled=False))  # the sandbox might not let it make the link

@@ -10,10 +10,8 @@ import pytest
 
 from referee.api import Isolation
 from referee.base.units import MILLISECOND, SECOND
-from referee.records.lines import Blame
 from referee.sandbox import procfs, usage
 from referee.sandbox.sandbox import Sandbox
-from referee.scoring.series import Reason
 from tests.faults.staging import (
     LINES,
     Bystander,
@@ -42,7 +40,7 @@ def test_a_busy_host_excuses_no_bot_that_is_too_slow(stage, core, act):
     with contextlib.ExitStack() as load:
         opponent = Bystander(lambda count: count == 1 and load.enter_context(busy_processes([core] * 2, 120)))
         [game] = play([bot, opponent], clock=move_time(200))
-    forfeit_in(game, Reason.TIMEOUT)
+    forfeit_in(game, "timeout")
 
 
 def referee_that_will_be_stopped(folder, scripts, pipe):
@@ -109,7 +107,7 @@ def test_a_bot_that_the_host_kills_for_memory_voids_the_game(stage, count_a_kill
             time.sleep(0.2)  # samples are taken meanwhile
 
     [game] = play([bot, Bystander(run_out_of_memory)], games=2)
-    assert game.replay.result.void.blame is Blame.HOST_MEMORY
+    assert game.replay.result.void.blame == "host-memory"
 
 
 def test_so_does_a_bot_that_fails_when_the_host_has_killed_its_child(stage, count_a_kill):
@@ -121,7 +119,7 @@ def test_so_does_a_bot_that_fails_when_the_host_has_killed_its_child(stage, coun
             os.kill(bot.tree.processes()[-1], signal.SIGKILL)
 
     [game] = play([bot, Bystander(run_out_of_memory)])
-    assert game.replay.result.void.blame is Blame.HOST_MEMORY
+    assert game.replay.result.void.blame == "host-memory"
 
 
 @pytest.mark.parametrize(
@@ -131,7 +129,7 @@ def test_so_does_a_bot_that_fails_when_the_host_has_killed_its_child(stage, coun
 )
 def test_a_bot_cannot_pass_its_own_death_off_as_the_hosts_doing(stage, count_a_kill, script):
     [game] = stage.play(*script, LINES, opponent=Bystander(lambda count: count == 1 and count_a_kill()))
-    forfeit_in(game, Reason.CRASH)
+    forfeit_in(game, "crash")
 
 
 def test_the_loss_of_a_bots_supervisor_voids_the_game(stage):
@@ -143,7 +141,7 @@ def test_the_loss_of_a_bots_supervisor_voids_the_game(stage):
             wait_until(lambda: not is_alive(bot.tree.pid))
 
     [game] = play([bot, Bystander(kill_the_keeper)])
-    assert game.replay.result.void.blame is Blame.HOST
+    assert game.replay.result.void.blame == "host"
 
 
 def test_a_bug_in_the_watching_thread_voids_the_game_and_hangs_nothing(stage, monkeypatch):
@@ -151,7 +149,7 @@ def test_a_bug_in_the_watching_thread_voids_the_game_and_hangs_nothing(stage, mo
         lambda count: monkeypatch.setattr(usage.UsageMeter, "sample_if_due", lambda *_: 1 / 0)
     )
     [game] = stage.play("play-3 sleep", opponent=opponent)
-    assert game.replay.result.void.blame is Blame.REFEREE
+    assert game.replay.result.void.blame == "referee"
 
 
 def test_without_proc_the_clock_runs_on_wall_time(stage_for, monkeypatch):
@@ -162,4 +160,4 @@ def test_without_proc_the_clock_runs_on_wall_time(stage_for, monkeypatch):
     monkeypatch.setattr(procfs.ProcFiles, "read", lambda files, path: b"")
     [game] = stage.play("play-2 sleep 0.1", "play-3 sleep", clock=move_time(500))
     assert moves_of(game)[1].charged_us > 30 * MILLISECOND
-    assert forfeit_in(game, Reason.TIMEOUT).overrun.cpu_us == 0
+    assert forfeit_in(game, "timeout").overrun.cpu_us == 0

@@ -3,7 +3,6 @@
 import pytest
 
 from referee.base.limits import MIB, Limits
-from referee.scoring.series import Reason
 from tests.faults.staging import LINES, forfeit_in, was_played_out
 
 TIGHT = Limits(memory=80 * MIB, processes=40, scratch=4 * MIB)
@@ -18,11 +17,11 @@ def excess_after(stage, act, reason, moment="play-2", transport=(LINES,)):
 
 @pytest.mark.parametrize("act", ["allocate 100", "allocate_shared 100"])
 def test_a_bot_that_passes_its_memory_limit_forfeits(stage, act):
-    assert excess_after(stage, act, Reason.MEMORY).limit == "memory"
+    assert excess_after(stage, act, "memory").limit == "memory"
 
 
 def test_the_children_of_a_grpc_servers_thread_count_too(stage):
-    assert excess_after(stage, "allocate_in_children 4 25", Reason.MEMORY, transport=()).limit == "memory"
+    assert excess_after(stage, "allocate_in_children 4 25", "memory", transport=()).limit == "memory"
 
 
 def test_the_same_bot_plays_on_under_a_higher_limit_and_its_peak_is_recorded(stage):
@@ -43,7 +42,7 @@ def test_pages_that_forks_share_count_once(stage):
 def test_a_bot_that_starts_too_many_threads_or_processes_forfeits(stage, act):
     limits = Limits(processes=40)
     [game] = stage.play(f"play-2 {act}", "play-2 sleep", LINES, limits=limits)
-    assert forfeit_in(game, Reason.OVER_LIMIT).excess.limit == "processes"
+    assert forfeit_in(game, "over-limit").excess.limit == "processes"
 
 
 @pytest.mark.parametrize(
@@ -57,12 +56,12 @@ def test_a_bot_that_starts_too_many_threads_or_processes_forfeits(stage, act):
     ],
 )
 def test_a_bot_that_fills_its_scratch_space_forfeits(stage, act):
-    assert excess_after(stage, act, Reason.OVER_LIMIT).limit == "scratch"
+    assert excess_after(stage, act, "over-limit").limit == "scratch"
 
 
 @pytest.mark.parametrize("act", ["nest_folders 30", "park_deleted_file"])
 def test_scratch_space_that_cannot_be_measured_counts_as_full(stage, act):
-    assert excess_after(stage, act, Reason.OVER_LIMIT).limit == "scratch"
+    assert excess_after(stage, act, "over-limit").limit == "scratch"
 
 
 @pytest.mark.parametrize(
@@ -70,4 +69,4 @@ def test_scratch_space_that_cannot_be_measured_counts_as_full(stage, act):
     [("allocate 100", "memory"), ("start_threads 50", "processes"), ("write_deleted_files 2 3", "scratch")],
 )
 def test_limits_hold_before_the_bot_listens(stage, act, limit):
-    assert excess_after(stage, act, Reason.NO_START, moment="launch").limit == limit
+    assert excess_after(stage, act, "no-start", moment="launch").limit == limit

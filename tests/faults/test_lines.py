@@ -12,10 +12,9 @@ from referee.base.units import MILLISECOND, SECOND
 from referee.bots.diagnosis import HINT
 from referee.bots.player import ProcessPlayer
 from referee.protocol.lines import request_line
-from referee.records.lines import BadReply, encode_body
+from referee.records.lines import encode_body
 from referee.sandbox.isolation import Program
 from referee.sandbox.pipes import Pipes
-from referee.scoring.series import Reason
 from referee.sdk.practice import Clock
 from referee.table.game import requests_in
 from tests.faults.staging import AMPLE, Bystander, forfeit_in, move_time, moves_of, play, was_played_out
@@ -115,13 +114,13 @@ def test_a_move_printed_early_or_twice_never_answers_a_later_request(bot, turn):
 def test_pipes_that_keep_no_order_serve_a_careful_bot_but_pass_a_stale_move(bot, monkeypatch):
     monkeypatch.setattr(Pipes, "keep_order", lambda *_: None)
     assert was_played_out(game_of(bot()))
-    forfeit_in(game_of(bot("say(move); time.sleep(0.05); say('stop')")), Reason.ILLEGAL_MOVE)
+    forfeit_in(game_of(bot("say(move); time.sleep(0.05); say('stop')")), "illegal-move")
 
 
 def test_a_move_that_comes_after_its_timeout_is_not_played_in_the_next_game(bot):
     late = bot("time.sleep(0.3 * (request['series']['game_number'] == 1)); say(move)")
     first, second = play([late, Bystander()], clock=QUICK, games=2)
-    forfeit_in(first, Reason.TIMEOUT)
+    forfeit_in(first, "timeout")
     assert was_played_out(second)
 
 
@@ -138,7 +137,7 @@ def test_a_move_that_comes_after_its_timeout_is_not_played_in_the_next_game(bot)
 )
 def test_a_beginners_timeout_is_explained_in_the_log(bot, turn, hint):
     game = game_of(bot(turn), clock=QUICK)
-    forfeit_in(game, Reason.TIMEOUT)
+    forfeit_in(game, "timeout")
     assert hint in hint_in(game)
 
 
@@ -155,28 +154,28 @@ def test_a_beginners_timeout_is_explained_in_the_log(bot, turn, hint):
 def test_a_greeting_that_does_not_come_is_explained_in_the_log(bot, tmp_path, start, manifest, hint):
     (tmp_path / "bot.toml").write_text(manifest)
     game = game_of(bot(start=start), clock=Clock(SECOND, 0, start_time_us=300 * MILLISECOND))
-    forfeit_in(game, Reason.NO_START)
+    forfeit_in(game, "no-start")
     assert hint in hint_in(game)
     assert not (manifest and "Or is it" in hint_in(game))
 
 
 def test_debugging_that_begins_with_a_moves_word_is_a_bad_reply_whose_text_stays_private(bot):
     game = game_of(bot("say('attack plan: secret')"))
-    assert forfeit_in(game, Reason.BAD_REPLY).reply is BadReply.WRONG_SHAPE
+    assert forfeit_in(game, "bad-reply").reply == "wrong-shape"
     assert 'It answered "attack plan: secret"' in hint_in(game)
     assert b"secret" not in encode_body(game.replay)
 
 
 def test_a_bot_that_answers_once_and_ends_is_told_to_keep_answering(bot):
     game = game_of(bot("say(move); break"))
-    assert forfeit_in(game, Reason.CRASH).exit_status == 0
+    assert forfeit_in(game, "crash").exit_status == 0
     assert len(moves_of(game)) == 1
     assert "keep answering" in hint_in(game)
 
 
 def test_a_reply_and_the_log_are_bounded(bot):
     too_long = game_of(bot("say(move, '#', 'x' * 70_000, end=''); time.sleep(60)"))
-    assert forfeit_in(too_long, Reason.BAD_REPLY).reply is BadReply.TOO_LARGE
+    assert forfeit_in(too_long, "bad-reply").reply == "too-large"
     limits = Limits(output=64 * KIB)
     noisy = game_of(bot(f"say('x' * {4 * MIB} * (request['move_number'] < 3)); say(move)", limits=limits))
     assert was_played_out(noisy)
@@ -185,7 +184,7 @@ def test_a_reply_and_the_log_are_bounded(bot):
 
 def test_a_bot_that_floods_and_never_reads_times_out(bot):
     flood = 'say("durak ready")\nfor _ in range(10**6): say("take\\n" * 500)'
-    forfeit_in(game_of(bot(start=flood), clock=move_time(50)), Reason.TIMEOUT)
+    forfeit_in(game_of(bot(start=flood), clock=move_time(50)), "timeout")
 
 
 def test_a_request_that_is_longer_than_the_pipe_arrives_whole(stage, tmp_path):

@@ -7,7 +7,6 @@ import pytest
 
 from referee.bots import transports
 from referee.durak import Rules
-from referee.scoring.series import Reason
 from referee.table.game import Game
 from referee.table.player import BotFaultError
 from tests.faults.staging import AMPLE, HOST, Bystander, forfeit_in, job, moves_of, play
@@ -59,6 +58,6 @@ def test_timers_that_run_out_in_a_pause_fail_no_call_and_repeat_none(bots, monke
 def test_a_bot_that_hangs_up_after_a_pause_gets_no_second_try(stage):
     bot = stage.player("play print_request", "play-2 hang_up")
     [game] = play([bot, Bystander(lambda _: time.sleep(transports.CHANNEL_LIFE))])
-    forfeit_in(game, Reason.BAD_REPLY)
+    forfeit_in(game, "bad-reply")
     assert (len(moves_of(game)), game.outputs[0].count(b"\n[referee]")) == (1, 1)
     assert len(game.outputs[0].partition(b"[referee]")[0].splitlines()) == 2

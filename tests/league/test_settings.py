@@ -6,14 +6,13 @@ import pytest
 from referee.api import InputError, League
 from referee.durak import Beats, Ending, Rules
 from referee.league.settings import Settings, settings_for
-from referee.scoring.formats import Format, FormatKind
-from referee.scoring.series import Point
+from referee.scoring.formats import Format
 from referee.sdk.practice import Clock
 
 
 def settings_from(folder, text, *overrides):
     (folder / "league.toml").write_bytes(text.encode())
-    return settings_for(folder, overrides)
+    return League(folder).settings(overrides)
 
 
 def test_the_file_that_init_writes_holds_the_defaults(tmp_path):
@@ -87,7 +86,7 @@ def test_an_override_beats_the_file_with_or_without_its_section(tmp_path):
     )
     assert settings.conditions.clock == Clock(move_time_us=200_000, bank_us=3_000_000)
     assert settings.conditions.rules == Rules(pile_on=True)
-    assert settings.schedule.kind is FormatKind.SWISS
+    assert settings.schedule.kind == "swiss"
 
 
 def test_a_preset_takes_effect_in_the_file_that_init_writes(tmp_path):
@@ -107,7 +106,7 @@ def test_a_key_wins_over_the_preset_beside_it_and_an_override_over_the_file(tmp_
 def test_not_last_is_kept_only_among_three_or_more_sides(tmp_path):
     tables = ("players=2", "teams=true", "players=3")
     points = [settings_for(tmp_path, ["point=not-last", table]).point for table in tables]
-    assert points == [Point.FIRST_OUT, Point.FIRST_OUT, Point.NOT_LAST]
+    assert points == ["first-out", "first-out", "not-last"]
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from referee.api import verify
 from referee.records.lines import encode_body
 from referee.records.seal import make_seal, seal_line
 from referee.verify.game import check_file
-from referee.verify.paths import verify
 
 KEY = Ed25519PrivateKey.from_private_bytes(bytes(32))
 OTHER_KEY = Ed25519PrivateKey.from_private_bytes(bytes(range(32)))

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from referee.api import verify
 from referee.records.replay import MAX_REPLAY_SIZE
 from referee.records.transcript import Transcript
 from referee.table.game import requests_in
-from referee.verify.paths import verify
 from tests.memory import traced
 from tests.organiser import export_night
 from tests.records.forging import KEY, check_content, fields_of, lines_of, sealed

@@ -4,10 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from referee.api import read_replay
+from referee.api import read_replay, verify
 from referee.records.transcript import explain
 from referee.scoring.series import Reason
-from referee.verify.paths import verify
 
 SAMPLES = Path(__file__).with_name("samples")
 LEAGUE_KEY = "1277-acf9-98b4-8a1f-27ab-0bd5-dc69-9ef0"

@@ -6,7 +6,6 @@ import pytest
 
 from referee.api import read_replay, resume_night
 from referee.base.limits import KIB
-from referee.records.layout import log_path
 from referee.records.lines import Fault
 from referee.runner import coordinator
 from referee.scoring.series import Reason
@@ -31,7 +30,7 @@ def league(tmp_path, monkeypatch):
 def logs_of(name, folder):
     replays = {path: read_replay(path) for path in folder.glob("*/*.jsonl")}
     in_order = sorted(replays, key=lambda path: replays[path].header.game)
-    return [log_path(path, replays[path].seat_of(name)).read_bytes() for path in in_order]
+    return [path.with_suffix(f".seat-{replays[path].seat_of(name)}.log").read_bytes() for path in in_order]
 
 
 def test_past_the_limit_a_log_keeps_its_end_and_says_why_also_after_a_resume(league, tmp_path):

@@ -24,7 +24,6 @@ from referee.durak import STOP, Rules
 from referee.league.results.index import open_results
 from referee.league.results.report import bot_report
 from referee.learn.analysis import games_beneath
-from referee.records.layout import log_path
 from referee.records.lines import Conditions, Fault
 from referee.records.replay import save_game
 from referee.scoring.series import Reason
@@ -77,7 +76,9 @@ def test_each_deal_is_played_from_both_seats_by_separate_processes(tmp_path):
     assert [header.names.index("teller") for header in headers] == [0, 1, 0, 1, 0]
     assert headers[0].deck == headers[1].deck != headers[2].deck == headers[3].deck
     assert (headers[0].dealer, headers[0].opener) == (headers[1].dealer, headers[1].opener)
-    processes = [log_path(path, index % 2).read_text().split()[0] for index, path in enumerate(paths)]
+    processes = [
+        path.with_suffix(f".seat-{index % 2}.log").read_text().split()[0] for index, path in enumerate(paths)
+    ]
     assert processes[0] == processes[2] != processes[1] == processes[3]
     assert (sum(match["score"]), sum(match["pairs"])) == (5, 2)
     assert headers[0].host.sandbox

@@ -6,7 +6,6 @@ import time
 from dataclasses import replace
 
 from referee.base.limits import Limits
-from referee.records.layout import log_path
 from tests.command import referee_json
 from tests.processes import wait_until
 from tests.sandbox.running import output_of, python
@@ -118,6 +117,6 @@ def test_the_partners_of_a_real_team_are_kept_apart(tmp_path):
         words = ("locker.py", "locker.py", "-n", 1, "--set", "teams=true", "--set", "start_time=60s")
         (game,) = referee_json("match", *words, "--out", out, *flags, cwd=tmp_path)["games"]
         assert game["reason"] == "played-out"
-        return any(log_path(tmp_path / game["replay"], seat).exists() for seat in range(4))
+        return any((tmp_path / game["replay"]).with_suffix(f".seat-{seat}.log").exists() for seat in range(4))
 
     assert (heard("free", "--no-sandbox"), heard("confined")) == (True, False)

@@ -5,9 +5,7 @@ import shutil
 
 import pytest
 
-from referee.api import InputError, withdraw
-from referee.records.formats import Kind
-from referee.verify.paths import verify
+from referee.api import InputError, verify, withdraw
 from tests.league.copying import stand_in
 from tests.records.forging import OTHER_KEY, findings, only_finding, resealing_record
 from tests.records.staging import enter, league_of, play, rule
@@ -48,7 +46,7 @@ def test_a_night_cannot_be_taken_out_of_a_league(pair):
 def test_the_first_night_cannot_be_taken_out_either(pair):
     first, _ = (play(pair, SHORT) for _ in range(2))
     shutil.rmtree(first)
-    assert findings(pair.folder) == [(Kind.MISSING, "night.json")]
+    assert findings(pair.folder) == [("missing", "night.json")]
 
 
 def test_the_next_night_pins_a_record_even_against_the_keys_owner(pair):
@@ -110,7 +108,7 @@ def test_a_league_has_one_key_but_two_leagues_can_be_checked_at_once(pair, tmp_p
     report = verify([pair.folder, other.folder])
     assert (report.ok, len(report.signers)) == (True, 2)
     shutil.copytree(theirs, ours.with_name(theirs.name))
-    assert findings(pair.folder) == [(Kind.WRONG_SIGNER, "night.json")]
+    assert findings(pair.folder) == [("wrong-signer", "night.json")]
     assert only_finding(pair.folder).endswith(f"first record by {pair.vault.fingerprint()}.")
 
 
@@ -128,7 +126,7 @@ def test_a_ruling_alone_is_held_against_the_pinned_key(league, night):
     assert findings(ruling, key=league.vault.fingerprint()) == []
     with resealing_record(ruling, OTHER_KEY):
         pass
-    assert findings(ruling, key=league.vault.fingerprint()) == [(Kind.WRONG_SIGNER, ruling.name)]
+    assert findings(ruling, key=league.vault.fingerprint()) == [("wrong-signer", ruling.name)]
 
 
 def test_a_receipt_fits_the_night_that_it_was_promised(pair):
@@ -167,7 +165,7 @@ def test_no_receipt_passes_a_later_night_whose_secret_was_changed(pair, tmp_path
     alone = shutil.copytree(night, tmp_path / "alone")
     assert findings(night) == []
     for receipt in (early, due):
-        assert (Kind.BROKEN_CHAIN, "night.json") in findings(night, receipts=[receipt])
+        assert ("broken-chain", "night.json") in findings(night, receipts=[receipt])
         with pytest.raises(InputError, match="cannot show"):
             verify([alone], receipts=[receipt])
 
@@ -178,7 +176,7 @@ def test_a_receipt_shows_a_secret_that_was_changed_after_the_entries_were_in(pai
     draw_another_secret(pair)
     night = play(pair, SHORT)
     assert findings(night) == []
-    assert [kind for kind, _ in findings(night, receipts=[receipt])] == [Kind.BROKEN_CHAIN]
+    assert [kind for kind, _ in findings(night, receipts=[receipt])] == ["broken-chain"]
 
 
 def test_a_receipt_does_not_fit_a_night_that_says_it_was_not_committed(pair):
@@ -186,7 +184,7 @@ def test_a_receipt_does_not_fit_a_night_that_says_it_was_not_committed(pair):
     night = play(pair, SHORT)
     with resealing_record(night / "night.json", pair.vault.key()) as record:
         record["plan"]["committed"] = False
-    assert [kind for kind, _ in findings(night, receipts=[receipt])] == [Kind.BROKEN_CHAIN]
+    assert [kind for kind, _ in findings(night, receipts=[receipt])] == ["broken-chain"]
 
 
 def test_a_receipt_shows_a_bot_that_was_left_out_or_replaced(pair):
@@ -206,10 +204,10 @@ def test_a_receipt_must_be_whole_and_the_leagues_own(league, night):
     with resealing_record(receipt, OTHER_KEY):
         pass
     assert only_finding(night, receipts=[receipt]).endswith("who signed none of these nights.")
-    assert findings(night, receipts=[receipt]) == [(Kind.WRONG_SIGNER, receipt.name)]
-    assert findings(receipt, key=league.vault.fingerprint()) == [(Kind.WRONG_SIGNER, receipt.name)]
+    assert findings(night, receipts=[receipt]) == [("wrong-signer", receipt.name)]
+    assert findings(receipt, key=league.vault.fingerprint()) == [("wrong-signer", receipt.name)]
     receipt.write_text(receipt.read_text().replace(json.loads(receipt.read_text())["commitment"], "0" * 64))
-    assert findings(night, receipts=[receipt]) == findings(receipt) == [(Kind.EDITED, receipt.name)]
+    assert findings(night, receipts=[receipt]) == findings(receipt) == [("edited", receipt.name)]
 
 
 def test_a_receipt_is_never_called_kept_without_a_night(league, night):
@@ -222,4 +220,4 @@ def test_a_receipt_is_never_called_kept_without_a_night(league, night):
     with pytest.raises(InputError, match=r"^A receipt is checked against a night's record\. Give the"):
         verify([next(night.glob("*/*.jsonl"))], receipts=[receipt])
     (night / "night.json").write_text("")
-    assert findings(night, receipts=[receipt]) == [(Kind.CUT_OFF, "night.json")]
+    assert findings(night, receipts=[receipt]) == [("cut-off", "night.json")]

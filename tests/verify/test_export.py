@@ -5,10 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from referee.api import read_replay
-from referee.records.formats import Kind
-from referee.verify.export import ALWAYS_UNPACKED
-from referee.verify.paths import verify
+from referee.api import read_replay, verify
 from tests.command import refusal_of
 from tests.organiser import export_night
 from tests.records.forging import findings, only_finding
@@ -75,25 +72,25 @@ def test_one_series_verifies_as_partial(night, tmp_path):
         report = verify([path])
         assert (report.problems, report.nights[0].whole, report.nights[0].only_series) == ([], False, SERIES)
     (unpacked / SERIES / "game-2.jsonl").unlink()
-    assert findings(unpacked) == [(Kind.MISSING, "game-2.jsonl")]
+    assert findings(unpacked) == [("missing", "game-2.jsonl")]
 
 
 def test_a_night_cannot_hide_a_game_by_dressing_as_one_series(league, night):
     shutil.rmtree(night / SERIES)
     (night / "records").mkdir()
     shutil.copy(night / "night.json", night / "records")
-    assert {kind for kind, _ in findings(night)} == {Kind.MISSING}
+    assert {kind for kind, _ in findings(night)} == {"missing"}
     (night / "night.json").unlink()
-    assert {kind for kind, _ in findings(night)} == {Kind.MISSING}
+    assert {kind for kind, _ in findings(night)} == {"missing"}
     shutil.rmtree(night / "round-robin-1-1")
     assert not verify([night]).nights[0].whole
-    assert {kind for kind, _ in findings(league.folder)} == {Kind.MISSING}
+    assert {kind for kind, _ in findings(league.folder)} == {"missing"}
 
 
 def test_a_night_with_one_series_left_is_not_taken_for_an_export_of_it(night):
     for series in ("round-robin-1-1", "round-robin-2-1"):
         shutil.rmtree(night / series)
-    assert {kind for kind, _ in findings(night)} == {Kind.MISSING}
+    assert {kind for kind, _ in findings(night)} == {"missing"}
 
 
 def test_findings_name_the_place_within_the_zip(league, night, tmp_path):
@@ -115,7 +112,7 @@ def test_two_exports_are_checked_as_a_chain(league, night, tmp_path):
     league.vault.replace_next()
     exports = [export_night(one, tmp_path).path for one in (night, play(league, "series.points=1"))]
     [(path, finding)] = verify(exports).problems
-    assert (path.parents[1], finding.kind) == (exports[1], Kind.BROKEN_CHAIN)
+    assert (path.parents[1], finding.kind) == (exports[1], "broken-chain")
 
 
 def test_logs_that_would_pack_to_nothing_do_not_make_an_export_look_like_a_bomb(league, tmp_path):
@@ -221,7 +218,7 @@ def test_a_zip_that_is_no_export_is_refused(tmp_path, members, method, message):
 def test_a_zip_that_claims_a_huge_size_is_refused_before_it_is_unpacked(tmp_path):
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
         archive.writestr("game.jsonl", "text")
-        archive.infolist()[0].file_size = ALWAYS_UNPACKED + 1
+        archive.infolist()[0].file_size = 64 * 2**20 + 1
     assert (
         only_finding(tmp_path / "a.zip") == "a.zip: unreadable: it would unpack to over 100 times its size."
     )

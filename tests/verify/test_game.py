@@ -9,7 +9,6 @@ from referee.api import HostError, positions
 from referee.base.limits import GIB, Limits
 from referee.base.units import SECOND
 from referee.durak import STOP, Card, MoveKind, Rules
-from referee.records.formats import Kind
 from referee.records.lines import BadReply, Blame, Conditions, Excess, Fault, Overrun, Result, Void
 from referee.scoring.clock import NO_CLOCK, Timing
 from referee.scoring.series import Reason
@@ -89,13 +88,13 @@ def test_every_honest_game_passes(rules):
     ],
 )
 def test_a_wrong_deal_is_named(replay, sentence):
-    assert verdict(replay) == [(Kind.WRONG_DEAL, 1, sentence)]
+    assert verdict(replay) == [("wrong-deal", 1, sentence)]
 
 
 def test_each_game_of_a_match_begins_with_a_cut_and_no_score():
     assert verdict(with_header(game=7, points=None)) == []
     assert verdict(with_header(game=7, points=None, score=(1, 0))) == [
-        (Kind.WRONG_VERDICT, 1, "game 7 cannot begin at 1–0")
+        ("wrong-verdict", 1, "game 7 cannot begin at 1–0")
     ]
 
 
@@ -127,7 +126,7 @@ def test_the_score_must_be_one_at_which_the_game_could_begin(fields, is_possible
     ],
 )
 def test_the_first_wrong_move_is_named_with_its_line(fields, sentence):
-    assert verdict(with_move(2, with_move(9, charged_us=1), **fields)) == [(Kind.WRONG_VERDICT, 3, sentence)]
+    assert verdict(with_move(2, with_move(9, charged_us=1), **fields)) == [("wrong-verdict", 3, sentence)]
 
 
 def test_no_move_can_follow_the_end():
@@ -145,7 +144,7 @@ def test_each_seat_has_its_own_bank_which_is_spent_to_the_microsecond():
         third = [number for number, line in enumerate(game.moves, 1) if line.seat == seat][2]
         late = with_move(third, game, charged_us=SECOND + 1, wall_us=SECOND + 1)
         sentence = f"move {third} was accepted, but it took 1,000,001 µs and had only 1,000,000 µs"
-        assert verdict(late) == [(Kind.WRONG_VERDICT, third + 1, sentence)]
+        assert verdict(late) == [("wrong-verdict", third + 1, sentence)]
 
 
 def test_with_no_clock_any_time_passes():
@@ -203,7 +202,7 @@ def not_to_move(seat):
     ],
 )
 def test_a_result_must_follow_from_the_moves(replay, result, sentence):
-    assert verdict(replace(replay, result=result)) == [(Kind.WRONG_VERDICT, len(replay.moves) + 2, sentence)]
+    assert verdict(replace(replay, result=result)) == [("wrong-verdict", len(replay.moves) + 2, sentence)]
 
 
 def test_a_draw_is_nobodys_win():

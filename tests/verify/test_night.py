@@ -6,12 +6,10 @@ import shutil
 
 import pytest
 
-from referee.api import InputError, abandon_night
-from referee.records.formats import Kind
+from referee.api import InputError, abandon_night, verify
 from referee.records.lines import Fault
 from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
-from referee.verify.paths import verify
 from tests.records.forging import (
     OTHER_KEY,
     all_findings,
@@ -84,7 +82,7 @@ def test_a_missing_game_is_one_finding(night, name):
 def test_a_missing_series_is_found(night):
     games = len(list((night / THIRD).glob("*.jsonl")))
     shutil.rmtree(night / THIRD)
-    assert [kind for kind, _ in findings(night)] == [Kind.MISSING] * games
+    assert [kind for kind, _ in findings(night)] == ["missing"] * games
 
 
 @pytest.mark.parametrize("place", [f"{FIRST}/game-9.jsonl", "game-1.jsonl", "extra/Game-1.JSONL"])
@@ -107,7 +105,7 @@ def test_a_swapped_game_is_named_with_what_it_holds(night, key):
     with resealing_game(night / SECOND / "game-1.jsonl", key, relist=False) as lines:
         lines[1]["charged_us"] = 7
     wrong, swapped = verify([night]).problems
-    assert wrong.finding.kind is Kind.WRONG_VERDICT
+    assert wrong.finding.kind == "wrong-verdict"
     assert str(swapped) == f"{wrong.path}: swapped: it is not the replay that the record lists."
 
 
@@ -115,7 +113,7 @@ def test_each_damaged_file_has_its_own_finding(night):
     cut, edited = night / SECOND / "game-1.jsonl", night / THIRD / "game-2.jsonl"
     cut.write_bytes(cut.read_bytes()[:2000])
     edited.write_bytes(edited.read_bytes().replace(b'"worker":"test"', b'"worker":"best"'))
-    assert findings(night) == [(Kind.CUT_OFF, "game-1.jsonl"), (Kind.EDITED, "game-2.jsonl")]
+    assert findings(night) == [("cut-off", "game-1.jsonl"), ("edited", "game-2.jsonl")]
 
 
 def test_a_replay_must_be_signed_by_the_key_of_its_record(league, night):
@@ -124,7 +122,7 @@ def test_a_replay_must_be_signed_by_the_key_of_its_record(league, night):
     path.write_bytes(sealed(body, OTHER_KEY))
     assert only_finding(night).endswith(f", not by {league.vault.fingerprint()}.")
     path.write_bytes(sealed(body, key=None))
-    assert findings(night) == [(Kind.EDITED, "game-1.jsonl")]
+    assert findings(night) == [("edited", "game-1.jsonl")]
 
 
 def test_a_log_may_be_absent_but_not_changed_or_made_up(night):
@@ -144,7 +142,7 @@ def test_a_log_may_be_absent_but_not_changed_or_made_up(night):
 def test_the_record_pins_a_game_even_against_the_keys_owner(night, key):
     with resealing_game(night / THIRD / "game-1.jsonl", key, relist=False) as lines:
         lines[1]["note"] = "I resign"
-    assert findings(night) == [(Kind.SWAPPED, "game-1.jsonl")]
+    assert findings(night) == [("swapped", "game-1.jsonl")]
 
 
 def test_a_chosen_deal_is_found_though_the_game_is_sound_and_every_seal_is_good(league, night, key):
@@ -224,9 +222,9 @@ def test_a_damaged_record_is_named_and_the_replays_are_still_checked(night):
     record, replay = night / "night.json", night / THIRD / "game-1.jsonl"
     replay.write_bytes(b"")
     record.write_bytes(record.read_bytes().replace(b'"forfeits":1', b'"forfeits":0'))
-    assert findings(night) == [(Kind.EDITED, "night.json"), (Kind.CUT_OFF, "game-1.jsonl")]
+    assert findings(night) == [("edited", "night.json"), ("cut-off", "game-1.jsonl")]
     record.write_bytes(record.read_bytes()[:1500])
-    assert findings(night)[0] == (Kind.CUT_OFF, "night.json")
+    assert findings(night)[0] == ("cut-off", "night.json")
 
 
 def test_a_record_cannot_be_unsigned_or_newer_or_of_another_kind(league, night, key):
@@ -238,7 +236,7 @@ def test_a_record_cannot_be_unsigned_or_newer_or_of_another_kind(league, night, 
     )
     with resealing_record(path, key) as record:
         record["format"] = 99
-    assert findings(night) == [(Kind.NEWER_FORMAT, "night.json")]
+    assert findings(night) == [("newer-format", "night.json")]
     shutil.copy(next(league.receipts.folder.iterdir()), path)
     assert (
         only_finding(night)
@@ -336,9 +334,9 @@ def test_replays_after_a_wrong_place_in_the_record_are_still_checked(night, key)
     with resealing_game(night / THIRD / "game-2.jsonl", OTHER_KEY, relist=False):
         pass
     assert findings(night) == [
-        (Kind.WRONG_VERDICT, "night.json"),
-        (Kind.CUT_OFF, "game-1.jsonl"),
-        (Kind.WRONG_SIGNER, "game-2.jsonl"),
+        ("wrong-verdict", "night.json"),
+        ("cut-off", "game-1.jsonl"),
+        ("wrong-signer", "game-2.jsonl"),
     ]
     assert verify([night]).nights[0].rulings == 0
 
@@ -360,7 +358,7 @@ def test_an_unfinished_night_fails_until_it_is_abandoned(tmp_path, schedule, tur
     with pytest.raises(KeyboardInterrupt):
         play(league, f"night.format={schedule}", players=dict.fromkeys("abcd", stopping), seed="stop")
     night = league.night_folder()
-    assert (findings(night), findings(league.folder)) == ([(Kind.UNFINISHED, night.name)], [])
+    assert (findings(night), findings(league.folder)) == ([("unfinished", night.name)], [])
     assert only_finding(night).endswith(
         "unfinished: this night has no record yet, so its replays were checked one by one."
     )
@@ -377,7 +375,7 @@ def test_a_series_is_checked_against_the_record_above_it_and_is_called_partial(n
     for path in (night / THIRD, ".", "notes/.."):
         report = verify([path])
         assert (report.problems, report.nights[0].whole, report.nights[0].only_series) == ([], False, THIRD)
-    assert findings(night / SECOND) == [(Kind.MISSING, "game-1.jsonl"), (Kind.ADDED, "game-9.jsonl")]
+    assert findings(night / SECOND) == [("missing", "game-1.jsonl"), ("added", "game-9.jsonl")]
 
 
 def test_not_every_folder_within_a_night_is_taken_for_a_series(night):
@@ -396,7 +394,7 @@ def test_a_record_alone_is_rebuilt_and_is_called_partial(night, key):
     assert (report.problems, report.replays, report.nights[0].whole) == ([], 0, False)
     with resealing_record(night / "night.json", key) as record:
         record["standings"][0]["games_won"] += 1
-    assert findings(night / "night.json") == [(Kind.WRONG_VERDICT, "night.json")]
+    assert findings(night / "night.json") == [("wrong-verdict", "night.json")]
 
 
 def test_the_key_can_be_pinned_however_the_fingerprint_was_copied(league, night):
@@ -408,7 +406,7 @@ def test_the_key_can_be_pinned_however_the_fingerprint_was_copied(league, night)
         only_finding(night, key=wrong)
         == f"night.json: wrong-signer: it is signed by {right}, not by {wrong}."
     )
-    assert findings(night / THIRD / "game-1.jsonl", key=wrong) == [(Kind.WRONG_SIGNER, "game-1.jsonl")]
+    assert findings(night / THIRD / "game-1.jsonl", key=wrong) == [("wrong-signer", "game-1.jsonl")]
     for too_weak in (right[:9], "", right + "0"):
         with pytest.raises(InputError, match="is not a fingerprint"):
             verify([night], key=too_weak)

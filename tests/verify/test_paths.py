@@ -5,14 +5,13 @@ import shutil
 
 import pytest
 
-from referee.api import InputError
-from referee.records.formats import Kind
-from referee.records.replay import MAX_REPLAY_SIZE
-from referee.verify.paths import MAX_DEPTH, verify
+from referee.api import InputError, verify
 from tests.command import CHECKOUT
 from tests.memory import traced
 from tests.records.forging import file_of, findings, only_finding
 from tests.records.staging import Scripted, league_of, play, played, rule
+
+MAX_DEPTH, MAX_REPLAY_SIZE = 8, 4 * 2**20  # as docs/specification/formats.md says
 
 
 @pytest.fixture
@@ -40,7 +39,7 @@ def test_a_match_verifies_as_unsigned_but_not_with_a_pinned_key(match):
 
 def test_a_wrong_game_of_a_match_is_found(match):
     (match / "games/game-2.jsonl").write_bytes(b"")
-    assert findings(match) == [(Kind.CUT_OFF, "game-2.jsonl")]
+    assert findings(match) == [("cut-off", "game-2.jsonl")]
 
 
 def test_a_nights_replays_can_be_checked_away_from_it_and_the_report_says_so(night, tmp_path):
@@ -105,7 +104,7 @@ def test_a_file_that_cannot_be_read_is_named():
 def test_pipes_and_circles_cannot_hold_it_up(match):
     (match / "circle").symlink_to(match)
     os.mkfifo(match / "pipe.jsonl")
-    assert findings(match) == [(Kind.UNREADABLE, "pipe.jsonl")]
+    assert findings(match) == [("unreadable", "pipe.jsonl")]
     with pytest.raises(InputError, match="is a pipe or a device"):
         verify([match / "pipe.jsonl"])
 
@@ -115,7 +114,7 @@ def test_folders_are_searched_only_so_deep(tmp_path, top, below):
     deepest = tmp_path.joinpath(top, below, *"d" * (MAX_DEPTH - 1))
     deepest.mkdir(parents=True)
     (deepest / "game.jsonl").touch()
-    assert findings(tmp_path / top) == [(Kind.CUT_OFF, "game.jsonl")]
+    assert findings(tmp_path / top) == [("cut-off", "game.jsonl")]
     (deepest / "d").mkdir()
     with pytest.raises(InputError, match="folders deep"):
         verify([tmp_path / top])
@@ -126,7 +125,7 @@ def test_a_file_far_past_the_limit_is_not_read_whole(tmp_path):
     path.touch()
     os.truncate(path, 10 * MAX_REPLAY_SIZE)
     found, peak = traced(findings, path)
-    assert found == [(Kind.UNREADABLE, "film.mp4")]
+    assert found == [("unreadable", "film.mp4")]
     assert peak < 2 * MAX_REPLAY_SIZE
 
 

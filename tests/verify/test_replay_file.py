@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from referee.api import InputError, RefusalError, read_replay
-from referee.records.formats import Kind
 from referee.records.lines import encode_body
 from referee.records.replay import MAX_LINES, MAX_REPLAY_SIZE, sealed_replay
 from referee.verify.game import playable_replay
@@ -72,11 +71,11 @@ def test_any_other_change_fails_and_its_cause_is_named(data, expected):
 
 def test_a_file_that_is_cut_anywhere_is_called_cut_off():
     ends = [*range(0, len(FILE), 41), *range(len(BODY) - 3, len(FILE))]
-    assert {check_content(FILE[:end]).finding.kind for end in ends} == {Kind.CUT_OFF}
+    assert {check_content(FILE[:end]).finding.kind for end in ends} == {"cut-off"}
 
 
 def test_a_windows_file_that_is_cut_within_a_line_break_is_called_cut_off():
-    assert check_content(BODY.replace(b"\n", b"\r\n")[:-1]).finding.kind is Kind.CUT_OFF
+    assert check_content(BODY.replace(b"\n", b"\r\n")[:-1]).finding.kind == "cut-off"
 
 
 def test_no_byte_of_the_seal_can_change():
@@ -97,7 +96,7 @@ def test_a_change_to_any_field_of_any_kind_of_line_is_called_an_edit(sample):
             edited = copy.deepcopy(lines[number])
             change(edited, place)
             checked = check_content(joined([*lines[:number], edited, *lines[number + 1 :]]))
-            assert (checked.finding.kind, checked.seal) == (Kind.EDITED, None), (number, place)
+            assert (checked.finding.kind, checked.seal) == ("edited", None), (number, place)
 
 
 def test_an_edited_file_is_told_from_a_wrong_verdict_and_both_name_the_line():
@@ -112,12 +111,12 @@ def test_a_newer_format_is_told_from_an_edit_of_the_number():
     newer = b'{"type":"game","format":99}\n{"type":"shuffle"}\n'
     advice = "f:1: newer-format: it is in format 99, and this referee reads up to 4. Upgrade durak-referee."
     assert said(sealed(newer)) == said(newer) == advice
-    assert check_content(FILE.replace(b'"format":1', b'"format":99')).finding.kind is Kind.EDITED
+    assert check_content(FILE.replace(b'"format":1', b'"format":99')).finding.kind == "edited"
 
 
 def test_a_nights_replay_cannot_pass_as_unsigned():
     stripped = "a night's replay is always signed, and its signature has been removed"
-    assert check_content(file_of(GAME, key=None)) == (GAME, None, (Kind.EDITED, SEAL_LINE, stripped))
+    assert check_content(file_of(GAME, key=None)) == (GAME, None, ("edited", SEAL_LINE, stripped))
     assert said(file_of(played(night=None), key=None)) is None
 
 
@@ -195,7 +194,7 @@ def test_a_sound_game_can_be_played_back_and_comes_with_the_state_of_its_seal(tm
     path.write_bytes(FILE)
     assert playable_replay(path) == sealed_replay(path)
     path.write_bytes(FILE[:-1] + b" \n")
-    assert playable_replay(path) == (GAME, (Kind.EDITED, SEAL_LINE, "the seal is not written as it was"))
+    assert playable_replay(path) == (GAME, ("edited", SEAL_LINE, "the seal is not written as it was"))
 
 
 OVERCHARGED = BODY.replace(b'"charged_us":400', b'"charged_us":7', 1)

@@ -5,9 +5,7 @@ import shutil
 
 import pytest
 
-from referee.api import Action, Ruling, make_ruling
-from referee.records.formats import Kind
-from referee.verify.paths import verify
+from referee.api import Action, Ruling, make_ruling, verify
 from tests.records.forging import OTHER_KEY, all_findings, findings, only_finding, resealing_record
 from tests.records.staging import InProcess, Scripted, league_of, play, rule
 
@@ -57,7 +55,7 @@ def test_a_ruling_cannot_be_taken_out(ruled):
 
 def test_the_games_of_a_ruling_cannot_be_taken_out(ruled):
     (ruled / SERIES / "game-1-attempt-2.jsonl").unlink()
-    assert findings(ruled) == [(Kind.MISSING, "game-1-attempt-2.jsonl")]
+    assert findings(ruled) == [("missing", "game-1-attempt-2.jsonl")]
     (ruled / "ruling-1-games.json").unlink()
     expected = "ruling-2.json: missing: the games that the ruling before it called for have no record."
     assert only_finding(ruled) == expected
@@ -73,13 +71,13 @@ def test_a_ruling_whose_games_are_yet_to_be_played_leaves_the_night_unfinished(l
 def test_a_damaged_ruling_is_named(ruled):
     path = ruled / "ruling-2.json"
     path.write_text(path.read_text().replace("a test", "a whim"))
-    assert findings(ruled) == [(Kind.EDITED, "ruling-2.json")]
+    assert findings(ruled) == [("edited", "ruling-2.json")]
 
 
 def test_only_the_leagues_key_can_rule(ruled):
     with resealing_record(ruled / "ruling-2.json", OTHER_KEY):
         pass
-    assert findings(ruled) == [(Kind.WRONG_SIGNER, "ruling-2.json")]
+    assert findings(ruled) == [("wrong-signer", "ruling-2.json")]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,6 @@ import sys
 
 import pytest
 
-from referee.bots.starters import sample_path
 from tests.bots.submitting import folder_of
 
 MEGABYTE = 10**6
@@ -45,7 +44,7 @@ def test_a_numpy_bot_with_200_mb_of_weights_plays_a_night_in_the_sandbox(tmp_pat
 
     referee("init")
     referee("submit", heavy)
-    referee("submit", sample_path("greedy"), "--no-check")
+    referee("submit", "greedy", "--no-check")
     (series,) = json.loads(referee("night", "--seed", "numpy", "--json"))["series"]
 
     assert max(series["score"]) == 5

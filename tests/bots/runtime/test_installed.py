@@ -10,7 +10,6 @@ import pytest
 
 from referee.api import HostError, InputError, League
 from referee.bots.policy import DependencyPolicy
-from referee.league.settings import settings_for
 from tests.bots.submitting import file_of, folder_of, printed, refusal
 
 CONDA = Path("/opt/runtimes")  # made by .ci/toolchains
@@ -53,7 +52,7 @@ def test_a_wrong_folder_is_the_hosts_fault(store, tmp_path, folder, cause):
 
 def test_a_folder_must_be_given_whole(tmp_path):
     with pytest.raises(InputError, match="not a whole path"):
-        settings_for(tmp_path, ["runtimes=envs/ruby"])
+        League.create(tmp_path).settings(["runtimes=envs/ruby"])
 
 
 @pytest.mark.toolchains

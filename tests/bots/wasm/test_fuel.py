@@ -9,11 +9,9 @@ from referee.base.limits import MIB, Limits
 from referee.bots.store import Store
 from referee.bots.wasm import player
 from referee.durak import Rules
-from referee.records.lines import Blame
 from referee.runner.check import StandIn
 from referee.scoring.clock import Meter
 from referee.scoring.seeds import match_seeds
-from referee.scoring.series import Reason
 from referee.sdk.practice import Clock
 from referee.table.game import Game, play_game
 from referee.table.request import SeriesScore
@@ -48,7 +46,7 @@ def play(store, tmp_path):
 def test_clock_chance_and_memory_depend_on_the_game_alone(play):
     counts_moves = "(global.set $note (i64.add (global.get $note) (i64.extend_i32_u (global.get $moves))))"
     first, other, again = play(THINKER + counts_moves, deals=(1, 2, 1))
-    assert first[1].reason is Reason.PLAYED_OUT
+    assert first[1].reason == "played-out"
     assert again == first
     assert other[0][0].note != first[0][0].note
     assert len({line.charged_us for line in first[0]}) > 3
@@ -65,7 +63,7 @@ def test_a_sleep_moves_the_clock_and_is_charged_without_taking_time(play):
 def test_a_bot_cannot_print_its_own_report(play):
     forge = "".join(f"(call $print (i32.const {file}) (i32.const 240) (i32.const 37))" for file in (1, 2, 3))
     [(moves, result, log)] = play(f"(call $count (i64.const 1000000)) {forge}")
-    assert result.reason is Reason.PLAYED_OUT
+    assert result.reason == "played-out"
     assert min(line.charged_us for line in moves) > 5000
     assert log.count('["printed", 0, 0, true, "take\\n", 0]') == 2 * len(moves)
 
@@ -79,11 +77,11 @@ def test_memory_is_refused_at_the_limit(play):
 @pytest.mark.parametrize(
     ("code", "reason", "detail"),
     [
-        ("(loop (br 0))", Reason.TIMEOUT, ""),
-        ("(call $sleep (i64.const -1))", Reason.TIMEOUT, ""),
-        ("(br $requests)", Reason.TIMEOUT, "it waited for input, and had not answered"),
-        ("(call $recurse)", Reason.CRASH, "WebAssembly trapped: stack overflow"),
-        ("(call $exit (i32.const 7))", Reason.CRASH, ""),
+        ("(loop (br 0))", "timeout", ""),
+        ("(call $sleep (i64.const -1))", "timeout", ""),
+        ("(br $requests)", "timeout", "it waited for input, and had not answered"),
+        ("(call $recurse)", "crash", "WebAssembly trapped: stack overflow"),
+        ("(call $exit (i32.const 7))", "crash", ""),
     ],
 )
 def test_a_fault_is_the_bots_own(play, code, reason, detail):
@@ -95,7 +93,7 @@ def test_a_fault_is_the_bots_own(play, code, reason, detail):
 
 def test_a_bot_that_begins_with_too_much_memory_does_not_start(play):
     [(_, result, _)] = play("", pages=1025)
-    assert (result.reason, result.faults[0].excess.used) == (Reason.NO_START, 1025 * 2**16)
+    assert (result.reason, result.faults[0].excess.used) == ("no-start", 1025 * 2**16)
 
 
 def test_the_backstop_is_the_hosts_fault(play, monkeypatch):
@@ -103,12 +101,12 @@ def test_the_backstop_is_the_hosts_fault(play, monkeypatch):
     monkeypatch.setattr(player, "SLOWEST_FUEL_PER_SECOND", 10**12)
     clock = dataclasses.replace(FUEL, move_time_us=100 * 10**6, start_time_us=10**11)
     [(_, result, _)] = play("(loop (br 0))", clock=clock)
-    assert (result.void.blame, result.faults) == (Blame.HOST, (None, None))
+    assert (result.void.blame, result.faults) == ("host", (None, None))
     assert "backstop" in result.void.detail
 
 
 def test_on_the_hosts_clock_one_instance_plays_on_and_a_trap_is_a_crash(play):
     first, second = play(on_move(50, "(unreachable)"), deals=(1, 1), clock=Clock())
-    assert first[1].reason is Reason.PLAYED_OUT
+    assert first[1].reason == "played-out"
     assert second[1].faults[0].exit_status == 134
     assert "unreachable" in second[2]

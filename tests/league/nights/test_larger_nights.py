@@ -6,12 +6,20 @@ import zipfile
 
 import pytest
 
-from referee.api import GameFilter, League, abandon_night, find_games, night_table, resume_night, season_table
+from referee.api import (
+    GameFilter,
+    League,
+    abandon_night,
+    find_games,
+    night_table,
+    resume_night,
+    season_table,
+    verify,
+)
 from referee.league.nights.forecast import clock_that_fits, forecast
 from referee.records.lines import Fault
 from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
-from referee.verify.paths import verify
 from referee.web.server.api import find_log, list_logs
 from referee.web.site.contents import Contents
 from referee.web.site.views import LeagueView

@@ -15,10 +15,7 @@ from referee.api import (
     submit,
     withdraw,
 )
-from referee.bots.starters import sample_path
-from referee.league.entrants.entries import find_entry
 from referee.league.nights.forecast import seeded_entrants
-from referee.league.nights.plan import UnfinishedNightError
 from referee.scoring.seeds import commitment_to
 from tests.command import referee
 from tests.faults.staging import write_unruly_bot
@@ -68,7 +65,7 @@ def test_a_knockout_is_seeded_by_the_season(played):
 
 def test_each_night_reveals_the_secret_that_was_promised_and_promises_the_next(tmp_path):
     league = make_league(tmp_path / "league", "greedy", points=1)
-    receipt = Path(submit(league, sample_path("random"), check=False).receipt)
+    receipt = Path(submit(league, "random", check=False).receipt)
     promised = league.next_commitment()
 
     practice = play_night(league, practice=True).record
@@ -89,10 +86,10 @@ def test_each_night_reveals_the_secret_that_was_promised_and_promises_the_next(t
 def test_a_resumed_night_keeps_its_own_settings_and_bot_versions(played, copy):
     with pytest.raises(KeyboardInterrupt):
         play_night(copy, seed="one", on_progress=stop_after(3))
-    with pytest.raises(UnfinishedNightError, match=r"--resume.*--abandon"):
+    with pytest.raises(InputError, match=r"--resume.*--abandon"):
         play_night(copy)
     (copy.folder / "league.toml").write_text("[series]\npoints = 9")
-    submit(copy, sample_path("bare"), name="greedy", check=False)
+    submit(copy, "bare", name="greedy", check=False)
     withdraw(copy, "random")
 
     night = resume_night(copy)
@@ -119,7 +116,7 @@ def test_during_a_night_a_second_is_refused_and_a_submission_waits_for_the_next(
     def meanwhile(_progress):
         if not seen:
             seen["second"] = referee("night", "--league", league.folder)
-            seen["submission"] = submit(league, sample_path("counter"), name="greedy", check=False)
+            seen["submission"] = submit(league, "counter", name="greedy", check=False)
             seen["running"] = league.locks.night_is_running()
 
     night = play_night(league, on_progress=meanwhile)
@@ -170,7 +167,8 @@ def test_a_night_that_cannot_be_played_uses_up_nothing(tmp_path):
 
 
 def test_a_bot_whose_stored_copy_has_changed_is_not_played_and_not_blamed(copy):
-    source = copy.store.get(find_entry(copy, "greedy").current.digest).folder / "bot.py"
+    digests = {entry.entrant.name: entry.entrant.digest for entry in list_entries(copy)}
+    source = copy.store.get(digests["greedy"]).folder / "bot.py"
     source.chmod(0o644)
     source.write_text("raise SystemExit(1)")
     with pytest.raises(HostError, match=r"stored copy of greedy .* is damaged"):

@@ -1,5 +1,6 @@
 """Nights on a schedule. The server's clock is a test's own, which begins some weeks ago."""
 
+import json
 import time
 from datetime import UTC, datetime, timedelta
 from itertools import accumulate
@@ -7,12 +8,10 @@ from itertools import accumulate
 import pytest
 from msgspec.structs import replace
 
-from referee.api import HostError, InputError, Venue, next_night, play_night, submit
+from referee.api import HostError, InputError, League, Venue, next_night, night_table, play_night, submit
 from referee.league.entrants.uploads import MOST_CRASHES, Inbox, interrupted
 from referee.league.nights.agenda import read_agenda
-from referee.league.nights.night import Night
 from referee.league.nights.schedule import ScheduledNights
-from referee.league.settings import settings_for
 from tests.command import referee, referee_json
 from tests.league.staging import assert_verifies, make_league, send
 from tests.records.staging import play
@@ -23,7 +22,7 @@ WEEKLY = '[schedule]\ncron = "0 19 * * THU"\ntimezone = "Europe/Amsterdam"\n'
 
 def settings_from(folder, text):
     (folder / "league.toml").write_bytes(text.encode())
-    return settings_for(folder)
+    return League(folder).settings()
 
 
 def utc(text):
@@ -42,7 +41,7 @@ class Server:
 
 
 def statuses(league):
-    return [Night.load(folder).status for folder in league.night_folders()]
+    return [night_table(league, folder).night.status for folder in league.night_folders()]
 
 
 @pytest.mark.parametrize("zone_of", ["league", "host"])
@@ -116,7 +115,8 @@ def test_missed_nights_are_one_night_which_takes_the_uploads_and_is_never_played
     Inbox(league).put_back(interrupted(replace(Inbox(league).find(deadly.id), crashes=MOST_CRASHES)))
     agenda = (league.private_folder / "agenda.json").read_bytes()
     Server(league).attend()
-    assert [bot.name for bot in Night.load(league.night_folder()).plan.entrants] == ["ada", "greedy"]
+    plan = json.loads((league.night_folder() / "night.json").read_text())["plan"]
+    assert [bot["name"] for bot in plan["entrants"]] == ["ada", "greedy"]
     (league.private_folder / "agenda.json").write_bytes(agenda)  # as if killed before it could note anything
     Server(league).attend()
     assert statuses(league) == ["finished"]

@@ -25,13 +25,10 @@ from referee.api import (
     submit,
     withdraw,
 )
-from referee.bots.starters import sample_path
 from referee.cli.main import build_app
 from referee.league.results.index import Results
 from referee.league.results.queries import list_series
 from referee.league.results.standings import Season
-from referee.records.documents import NightRecord, read_record
-from referee.records.formats import plain
 from tests.faults.staging import write_unruly_bot
 from tests.league.staging import make_league, replays_in, stop_after
 
@@ -50,7 +47,7 @@ def league(tmp_path_factory):
     )
     play_night(league, seed="results")
     withdraw(league, "cheat")
-    submit(league, sample_path("counter"), name="greedy", check=False)
+    submit(league, "counter", name="greedy", check=False)
     play_night(league, seed="results")
     play_night(league, league.settings(["season.name=spring"]), seed="results")
     play_night(league, seed="results", practice=True)
@@ -87,8 +84,8 @@ def test_standings_pass_over_practice_and_abandoned_nights_unless_asked(league):
 
 def test_a_nights_rows_are_those_of_its_record_with_ratings_beside_them(league):
     table = answer(league, "standings", "--night", "1")
-    record = read_record(league.night_folder("1") / "night.json", NightRecord).record
-    assert table["standings"] == plain(record.standings)
+    record = json.loads((league.night_folder("1") / "night.json").read_text())
+    assert table["standings"] == record["standings"]
     assert table["ratings"]["greedy"]["elo"] > 0 > table["ratings"]["cheat"]["elo"]
     text = said(league, "standings", "--night", "1")
     assert "cannot tell this bot apart" in text

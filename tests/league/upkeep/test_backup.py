@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import random
 import shutil
 import sqlite3
@@ -26,7 +27,6 @@ from referee.api import (
 )
 from referee.bots.starters import sample_path
 from referee.league.nights.agenda import read_agenda
-from referee.league.nights.night import Night
 from referee.league.upkeep.backup import DIGEST, MembersDigest
 from tests.command import CHECKOUT, referee, referee_json
 from tests.league.staging import assert_verifies, holder_of, make_league, send
@@ -68,7 +68,7 @@ def term(tmp_path_factory):
 
 
 def secret_of(folder, night):
-    return Night.load(League(folder).night_folder(night)).record.record.secret
+    return json.loads((League(folder).night_folder(night) / "night.json").read_text())["secret"]
 
 
 def test_all_but_the_caches_comes_back_and_only_its_owner_may_read_it(term, tmp_path):

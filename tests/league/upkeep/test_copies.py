@@ -14,7 +14,6 @@ import pytest
 from referee import api
 from referee.api import InputError, League, backup, erase, record_loss, rename, restore, retire_secret
 from referee.league.entrants.uploads import Inbox
-from referee.league.nights.night import Night
 from referee.league.results.index import open_results
 from referee.records.seal import as_written
 from referee.web.site.writing import MARK, write_site
@@ -419,7 +418,7 @@ def test_a_copy_retires_its_secret_before_it_plays_and_says_so_once(tmp_path):
     assert api.play_night(moved, venue=InProcess()).plan.commitment == promised
     said = referee("night", "--league", copy.folder).stderr
     assert sum("retires that secret" in line for line in said.splitlines()) == 1
-    assert Night.load(copy.night_folder()).plan.commitment != promised
+    assert json.loads((copy.night_folder() / "night.json").read_text())["plan"]["commitment"] != promised
     play(copy)
     assert len(list(copy.nights_folder.glob("retirement-*"))) == 1
     assert_verifies(copy.folder, receipts=copy.receipts.files())

@@ -7,12 +7,10 @@ from pathlib import Path
 import pytest
 
 from referee import api
-from referee.api import InputError, League, abandon_night, record_loss, resume_night, retire_secret
+from referee.api import InputError, League, abandon_night, record_loss, resume_night, retire_secret, verify
 from referee.league import database
 from referee.league.nights import chain
 from referee.league.nights.plan import begin
-from referee.records.formats import Kind
-from referee.verify.paths import verify
 from tests.command import referee, referee_json, refusal_of
 from tests.league.copying import stand_in
 from tests.league.staging import assert_verifies, index_of, stop_after
@@ -161,7 +159,7 @@ def test_a_lost_replay_changes_no_result_and_ends_nothing(league, first, harm, t
         report = verify([path])
         assert (report.problems, report.nights[0].lost, report.nights[0].whole) == ([], 1, False)
     (first / SERIES / "game-2.jsonl").unlink()
-    assert [problem.finding.kind for problem in verify([first]).problems] == [Kind.MISSING]
+    assert [problem.finding.kind for problem in verify([first]).problems] == ["missing"]
 
 
 def test_the_site_keeps_its_copy_of_a_replay_that_the_league_has_lost(league, first, tmp_path):

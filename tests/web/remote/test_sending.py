@@ -1,3 +1,4 @@
+import json
 import os
 import threading
 from contextlib import contextmanager, suppress
@@ -5,11 +6,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from referee.api import HostError, InputError
+from referee.api import HostError, InputError, list_entries, verify
 from referee.base.limits import MIB
-from referee.league.entrants.entries import find_entry
 from referee.league.entrants.upload_report import Purpose
-from referee.records.documents import Receipt, read_record
 from referee.web.remote.connection import Connection
 from tests.command import referee, referee_json
 from tests.league.staging import make_league
@@ -53,6 +52,14 @@ def decoy(status, headers=(), body=b"", on_upload=lambda upload: None):
             listener.shutdown()
 
 
+def digests_in(league):
+    return {entry.entrant.name: entry.entrant.digest for entry in list_entries(league)}
+
+
+def bot_in(receipt):
+    return json.loads(receipt.read_text())["bot"]
+
+
 def test_a_folder_is_entered_with_a_signed_receipt_and_sending_it_again_changes_nothing(server, tmp_path):
     printing_bot(tmp_path)
     (tmp_path / "bot.toml").write_text('name = "someone else"\nrun = "python3 printer.py"\n')
@@ -62,13 +69,11 @@ def test_a_folder_is_entered_with_a_signed_receipt_and_sending_it_again_changes_
     done = referee("submit", ".", "--to", f"{server.url}enter.html", **options)
     assert (done.returncode, "Entered ada" in done.stdout) == (0, True), done.stderr
     (again,) = referee_json("submit", ".", "--to", server.url, **options)["submissions"]
-    receipt, seal = read_record(tmp_path / again["receipt"], Receipt)
+    receipt = tmp_path / again["receipt"]
     assert again["outcome"] == "unchanged"
-    assert (receipt.bot, seal.signer) == (
-        find_entry(server.league, "ada").entrant,
-        server.league.vault.fingerprint(),
-    )
-    (tmp_path / again["receipt"]).unlink()
+    assert verify([receipt], key=server.league.vault.fingerprint()).ok
+    assert bot_in(receipt) == {"name": "ada", "digest": digests_in(server.league)["ada"]}
+    receipt.unlink()
     assert again["digest"] == server.league.store.add(tmp_path).digest
 
 
@@ -84,7 +89,7 @@ def test_a_second_receipt_for_one_version_is_saved_beside_the_first(server, tmp_
 
     first, second, again = map(receipt_of, ("eve", "fay", "fay"))
     assert (second.stem, again) == (f"{first.stem}-2", second)
-    assert [read_record(path, Receipt).record.bot.name for path in (first, second)] == ["eve", "fay"]
+    assert [bot_in(path)["name"] for path in (first, second)] == ["eve", "fay"]
 
 
 def test_a_remote_check_shows_the_evidence_and_enters_nothing(server, tmp_path):
@@ -92,7 +97,7 @@ def test_a_remote_check_shows_the_evidence_and_enters_nothing(server, tmp_path):
     token = invite(server.league, "boris")
     done = referee("check", "bot.py", "--to", server.url, "--token", token, cwd=tmp_path, prelude=BARE)
     assert (done.returncode, "\\x1b[2J famous last words" in done.stdout) == (1, True), done.stderr
-    assert find_entry(server.league, "boris") is None
+    assert "boris" not in digests_in(server.league)
 
 
 @pytest.mark.parametrize("command", ["submit", "check"])

@@ -11,9 +11,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from referee.api import HostError, InputError, verify
-from referee.records.formats import Kind
 from referee.web.remote import verifying
-from referee.web.site import addresses
 from tests.command import referee, referee_json
 from tests.organiser import publish
 from tests.processes import wait_until
@@ -22,6 +20,12 @@ from tests.web.leagues import copy_of
 from tests.web.serving import served
 
 SHORT = "series.points=1"
+
+CATALOGUE = "nights/index.json"
+
+
+def zip_of(night):
+    return f"nights/{night}/{night}.zip"
 
 
 class _Handler(SimpleHTTPRequestHandler):
@@ -66,13 +70,18 @@ def test_any_page_leads_to_its_night_or_to_the_league_and_nothing_stays_behind(l
     receipt = enter(league, "cat")
     second, third = play(league, SHORT).name, play(league, SHORT).name
     publish(league, host.folder)
-    for page in ("", "index.html#night", addresses.bot("ann"), "league.html"):
+    for page in (
+        "",
+        "index.html#night",
+        f"bots/{next(host.folder.glob('bots/ann-*.html')).name}",
+        "league.html",
+    ):
         assert len(verify([host.url + page]).nights) == 3
     for page in (
         f"nights/{second}",
-        addresses.series(second, "round-robin-1-1"),
+        f"nights/{second}/round-robin-1-1/index.html",
         f"game.html?{second}/round-robin-1-1/game-1#move=3",
-        addresses.archive(second),
+        zip_of(second),
     ):
         report = verify([host.url + page], key=league.vault.fingerprint())
         assert (report.ok, [(night.night, night.whole) for night in report.nights]) == (
@@ -81,7 +90,7 @@ def test_any_page_leads_to_its_night_or_to_the_league_and_nothing_stays_behind(l
         )
 
     (scratch := tmp_path / "scratch").mkdir()
-    url, env = host.url + addresses.night(third), {"TMPDIR": str(scratch)}
+    url, env = f"{host.url}nights/{third}/index.html", {"TMPDIR": str(scratch)}
     done = referee("verify", url, "--receipt", receipt, cwd=scratch, env=env)
     assert (done.returncode, f"the earlier night {second}, which kept it" in done.stdout) == (0, True)
     assert list(scratch.iterdir()) == []
@@ -89,7 +98,7 @@ def test_any_page_leads_to_its_night_or_to_the_league_and_nothing_stays_behind(l
 
 def test_a_forged_replay_is_named_by_its_address(league, host):
     night = league.night_folder().name
-    path = host.folder / addresses.archive(night)
+    path = host.folder / zip_of(night)
     with zipfile.ZipFile(path) as archive:
         files = {name: archive.read(name) for name in archive.namelist()}
     with zipfile.ZipFile(path, "w") as archive:
@@ -101,11 +110,11 @@ def test_a_forged_replay_is_named_by_its_address(league, host):
         "edited",
     )
     path.write_text("no zip")
-    assert verify([host.url]).problems[0].finding.kind is Kind.UNREADABLE
+    assert verify([host.url]).problems[0].finding.kind == "unreadable"
 
 
 def test_a_zip_is_packed_again_after_a_ruling_only_and_an_old_one_hides_no_ruling(league, host):
-    path = host.folder / addresses.archive(league.night_folder().name)
+    path = host.folder / zip_of(league.night_folder().name)
     before, inode = path.read_bytes(), path.stat().st_ino
     publish(league, host.folder)
     assert path.stat().st_ino == inode
@@ -124,18 +133,18 @@ def test_the_live_server_gives_each_night_that_is_over(past, tmp_path):
         assert (report.ok, report.unfinished, len(report.nights)) == (True, 1, 1)
         with pytest.raises(InputError, match=f"Night {second} is not over"):
             verify([f"{server.url}nights/{second}/"])
-        assert server.ask(addresses.archive(second)).status == 404
+        assert server.ask(zip_of(second)).status == 404
         assert server.ask(f"nights/{first}").headers["Location"] == f"{first}/"
 
-        zipped = server.ask(addresses.archive(first))
+        zipped = server.ask(zip_of(first))
         (path := tmp_path / "night.zip").write_bytes(zipped.body)
         assert [name for name in zipfile.ZipFile(path).namelist() if name.endswith(".log")] == []
         known = {"If-None-Match": zipped.headers["ETag"]}
-        assert server.ask(addresses.archive(first), headers=known).status == 304
+        assert server.ask(zip_of(first), headers=known).status == 304
 
 
 def test_the_live_zip_follows_a_ruling(league, tmp_path):
-    address = addresses.archive(league.night_folder().name)
+    address = zip_of(league.night_folder().name)
     with served(league) as server:
         known = {"If-None-Match": server.ask(address).headers["ETag"]}
         rule(league, "disqualify", bot="ann")
@@ -146,7 +155,7 @@ def test_the_live_zip_follows_a_ruling(league, tmp_path):
 
 
 def test_a_redirect_is_followed_on_its_own_host_and_port_and_only_so_often(host):
-    catalogue = f"/club/{addresses.CATALOGUE}"
+    catalogue = f"/club/{CATALOGUE}"
     host.instead[catalogue] = redirect_to(f"{catalogue}?moved")
     assert verify([host.url]).ok
     host.instead[catalogue] = redirect_to(catalogue)
@@ -164,7 +173,7 @@ def test_a_redirect_is_followed_on_its_own_host_and_port_and_only_so_often(host)
 
 
 def test_a_catalogue_has_a_limit_of_its_own(host):
-    path = host.folder / addresses.CATALOGUE
+    path = host.folder / CATALOGUE
     path.write_bytes(path.read_bytes().ljust(4 * 2**20))
     assert verify([host.url]).ok
     path.write_bytes(path.read_bytes() + b" ")
@@ -175,7 +184,7 @@ def test_a_catalogue_has_a_limit_of_its_own(host):
 def test_a_catalogue_cannot_name_a_file_outside_the_temporary_folder(host, tmp_path, monkeypatch):
     (scratch := tmp_path / "scratch").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(scratch))
-    path = host.folder / addresses.CATALOGUE
+    path = host.folder / CATALOGUE
     sound = json.loads(path.read_text())
     for change in (
         {"records": ["nights/../../../decoy.json"]},
@@ -189,7 +198,7 @@ def test_a_catalogue_cannot_name_a_file_outside_the_temporary_folder(host, tmp_p
 
 
 def test_size_is_limited_as_it_comes_and_as_it_is_unpacked(league, host, monkeypatch):
-    packed = (host.folder / addresses.archive(league.night_folder().name)).stat().st_size
+    packed = (host.folder / zip_of(league.night_folder().name)).stat().st_size
     for room in (packed // 2, packed * 2):
         monkeypatch.setattr(verifying, "MOST_BYTES", room)
         with pytest.raises(InputError, match=r"\.zip the files take over"):
@@ -204,7 +213,7 @@ def test_a_host_that_drips_or_breaks_off_is_not_called_a_cheat(host, monkeypatch
         while not given_up.wait(0.02):
             handler.wfile.write(b"x")
 
-    catalogue = f"/club/{addresses.CATALOGUE}"
+    catalogue = f"/club/{CATALOGUE}"
     host.instead[catalogue] = lambda handler: handler.wfile.write(
         b"HTTP/1.0 200 OK\r\nContent-Length: 9\r\n\r\n{"
     )

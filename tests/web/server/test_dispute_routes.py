@@ -3,7 +3,6 @@ import json
 import pytest
 
 from referee.api import GameFilter, file_dispute, find_games
-from referee.league.disputes.cases import MAX_TEXT_LENGTH, MOST_IN_A_ROW
 from tests.command import referee_json
 from tests.organiser import invite, invite_organiser
 from tests.web.games import MARKUP
@@ -11,6 +10,7 @@ from tests.web.leagues import league_with_a_timeout
 from tests.web.serving import served
 
 ALL = "organiser/disputes"
+MAX_TEXT_LENGTH, MOST_IN_A_ROW = 2_000, 5  # as docs/reference/disputes.md says
 
 
 @pytest.fixture(scope="module")

@@ -1,12 +1,11 @@
 """An upload that was acknowledged is entered, wherever the server is stopped."""
 
+import json
 import random
 import signal
-from pathlib import Path
 
-from referee.league.entrants.entries import find_entry
+from referee.api import list_entries, verify
 from referee.league.entrants.uploads import Inbox
-from referee.records.documents import Receipt, read_record
 from tests.league.staging import make_league
 from tests.organiser import invite
 from tests.web.leagues import PRINTING_BOT
@@ -57,8 +56,10 @@ def test_an_upload_outlives_a_stop_at_every_stage(tmp_path):
             assert inbox.file_of(stored.upload).read_text() == PRINTING_BOT
     with served(league) as server:
         done = server.verdict(token, upload)
-    (version,) = find_entry(league, "ada").versions
+    (entry,) = list_entries(league)
+    (version,) = entry.versions
+    assert entry.entrant.name == "ada"
     (receipt,) = league.receipts.folder.glob("*.json")
     assert (done["problem"], done["digest"], done["receipt"]) == (None, version.digest, receipt.read_text())
-    assert read_record(Path(receipt), Receipt).record.bot.digest == version.digest
+    assert (verify([receipt]).ok, json.loads(done["receipt"])["bot"]["digest"]) == (True, version.digest)
     assert list(league.private_folder.glob("uploads/*/bot")) == []

@@ -14,8 +14,7 @@ from urllib.request import urlopen
 import pytest
 
 from referee.league.nights.agenda import Agenda, save_agenda
-from referee.league.results.queries import list_nights
-from tests.command import CHECKOUT
+from tests.command import CHECKOUT, referee_json
 from tests.league.staging import assert_verifies, make_league
 from tests.processes import descendants, wait_until
 
@@ -78,7 +77,9 @@ def test_a_missed_night_waits_out_a_typo_and_a_kill_and_is_played_once(tmp_path,
     assert coming["when"].endswith("-01-01 19:00 Europe/Amsterdam")
     assert (coming["due"], coming["delay"]) == (False, None)
     wait_until(lambda: coming["when"] in log.read_text())
-    assert [night.status for night in list_nights(league)] == ["finished"]
+    assert [night["status"] for night in referee_json("nights", "--league", league.folder)["nights"]] == [
+        "finished"
+    ]
     assert (log.read_text().count("Playing a night"), "Traceback" in log.read_text()) == (2, False)
     assert [path.stat().st_mode & 0o777 for path in tmp_path.glob("*.log")] == [0o600, 0o600]
     assert_verifies(league.folder)

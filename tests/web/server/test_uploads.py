@@ -5,12 +5,10 @@ import pytest
 from fastapi import HTTPException
 
 from referee.api import RefusalError, list_entries
-from referee.league.entrants.entries import find_entry
 from referee.league.entrants.upload_report import Purpose
 from referee.league.entrants.uploads import Inbox
 from referee.web.remote.connection import Connection
 from referee.web.server import uploads
-from referee.web.server.uploads import MAX_UPLOADS
 from tests.league.staging import make_league, send
 from tests.organiser import invite, revoke
 from tests.processes import wait_until
@@ -18,6 +16,7 @@ from tests.web.leagues import PRINTING_BOT
 from tests.web.serving import served
 
 LIMIT = 10_000
+MAX_UPLOADS = 20  # in ten minutes, as docs/reference/server.md says
 
 
 @pytest.fixture(scope="module")
@@ -25,6 +24,10 @@ def server(tmp_path_factory):
     league = make_league(tmp_path_factory.mktemp("uploads"), "greedy", "random")
     with served(league, "--max-upload", f"{LIMIT}B") as server:
         yield server
+
+
+def entries_of(league):
+    return {entry.entrant.name: entry for entry in list_entries(league)}
 
 
 def files_received(league):
@@ -50,8 +53,8 @@ def test_an_upload_waits_for_the_night_and_then_replaces_only_the_bot_of_its_tok
     done = server.verdict(token, upload)
     assert (done["outcome"], done["name"], done["check"]["passed"]) == ("updated", "random", True)
     assert done["check"]["sandbox"]
-    assert find_entry(league, "random").current.digest == done["digest"] != before[1].current.digest
-    assert find_entry(league, "greedy") == before[0]
+    assert entries_of(league)["random"].entrant.digest == done["digest"] != before[1].entrant.digest
+    assert entries_of(league)["greedy"] == before[0]
     assert files_received(league) == []
 
 
@@ -64,12 +67,12 @@ def test_an_upload_waits_for_the_night_and_then_replaces_only_the_bot_of_its_tok
     ],
 )
 def test_a_broken_bot_leaves_the_entry_in_place_and_its_refusal_names_no_folder(server, filename, body, why):
-    before, token = find_entry(server.league, "greedy"), invite(server.league, "greedy")
+    before, token = entries_of(server.league)["greedy"], invite(server.league, "greedy")
     done = server.verdict(token, server.upload(token, body, filename=filename))
     assert (done["outcome"], done["receipt"]) == ("refused", None)
     assert why in done["problem"]
     assert str(server.league.folder) not in done["problem"]
-    assert find_entry(server.league, "greedy") == before
+    assert entries_of(server.league)["greedy"] == before
 
 
 def test_an_upload_that_breaks_off_leaves_nothing(server):
