@@ -9,7 +9,6 @@ from referee.api import analyse, positions
 from referee.cli.analyse import analyses_text
 from referee.durak import Move
 from referee.records.endings import solve_ending
-from referee.records.history import overrulings
 from referee.sdk.practice import play_games
 from referee.web.viewer import storyboard
 from tests.command import CHECKOUT, referee, referee_json
@@ -96,7 +95,7 @@ def test_a_larger_table_is_not_solved():
 
 def test_a_game_that_a_ruling_made_void_is_analysed_only_when_it_is_named():
     night = CHECKOUT / "tests/records/samples/league/nights/001-2026-12-25"
-    (void,) = (night / name for name, ruled in overrulings(night).items() if ruled.stands.reason == "void")
+    void = night / "round-robin-1-1/game-1-attempt-2.jsonl"  # by ruling-1.json
     analysed = {game.replay for game in analyse(void.parent, effort=1)}
     by_the_host = void.with_name("game-1.jsonl")
     assert analysed == set(void.parent.glob("*.jsonl")) - {void, by_the_host}

@@ -4,7 +4,7 @@ import pickle
 import pytest
 
 from referee.durak import DECK, STOP, TAKE, Card, Move, MoveKind, Rank, Suit, cards
-from referee.durak.moves import ALL_MOVES
+from referee.sdk.encoding import ACTIONS
 
 
 def test_the_deck_has_36_cards_ordered_by_rank_then_suit():
@@ -86,4 +86,4 @@ def test_anything_else_is_not_a_move(text):
 
 def test_all_moves_are_ordered_by_kind_then_card():
     with_cards = [f"{kind} {card}" for kind in ("attack", "defend") for card in DECK]
-    assert list(map(str, ALL_MOVES)) == [*with_cards, "take", "stop", *(f"transfer {card}" for card in DECK)]
+    assert list(map(str, ACTIONS)) == [*with_cards, "take", "stop", *(f"transfer {card}" for card in DECK)]

@@ -4,7 +4,7 @@ import itertools
 from random import Random
 
 from referee.durak import DECK, Ending, IllegalMoveError, view_of
-from referee.durak.moves import ALL_MOVES
+from referee.sdk.encoding import ACTIONS
 from tests.durak.games import EVERY_SETTING, EVERY_TABLE, random_game, under
 
 pytestmark = under(EVERY_SETTING + EVERY_TABLE)
@@ -50,7 +50,7 @@ def test_every_game_ends_in_stalemate_or_with_at_most_one_side_holding_cards(rul
 
 def test_a_move_is_accepted_exactly_when_it_is_listed_and_the_list_is_in_order(rules):
     for state in positions(rules, 2):
-        assert state.legal_moves() == [move for move in ALL_MOVES if is_accepted(state, move)]
+        assert state.legal_moves() == [move for move in ACTIONS if is_accepted(state, move)]
         assert bool(state.legal_moves()) is not state.is_over
 
 

@@ -23,8 +23,7 @@ from referee.api import (
     resume_night,
 )
 from referee.league.disputes import cases
-from referee.league.disputes.cases import find_dispute, reminder
-from referee.league.entrants.tokens import is_organiser
+from referee.league.disputes.cases import reminder
 from referee.records.lines import Fault
 from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
@@ -32,6 +31,7 @@ from tests.command import CHECKOUT, referee, referee_json
 from tests.league.staging import assert_verifies, stop_after
 from tests.organiser import rebuild
 from tests.records.staging import InProcess, Scripted, league_of, play, rule
+from tests.web.serving import served
 
 WORDS = "It plays well at home."
 
@@ -129,11 +129,11 @@ def test_a_stop_just_after_the_ruling_is_signed_leaves_the_dispute_answered(leag
     with pytest.raises(SystemExit):
         answer_dispute(league, 1, "void", "The host was swapping", venue=InProcess())
     monkeypatch.undo()
-    waiting = find_dispute(league, 1)
+    (waiting,) = list_disputes(league)
     assert (waiting.status, waiting.played_again) == ("ruled", None)
     assert "is to be played again" in waiting.summary
     resume_night(league, venue=InProcess())
-    assert find_dispute(league, 1).played_again == f"{address(game)}-attempt-2"
+    assert list_disputes(league)[0].played_again == f"{address(game)}-attempt-2"
     with pytest.raises(cases.NotDisputableError, match="is void"):
         file_dispute(league, "ann", address(game), 1, "Once more")
     assert file_dispute(league, "ann", f"{address(game)}-attempt-2", 1, "Once more").dispute.status == "open"
@@ -152,7 +152,7 @@ def test_disputes_outlive_the_database_come_back_from_a_backup_and_follow_a_rena
     assert file_dispute(league, "anna", address(game), 1, "And this?").dispute.bot == "Anna"
     assert [each.number for each in list_disputes(league, "Anna")] == [1, 2]
     assert answer_dispute(league, 2, "award", "Agreed", "ANNA").ruling.bot == "ann"
-    assert find_dispute(league, 2).summary.endswith("awarded to Anna.")
+    assert list_disputes(league)[1].summary.endswith("awarded to Anna.")
 
 
 def test_erasing_a_person_takes_what_they_wrote_and_were_told(league):
@@ -260,4 +260,8 @@ def test_a_released_dispute_and_organisers_token_open(tmp_path):
     shutil.copytree(CHECKOUT / "tests/release/format-2/disputes", league.private_folder, dirs_exist_ok=True)
     (dispute,) = list_disputes(league, "crasher")
     assert (dispute.text, dispute.reason) == ("It does not crash at home.", "Its log shows the error.")
-    assert is_organiser(league, "organiser_sample")
+    with served(league) as server:
+        answers = [
+            server.ask("api/v1/organiser/disputes", token) for token in ("organiser_sample", "organiser_0")
+        ]
+    assert [answer.status for answer in answers] == [200, 401]

@@ -8,7 +8,6 @@ import pytest
 
 from referee import api
 from referee.api import InputError, League
-from referee.league.settings import settings_for
 from tests.command import referee
 
 OLD = 'notice = "1min"            # from an announcement to its night, unless a time is given'
@@ -60,7 +59,7 @@ def test_a_minute_that_the_organiser_chose_stands(tmp_path):
         f"[deals]\n{OLD}!",
     ):
         file.write_text(text)
-        assert (settings_for(tmp_path).notice, file.read_text()) == (timedelta(minutes=1), text)
+        assert (League(tmp_path).settings().notice, file.read_text()) == (timedelta(minutes=1), text)
 
 
 def test_a_new_password_replaces_only_that_of_its_own_index(file, tmp_path):
@@ -92,7 +91,7 @@ sys.addaudithook(on_event)
 
 def test_commands_that_open_it_at_once_agree(file, tmp_path):
     with ThreadPoolExecutor(8) as pool:
-        found = set(pool.map(lambda _: settings_for(tmp_path).dependencies.indexes, range(8)))
+        found = set(pool.map(lambda _: League(tmp_path).settings().dependencies.indexes, range(8)))
     assert found == {("https://y.example", ADDRESS.replace("me:hunter2@", ""))}
     assert logins_of(tmp_path) == f"{ADDRESS}\n"
 
@@ -132,12 +131,16 @@ def test_a_backup_has_the_logins(file, tmp_path):
 def test_no_mistake_shows_a_password(file, tmp_path, line):
     file.write_text(f"[dependencies]\n{line}")
     with pytest.raises(InputError, match=r"league\.toml") as raised:
-        settings_for(tmp_path)
+        League(tmp_path).settings()
     assert "hunter2" not in str(raised.value)
 
 
 def test_an_override_takes_an_index_but_no_login(tmp_path):
-    assert settings_for(tmp_path, ["indexes=https://x.example/feed@Local"]).dependencies.indexes
+    assert (
+        League.create(tmp_path / "club")
+        .settings(["indexes=https://x.example/feed@Local"])
+        .dependencies.indexes
+    )
     done = referee("match", "greedy", "random", "--set", f"indexes=https://y.example {ADDRESS}", cwd=tmp_path)
     assert (done.returncode, "private/index-logins" in done.stderr, "hunter2" in done.stderr) == (
         2,

@@ -6,7 +6,6 @@ import pyarrow.parquet as pq
 
 from referee.api import HostError, positions
 from referee.durak import Rules, view_of
-from referee.records.history import overrulings
 from referee.sdk.encoding import ACTIONS, observation
 from tests.command import CHECKOUT, referee, referee_json, refusal_of
 from tests.records.forging import file_of
@@ -38,7 +37,7 @@ def test_each_decision_is_a_row_with_only_what_its_seat_could_see(tmp_path):
 
 def test_a_game_that_a_ruling_made_void_is_left_out(tmp_path):
     night = CHECKOUT / "tests/records/samples/league/nights/001-2026-12-25"
-    (void,) = (night / name for name, ruled in overrulings(night).items() if ruled.stands.reason == "void")
+    void = night / "round-robin-1-1/game-1-attempt-2.jsonl"  # by ruling-1.json
     assert referee_json("dataset", void, "--out", tmp_path / "games.parquet")["games"] == 0
     assert (
         referee_json("dataset", shutil.copy(void, tmp_path), "--out", tmp_path / "games.parquet")["games"]

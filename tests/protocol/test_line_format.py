@@ -3,12 +3,12 @@ import json
 import pytest
 
 from referee.durak import TAKE, Event, Move, Rules
-from referee.durak.moves import ALL_MOVES
 from referee.protocol import bot_pb2 as pb
 from referee.protocol.lines import decode_move_line, game_over_line, request_line
 from referee.protocol.messages import card_from, encode_game_over, encode_request, move_from
 from referee.records.lines import BadReply
 from referee.sdk import position, request_for
+from referee.sdk.encoding import ACTIONS
 from referee.sdk.practice import play_games
 from referee.table.game import requests_in
 from referee.table.player import BotFaultError
@@ -78,9 +78,7 @@ def test_the_end_of_a_game_is_told_in_the_same_way():
 
 
 def test_every_move_is_read_as_it_is_printed():
-    assert [decode_move_line(f"{move}\n".encode()) for move in ALL_MOVES] == [
-        (move, "") for move in ALL_MOVES
-    ]
+    assert [decode_move_line(f"{move}\n".encode()) for move in ACTIONS] == [(move, "") for move in ACTIONS]
 
 
 @pytest.mark.parametrize(

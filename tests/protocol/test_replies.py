@@ -3,10 +3,10 @@ from random import Random
 import pytest
 
 from referee.durak import TAKE
-from referee.durak.moves import ALL_MOVES
 from referee.protocol import bot_pb2 as pb
 from referee.protocol.messages import MOVE_MESSAGES
 from referee.protocol.replies import decode_reply
+from referee.sdk.encoding import ACTIONS
 from referee.table.player import BotFaultError
 
 
@@ -16,7 +16,7 @@ def reply(kind, card=None, note=""):
 
 
 def test_every_move_comes_back_with_its_note():
-    for move in ALL_MOVES:
+    for move in ACTIONS:
         assert decode_reply(pb.PlayResponse(move=MOVE_MESSAGES[move], note="ход").SerializeToString()) == (
             move,
             "ход",
@@ -63,7 +63,7 @@ def test_damaged_bytes_give_a_move_or_a_bad_reply_and_nothing_else():
         for _ in range(random.randint(1, 3)):
             data[random.randrange(len(data))] = random.choice([random.randrange(20), random.randrange(256)])
         try:
-            outcomes.add(decode_reply(bytes(data))[0] in ALL_MOVES)
+            outcomes.add(decode_reply(bytes(data))[0] in ACTIONS)
         except BotFaultError as error:
             outcomes.add(error.fault.reply)
     assert outcomes == {True, "no-move", "unknown-enum", "wrong-shape", "garbage"}

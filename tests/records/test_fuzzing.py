@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 from referee.api import verify
-from referee.records.replay import MAX_REPLAY_SIZE
 from referee.records.transcript import Transcript
 from referee.table.game import requests_in
 from tests.memory import traced
@@ -148,7 +147,7 @@ HEADER, MOVE = REPLAYS[0].splitlines(keepends=True)[:2]
 )
 def test_large_hostile_files_take_little_memory(start, filling, end):
     # A quarter of the limit, as tracing makes each card slow.
-    data = sealed(start + filling * (MAX_REPLAY_SIZE // 4 // len(filling)) + end)
+    data = sealed(start + filling * (2**20 // len(filling)) + end)
     passes, peak = traced(assert_has_a_verdict, data)
     assert not passes
     assert peak < 10 * len(data)

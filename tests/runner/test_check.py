@@ -6,7 +6,6 @@ from referee.api import HostError, Venue
 from referee.base.limits import MIB, Limits
 from referee.base.units import SECOND
 from referee.bots.player import ProcessPlayer
-from referee.bots.starters import sample_path
 from referee.durak import Beats, Rules
 from referee.records.formats import decode, encode_line
 from referee.records.lines import Conditions
@@ -64,7 +63,7 @@ def test_at_a_larger_table_the_evidence_is_the_request_that_the_bot_failed(tmp_p
 @pytest.mark.parametrize("name", ["random", "greedy", "counter", "bare", "search"])
 def test_a_sample_passes_and_its_use_is_measured(name, monkeypatch):
     monkeypatch.setattr(check_games, "WHOLE_GAMES", 1)
-    report = check(sample_path(name), rules=Rules(ending="draw", pile_on=True))
+    report = check(CHECKOUT / "sample_bots" / name, rules=Rules(ending="draw", pile_on=True))
     assert (report.passed, report.problem, report.failure, report.warnings) == (True, None, None, ())
     assert [step.name for step in report.steps] == ["start", *POSITIONS, "piling on", "game 1"]
     assert min(report.start_us, report.slowest_move_us) > 0
@@ -157,4 +156,4 @@ def test_the_hosts_fault_is_no_verdict_on_the_bot(monkeypatch):
 
     monkeypatch.setattr(ProcessPlayer, "start", fail)
     with pytest.raises(HostError, match="through no fault of the bot: The sandbox failed"):
-        check(sample_path("greedy"))
+        check(CHECKOUT / "sample_bots/greedy")

@@ -15,7 +15,6 @@ from wasmtime import wat2wasm
 
 from referee.api import League, play_night
 from referee.base.http import request
-from referee.bots.starters import sample_path
 from tests.command import CHECKOUT, command_line, referee, referee_json
 from tests.league.staging import assert_verifies, games_in, make_league, replays_in
 from tests.processes import descendants, is_alive, table_processes, wait_until
@@ -80,7 +79,7 @@ def cluster(tmp_path):
 @pytest.fixture(scope="module")
 def local(tmp_path_factory):
     folder = tmp_path_factory.mktemp("local")
-    built = shutil.copytree(sample_path("counter"), folder / "counter")
+    built = shutil.copytree(CHECKOUT / "sample_bots/counter", folder / "counter")
     (built / "bot.toml").write_text('build = "mv bot.py built.py"\nrun = "python3 built.py"\n')
     league = make_league(folder / "after", "greedy", "random", built, "bare", points=4)
     shutil.copytree(league.folder, folder / "before", symlinks=True)

@@ -10,11 +10,11 @@ from referee.records.lines import Fault
 from referee.runner import coordinator
 from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
-from referee.web.server.api import find_log, list_logs
 from tests.command import referee_json
 from tests.league.staging import assert_verifies, stop_after
-from tests.organiser import export_night
+from tests.organiser import export_night, invite
 from tests.records.staging import InProcess, Scripted, league_of, play
+from tests.web.serving import served
 
 CHATTER = b"." * (2 * KIB - 10) + b"last words"
 SETTINGS = ("limits.output=2KiB", "series.points=6")
@@ -48,8 +48,10 @@ def test_past_the_limit_a_log_keeps_its_end_and_says_why_also_after_a_resume(lea
     assert_verifies(league.folder, export.path)
     with zipfile.ZipFile(export.path) as archive:
         assert sorted(archive.read(name) for name in archive.namelist() if ".log" in name) == sorted(logs)
-    served = (find_log(league, "ann", *log.path.split("/")) for log in list_logs(league, "ann"))
-    assert [path.read_bytes() for path in served] == logs
+    token = invite(league, "ann")
+    with served(league) as server:
+        listed = server.ask("api/v1/logs", token).json["logs"]
+        assert [server.ask(f"api/v1/logs/{log['path']}", token).body for log in listed] == logs
     assert logs_of("ann", play(league, *SETTINGS, players=players))[0] == CHATTER
 
 

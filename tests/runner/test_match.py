@@ -10,25 +10,20 @@ from tempfile import TemporaryDirectory
 import pytest
 
 from referee.api import (
-    GameFilter,
     InputError,
     League,
     Sprt,
     entered_bots,
-    find_games,
     play_match,
     read_replay,
 )
-from referee.bots.starters import sample_path
 from referee.durak import STOP, Rules
-from referee.league.results.index import open_results
-from referee.league.results.report import bot_report
 from referee.learn.analysis import games_beneath
 from referee.records.lines import Conditions, Fault
 from referee.records.replay import save_game
 from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
-from tests.command import command_line, referee, referee_json
+from tests.command import CHECKOUT, command_line, referee, referee_json
 from tests.faults.staging import write_unruly_bot
 from tests.league.staging import assert_verifies, make_league
 from tests.processes import descendants, is_alive, wait_until
@@ -88,7 +83,16 @@ def test_each_deal_is_played_from_both_seats_by_separate_processes(tmp_path):
 
 
 def test_a_bot_against_itself_splits_every_pair_on_any_number_of_tables():
-    words = ("match", "random", sample_path("random"), "--games", 8, "--seed", "tw\udcffins", *AMPLE)
+    words = (
+        "match",
+        "random",
+        CHECKOUT / "sample_bots/random",
+        "--games",
+        8,
+        "--seed",
+        "tw\udcffins",
+        *AMPLE,
+    )
     match = referee_json(*words, "--jobs", 1)
     assert match["bots"] == ["random", "random (2)"]
     assert (match["pairs"], match["winner"]) == ([0, 0, 4, 0, 0], None)
@@ -193,10 +197,11 @@ def test_the_sprt_stops_a_match_whose_answer_is_known():
 def assert_one_score(match, out):
     """Every reader of the folder has the games that the match counted, and no others."""
     names, (wins, losses) = [bot.name for bot in match.bots], match.score.wins[:2]
-    folder, numbers = open_results(out), [game.number for game in match.score.games]
-    rival = next(row for row in bot_report(folder, names[0]).opponents if row.opponent == names[1])
-    assert (rival.games_won, rival.games_lost) == (wins, losses)
-    assert sorted(game.game for game in find_games(folder, GameFilter())) == numbers
+    numbers = [game.number for game in match.score.games]
+    opponents = referee_json("report", names[0], "--league", out)["opponents"]
+    rival = next(row for row in opponents if row["opponent"] == names[1])
+    assert (rival["games_won"], rival["games_lost"]) == (wins, losses)
+    assert sorted(game["game"] for game in referee_json("games", "--league", out)["games"]) == numbers
     assert sorted(replay.header.game for _, replay, _ in games_beneath([out])) == numbers
 
 

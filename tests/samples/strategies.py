@@ -4,12 +4,12 @@ import importlib.util
 import sys
 from functools import cache
 
-from referee.bots.starters import sample_path
+from tests.command import CHECKOUT
 
 
 @cache
 def module_of(name):
-    folder = sample_path(name)
+    folder = CHECKOUT / "sample_bots" / name
     spec = importlib.util.spec_from_file_location(f"sample_{name}", folder / "bot.py")
     module = importlib.util.module_from_spec(spec)
     sys.path.insert(0, str(folder))  # as Python does for a script, so that it finds the modules beside it

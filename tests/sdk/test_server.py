@@ -2,9 +2,9 @@ import os
 import subprocess
 import sys
 
-from referee.bots.starters import sample_path
+from tests.command import CHECKOUT
 
-GREEDY = sample_path("greedy") / "bot.py"
+GREEDY = CHECKOUT / "sample_bots/greedy/bot.py"
 
 
 def test_a_bot_that_is_started_by_hand_says_what_it_needs():

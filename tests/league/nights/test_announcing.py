@@ -10,7 +10,6 @@ import pytest
 from referee import api
 from referee.api import HostError, InputError, League, announce, play_night, verify
 from referee.league.nights.agenda import Agenda, save_agenda
-from referee.league.nights.night import Night
 from referee.league.nights.schedule import ScheduledNights
 from referee.records.beacon import PUBLIC_CHAINS
 from referee.records.formats import plain
@@ -107,15 +106,16 @@ def findings_for_a_holder(stages, league):
 
 
 def test_the_night_is_the_announced_one_and_later_entries_belong_to_the_next(stages, played, tmp_path):
-    plan = Night.load(played.night_folder()).plan
-    assert ([bot.name for bot in plan.entrants], plan.points) == (["ada", "greedy"], 1)
-    assert plan.beacon.signature == signature(plan.beacon.round, 1234567)
+    plan = json.loads((played.night_folder() / "night.json").read_text())["plan"]
+    assert ([bot["name"] for bot in plan["entrants"]], plan["points"]) == (["ada", "greedy"], 1)
+    beacon = plan["beacon"]
+    assert beacon["signature"] == signature(beacon["round"], 1234567)
     export = export_night(played.night_folder(), tmp_path).path
     said = referee(
         "verify", export, "--receipt", stages / "saved.json", "--receipt", played.receipts.files()[0]
     )
     proved, on_trust = said.stdout.split("Proved:")[1].split("Taken on trust:")
-    assert f"round {plan.beacon.round} of the chain with the key" in said.stdout
+    assert f"round {beacon['round']} of the chain with the key" in said.stdout
     assert ("those of your announcement" in proved, "could not try" in proved) == (True, False)
     assert "cannot sign for that chain" in on_trust
     play_night(played, played.settings(["points=1"]))

@@ -21,11 +21,9 @@ from referee.records.lines import Fault
 from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
 from referee.web.server.api import find_log, list_logs
-from referee.web.site.contents import Contents
-from referee.web.site.views import LeagueView
 from tests.command import CHECKOUT, referee, referee_json
 from tests.league.staging import assert_verifies, index_of, make_league, stop_after
-from tests.organiser import export_night, rebuild
+from tests.organiser import export_night, publish, rebuild
 from tests.records.staging import InProcess, Scripted, league_of, play, rule
 
 PEREVODNOY = ("players=4", "preset=perevodnoy", "points=1")
@@ -67,12 +65,9 @@ def test_a_forfeit_in_a_game_that_is_played_out_is_found_and_costs_only_its_bot(
     assert [report["forfeits"] for report in reports] == [{}, {"crash": 1}]
 
 
-def test_the_site_shows_places_and_the_forfeit(played):
-    site = {
-        address: item.content().decode()
-        for address, item in Contents(LeagueView(played), live=False)
-        if address.endswith(".html")
-    }
+def test_the_site_shows_places_and_the_forfeit(played, tmp_path):
+    pages = publish(played, tmp_path).rglob("*.html")
+    site = {page.relative_to(tmp_path).as_posix(): page.read_text() for page in pages}
     (game,) = find_games(played, GameFilter(reason="crash"))
     assert "Ahead of" in site[f"nights/{game.night}/index.html"]
     assert "4 players, transfer" in site[f"nights/{game.night}/index.html"]

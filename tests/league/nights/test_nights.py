@@ -1,3 +1,4 @@
+import hashlib
 import shutil
 from pathlib import Path
 
@@ -16,7 +17,6 @@ from referee.api import (
     withdraw,
 )
 from referee.league.nights.forecast import seeded_entrants
-from referee.scoring.seeds import commitment_to
 from tests.command import referee
 from tests.faults.staging import write_unruly_bot
 from tests.league.staging import assert_verifies, games_in, index_of, make_league, replays_in, stop_after
@@ -75,7 +75,7 @@ def test_each_night_reveals_the_secret_that_was_promised_and_promises_the_next(t
         play_night(league, on_progress=stop_after(0))
     abandoned = abandon_night(league)
     record = abandoned.record.record
-    assert commitment_to(bytes.fromhex(record.secret)) == promised != record.next_commitment
+    assert hashlib.sha256(bytes.fromhex(record.secret)).hexdigest() == promised != record.next_commitment
     assert (record.status, record.previous) == ("abandoned", practice.seal.sha256)
 
     assert play_night(league).plan.commitment == record.next_commitment

@@ -5,8 +5,8 @@ import socket
 import pytest
 from msgspec.structs import replace
 
+from referee.api import League
 from referee.league.nights.relay import BeaconError, chain_of, fetch_round
-from referee.league.settings import settings_for
 from referee.records.beacon import Beacon
 from referee.records.formats import plain
 from tests.league.relay import running_relay, signature
@@ -37,7 +37,7 @@ def public(monkeypatch):
 )
 def test_an_address_of_either_api_gives_the_chain_and_its_rounds(tmp_path, path):
     with running_relay(key=5) as relay:
-        address = settings_for(tmp_path, [f"beacon={relay.url}{path}"]).beacon
+        address = League.create(tmp_path).settings([f"beacon={relay.url}{path}"]).beacon
         assert fetch_round(Beacon(chain_of(address), 7), address).signature == signature(7, 5)
 
 

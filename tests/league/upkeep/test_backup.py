@@ -25,7 +25,6 @@ from referee.api import (
     verify,
     waiting_uploads,
 )
-from referee.bots.starters import sample_path
 from referee.league.nights.agenda import read_agenda
 from referee.league.upkeep.backup import DIGEST, MembersDigest
 from tests.command import CHECKOUT, referee, referee_json
@@ -38,7 +37,7 @@ from tests.web.leagues import PRINTING_BOT
 def term(tmp_path_factory):
     """Backed up before its only night, again and again during it, and after it."""
     folder = tmp_path_factory.mktemp("term")
-    bot = shutil.copytree(sample_path("greedy"), folder / "linked")
+    bot = shutil.copytree(CHECKOUT / "sample_bots/greedy", folder / "linked")
     (bot / "also.py").symlink_to("bot.py")
     league = make_league(
         folder / "league", bot, "random", "counter", settings='[night]\nformat = "knockout"\n'

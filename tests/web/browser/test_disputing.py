@@ -1,7 +1,6 @@
 import pytest
 
 from referee.api import GameFilter, find_games, list_disputes
-from referee.web.site import addresses
 from tests.command import referee_json
 from tests.league.staging import assert_verifies
 from tests.organiser import invite, publish
@@ -20,6 +19,10 @@ COMPLAINT = f"It answers at once on my laptop.\nWas the host busy? {MARKUP}"
 @pytest.fixture(scope="module")
 def timed_out(tmp_path_factory):
     return league_with_a_timeout(tmp_path_factory.mktemp("timed-out"))
+
+
+def viewer_of(game):
+    return f"game.html?{game.night}/{game.series}/{game.replay.stem}"
 
 
 def test_a_dispute_goes_from_a_phone_to_a_ruling_and_back_and_every_page_agrees(page, timed_out, tmp_path):
@@ -45,7 +48,7 @@ def test_a_dispute_goes_from_a_phone_to_a_ruling_and_back_and_every_page_agrees(
         organiser.get_by_role("button", name="Answer", exact=True).click()
 
     with served(league) as server:
-        page.goto(server.url + addresses.game(game.replay, game.disputed_move))
+        page.goto(f"{server.url}{viewer_of(game)}#move={game.disputed_move}")
         expect(page.locator("#dispute")).to_be_enabled()
         assert_fits(page, "dispute-game")
         page.locator("#dispute").click()
@@ -104,7 +107,7 @@ def test_a_dispute_goes_from_a_phone_to_a_ruling_and_back_and_every_page_agrees(
         assert_fits(page, "dispute-entrant")
         page.get_by_role("button", name="Sign out").click()
         assert "laptop" not in page.content()
-        for address in (addresses.night(game.night), addresses.series(game.night, game.series)):
+        for address in (f"nights/{game.night}/index.html", f"nights/{game.night}/{game.series}/index.html"):
             page.goto(server.url + address)
             expect(page.locator("main")).to_contain_text("Agreed by both entrants")
             assert "laptop" not in page.content()
@@ -118,7 +121,7 @@ def test_a_static_site_says_how_to_dispute(page, timed_out, tmp_path):
 
     publish(timed_out, tmp_path / "site")
     (game,) = find_games(timed_out, GameFilter())
-    address = f"{(tmp_path / 'site').as_uri()}/{addresses.game(game.replay)}"
+    address = f"{(tmp_path / 'site').as_uri()}/{viewer_of(game)}"
     page.goto(address)
     page.get_by_role("button", name="One move on").click()
     page.locator("#dispute").click()

@@ -7,7 +7,6 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from referee.api import HostError, InputError, list_entries, verify
-from referee.base.limits import MIB
 from referee.league.entrants.upload_report import Purpose
 from referee.web.remote.connection import Connection
 from tests.command import referee, referee_json
@@ -137,7 +136,7 @@ def test_a_token_follows_no_redirect():
         assert at_target == ["Bearer durak_1"]
 
 
-@pytest.mark.parametrize(("padding", "message"), [(3 * MIB, "^Go away$"), (4 * MIB, "not as a league")])
+@pytest.mark.parametrize(("padding", "message"), [(3 * 2**20, "^Go away$"), (4 * 2**20, "not as a league")])
 def test_an_answer_is_read_only_up_to_a_limit(padding, message):
     with (
         decoy(400, body=b" " * padding + b'{"error": "Go away"}') as (url, _),
@@ -154,7 +153,7 @@ def test_a_server_that_hangs_up_on_an_upload_may_have_been_stopped(tmp_path):
 
 def test_a_file_that_shrinks_while_it_is_sent_is_named_as_the_cause(tmp_path):
     (file := tmp_path / "bot.zip").touch()
-    os.truncate(file, 256 * MIB)  # more than the sockets hold
+    os.truncate(file, 256 * 2**20)  # more than the sockets hold
 
     def empty_it(upload):
         os.truncate(file, 0)

@@ -3,11 +3,8 @@ import gzip
 import pytest
 
 from referee.api import abandon_night
-from referee.web.server.api import list_logs
-from referee.web.site.contents import Contents
-from referee.web.site.views import LeagueView
 from tests.command import referee
-from tests.organiser import invite, revoke
+from tests.organiser import invite, publish, revoke
 from tests.processes import wait_until
 from tests.web.games import MARKUP
 from tests.web.leagues import PRINTED, SERIES, copy_of
@@ -20,8 +17,10 @@ def server(past, tmp_path_factory):
         yield server
 
 
-def test_the_server_has_all_that_the_static_site_has_under_a_strict_policy(server):
-    for address, _ in Contents(LeagueView(server.league), live=False):
+def test_the_server_has_all_that_the_static_site_has_under_a_strict_policy(server, tmp_path):
+    files = [path for path in publish(server.league, tmp_path).rglob("[!.]*") if path.is_file()]
+    assert tmp_path / "index.html" in files
+    for address in (path.relative_to(tmp_path).as_posix() for path in files):
         answer = server.ask(address)
         assert answer.status == 200, address
         policy = answer.headers["Content-Security-Policy"]
@@ -64,7 +63,8 @@ def test_a_token_reads_the_output_of_its_own_bot_and_of_no_other(server):
     assert {(log["winner"], log["page"]) for log in logs} == {
         ("printer", f"game.html?{log['path']}") for log in logs
     }
-    assert [log.path for log in list_logs(server.league, "printer")] == [log["path"] for log in logs]
+    latest_first = reversed(server.league.night_folders())
+    assert [log["path"] for log in logs] == [f"{night.name}/{SERIES}/game-1" for night in latest_first]
     path = f"api/v1/logs/{logs[0]['path']}"
     assert PRINTED in server.ask(path, own).body
     assert server.ask(path, own).headers["Content-Type"].startswith("text/plain")
