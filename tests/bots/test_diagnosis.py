@@ -1,7 +1,10 @@
 # ruff: noqa: F811
+import sys
+from pathlib import Path
+
 import pytest
 
-from referee.bots.diagnosis import likely_cause
+from referee.bots.diagnosis import likely_cause, without_host_paths
 from referee.sandbox.isolation import Program
 from referee.sandbox.tree import Ending
 from tests.bots.submitting import MANIFEST, file_of, folder_of, run, sandbox, store, zip_of  # noqa: F401
@@ -103,3 +106,20 @@ def test_a_bot_that_did_listen_is_not_suspected_of_tcp(tmp_path):
     program, banner = Program(("bot",), tmp_path), b"Listening on port 50051"
     assert "TCP" in likely_cause(program, None, banner)
     assert likely_cause(program, None, banner, listened=True) is None
+
+
+DIGEST = "ab" * 32
+
+
+@pytest.mark.parametrize(
+    ("printed", "shown"),
+    [
+        (f'File "/my league/bots/{DIGEST}/files/./bot.py"', 'File "bot.py"'),
+        (f"at (file:///worker/store/{DIGEST}/files/lib/a.js:3)", "at (lib/a.js:3)"),
+        ("/my league/bots/cache/numpy.py", "…/cache/numpy.py"),
+        (f"{sys.prefix}/lib/grpc.py", "…/lib/grpc.py"),
+        ("6/7 of /tmp/x", "6/7 of /tmp/x"),
+    ],
+)
+def test_a_bots_output_names_no_folder_of_the_host(printed, shown):
+    assert without_host_paths(printed.encode(), Path("/my league/bots")).decode() == shown
