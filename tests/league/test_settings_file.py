@@ -136,11 +136,8 @@ def test_no_mistake_shows_a_password(file, tmp_path, line):
 
 
 def test_an_override_takes_an_index_but_no_login(tmp_path):
-    assert (
-        League.create(tmp_path / "club")
-        .settings(["indexes=https://x.example/feed@Local"])
-        .dependencies.indexes
-    )
+    league = League.create(tmp_path / "club")
+    assert league.settings(["indexes=https://x.example/feed@Local"]).dependencies.indexes
     done = referee("match", "greedy", "random", "--set", f"indexes=https://y.example {ADDRESS}", cwd=tmp_path)
     assert (done.returncode, "private/index-logins" in done.stderr, "hunter2" in done.stderr) == (
         2,
