@@ -23,7 +23,7 @@ def rebuild(league):
 
 
 def publish(league, site):
-    """Returns the site's folder."""
+    """Returns the site's folder. It takes a second, so where sites are many, tests call `write_site`."""
     return Path(referee_json("site", site, "--league", league.folder)["front_page"]).parent
 
 

@@ -13,10 +13,11 @@ from referee.league.nights.agenda import Agenda, save_agenda
 from referee.league.nights.schedule import ScheduledNights
 from referee.records.beacon import PUBLIC_CHAINS
 from referee.records.formats import plain
+from referee.web.site.writing import write_site
 from tests.command import referee, referee_json, refusal_of
 from tests.league.relay import running_relay, signature
 from tests.league.staging import assert_verifies, make_league, send
-from tests.organiser import export_night, invite, publish
+from tests.organiser import export_night, invite
 from tests.processes import wait_until
 from tests.records.forging import all_findings, resealing_record
 from tests.records.test_beacon import QUICKNET, ROUND
@@ -86,7 +87,7 @@ def test_the_commands_say_that_a_night_is_only_announced(waiting):
 
 def test_the_site_describes_the_night_as_announced_whatever_has_changed_since(waiting, tmp_path):
     make_league(waiting.folder, "late=random", points=3)
-    publish(waiting, tmp_path / "site")
+    write_site(waiting, tmp_path / "site")
     announced, later = (tmp_path / "site/league.html").read_text().split("After the announced night")
     assert "first to 1" in announced
     assert "first to 3" in later
@@ -97,7 +98,7 @@ def test_house_bots_are_counted_apart_as_in_the_night_itself(tmp_path, relay):
     league = make_league(tmp_path / "league", "greedy", "random", settings=deals_from(relay))
     referee_json("submit", "counter", "--house", "--no-check", cwd=tmp_path)
     assert "2 bots and 1 house bot." in referee("announce", cwd=tmp_path).stdout
-    publish(league, tmp_path / "site")
+    write_site(league, tmp_path / "site")
     assert "2 bots and 1 house bot," in (tmp_path / "site/index.html").read_text()
 
 
@@ -292,7 +293,7 @@ def test_a_rulings_games_have_the_same_deals_and_need_no_beacon(stages, played, 
 
 def test_a_restored_league_keeps_its_announcement_or_takes_it_from_the_site(stages, waiting, tmp_path):
     name = f"nights/{waiting.announced_folder().name}/announcement.json"
-    publish(waiting, site := tmp_path / "site")
+    write_site(waiting, site := tmp_path / "site")
     assert (site / name).read_bytes() == (stages / "saved.json").read_bytes()
     assert f'href="{name}"' in (site / "index.html").read_text()
     api.restore(stages / "before.tgz", tmp_path / "unaware")

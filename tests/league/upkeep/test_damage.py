@@ -11,10 +11,11 @@ from referee.api import InputError, League, abandon_night, record_loss, resume_n
 from referee.league import database
 from referee.league.nights import chain
 from referee.league.nights.plan import begin
+from referee.web.site.writing import write_site
 from tests.command import referee, referee_json, refusal_of
 from tests.league.copying import stand_in
 from tests.league.staging import assert_verifies, index_of, stop_after
-from tests.organiser import export_night, publish, rebuild
+from tests.organiser import export_night, rebuild
 from tests.records.staging import InProcess, enter, league_of, play, rule
 
 SERIES = "round-robin-1-1"
@@ -145,13 +146,12 @@ def test_a_lost_replay_changes_no_result_and_ends_nothing(league, first, harm, t
     assert [(one.replay, one.winner) for one in api.find_games(league, api.GameFilter())] == [
         (one.replay, one.winner) for one in games
     ]
-    site = ("site", tmp_path / "site", "--league", league.folder)
-    assert referee_json(*site)["damaged_replays"] == [problem]
+    assert write_site(league, tmp_path / "site").damaged_replays == [problem]
     assert re.search(r"(?s)game-1\.jsonl.*record-loss", refusal_of("export", first, "--out", tmp_path))
     assert not verify([league.folder]).ok
 
     record_loss(league, "a bad disk")
-    assert referee_json(*site)["damaged_replays"] == []
+    assert write_site(league, tmp_path / "site").damaged_replays == []
     published = tmp_path / "site/nights" / first.name
     assert "The replay is lost" in (published / SERIES / "index.html").read_text()
     assert "a bad disk" in (published / "index.html").read_text()
@@ -163,10 +163,10 @@ def test_a_lost_replay_changes_no_result_and_ends_nothing(league, first, harm, t
 
 
 def test_the_site_keeps_its_copy_of_a_replay_that_the_league_has_lost(league, first, tmp_path):
-    publish(league, tmp_path / "site")
+    write_site(league, tmp_path / "site")
     good = (first / REPLAY).read_bytes()
     truncate(first / REPLAY)
-    publish(league, tmp_path / "site")
+    write_site(league, tmp_path / "site")
     assert (tmp_path / "site/nights" / first.name / REPLAY).read_bytes() == good
 
 
@@ -237,7 +237,7 @@ def test_a_disk_that_was_rolled_back_plays_on_no_secret_that_its_own_nights_publ
     receipt = enter(league, "cat")
     backup = stand_in(league.folder, tmp_path / "backup")
     published = play(league, "series.points=1")
-    publish(league, tmp_path / "site")
+    write_site(league, tmp_path / "site")
     assert "1 signed record that this league lacks" in refusal_of(
         "site", tmp_path / "site", "--league", backup.folder
     )
@@ -249,7 +249,7 @@ def test_a_disk_that_was_rolled_back_plays_on_no_secret_that_its_own_nights_publ
     assert len(answer["retired"]) == 2
     assert api.play_night(backup, venue=InProcess()).plan.commitment == answer["commitment"]
     assert_verifies(backup.folder, published, receipts=[receipt])
-    publish(backup, tmp_path / "site")
+    write_site(backup, tmp_path / "site")
     assert "put back" in (tmp_path / "site/league.html").read_text()
     assert_verifies(tmp_path / "site/nights")
 
@@ -365,7 +365,7 @@ def test_a_withdrawal_outlives_the_database_until_the_bot_is_entered_again(tmp_p
 
 @pytest.mark.parametrize("place", ["assets", "nights/{night}", "bots/elsewhere"])
 def test_the_site_writes_through_no_link(league, first, tmp_path, place):
-    publish(league, tmp_path / "site")
+    write_site(league, tmp_path / "site")
     (outside := tmp_path / "outside").mkdir()
     (outside / "thesis.txt").write_text("mine")
     link = tmp_path / "site" / place.format(night=first.name)

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from referee.api import League, announce, read_replay
 from referee.durak import STOP
 from referee.records.lines import encode_body
+from referee.web.site.writing import write_site
 from referee.web.viewer import game_script
 from tests.command import referee_json
 from tests.league.relay import running_relay
-from tests.organiser import publish
 from tests.processes import wait_until
 from tests.records.forging import OTHER_KEY, resealing_game, resealing_record, sealed
 from tests.records.staging import InProcess, Scripted, enter, league_of, play, played, rule
@@ -41,7 +41,7 @@ def league(first_league, tmp_path):
 
 @pytest.fixture
 def site(league, tmp_path):
-    return publish(league, tmp_path / "site")
+    return write_site(league, tmp_path / "site").front_page.parent
 
 
 def address(league, game="game-1"):
@@ -70,7 +70,7 @@ def test_a_ruling_is_shown_by_a_site_that_the_browser_has_kept_and_by_a_file(
         page.goto(url + address(league))
         assert result_shown(page)[:2] == ({"ann": "wins", "bob": "forfeits"}, False)
         rule(league, action, **subjects)
-        publish(league, site)
+        write_site(league, site)
         page.goto("about:blank")
         page.goto(url + address(league))
         shown = result_shown(page)
@@ -240,7 +240,7 @@ def test_a_game_at_a_larger_table_is_checked_too(page, tmp_path, table, others):
     league = league_of(tmp_path, others)
     receipt = Path(enter(league, "ann"))
     play(league, "series.points=2", table)
-    with hosted(publish(league, tmp_path / "site")) as url:
+    with hosted(write_site(league, tmp_path / "site").front_page.parent) as url:
         page.goto(url + address(league, "game-2"))
         result_shown(page)
         assert [outcome for outcome, _ in checks(page, receipt)] == ["passed"] * 4
@@ -263,7 +263,7 @@ def test_a_deal_from_a_beacon_is_followed_and_its_round_is_left_to_verify(page, 
     with running_relay() as relay:
         announce(league, league.settings([f"beacon={relay.url}", "notice=1s", "points=1"]), venue=InProcess())
         play(league)
-    with hosted(publish(league, tmp_path / "site")) as url:
+    with hosted(write_site(league, tmp_path / "site").front_page.parent) as url:
         page.goto(url + address(league))
         result_shown(page)
         found = checks(page)

@@ -3,11 +3,12 @@ import subprocess
 
 import pytest
 
+from referee.web.site.writing import write_site
 from tests.bots.submitting import zip_of
 from tests.command import command_line
 from tests.faults.staging import write_unruly_bot
 from tests.league.staging import assert_verifies, make_league
-from tests.organiser import invite, publish
+from tests.organiser import invite
 from tests.web.browser.screens import assert_fits
 from tests.web.games import MARKUP
 from tests.web.leagues import PRINTED, printing_bot
@@ -90,7 +91,7 @@ def test_an_entrant_uploads_watches_a_night_and_steps_to_a_disputed_move(page, e
 
 
 def test_the_static_site_works_from_a_disk_and_every_page_fits(page, expect, past, tmp_path):
-    front_page = publish(past, tmp_path / "my site") / "index.html"
+    front_page = write_site(past, tmp_path / "my site").front_page
     page.context.set_offline(True)
     for path in sorted(front_page.parent.rglob("*.html")):
         page.goto(path.as_uri())
@@ -110,7 +111,7 @@ def test_the_static_site_works_from_a_disk_and_every_page_fits(page, expect, pas
     "name", ["001-2030-01-01/swiss-1-1/game-1", "../assets/live", "//league.example/a/b"]
 )
 def test_the_viewer_loads_nothing_but_the_games_of_its_site(page, expect, past, tmp_path, name):
-    folder = publish(past, tmp_path)
+    folder = write_site(past, tmp_path).front_page.parent
     page.context.set_offline(True)
     page.goto(f"{(folder / 'game.html').as_uri()}?{name}")
     expect(page.locator("#missing")).to_be_visible()

@@ -12,8 +12,8 @@ import pytest
 
 from referee.api import HostError, InputError, verify
 from referee.web.remote import verifying
+from referee.web.site.writing import write_site
 from tests.command import referee, referee_json
-from tests.organiser import publish
 from tests.processes import wait_until
 from tests.records.staging import enter, league_of, play, rule
 from tests.web.leagues import copy_of
@@ -48,7 +48,7 @@ def league(tmp_path):
 @pytest.fixture
 def host(league, tmp_path):
     """Has the league's site under /club/. `instead` holds the paths at which it does something else."""
-    folder = publish(league, tmp_path / "www/club")
+    folder = write_site(league, tmp_path / "www/club").front_page.parent
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(_Handler, directory=folder.parent)) as server:
         server.instead, server.asked, server.folder = {}, [], folder
         server.url = f"http://127.0.0.1:{server.server_port}/club/"
@@ -69,7 +69,7 @@ def redirect_to(target):
 def test_any_page_leads_to_its_night_or_to_the_league_and_nothing_stays_behind(league, host, tmp_path):
     receipt = enter(league, "cat")
     second, third = play(league, SHORT).name, play(league, SHORT).name
-    publish(league, host.folder)
+    write_site(league, host.folder)
     for page in (
         "",
         "index.html#night",
@@ -116,10 +116,10 @@ def test_a_forged_replay_is_named_by_its_address(league, host):
 def test_a_zip_is_packed_again_after_a_ruling_only_and_an_old_one_hides_no_ruling(league, host):
     path = host.folder / zip_of(league.night_folder().name)
     before, inode = path.read_bytes(), path.stat().st_ino
-    publish(league, host.folder)
+    write_site(league, host.folder)
     assert path.stat().st_ino == inode
     rule(league, "disqualify", bot="ann")
-    publish(league, host.folder)
+    write_site(league, host.folder)
     assert verify([path]).nights[0].rulings == 1
     path.write_bytes(before)
     assert verify([host.url]).nights[0].rulings == 1

@@ -8,10 +8,10 @@ from referee.api import GameFilter, League, abandon_night, find_games, read_repl
 from referee.web.site import addresses
 from referee.web.site.contents import Contents
 from referee.web.site.views import LeagueView
+from referee.web.site.writing import write_site
 from referee.web.viewer import storyboard
 from tests.command import referee_json, refusal_of
 from tests.league.staging import assert_verifies
-from tests.organiser import publish
 from tests.records.staging import league_of, play, rule
 from tests.web.games import MARKUP
 from tests.web.leagues import PRINTED, SERIES
@@ -70,7 +70,7 @@ def test_the_places_at_a_larger_table_carry_their_own_marks_of_a_ruling(tmp_path
     (game, *_) = find_games(league, GameFilter())
     rule(league, "award", series=game.series, game=1, bot=next(b for b in game.bots if b != game.winner))
     rule(league, "disqualify", bot=game.winner)
-    page = publish(league, tmp_path / "site") / addresses.series(game.night, game.series)
+    page = write_site(league, tmp_path / "site").front_page.parent / addresses.series(game.night, game.series)
     on_a_phone = page.read_text().partition("<tbody>")[2].partition('<td class="optional">')[0]
     assert "by&nbsp;ruling" in on_a_phone
     assert f'{game.winner}</bdi> <span class="badge bad">disqualified' in on_a_phone
@@ -93,10 +93,10 @@ def test_what_is_private_is_left_out_until_its_time(league, tmp_path):
     never = [PRINTED, b"a game in progress", b"PRIVATE KEY", b"def choose", str(tmp_path).encode()]
     assert all(secret in everything_in(league.folder) for secret in never[:-1])
 
-    publish(league, tmp_path / "out")
+    write_site(league, tmp_path / "out")
     during = everything_in(tmp_path / "out")
     abandon_night(league)
-    publish(league, tmp_path / "out")
+    write_site(league, tmp_path / "out")
     after = everything_in(tmp_path / "out")
 
     assert [(part in during, part in after) for part in of_the_deal] == [(False, True)] * 2
@@ -106,7 +106,7 @@ def test_what_is_private_is_left_out_until_its_time(league, tmp_path):
 
 
 def test_a_second_run_mends_the_site_and_leaves_the_rest_alone(past, tmp_path):
-    publish(past, tmp_path)
+    write_site(past, tmp_path)
     script = next(tmp_path.rglob("game-1.js"))
     gone, look_alike = tmp_path / addresses.bot("gone"), addresses.bot("mine")
     gone.write_bytes((tmp_path / "bots.html").read_bytes())
@@ -124,7 +124,7 @@ def test_a_second_run_mends_the_site_and_leaves_the_rest_alone(past, tmp_path):
     for name in (*own, "index.html"):
         (tmp_path / name).write_text("old")
     inode = script.stat().st_ino
-    publish(past, tmp_path)
+    write_site(past, tmp_path)
     assert script.stat().st_ino == inode
     assert {(tmp_path / name).read_text() for name in own} == {"old"}
     assert not gone.exists()
@@ -139,8 +139,8 @@ def test_a_folder_with_other_things_in_it_is_refused(tmp_path, where):
 
 
 def test_a_league_with_nothing_in_it_has_a_site(tmp_path):
-    site = publish(League.create(tmp_path / "league"), tmp_path / "out")
-    assert "No night has been played yet" in (site / "index.html").read_text()
+    written = write_site(League.create(tmp_path / "league"), tmp_path / "out")
+    assert "No night has been played yet" in written.front_page.read_text()
 
 
 def test_any_two_names_have_different_harmless_addresses():
@@ -155,7 +155,7 @@ def test_a_renamed_bots_page_gives_the_names_under_which_it_played_and_no_other(
     play(league, "points=1")
     rename(league, "ann", "private")
     rename(league, "private", "ace")
-    publish(league, tmp_path / "site")
+    write_site(league, tmp_path / "site")
     page = (tmp_path / "site" / addresses.bot("ace")).read_text()
     assert "It has played as <bdi>ann</bdi>." in page
     assert "private" not in page
