@@ -355,7 +355,7 @@ def announce(
     text = [
         f"Night {made.night} is announced, with {counted(made.entrants - house, 'bot')}{others}.",
         f"It will be dealt from round {made.round} of {made.chain}, at {local}.",
-        f"Give the entrants {short_path(made.path)} before then, or publish it with `referee site`.",
+        f"Give the entrants {short_path(made.path)} before then, or publish it with `referee site OUT`.",
         f"`{command_in(league, 'night')}` waits for that round, and plays.",
     ]
     warning = "Warning: whoever has that chain's private key can work out its rounds in advance."

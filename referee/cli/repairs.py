@@ -58,7 +58,7 @@ def record_loss(
     fields = {"recorded": bool(files) and not dry_run, "files": found, "changes": changes}
     if not files:
         return Result(fields, "No record or replay is damaged.")
-    done = "Nothing is recorded yet." if dry_run else "The loss is on record. Publish it: `referee site`."
+    done = "Nothing is recorded yet." if dry_run else "The loss is on record. Publish it: `referee site OUT`."
     return Result(fields, [*map(str, files), *(changes or ["No result changes."]), done], status=int(dry_run))
 
 
@@ -71,6 +71,6 @@ def retire_secret(reason: str = option("--reason TEXT", _WHY, default=...), leag
     record = repair.retire_secret(League(league), reason)
     text = [
         f"The secret is retired. The next night's commitment is {record.next_commitment}",
-        "Publish it before that night, with `referee site` or by telling the entrants.",
+        "Publish it before that night, with `referee site OUT` or by telling the entrants.",
     ]
     return Result({"retired": record.retired, "commitment": record.next_commitment}, text)
