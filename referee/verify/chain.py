@@ -154,7 +154,8 @@ def _check_chain(chain: Sequence[ChainLink], report: Verification) -> None:
         if before and link.sequence > before.sequence + 1:
             why = "is lost" if link.sequence - 1 in lost else "was not given"
             report.notes.append(
-                f"Record {link.sequence - 1} of the league {why}, so the chain has a gap there."
+                f"Record {link.sequence - 1} of the league {why}, so the records on either side of it "
+                "were not checked against each other."
             )
             before = promised = None
         if problem := _link_problem(link, before) or _promise_problem(link, promised):

@@ -23,6 +23,7 @@ from referee.records.documents import (
     RetirementRecord,
     Sealed,
     name_at,
+    read_record,
 )
 from referee.records.formats import FindingError, Kind
 from referee.records.history import (
@@ -93,7 +94,7 @@ def export_night(
     listed = listed_games(records.values())
     if damaged := list(damaged_replays(folder, {game.replay: listed[game.replay] for game in games})):
         raise DamageError([finding.at(folder / name) for name, finding in damaged])
-    notices = read_notices(folder) | _retirements_before(folder, record.plan.commitment)
+    notices = read_notices(folder) | _notices_leading_to(folder, record.sequence)
     files = {prefix + path.name: path for path in (*records, *notices)}
     lost = sum(not (folder / game.replay).exists() for game in games)
     games = [game for game in games if (folder / game.replay).exists()]
@@ -107,15 +108,30 @@ def export_night(
     return Export(out, night, series, suffixes.count(".jsonl"), suffixes.count(".log"), seal.signer, lost)
 
 
-def _retirements_before(folder: Path, commitment: str) -> dict[Path, Sealed[Notice]]:
-    """Those that lead to this night's secret. An earlier receipt cannot be checked without them."""
+def _notices_leading_to(folder: Path, sequence: int) -> dict[Path, Sealed[Notice]]:
+    """The league's retirements and renames since the last night that used a promised secret.
+
+    Without them this night could be checked neither against that one, nor against an earlier receipt.
+    """
     notices = read_notices(folder.parent) if folder.parent.name == NIGHTS else {}
-    found, wanted = {}, {commitment}
-    for path, sealed in sorted(notices.items(), key=lambda item: -item[1].record.sequence):
-        if isinstance(sealed.record, RetirementRecord) and sealed.record.next_commitment in wanted:
-            found[path] = sealed
-            wanted.update(sealed.record.retired)
-    return found
+    since = _last_committed_before(folder.parent, sequence) if notices else 0
+    return {
+        path: sealed
+        for path, sealed in sorted(notices.items(), key=lambda item: item[1].record.sequence)
+        if isinstance(sealed.record, RetirementRecord | RenameRecord)
+        and since < sealed.record.sequence < sequence
+    }
+
+
+def _last_committed_before(nights: Path, sequence: int) -> int:
+    """The place of that night's record in the chain, or 0."""
+    paths = nights.glob(f"[0-9]*-*/{NIGHT_RECORD}")
+    for path in sorted(paths, key=lambda path: (len(path.parent.name), path), reverse=True):
+        with suppress(InputError):  # another night's damage does not hold up this one's export
+            record = read_record(path, NightRecord).record
+            if record.sequence < sequence and record.plan.committed:
+                return record.sequence
+    return 0
 
 
 def _destination(out: Path | None, default_name: str, night: Path) -> Path:

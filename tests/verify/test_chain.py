@@ -38,7 +38,10 @@ def test_a_night_cannot_be_taken_out_of_a_league(pair):
     assert only_finding(pair.folder) == only_finding(pair.nights_folder) == expected
     chosen = verify([first, third])
     assert chosen.ok
-    assert chosen.notes == ["Record 2 of the league was not given, so the chain has a gap there."]
+    assert chosen.notes == [
+        "Record 2 of the league was not given, so the records on either side of it "
+        "were not checked against each other."
+    ]
     shutil.rmtree(first)
     assert only_finding(pair.folder) == expected
 
