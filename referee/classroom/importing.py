@@ -225,7 +225,8 @@ def _note_entry(hand_in: HandIn, content: str, registry: Registry, entry: Entry)
     """The mark follows the download, as after an extension. The same bot again cannot make itself late."""
     if person := registry.person(entry.id):
         before = person.imports
-        is_again = hand_in.late and hand_in.file_number > before.file_number > 0
+        is_later_file = hand_in.file_number > before.file_number
+        is_again = hand_in.late and before.file_number > 0 and (is_later_file or before.late)
         if entry.current.source in (IMPORT, "") and entry.current.late != hand_in.late and not is_again:
             registry.mark_late(entry, hand_in.late)
         earlier = tuple(sorted({*before.earlier, before.imported or content} - {content}))

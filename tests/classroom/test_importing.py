@@ -425,3 +425,11 @@ def test_late_work_replaces_a_punctual_bot_only_if_the_teacher_says_so_and_both_
     assert (late("1"), late("2")) == ([False, False], [True, False])
     run({"a_1_3_bot.py": bot("late a")})  # the teacher has given an extension
     assert late("2") == [False, False]
+
+
+def test_the_punctual_bot_handed_in_again_late_stays_punctual_however_often_it_is_imported(league, take):
+    take({"a_1_1_bot.py": bot()}, "name\na\n")
+    for _ in range(2):
+        assert outcomes(take({"a_LATE_1_2_bot.py": bot()})) == ["unchanged"]
+        assert [grade.late for grade in grades(league).people] == [False]
+    assert outcomes(take({"a_LATE_1_3_bot.py": bot("new")})) == ["unchanged"]
