@@ -201,7 +201,9 @@ def _is_test(program: Path) -> bool:
 
 def _plays(program: Path) -> bool:
     """Whether it is a bot itself, and not a script that tests, trains or packs one."""
-    return not _is_test(program) and bool(_GREETS_US.search(text_of(program)))
+    return program.stem.lower() == "bot" or (
+        not _is_test(program) and bool(_GREETS_US.search(text_of(program)))
+    )
 
 
 def _is_program(file: Path) -> bool:

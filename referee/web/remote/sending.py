@@ -76,8 +76,10 @@ def _as_one_file(bot: Path, scratch: Path) -> tuple[Path, tuple[str, ...]]:
         bot = bot.parent
     if bot.is_file():
         return bot, ()
+    if Path(os.path.expanduser("~")).resolve().is_relative_to(bot.resolve()):
+        raise RefusalError(f"{bot}: All of your home folder would be sent. Give the bot a folder of its own.")
     if bot.is_dir() and not (find_manifest(bot) or holds_source(bot)):
-        # It may be a home folder that happens to hold a script. An archive is somebody's choice of files.
+        # It may be any folder that happens to hold a script. An archive is somebody's choice of files.
         raise RefusalError(
             f"{bot}: It has no {MANIFEST}, so nothing is sent. Add one, or send the bot as one file or a zip."
         )

@@ -172,3 +172,19 @@ def test_a_folder_that_merely_holds_a_script_does_not_leave_the_machine(server, 
     sent = [pack(tmp_path / name, files) for pack, name in ((folder_of, "home"), (zip_of, "chosen.zip"))]
     done = [referee("check", path, "--to", server.url, "--token", token, cwd=tmp_path) for path in sent]
     assert ([each.returncode for each in done], "nothing is sent" in done[0].stderr) == ([1, 0], True)
+
+
+def test_a_home_folder_does_not_leave_the_machine_whatever_it_holds(server, tmp_path):
+    home, token = folder_of(tmp_path / "home", READS_A_BOOK), invite(server.league, "in the house")
+    words = ("check", home, "--to", server.url, "--token", token)
+    done = [referee(*words, cwd=tmp_path, env={"HOME": str(each)}) for each in (home, home / "ann", tmp_path)]
+    assert [(each.returncode, "your home folder" in each.stderr) for each in done] == [
+        (1, True),
+        (1, True),
+        (0, False),
+    ]
+
+
+def test_a_script_called_bot_is_preferred_to_an_old_folder_beside_it(store, tmp_path):
+    files = {"bot.py": "import lib.talk", "lib/talk.py": bot(), **within("old", TINY)}
+    assert "lib/talk.py" in stored_names(store.add(zip_of(tmp_path / "sent.zip", files)))
