@@ -146,9 +146,8 @@ def _starter_files(language: str, protocol: str, name: str, *, wasm: bool) -> di
     # A starter's .gitignore holds plain names, and is the one list of what its build leaves behind.
     ignored = _UNSEEN | {line.strip("/") for line in (sample / ".gitignore").read_text("utf-8").splitlines()}
     files = dict(_texts_in(sample, ignored))
-    files |= {
-        path: text for path, text in _texts_in(proto_path(), _UNSEEN, "proto/") if path.endswith(".proto")
-    }
+    for path in proto_path().rglob("*.proto"):  # an installer leaves compiled Python beside them
+        files[f"proto/{path.relative_to(proto_path()).as_posix()}"] = path.read_text("utf-8")
     if wasm:  # the same source, built in another way
         files.update(_texts_in(samples / "wasm" / language, ignored))
         files["README.md"] += (samples / "wasm" / "README.md").read_text("utf-8")
