@@ -4,7 +4,7 @@ import hashlib
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import TypeVar
@@ -78,7 +78,7 @@ def old_stores(index: sqlite3.Connection, private: Path) -> Iterator[tuple[Path,
 
 def read_old_stores(registry: Registry, index: sqlite3.Connection, private: Path, receipts: Receipts) -> None:
     """Into an empty registry."""
-    index_was_lost = bool(receipts.files()) and not index.execute("SELECT 1 FROM versions").fetchone()
+    index_was_lost = _is_empty(index, "versions") and (bool(receipts.files()) or _is_empty(index, "invites"))
     former = _read(private / _NAMES, _FormerNames) or _FormerNames()
     people = (_read(private / _ROSTER, _Roster) or _Roster()).people
     names = _take_entries(registry, index, Names(former.renamed))
@@ -87,12 +87,13 @@ def read_old_stores(registry: Registry, index: sqlite3.Connection, private: Path
     _take_names_of_receipts(registry, receipts)
     for name in former.erased:
         registry.erase(registry.find_or_add(name).id, names.all_of(name), name)
-    with suppress(InputError):  # the table has them too
+    with nullcontext() if index_was_lost else suppress(InputError):  # the table has them too
         _take_withdrawals(registry, receipts, _read(private / _WITHDRAWN, set[int]) or set())
     _take_tokens(registry, index, _read(private / _TOKENS, dict[str, _EndedToken]) or {})
     for person in people:
         _take_person(registry, person, index_was_lost)
-    _take_senders(registry, private / "uploads", index_was_lost)
+    # A league that has been migrated has no old files, and its waiting uploads may be older than that.
+    _take_senders(registry, private / "uploads", may_vouch=index_was_lost and bool(old_files(private)))
 
 
 def link_silent_renames(registry: Registry, index: sqlite3.Connection, receipts: Receipts) -> None:
@@ -124,13 +125,20 @@ def drop_old_stores(index: sqlite3.Connection, private: Path) -> None:
             index.execute(f"DROP TABLE IF EXISTS {table}")
 
 
+def _is_empty(index: sqlite3.Connection, table: str) -> bool:
+    return not index.execute(f"SELECT 1 FROM {table}").fetchone()
+
+
 def _read(path: Path, kind: type[_T]) -> _T | None:
     """None if it was never written, and for a user who may read the results but not the private folder."""
-    for each in filter(os.path.exists, (path, path.with_name(f"{path.name}.spare"))):
+    spare = path.with_name(f"{path.name}.spare")
+    for each in filter(os.path.exists, (path, spare)):
         try:
             return decode(read_bytes(each, _LARGEST), kind)
         except ValueError as error:
-            raise InputError(f"{each} is damaged ({error}). Put it back from a backup.") from error
+            # The spare was written second, so it may lack the last change, and is not taken unasked.
+            source = spare.name if each != spare and spare.exists() else "a backup"
+            raise InputError(f"{each} is damaged ({error}). Put it back from {source}.") from error
     return None
 
 
@@ -193,7 +201,7 @@ def _take_person(registry: Registry, old: _Person, index_was_lost: bool) -> None
         registry.mark_late(entry, True)
 
 
-def _take_senders(registry: Registry, uploads: Path, index_was_lost: bool) -> None:
+def _take_senders(registry: Registry, uploads: Path, *, may_vouch: bool) -> None:
     """The token of an upload that waits, where nothing else knows it."""
     for path in sorted(uploads.glob("*/upload.json"), reverse=True):
         with suppress(InputError):  # the queue tells of a damaged one
@@ -204,7 +212,7 @@ def _take_senders(registry: Registry, uploads: Path, index_was_lost: bool) -> No
                 continue
             # In format 1 a name's token vouched for all its uploads. In 2 each vouched for its own token
             # where the database was lost, since a file listed those that had ended. Now nothing does.
-            vouches = index_was_lost and upload.format == 2 and not sender.is_erased
+            vouches = may_vouch and upload.format == 2 and not sender.is_erased
             end: TokenEnd | None = None if vouches else TokenEnd.REVOKED
             if registry.working_token(sender.id) and (vouches or upload.format == 1):
                 end = TokenEnd.REPLACED

@@ -34,9 +34,9 @@ class Receipts:
     def newest_version(self) -> int:
         return max(self._listed(), default=(0, ""))[0]
 
-    def last(self) -> Sealed[Receipt] | None:
-        """Of those that can be read."""
-        for _, name in reversed(self._listed()):
+    def last(self, version: int | None = None) -> Sealed[Receipt] | None:
+        """Of those that can be read, and of this version if one is given."""
+        for name in (name for number, name in reversed(self._listed()) if version in (None, number)):
             with suppress(InputError):
                 return read_record(self.folder / name, Receipt)
         return None

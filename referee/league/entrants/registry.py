@@ -197,7 +197,8 @@ class Registry:
         )
 
     def take_names(self, entrant: str, unused: str) -> None:
-        self._db.execute("UPDATE names SET entrant = ? WHERE entrant = ?", (entrant, unused))
+        for table in ("names", "tokens"):  # each of those has ended
+            self._db.execute(f"UPDATE {table} SET entrant = ? WHERE entrant = ?", (entrant, unused))
         self._db.execute("UPDATE entrants SET name = NULL WHERE id = ?", (unused,))
 
     def take_in(self, sha256: str) -> bool:
@@ -333,6 +334,12 @@ class Registry:
     def progress(self) -> Progress:
         ended = "missed_ends + (SELECT count(*) FROM tokens WHERE ended IS NOT NULL)"
         return Progress(*self._db.execute(f"SELECT revision, {ended}, has_roster FROM progress").fetchone())
+
+    def is_recovering(self) -> bool:
+        return bool(self._db.execute("SELECT recovering FROM progress").fetchone()[0])
+
+    def mark_recovering(self, is_recovering: bool) -> None:
+        self._db.execute("UPDATE progress SET recovering = ?", (is_recovering,))
 
     def advance(self) -> None:
         self._db.execute("UPDATE progress SET revision = revision + 1")

@@ -56,6 +56,7 @@ CREATE TABLE taken_in (sha256 TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE progress (
     revision    INTEGER NOT NULL,          -- grows with each change
     missed_ends INTEGER NOT NULL,          -- of tokens that were lost with an earlier registry
-    has_roster  INTEGER NOT NULL           -- stays set if the people were lost, and not erased
+    has_roster  INTEGER NOT NULL,          -- stays set if the people were lost, and not erased
+    recovering  INTEGER NOT NULL           -- it has the receipts' versions, but not the nights' withdrawals
 );
-INSERT INTO progress VALUES (0, 0, 0);
+INSERT INTO progress VALUES (0, 0, 0, 0);

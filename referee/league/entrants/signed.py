@@ -124,8 +124,12 @@ def recover_entrants(league: League) -> Recovered:
         receipts = _read(league.receipts.files(), known)
         _follow_renames(league, registry, receipts)
         added = _add_versions(registry, receipts, known)
+        was_cut_off = registry.is_recovering()
+        if missed or added:
+            registry.mark_recovering(True)
         has_missed_an_end = missed and missed.ended_tokens > registry.progress().ended_tokens
-        return Recovered(bool(missed), added, _end_all_tokens(registry) if has_missed_an_end else 0)
+        ended = _end_all_tokens(registry) if has_missed_an_end else 0
+        return Recovered(bool(missed) or was_cut_off, added, ended)
 
 
 def recover_from_nights(league: League, db: sqlite3.Connection) -> None:
@@ -143,6 +147,7 @@ def recover_from_nights(league: League, db: sqlite3.Connection) -> None:
         for entry in registry.entries():
             if entry.name not in staying and latest.get(entry.name) in used:
                 registry.mark_withdrawn(entry.id, True)
+        registry.mark_recovering(False)
 
 
 def _read(paths: list[Path], known: set[int | None] | None) -> _Numbered:
@@ -169,11 +174,15 @@ def _renames_among(receipts: _Numbered) -> Iterator[tuple[Receipt, Receipt]]:
 
 
 def _follow_renames(league: League, registry: Registry, receipts: _Numbered) -> None:
-    renames: list[tuple[str, tuple[Rename, ...]]] = [
-        (new.written, (Rename(old.bot.name, new.bot.name),))
-        for old, new in _renames_among(receipts)
-        if not registry.find(new.bot.name)
-    ]
+    renames: list[tuple[str, tuple[Rename, ...]]] = []
+    for old, new in _renames_among(receipts):
+        bearer = registry.find(new.bot.name)
+        if bearer and registry.is_unused(bearer):  # as when it is known only as the sender of an upload
+            if (entrant := registry.find_or_add(old.bot.name)).id != bearer.id:
+                registry.take_names(entrant.id, bearer.id)
+        elif bearer:
+            continue
+        renames.append((new.written, (Rename(old.bot.name, new.bot.name),)))
     records = _signed_renames(league)
     renames += ((one.written, one.renames) for one, seal in records if registry.take_in(seal.sha256))
     for _, each in sorted(renames, key=lambda each: each[0]):

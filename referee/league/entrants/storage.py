@@ -80,26 +80,19 @@ class RegistryFile:
             return
         with self._locks.entries():
             if _seen(index):  # they have been put back, unless another command has just done all this
-                self._refuse(old_files(private))
+                _refuse(old_files(private), "Move that away: the league no longer reads it.")
                 return
             with self._connect() as db:
                 with self._one_change(db) as registry:
                     unread = [path for path, sha in old_stores(index, private) if registry.take_in(sha)]
                     if registry.progress().revision:  # as when an earlier release has been at work again
-                        self._refuse(unread)
+                        _refuse(unread, f"Move away that or {self.path}, whichever is out of date.")
                     else:
                         read_old_stores(registry, index, private, self._receipts)
                         link_silent_renames(registry, index, self._receipts)
                         registry.advance()
                 drop_old_stores(index, private)
                 _note(index, Registry(db).progress())
-
-    def _refuse(self, old: Sequence[Path]) -> None:
-        if old:
-            raise InputError(
-                f"This league has entrants in {self.path}, and others as an earlier release kept them, in "
-                f"{listed(list(map(str, old)))}. Move away whichever is out of date."
-            )
 
     def is_writable(self) -> bool:
         return may_write(self.path, self._league_folder) and may_write(
@@ -140,6 +133,14 @@ class RegistryFile:
                     registry.advance()
         finally:
             self._change.registry = None
+
+
+def _refuse(old: Sequence[Path], advice: str) -> None:
+    if old:
+        raise InputError(
+            "This league has a registry of entrants, and also has entrants as an earlier release kept them, "
+            f"in {listed(list(map(str, old)))}. {advice}"
+        )
 
 
 def _seen(index: sqlite3.Connection) -> Progress | None:

@@ -70,6 +70,9 @@ def in_charge(league: League) -> Iterator[sqlite3.Connection]:
                 if (folder / NIGHT_RECORD).exists():
                     (folder / PLAN).unlink(missing_ok=True)  # left by a stop just after its record
             chain.save()
+        with league.entrants.reading() as registry:
+            if registry.is_recovering():  # a bot that had been withdrawn would play
+                raise InputError("The last `referee rebuild` did not finish. Run it again.")
         catch_up(league, db, chain.records_by_night())
         settle_names(league, db)
         yield db

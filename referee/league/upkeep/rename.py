@@ -12,6 +12,7 @@ from referee.bots.names import name_key, valid_name
 from referee.league.entrants.entries import require_entry, write_receipt
 from referee.league.entrants.registry import Identity, Registry
 from referee.league.entrants.signed import settle_names
+from referee.league.entrants.uploads import Inbox
 from referee.league.league import League
 from referee.league.nights.integrity import sound_chain
 from referee.league.results.queries import appearances
@@ -62,7 +63,7 @@ class Renaming:
             holder = self.registry.find(new)
             if not (holder and holder.id == entrant.id):
                 have_met = nights[name_key(entrant.name)] & nights[name_key(names.current(new))]
-                if have_met or (holder and not self.registry.is_unused(holder)):
+                if have_met or (holder and not self._is_free(holder)):
                     raise InputError(
                         f"The name {quoted(new)} is, or has been, another entrant's. Choose another."
                     )
@@ -71,6 +72,10 @@ class Renaming:
             self.registry.rename(entrant.id, new)
             if new != entrant.name:
                 self.receipts[new] = None
+
+    def _is_free(self, holder: Identity) -> bool:
+        """The reports on uploads would go with the name, and they quote the sender's source."""
+        return self.registry.is_unused(holder) and not Inbox(self._league).uploads_of(holder.name)
 
 
 @contextmanager
@@ -84,8 +89,10 @@ def renaming(league: League) -> Iterator[Renaming]:
         if change.commitment:
             redraw_pages(db)
             settle_names(league, db)
-            for entry in entries:  # that of a withdrawn bot only shows `rebuild` its name
-                receipt = write_receipt(league, entry, change.commitment)
+            for entry in entries:
+                # That of a withdrawn bot only shows `rebuild` its name, so it enters it for no new night.
+                last = league.receipts.last(entry.current.id) if entry.withdrawn else None
+                receipt = write_receipt(league, entry, last.record.commitment if last else change.commitment)
                 change.receipts[entry.name] = None if entry.withdrawn else str(receipt)
 
 

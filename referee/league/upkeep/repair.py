@@ -40,14 +40,12 @@ def rebuild(league: League) -> Rebuilt:
     with league.locks.night(), league.locks.entries(), league.database(may_be_lost=True) as db:
         recovered = recover_entrants(league)
         damaged: list[str] = []
-        try:
-            sound_chain(league, db, read_all=True).save()
-            for folder in league.night_folders():
-                listed = load_and_index(db, folder).listed
-                damaged += (finding.at(folder / name) for name, finding in damaged_replays(folder, listed))
-        finally:  # the next rebuild would not know that the registry was behind
-            if recovered.was_behind or recovered.versions:
-                recover_from_nights(league, db)
+        sound_chain(league, db, read_all=True).save()
+        for folder in league.night_folders():
+            listed = load_and_index(db, folder).listed
+            damaged += (finding.at(folder / name) for name, finding in damaged_replays(folder, listed))
+        if recovered.was_behind or recovered.versions:
+            recover_from_nights(league, db)
         settle_names(league, db)
     return Rebuilt(recovered.versions > 0, damaged, recovered.was_behind, recovered.tokens_ended)
 

@@ -175,7 +175,7 @@ def test_what_an_earlier_release_has_changed_since_is_never_dropped_unread(leagu
     api.list_entries(league)
     shutil.copytree(TERM / "league", league.folder, dirs_exist_ok=True)
     old_sql(league, "DELETE FROM invites WHERE name = 'king'")
-    with pytest.raises(api.InputError, match=r"entrants\.db, and others .*league\.db\. Move away"):
+    with pytest.raises(api.InputError, match=r"league\.db\. Move away that or .*entrants\.db"):
         api.list_entries(league)
     (league.private_folder / "entrants.db").unlink()
     assert holders(league).keys() == WORKING.keys() - {"king"}
@@ -184,7 +184,7 @@ def test_what_an_earlier_release_has_changed_since_is_never_dropped_unread(leagu
 def test_an_old_roster_that_is_put_back_is_not_left_for_an_erasure_to_miss(league):
     api.list_entries(league)
     shutil.copy(TERM / "league/private/roster.json", league.private_folder)
-    with pytest.raises(api.InputError, match=r"roster\.json\. Move away"):
+    with pytest.raises(api.InputError, match=r"roster\.json\. Move that away"):
         api.erase(league, "four")
 
 
@@ -194,3 +194,37 @@ def test_a_name_that_an_earlier_release_changed_in_silence_stays_away_when_the_r
     (league.private_folder / "entrants.db").unlink()
     rebuild(league)
     assert "ace" not in [each.entrant.name for each in api.list_entries(league)]
+
+
+def test_an_upload_from_before_does_not_revive_a_token_that_was_revoked_since(league):
+    assert referee("invite", "guest", "--revoke", "--league", league.folder).returncode == 0
+    for path in (league.database_file, league.private_folder / "entrants.db"):
+        path.unlink()
+    rebuild(league)
+    assert (holders(league), api.waiting_uploads(league)) == ({}, [])
+
+
+def test_a_roster_keeps_its_tokens_if_the_database_was_lost_before_anyone_had_entered(league):
+    league.database_file.unlink()
+    for folder in (league.nights_folder, league.receipts.folder, league.private_folder / "uploads"):
+        shutil.rmtree(folder)
+    (league.private_folder / "chain.memory").unlink()
+    rebuild(league)
+    assert holders(league) == {whose: name for whose, name in WORKING.items() if whose != "guest"}
+
+
+def test_damaged_withdrawals_are_not_passed_over_when_no_table_has_them(league):
+    (league.private_folder / "withdrawn.json").write_text("[1")
+    league.database_file.unlink()
+    with pytest.raises(api.InputError, match=r"withdrawn\.json is damaged"):
+        rebuild(league)
+
+
+def test_a_damaged_file_is_to_be_put_back_from_its_spare(league):
+    names = league.private_folder / "former-names.json"
+    spare = shutil.copy(names, f"{names}.spare")
+    names.write_text('{"ren')
+    with pytest.raises(api.InputError, match=r"Put it back from former-names\.json\.spare"):
+        api.list_entries(league)
+    shutil.copy(spare, names)
+    assert holders(league) == WORKING

@@ -11,7 +11,8 @@ from referee.league.nights.chain import Chain
 from referee.league.upkeep.repair import rebuild
 from referee.records.documents import Rename, RenameRecord, latest_names
 from tests.command import referee, referee_json
-from tests.league.staging import assert_verifies, make_league, stop_after
+from tests.league.staging import assert_verifies, make_league, send, stop_after
+from tests.organiser import export_night
 
 
 @pytest.fixture(scope="module")
@@ -131,16 +132,17 @@ def test_a_restore_takes_it_from_the_site_and_keeps_an_unfinished_night(league, 
 
 def test_a_name_that_the_site_gives_to_another_is_given_up_and_nothing_else_is(league, tmp_path):
     api.submit(league, "counter", name="ace", check=False)
+    send(league, "ace", "import plan_of_ace")
     api.backup(league, tmp_path / "backup.tgz")
     api.erase(league, "ace")
     api.rename(league, "ann", "ace")
     referee("site", tmp_path / "site", "--league", league.folder)
     before = {entry.entrant.name: entry.entrant.digest for entry in api.list_entries(league)}
     api.restore(tmp_path / "backup.tgz", tmp_path / "new", site=tmp_path / "site")
-    after = {
-        each.entrant.name: each.entrant.digest for each in api.list_entries(api.League(tmp_path / "new"))
-    }
+    restored = api.League(tmp_path / "new")
+    after = {each.entrant.name: each.entrant.digest for each in api.list_entries(restored)}
     assert (after.pop("ace (2)") not in before.values(), after) == (True, before)
+    assert [api.erase(restored, name, dry_run=True).uploads for name in ("ace", "ace (2)")] == [0, 1]
 
 
 def test_erasure_tells_of_a_name_that_only_a_rename_has_published(league):
@@ -172,11 +174,52 @@ def test_names_lead_to_the_last_that_their_entrant_took():
     assert latest_names(renames) == {**dict.fromkeys("abcd", "d"), "x": "y", "y": "y"}
 
 
-def test_a_receipt_from_before_it_still_fits_the_next_night(league):
+def test_a_receipt_from_before_it_still_fits_the_next_night(league, tmp_path):
     receipt = api.submit(league, "greedy", name="ann", check=False).receipt
     api.rename(league, "ann", "ace")
     api.play_night(league)
     assert_verifies(league.folder, receipts=[receipt])
+    assert_verifies(export_night(league.night_folder(), tmp_path).path, receipts=[receipt])
+
+
+def test_it_does_not_hide_a_rewritten_night_from_one_who_has_kept_its_export(league, tmp_path):
+    honest = api.League(shutil.copytree(league.folder, tmp_path / "honest"))
+    api.play_night(honest)
+    kept = export_night(honest.night_folder(), tmp_path / "kept.zip").path
+    api.submit(league, "counter", name="cat", check=False)
+    api.play_night(league)
+    reports = []
+    for each in (honest, league):
+        api.rename(each, "ann", "ace")
+        api.play_night(each)
+        later = export_night(each.night_folder(), tmp_path / f"{each.folder.name}.zip").path
+        reports.append(api.verify([kept, later]))
+    assert [(each.notes, [one.finding.kind for one in each.problems]) for each in reports] == [
+        ([], []),
+        ([], ["broken-chain"]),
+    ]
+
+
+def test_an_export_holds_no_rename_from_before_the_last_night(league, tmp_path):
+    api.rename(league, "ann", "ace")
+    api.play_night(league)
+    api.play_night(league)
+    exports = [export_night(night, tmp_path).path for night in league.night_folders()]
+    assert ["Renamed: ann" in referee("verify", each).stdout for each in exports] == [False, True, False]
+
+
+def test_its_record_verifies_under_any_name(league, tmp_path):
+    api.rename(league, "ann", "ace")
+    assert api.verify([shutil.copy(records(league)[0], tmp_path / "saved.txt")]).problems == []
+
+
+def test_a_name_is_not_taken_over_with_the_reports_on_anothers_uploads(league):
+    send(league, "dan", "import plan_of_dan")
+    referee_json("invite", "dan", "--revoke", "--league", league.folder)
+    with pytest.raises(api.InputError, match="another entrant's"):
+        api.rename(league, "ann", "dan")
+    api.erase(league, "dan")
+    assert api.rename(league, "ann", "dan").name == "dan"
 
 
 def test_another_leagues_key_signs_none(league, tmp_path):
