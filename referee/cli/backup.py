@@ -54,6 +54,7 @@ def _restored_text(done: restoring.Restored, site: Path | None) -> Lines:
     if done.set_aside:
         yield f"Moved to set-aside/, since the site has otherwise: {listed(done.set_aside)}."
     yield "Repeat any entry, rename, withdrawal, revocation or erasure that came after the backup."
+    yield "Any dispute that was filed since then must be filed again."
     if done.not_entered:
         yield f"In its later nights, but not among its entrants: {listed(list(done.not_entered))}."
         yield "Repeat a rename before you enter its new name, or the season keeps that bot as two."

@@ -191,7 +191,7 @@ def _grades_text(found: "Grades") -> Lines:
     yield from table(
         ("Name", "Bot", "Rank", "Forfeits", *found.house, ""), rows, "llrr" + "r" * len(found.house)
     )
-    if found.house:
+    if found.house and found.nights:
         nights = counted(len(found.nights), "night")
         yield f"\nThe share of games finished ahead of each house bot in {nights}, with its 95% interval."
 

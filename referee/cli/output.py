@@ -112,10 +112,10 @@ def duration(microseconds: int | None) -> str:
 
 def short_path(path: Path) -> str:
     """Relative to the current folder, if it lies beneath it."""
-    whole = Path(os.path.abspath(path))
     with suppress(ValueError, FileNotFoundError):  # the current folder may even be gone
-        return str(whole.relative_to(Path.cwd()))
-    return str(whole)
+        path = Path(os.path.abspath(path))
+        path = path.relative_to(Path.cwd())
+    return str(path)
 
 
 def command(*words: str | Path) -> str:

@@ -148,7 +148,7 @@ class Vault:
         except (ValueError, InputError):
             secret = b""
         if len(secret) != _SECRET_SIZE:
-            remedy = "`referee retire-secret`" if path.stem == "next" else "`referee record-loss`"
+            remedy = f'`referee {"retire-secret" if path.stem == "next" else "record-loss"} --reason "…"`'
             raise InputError(
                 f"{path} is missing or damaged: it should hold {_SECRET_SIZE} bytes in hex. "
                 f"Put it back from a backup, or go on without it with {remedy}."

@@ -160,7 +160,10 @@ def _deals(seen: Evidence) -> Iterator[_Said]:
         if seen.receipt_is_held:
             yield _proved("The night's secret was fixed when your receipt was written, and that bot played.")
         else:
-            yield _trusted("That the night's secret was fixed before entries closed. --receipt checks that.")
+            yield _trusted(
+                "That the night's secret was fixed before entries closed. "
+                "--receipt checks that, with a receipt that was given for this very night."
+            )
         yield _trusted("That the organiser, who knew the secret, did not steer the deals or tell anyone.")
 
 

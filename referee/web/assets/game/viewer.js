@@ -1,4 +1,4 @@
-// Steps through a storyboard (see storyboard.py). The address holds the place: #move=17&seat=0.
+// Steps through a storyboard (see web/viewer.py). The address holds the place: #move=17&seat=0.
 "use strict";
 
 const MILLISECONDS_A_MOVE = 900;
