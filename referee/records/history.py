@@ -4,14 +4,14 @@ The league, the verifier and every view get a night from here. A replay is never
 night's records tell what rulings have made of it.
 """
 
-import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from referee.base.errors import InputError
 from referee.base.text import first_ten, printable, quoted
+from referee.records.difference import difference
 from referee.records.documents import (
     GameEntry,
     Link,
@@ -27,7 +27,7 @@ from referee.records.documents import (
     read_record,
     series_entry,
 )
-from referee.records.formats import Finding, FindingError, Kind, plain, reading
+from referee.records.formats import Finding, FindingError, Kind, reading
 from referee.records.layout import (
     EXCERPT_RECORDS,
     NIGHT_RECORD,
@@ -54,7 +54,6 @@ OnGame = Callable[[Header, GameEntry], None]
 
 
 _ANY_HOST = Host("", (), {})
-_MAX_SHOWN = 80
 
 
 class DamageError(InputError):
@@ -317,28 +316,3 @@ def overruling_beside(
     if file.resolve() != night / name:
         return None
     return (read(night) or read(night / EXCERPT_RECORDS)).get(name)
-
-
-# The first difference between what a file says and what it should, in words.
-
-
-def difference(found: object, expected: object) -> str | None:
-    """Such as `score[0] is 4, but should be 5`."""
-    return None if found == expected else next(_differences(plain(found), plain(expected), ""))
-
-
-def _differences(found: Any, expected: Any, place: str) -> Iterator[str]:
-    if found == expected:
-        return
-    if isinstance(found, dict) and isinstance(expected, dict):
-        for name in expected:
-            yield from _differences(found.get(name), expected[name], f"{place}.{name}")
-    if isinstance(found, list) and isinstance(expected, list) and len(found) == len(expected):
-        for index, pair in enumerate(zip(found, expected, strict=True)):
-            yield from _differences(*pair, f"{place}[{index}]")
-    yield f"{place.lstrip('.') or 'it'} is {_shown(found)}, but should be {_shown(expected)}"
-
-
-def _shown(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= _MAX_SHOWN else text[:_MAX_SHOWN] + "…"

@@ -16,6 +16,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from referee.base.text import quoted
+from referee.records.difference import difference
 from referee.records.documents import (
     Announcement,
     Link,
@@ -33,7 +34,7 @@ from referee.records.documents import (
     two_names_of_one,
 )
 from referee.records.formats import FindingError, Kind
-from referee.records.history import difference, record_paths
+from referee.records.history import record_paths
 from referee.records.layout import NIGHT_RECORD, notice_files
 from referee.verify.report import Verification
 

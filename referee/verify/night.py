@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from referee.records.difference import difference
 from referee.records.documents import (
     Announcement,
     GameEntry,
@@ -18,7 +19,7 @@ from referee.records.documents import (
     game_entry,
 )
 from referee.records.formats import FileError, Kind
-from referee.records.history import LostFiles, difference, listed_games, lost_files, record_paths, rescore
+from referee.records.history import LostFiles, listed_games, lost_files, record_paths, rescore
 from referee.records.layout import ANNOUNCEMENT, notice_files, replay_name
 from referee.records.lines import Header, Replay
 from referee.verify.chain import ChainLink, check_beacon, check_kept, check_notices

@@ -1,6 +1,6 @@
 """From a path to an entry: store, check, enter.
 
-A check is run in this process, or for many bots at once at tables.
+A check is run in this process, or for many bots at once at tables. A demo enters the sample bots.
 """
 
 import fcntl

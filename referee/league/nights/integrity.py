@@ -1,34 +1,23 @@
-"""Notices damage to a league's files before anything is played or rewritten, and adds to its chain.
-
-Whoever adds a night's results or a retired secret holds the night lock.
-"""
+"""Notices damage to a league's files before anything is played or rewritten."""
 
 import os
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 from referee.base.errors import InputError
-from referee.base.files import require_inside, sync
+from referee.base.files import require_inside
 from referee.league.entrants.signed import settle_names
 from referee.league.league import League
 from referee.league.nights.chain import Chain, Damage
 from referee.league.nights.night import Night
 from referee.league.results.index import catch_up
-from referee.league.vault import new_secret
 from referee.records.documents import (
     Announcement,
-    Link,
-    NightRecord,
     Plan,
-    RetirementRecord,
-    RulingRecord,
-    SequelRecord,
-    Status,
     read_record,
 )
 from referee.records.formats import FileError, Finding, FindingError, Kind
@@ -39,13 +28,10 @@ from referee.records.layout import (
     PLAN,
     RENAMES,
     notice_files,
-    notice_name,
     record_files,
     ruling_name,
-    sequel_name,
 )
 from referee.records.seal import public_key
-from referee.scoring.seeds import commitment_to
 
 _STRANDED = Finding(Kind.MISSING, None, "it cannot be used without what was lost before it")
 
@@ -108,14 +94,14 @@ def require_unused_secret(league: League) -> None:
             f"The secret for the next night was already published with night {night}, "
             f"so anyone can work out the deals. Was the league put back from a copy? {remedy}"
         )
-    if _promised_commitment(league, chain) not in (None, commitment):
+    if promised_commitment(league, chain) not in (None, commitment):
         raise InputError(
             f"{league.private_folder / 'next.secret'} is not the secret that was promised for the next "
             f"night, which would fail to verify. Put that file back, if you have it. {remedy}"
         )
 
 
-def _promised_commitment(league: League, chain: Chain) -> str | None:
+def promised_commitment(league: League, chain: Chain) -> str | None:
     """Before a league's first record, only its receipts hold the promise."""
     if chain.key is None and (receipt := league.receipts.last()):
         return receipt.record.commitment
@@ -215,79 +201,3 @@ def _night_before(folder: Path, damaged: set[Path]) -> tuple[Night, list[Path]]:
         if error.path.name == NIGHT_RECORD:
             raise
         return _night_before(folder, damaged | {error.path})
-
-
-def close_night(league: League, night: Night, status: Status) -> None:
-    """Write the night's record, which reveals its secret."""
-    standings, series = tuple(night.scoreboard.standings()), night.unlisted_series()
-    with league.locks.entries():
-        chain = Chain(league)
-        next_commitment = league.next_commitment() if league.vault.has_next() else _lost(league, chain, night)
-        record = NightRecord(
-            **chain.next_place(),
-            plan=night.plan,
-            status=status,
-            secret=league.vault.secret_behind(night.plan.commitment).hex(),
-            next_commitment=next_commitment if night.plan.committed else chain.promised or next_commitment,
-            standings=standings,
-            series=series,
-        )
-        night.record = chain.append(night.folder / NIGHT_RECORD, record)
-        night.mark_listed()
-        (night.folder / PLAN).unlink()
-    sync(night.folder)
-    retire_exposed_secret(league)
-
-
-def _lost(league: League, chain: Chain, night: Night) -> str:
-    """The promise for a next secret that is lost. It is retired once the night's record has made it."""
-    league.vault.mark_exposed(f"The next secret was lost before night {night.id} had ended.")
-    if receipt := league.receipts.last():
-        promised = receipt.record.commitment
-        is_spent = night.plan.committed and promised == night.plan.commitment
-        if not (is_spent or chain.night_that_revealed(promised)):
-            return promised
-    return commitment_to(new_secret())
-
-
-def add_retirement(league: League, reason: str) -> RetirementRecord:
-    """Give up the next secret, and promise another. The caller holds the entries lock too."""
-    chain = Chain(league)
-    retired = (_promised_commitment(league, chain), league.vault.replace_next())
-    record = RetirementRecord(
-        **chain.next_place(),
-        reason=reason,
-        retired=tuple(dict.fromkeys(filter(None, retired))),
-        next_commitment=commitment_to(league.vault.next_secret()),
-    )
-    chain.append(league.nights_folder / notice_name("retirement", record.sequence), record)
-    league.vault.end_exposure()
-    return record
-
-
-def retire_exposed_secret(league: League) -> RetirementRecord | None:
-    """If a restore or a loss left that to do. It waits for any night whose record is yet to promise it."""
-    if not (reason := league.vault.exposure()) or league.night_without_record() or league.announced_folder():
-        return None
-    with league.locks.entries():
-        return add_retirement(league, reason)
-
-
-def add_ruling(league: League, night: Night) -> None:
-    """Record the ruling that the night has just taken."""
-    _amend(league, night, ruling_name, partial(RulingRecord, ruling=night.rulings[-1]))
-
-
-def add_sequel(league: League, night: Night) -> None:
-    """Record the games that the night's last ruling left to be played."""
-    _amend(league, night, sequel_name, partial(SequelRecord, series=night.unlisted_series()))
-    night.mark_listed()
-
-
-def _amend(league: League, night: Night, name: Callable[[int], str], make: Callable[..., Link]) -> None:
-    assert night.record
-    number, standings = len(night.rulings), tuple(night.scoreboard.standings())
-    about = {"night": night.id, "night_record": night.record.seal.sha256, "number": number}
-    with league.locks.entries():
-        chain = Chain(league)
-        chain.append(night.folder / name(number), make(**chain.next_place(), **about, standings=standings))

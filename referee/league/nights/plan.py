@@ -17,8 +17,9 @@ from referee.league.entrants.uploads import StoredUpload
 from referee.league.league import League, night_number
 from referee.league.nights.chain import Chain, write_record
 from referee.league.nights.forecast import night_format, seeded_entrants
-from referee.league.nights.integrity import in_charge, require_unused_secret, retire_exposed_secret
+from referee.league.nights.integrity import in_charge, require_unused_secret
 from referee.league.nights.night import Night
+from referee.league.nights.recording import retire_exposed_secret
 from referee.league.nights.relay import chain_of
 from referee.league.settings import SETTINGS_FILE, Settings
 from referee.league.vault import new_secret

@@ -17,9 +17,10 @@ from referee.base.files import DRAFTS, require_inside
 from referee.base.limits import MIB
 from referee.league.entrants.upload_checks import OnNews, leave_out
 from referee.league.league import League
-from referee.league.nights.integrity import add_ruling, add_sequel, close_night, in_charge
+from referee.league.nights.integrity import in_charge
 from referee.league.nights.night import UNFINISHED, Night
 from referee.league.nights.plan import AnnouncedError, begin, begin_announced, prepare
+from referee.league.nights.recording import add_ruling, add_sequel, close_night
 from referee.league.nights.relay import wait_for_round
 from referee.league.results.index import (
     Rows,

@@ -8,16 +8,10 @@ from referee.base.errors import InputError
 from referee.league.entrants.signed import recover_entrants, recover_from_nights, settle_names
 from referee.league.league import League
 from referee.league.nights.chain import Chain
-from referee.league.nights.integrity import (
-    Loss,
-    add_retirement,
-    find_losses,
-    in_charge,
-    require_key,
-    sound_chain,
-)
+from referee.league.nights.integrity import Loss, find_losses, in_charge, require_key, sound_chain
 from referee.league.nights.night import Night
 from referee.league.nights.plan import AnnouncedError
+from referee.league.nights.recording import add_retirement
 from referee.league.results.index import load_and_index
 from referee.league.upkeep.copies import set_aside
 from referee.records.documents import LossRecord, LostFile, RetirementRecord

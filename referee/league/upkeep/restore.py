@@ -19,8 +19,9 @@ from referee.league.entrants.entries import find_entry, list_entries
 from referee.league.league import League, night_number
 from referee.league.nights.agenda import read_agenda, save_agenda
 from referee.league.nights.chain import forget_records
-from referee.league.nights.integrity import in_charge, retire_exposed_secret
+from referee.league.nights.integrity import in_charge
 from referee.league.nights.night import Night
+from referee.league.nights.recording import retire_exposed_secret
 from referee.league.results.queries import names_played
 from referee.league.settings import SETTINGS_FILE
 from referee.league.upkeep.backup import unpack_backup

@@ -187,11 +187,11 @@ def test_two_people_who_hand_in_the_same_file_do_not_merge(league, mybot, tmp_pa
 
 def test_ctrl_c_during_several_says_which_got_in(league):
     at_the_second = (
-        "from referee.league.entrants import submissions as submitting\nenter = submitting.enter\n"
+        "from referee.league.entrants import submissions\nenter = submissions.enter\n"
         "def stop(registry, bot, *more, **named):\n"
         "    if bot.name == 'random': raise KeyboardInterrupt\n"
         "    return enter(registry, bot, *more, **named)\n"
-        "submitting.enter = stop"
+        "submissions.enter = stop"
     )
     words = ("submit", "greedy", "random", "counter", "--no-check", "--league", league.folder)
     done = referee(*words, prelude=at_the_second)

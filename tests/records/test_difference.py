@@ -1,6 +1,6 @@
 import pytest
 
-from referee.records.history import difference
+from referee.records.difference import difference
 
 
 def test_equal_values_have_no_difference():
