@@ -112,7 +112,7 @@ def test_a_token_goes_to_another_machine_without_tls_only_if_that_is_asked_for(s
 
 @pytest.mark.parametrize("command", ["night", "match greedy random", "serve --port 0", "announce"])
 def test_no_command_reaches_a_cluster_on_another_machine_without_tls(tmp_path, command):
-    api.League.create(tmp_path / "league")
+    make_league(tmp_path / "league", "greedy", "random")
     with socket.create_server(("127.0.0.1", 0)) as decoy:
         scheduler = f"tcp://{ELSEWHERE}:{decoy.getsockname()[1]}"
         done = referee(*command.split(), "--scheduler", scheduler, cwd=tmp_path)

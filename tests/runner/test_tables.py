@@ -4,7 +4,7 @@ from contextlib import ExitStack
 import pytest
 
 from referee.base.limits import GIB, MIB, Limits
-from referee.runner import tables as capacity
+from referee.runner import tables
 from referee.runner.tables import claimed_core, table_count
 
 
@@ -40,14 +40,14 @@ def test_a_quota_on_our_cgroup_or_one_above_it_bounds_the_tables(
     for name, text in {"memberships": membership, **files}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"{text}\n")
-    monkeypatch.setattr(capacity, "_CGROUPS", tmp_path)
-    monkeypatch.setattr(capacity, "_MEMBERSHIPS", tmp_path / "memberships")
-    monkeypatch.setattr(capacity, "_cores", lambda: list(range(8)))
+    monkeypatch.setattr(tables, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(tables, "_MEMBERSHIPS", tmp_path / "memberships")
+    monkeypatch.setattr(tables, "_cores", lambda: list(range(8)))
     assert table_count(Limits(memory=8 * MIB)) == tables
 
 
 def test_a_table_needs_memory_for_each_of_its_seats(monkeypatch):
-    monkeypatch.setattr(capacity, "_cores", lambda: list(range(8)))
-    monkeypatch.setattr(capacity, "_cpu_quota", lambda: 8)
-    monkeypatch.setattr(capacity, "_free_memory", lambda: 13 * GIB)
+    monkeypatch.setattr(tables, "_cores", lambda: list(range(8)))
+    monkeypatch.setattr(tables, "_cpu_quota", lambda: 8)
+    monkeypatch.setattr(tables, "_free_memory", lambda: 13 * GIB)
     assert [table_count(Limits(memory=GIB), seats=seats) for seats in (2, 3, 4, 5)] == [6, 4, 3, 2]

@@ -7,11 +7,10 @@ import sys
 import pytest
 
 from referee.api import HostError, InputError, Isolation
-from referee.sandbox import sandbox as launching
 from referee.sandbox.isolation import OlderKernel
 from referee.sandbox.layers import Layers
 from referee.sandbox.probes.trials import run_attempts
-from referee.sandbox.sandbox import Sandbox
+from referee.sandbox.sandbox import _LAUNCH, Sandbox
 from tests.sandbox.running import BASE, NO_SANDBOX, OLDEST, PATIENCE, start_referee
 
 # Stands for a container whose own filter fails one system call, or holds the one listener that a process
@@ -19,11 +18,11 @@ from tests.sandbox.running import BASE, NO_SANDBOX, OLDEST, PATIENCE, start_refe
 IN_A_CONTAINER = """
     from referee.base.errors import HostError
     from referee.sandbox.doctor import require_protection
-    from referee.sandbox.linux import libc as privileges, seccomp
+    from referee.sandbox.linux import libc, seccomp
     architecture, number, error = seccomp.host_architecture(), int(sys.argv[1]), int(sys.argv[2])
     rules = {call: [seccomp.Case(seccomp.ALLOW)] for call in range(1000)}
     rules[number] = [seccomp.Case(seccomp.fail(error))]
-    privileges.forbid_new_privileges()
+    libc.forbid_new_privileges()
     listens = number == 999
     seccomp.install(architecture, seccomp.compile_filter(architecture, rules), listen=listens)
     isolation = OlderKernel(landlock_cap=4, cgroup=False)
@@ -74,7 +73,7 @@ def test_a_kernel_that_rejects_the_scopes_that_it_reports_gets_the_signal_gate(m
         "; libc.call = lambda *words: call(*words[:2], b'?' * 24, *words[3:])"
         " if words[1] == 444 and words[2] and any(words[2][16:]) else call(*words); main()"
     )
-    monkeypatch.setattr(launching, "_LAUNCH", launching._LAUNCH.replace("; main()", rejecting))
+    monkeypatch.setattr("referee.sandbox.sandbox._LAUNCH", _LAUNCH.replace("; main()", rejecting))
     with Sandbox(BASE) as sandbox:
         assert sandbox.layers.landlock <= 5
         assert sandbox.protections[1:] == ("seccomp", "signal-gate")
@@ -121,8 +120,8 @@ def test_on_macos_the_sandbox_points_to_the_flag(monkeypatch):
 def test_without_linuxs_own_calls_a_bot_still_starts_pauses_and_ends(tmp_path):
     """Imitates macOS: no subreaper, no list of children, and a waitid that reports a paused child."""
     script = """
-        from referee.sandbox import sandbox as launching
-        launching._LAUNCH = launching._LAUNCH.replace(
+        from referee.sandbox import sandbox
+        sandbox._LAUNCH = sandbox._LAUNCH.replace(
             "; main()",
             "; import os; from referee.sandbox import family; family.children = lambda pid: []"
             "; os.WEXITED |= os.WSTOPPED; sys.platform = 'darwin'; del os.sched_setaffinity; main()",

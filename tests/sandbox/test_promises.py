@@ -198,11 +198,11 @@ def test_descriptors_parked_in_a_socket_do_not_block_the_next_start(guarded, out
     script = '''
         import resource
         from referee.base.errors import HostError
-        from referee.sandbox import sandbox as launching
-        from referee.sandbox.linux import libc as privileges
-        privileges.drop_capabilities()
+        from referee.sandbox import sandbox
+        from referee.sandbox.linux import libc
+        libc.drop_capabilities()
         if sys.argv[2] == "False":
-            launching._allow_many_descriptors = lambda: None
+            sandbox._allow_many_descriptors = lambda: None
         resource.setrlimit(resource.RLIMIT_NOFILE, (64, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
         park = """
             import socket, time

@@ -8,9 +8,10 @@ from itertools import accumulate
 import pytest
 from msgspec.structs import replace
 
-from referee.api import HostError, InputError, League, Venue, next_night, night_table, play_night, submit
+from referee.api import HostError, InputError, League, Venue, next_night, play_night, submit
 from referee.league.entrants.uploads import MOST_CRASHES, Inbox, interrupted
 from referee.league.nights.agenda import read_agenda
+from referee.league.nights.night import Night
 from referee.league.nights.schedule import ScheduledNights
 from tests.command import referee, referee_json
 from tests.league.staging import assert_verifies, make_league, send
@@ -41,7 +42,7 @@ class Server:
 
 
 def statuses(league):
-    return [night_table(league, folder).night.status for folder in league.night_folders()]
+    return [Night.load(folder).status for folder in league.night_folders()]
 
 
 @pytest.mark.parametrize("zone_of", ["league", "host"])

@@ -113,7 +113,7 @@ def test_a_league_goes_on_openly_without_any_record(league, first, name, rulings
     with pytest.raises(InputError, match="--change-results"):
         record_loss(league, "a bad disk")
     record_loss(league, "a bad disk", change_results=True)
-    assert record_loss(league, "nothing more") == []
+    assert referee_json("record-loss", "--dry-run", "--league", league.folder)["files"] == []
     if name == "ruling-1-games.json":
         resume_night(league, venue=InProcess())
     if rulings is None:

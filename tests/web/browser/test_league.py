@@ -19,9 +19,9 @@ pytestmark = pytest.mark.browser
 # The night saves no game until its standard input ends.
 WAITS_TO_BE_WATCHED = """
 import sys
-from referee.league.nights import play as playing
-save_game = playing.save_game
-playing.save_game = lambda *game: (sys.stdin.read(), save_game(*game))[1]
+from referee.league.nights import play
+save_game = play.save_game
+play.save_game = lambda *game: (sys.stdin.read(), save_game(*game))[1]
 """
 
 

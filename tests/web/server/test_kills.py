@@ -25,8 +25,8 @@ FROM_THEN_ON = [
 ]
 STOP = """
 import os, pkgutil, threading
-from referee.league.nights import schedule as service
-service.MOST_CRASHES = 100
+from referee.league.nights import schedule
+schedule.MOST_CRASHES = 100
 def stop(*given, **named):
     os.kill(os.getpid(), {signal})
     threading.Event().wait()
