@@ -4,7 +4,7 @@ import pytest
 
 from referee.api import HostError
 from referee.bots.store import Store
-from referee.runner.cluster.tasks import require_alike, versions_used
+from referee.runner.cluster.versions import require_alike, versions_used
 from tests.bots.submitting import ECHO, file_of
 
 

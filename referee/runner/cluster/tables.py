@@ -25,6 +25,7 @@ from referee.base.text import printable, quoted
 from referee.bots.store import Store
 from referee.records.lines import Blame, Conditions, Entrant, Void
 from referee.runner.cluster import tasks
+from referee.runner.cluster.versions import require_alike, versions_used
 from referee.runner.tables import Ended, Played
 from referee.runner.venue import Venue
 from referee.table.job import Job
@@ -58,7 +59,7 @@ def cluster_tables(
     venue: Venue, store: Store, bots: Sequence[Entrant], conditions: Conditions
 ) -> Iterator[ClusterTables]:
     assert venue.scheduler is not None
-    versions = tasks.versions_used(store, bots)
+    versions = versions_used(store, bots)
     for_workers = Venue(venue.isolation)  # no more than this: a package index may hold a login
     with closing(connect(venue.scheduler)) as client:
         tables = ClusterTables(Admission(client, store, bots, for_workers, conditions, versions), venue.jobs)
@@ -310,7 +311,7 @@ class Admission:
             call(tasks.keep_bot, digest, parcel)
         if problem := call(tasks.host_problem, self.bots, self.venue, self.conditions):
             raise HostError(problem)
-        tasks.require_alike(call(tasks.versions, self.bots), self.versions)
+        require_alike(call(tasks.versions, self.bots), self.versions)
         room = _run_on(self.client, address, tasks.Room, self.venue, self.conditions)
         return Admitted(room, call(tasks.count_tables, room))
 

@@ -1,27 +1,19 @@
 """What runs on a Dask worker. It is given bots and the seeds of single games, never a key or a secret."""
 
-import platform
-import re
 import weakref
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from pathlib import Path
 
 from distributed import get_worker
 
-from referee.base.errors import HostError
-from referee.bots.runtime.executables import JAVA, NODE, PYTHON, read_elf
-from referee.bots.runtime.host import interpreter_version
 from referee.bots.store import Store
-from referee.bots.wasm.program import WASMTIME, wasmtime_version
 from referee.records.lines import Conditions, Entrant
+from referee.runner.cluster.versions import versions_used
 from referee.runner.tables import Ended, Played, TablePool, table_count
 from referee.runner.venue import Venue
 from referee.table.job import Job
 
 _SECONDS_TO_WAIT_FOR_A_GAME = 3
-
-_PYTHON = "Python"
 
 
 class Room:
@@ -83,48 +75,3 @@ def watch(room: Room, number: int) -> list[Played | Ended]:
 
 def _store() -> Store:
     return Store(Path(get_worker().local_directory, "durak-bots"))
-
-
-# The versions that could make a bot play differently on a worker than where it was checked.
-
-
-def versions_used(store: Store, bots: Iterable[Entrant]) -> dict[str, str]:
-    """Of what these bots run on, on this host."""
-    versions, interpreted = {}, {}
-    for bot in (store.get(entrant.digest) for entrant in bots):
-        first = bot.command[0]
-        if bot.module:
-            versions[WASMTIME] = wasmtime_version()
-        elif first.startswith("./"):
-            with suppress(ValueError):
-                if read_elf(bot.folder / first).loader:
-                    versions.update([platform.libc_ver()])
-        else:
-            if first not in (NODE, JAVA):  # a wrapper may go on to start Python
-                versions[_PYTHON] = "{}.{}".format(*platform.python_version_tuple())
-            if first != PYTHON:
-                interpreted[first] = bot.digest
-    for name, digest in interpreted.items():
-        with suppress(HostError):  # the coordinator need not be able to run it
-            versions |= interpreter_version(name, Path(store.program(digest).argv[0]))
-    return versions
-
-
-def require_alike(theirs: Mapping[str, str], ours: Mapping[str, str]) -> None:
-    """Any release of wasmtime may count fuel differently, and a new Python drops modules.
-
-    The others run what was made for an older one, but not what was made for a newer.
-    """
-    for name, wanted in ours.items():
-        if not (found := theirs.get(name)):
-            continue
-        if name in (WASMTIME, _PYTHON):
-            if found != wanted:
-                raise HostError(f"it has {name} {found}, and this is {wanted}. Install the same.")
-        elif _release(found) < _release(wanted):
-            raise HostError(f"it has {name} {found}, and the bots were checked with {wanted}. Upgrade it.")
-
-
-def _release(version: str) -> list[int]:
-    """Without its patch level. Java 21 is 21.0."""
-    return [*map(int, re.findall("[0-9]+", version)), 0][:2]
