@@ -63,15 +63,19 @@ def test_no_child_of_a_forking_bot_runs_after_a_pause_or_is_left_after_a_kill(an
     seen = set()
     with any_sandbox.start(shell(tmp_path, FORKING), Limits()) as tree:
         wait_until(tree.take_output)
-        for _ in range(20):
-            tree.pause()
-            wait_until(lambda: states_in(tree.pid) == {"T"})
-            seen.update(tree.processes())
-            tree.resume()
-            time.sleep(0.002)
+
+        def has_forked_between_pauses():
+            for _ in range(20):
+                tree.pause()
+                wait_until(lambda: states_in(tree.pid) == {"T"})
+                seen.update(tree.processes())
+                tree.resume()
+                time.sleep(0.002)
+            return len(seen) > 7  # more than it has at once, which a busy host is slow to allow
+
+        wait_until(has_forked_between_pauses)
         tree.kill()
         wait_until(lambda: not states_in(tree.pid))
-    assert len(seen) > 7  # more than it has at once
 
 
 def test_the_keeper_holds_the_id_of_an_ended_bot_until_the_referee_lets_go(any_sandbox, tmp_path, signals_of):
