@@ -111,7 +111,7 @@ class League:
         if is_lost and not may_be_lost and self.has_history():
             raise InputError(f"{self.database_file} is {'empty' if is_there else 'missing'}. {INDEX.remedy}")
         with connect(self.database_file, INDEX, self.folder) as db:
-            self.entrants.take_over(db)
+            self.entrants.take_over(db, is_index_new=is_lost)
             yield db
 
     def require_inside(self) -> None:

@@ -23,7 +23,7 @@ def test_no_core_is_claimed_twice():
 
 
 @pytest.mark.parametrize(
-    ("membership", "files", "tables"),
+    ("membership", "files", "expected"),
     [
         ("0::/", {"cpu.max": "max 100000"}, 8),
         ("0::/", {"cpu.max": "350000 100000"}, 3),
@@ -35,7 +35,7 @@ def test_no_core_is_claimed_twice():
     ],
 )
 def test_a_quota_on_our_cgroup_or_one_above_it_bounds_the_tables(
-    membership, files, tables, tmp_path, monkeypatch
+    membership, files, expected, tmp_path, monkeypatch
 ):
     for name, text in {"memberships": membership, **files}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
@@ -43,7 +43,7 @@ def test_a_quota_on_our_cgroup_or_one_above_it_bounds_the_tables(
     monkeypatch.setattr(tables, "_CGROUPS", tmp_path)
     monkeypatch.setattr(tables, "_MEMBERSHIPS", tmp_path / "memberships")
     monkeypatch.setattr(tables, "_cores", lambda: list(range(8)))
-    assert table_count(Limits(memory=8 * MIB)) == tables
+    assert table_count(Limits(memory=8 * MIB)) == expected
 
 
 def test_a_table_needs_memory_for_each_of_its_seats(monkeypatch):

@@ -76,9 +76,17 @@ def old_stores(index: sqlite3.Connection, private: Path) -> Iterator[tuple[Path,
         yield private.with_name("league.db"), hashlib.sha256(repr(rows).encode()).hexdigest()
 
 
-def read_old_stores(registry: Registry, index: sqlite3.Connection, private: Path, receipts: Receipts) -> None:
+def read_old_stores(
+    registry: Registry,
+    index: sqlite3.Connection,
+    private: Path,
+    receipts: Receipts,
+    *,
+    is_index_new: bool = False,
+) -> None:
     """Into an empty registry."""
-    index_was_lost = _is_empty(index, "versions") and (bool(receipts.files()) or _is_empty(index, "invites"))
+    has_versions = index.execute("SELECT 1 FROM versions").fetchone()
+    index_was_lost = is_index_new or (bool(receipts.files()) and not has_versions)
     former = _read(private / _NAMES, _FormerNames) or _FormerNames()
     people = (_read(private / _ROSTER, _Roster) or _Roster()).people
     names = _take_entries(registry, index, Names(former.renamed))
@@ -123,10 +131,6 @@ def drop_old_stores(index: sqlite3.Connection, private: Path) -> None:
     with transaction(index):
         for table in _OLD_TABLES:
             index.execute(f"DROP TABLE IF EXISTS {table}")
-
-
-def _is_empty(index: sqlite3.Connection, table: str) -> bool:
-    return not index.execute(f"SELECT 1 FROM {table}").fetchone()
 
 
 def _read(path: Path, kind: type[_T]) -> _T | None:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,6 +24,21 @@ def receipt_in(path: Path) -> Receipt | None:
     return None
 
 
+def in_order(receipts: Mapping[Path, Receipt]) -> list[tuple[int, Receipt]]:
+    """Each with its version, oldest first.
+
+    Their dates are whole seconds. Within one, a rename's has the longer name, and a later night's the newer
+    file. Only the names are sure to survive a copy, so one night's are never told apart by their files.
+    """
+    touched = {receipts[path].commitment: path.stat().st_mtime_ns for path in receipts}
+
+    def age(path: Path) -> tuple[int, str, int, int, str]:
+        receipt = receipts[path]
+        return receipt_version(path), receipt.written, touched[receipt.commitment], len(path.name), path.name
+
+    return [(receipt_version(path), receipts[path]) for path in sorted(receipts, key=age)]
+
+
 class Receipts:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -34,9 +50,15 @@ class Receipts:
     def newest_version(self) -> int:
         return max(self._listed(), default=(0, ""))[0]
 
-    def last(self, version: int | None = None) -> Sealed[Receipt] | None:
-        """Of those that can be read, and of this version if one is given."""
-        for name in (name for number, name in reversed(self._listed()) if version in (None, number)):
+    def last_of(self, version: int | None) -> Receipt | None:
+        """Of those that can be read."""
+        paths = (self.folder / name for number, name in self._listed() if number == version)
+        found = in_order({path: receipt for path in paths if (receipt := receipt_in(path))})
+        return found[-1][1] if found else None
+
+    def last(self) -> Sealed[Receipt] | None:
+        """Of those that can be read."""
+        for _, name in reversed(self._listed()):
             with suppress(InputError):
                 return read_record(self.folder / name, Receipt)
         return None

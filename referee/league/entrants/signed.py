@@ -15,8 +15,9 @@ from typing import NamedTuple
 
 from referee.base.errors import InputError
 from referee.base.text import quoted
-from referee.league.entrants.receipts import receipt_in, receipt_version
+from referee.league.entrants.receipts import in_order, receipt_in, receipt_version
 from referee.league.entrants.registry import Names, Registry, Version
+from referee.league.entrants.uploads import Inbox
 from referee.league.league import League
 from referee.league.nights.chain import Chain
 from referee.league.results.queries import appearances
@@ -58,7 +59,7 @@ def settle_names(league: League, db: sqlite3.Connection) -> None:
         if is_writable and (records := _signed_renames(league)):
             with league.entrants.changing() as registry:
                 for record, seal in records:
-                    _follow(registry, record.renames if registry.take_in(seal.sha256) else ())
+                    _follow(league, registry, record.renames if registry.take_in(seal.sha256) else ())
         unsigned = _unsigned(league, db, league.entrants.names())
         if unsigned and is_writable and _has_own_key(league, chain := Chain(league)):
             record = RenameRecord(**chain.next_place(), renames=unsigned)
@@ -72,14 +73,16 @@ def _has_own_key(league: League, chain: Chain) -> bool:
     return league.vault.has_key() and signer == public_key(league.vault.key())
 
 
-def _follow(registry: Registry, renames: Iterable[Rename]) -> None:
+def _follow(league: League, registry: Registry, renames: Iterable[Rename]) -> None:
     """What was signed stands. Another who bears the new name, as after a restore, has to give it up."""
     for rename in renames:
         other = registry.find(rename.new)
         entrant = registry.find(rename.old) or other or registry.find_or_add(rename.old)
         if other and other.id != entrant.id:
             spellings = (f"{other.name} ({number})" for number in count(2))
-            registry.rename(other.id, next(name for name in spellings if not registry.find(name)))
+            free = next(name for name in spellings if not registry.find(name))
+            Inbox(league).readdress(other.name, free)
+            registry.rename(other.id, free)
         registry.add_name(entrant.id, rename.old)
         (registry.add_name if entrant.is_erased else registry.rename)(entrant.id, rename.new)
 
@@ -152,18 +155,17 @@ def recover_from_nights(league: League, db: sqlite3.Connection) -> None:
 
 def _read(paths: list[Path], known: set[int | None] | None) -> _Numbered:
     """One that cannot be read is an error only if the `known` versions lack its own."""
-    found = []
-    for path in sorted(paths, key=lambda path: len(path.name)):  # of one second, a rename's comes last
+    found = {}
+    for path in paths:
         try:
-            number = receipt_version(path)
-            is_needed = known is not None and number not in known
+            is_needed = known is not None and receipt_version(path) not in known
             if receipt := read_record(path, Receipt).record if is_needed else receipt_in(path):
-                found.append((number, receipt))
+                found[path] = receipt
         except InputError as error:
             raise InputError(
                 f"{error} Put it back from the entrant's copy, or move it away and submit that bot again."
             ) from error
-    return sorted(found, key=lambda each: (each[0], each[1].written))
+    return in_order(found)
 
 
 def _renames_among(receipts: _Numbered) -> Iterator[tuple[Receipt, Receipt]]:
@@ -174,19 +176,20 @@ def _renames_among(receipts: _Numbered) -> Iterator[tuple[Receipt, Receipt]]:
 
 
 def _follow_renames(league: League, registry: Registry, receipts: _Numbered) -> None:
-    renames: list[tuple[str, tuple[Rename, ...]]] = []
-    for old, new in _renames_among(receipts):
-        bearer = registry.find(new.bot.name)
-        if bearer and registry.is_unused(bearer):  # as when it is known only as the sender of an upload
-            if (entrant := registry.find_or_add(old.bot.name)).id != bearer.id:
-                registry.take_names(entrant.id, bearer.id)
-        elif bearer:
-            continue
-        renames.append((new.written, (Rename(old.bot.name, new.bot.name),)))
+    renames: list[tuple[str, tuple[Rename, ...]]] = [
+        (new.written, (Rename(old.bot.name, new.bot.name),))
+        for old, new in _renames_among(receipts)
+        if not (bearer := registry.find(new.bot.name)) or registry.is_unused(bearer)
+    ]
     records = _signed_renames(league)
     renames += ((one.written, one.renames) for one, seal in records if registry.take_in(seal.sha256))
     for _, each in sorted(renames, key=lambda each: each[0]):
-        _follow(registry, each)
+        for rename in each:
+            # One who is known only as the sender of uploads is known once for each name that they bear.
+            entrant, bearer = registry.find(rename.old), registry.find(rename.new)
+            if entrant and bearer and entrant.id != bearer.id and registry.is_unused(bearer):
+                registry.take_names(entrant.id, bearer.id)
+            _follow(league, registry, [rename])
 
 
 def _add_versions(registry: Registry, receipts: _Numbered, known: set[int | None]) -> int:

@@ -73,7 +73,7 @@ class RegistryFile:
                     registry.pass_by(missed)
             _note(index, registry.progress())
 
-    def take_over(self, index: sqlite3.Connection) -> None:
+    def take_over(self, index: sqlite3.Connection, *, is_index_new: bool) -> None:
         """Move an older league's entrants here. If that is cut off, the next command goes on with it."""
         private = self.path.parent
         if (_seen(index) and not old_files(private)) or not self.is_writable():
@@ -88,7 +88,7 @@ class RegistryFile:
                     if registry.progress().revision:  # as when an earlier release has been at work again
                         _refuse(unread, f"Move away that or {self.path}, whichever is out of date.")
                     else:
-                        read_old_stores(registry, index, private, self._receipts)
+                        read_old_stores(registry, index, private, self._receipts, is_index_new=is_index_new)
                         link_silent_renames(registry, index, self._receipts)
                         registry.advance()
                 drop_old_stores(index, private)

@@ -8,6 +8,7 @@ private/uploads/ID/superseded      why it is not to be entered after all
 Only the server adds uploads. Only whoever may run bots checks one: a night, or the server between nights.
 """
 
+import dataclasses
 import fcntl
 import logging
 import os
@@ -25,7 +26,7 @@ from msgspec.structs import replace
 
 from referee.base.errors import InputError
 from referee.base.files import make_folder, sync, write_atomically
-from referee.league.entrants.registry import Invite
+from referee.league.entrants.registry import Invite, Names
 from referee.league.entrants.upload_report import Purpose, Stage, Upload
 from referee.league.league import League
 from referee.league.locks import locked
@@ -108,11 +109,14 @@ class Inbox:
 
     def uploads_of(self, name: str) -> list[Upload]:
         """Newest first, each with its place in the queue."""
-        everyones = self.all()
-        queue = [stored.upload.id for stored in everyones if stored.upload.stage is not Stage.DONE]
+        uploads = [stored.upload for stored in self.all()]
+        are_one = self._league.entrants.names().are_one
+        queue = [upload.id for upload in uploads if upload.stage is not Stage.DONE]
+        names = {each for each in {upload.name for upload in uploads} if are_one(each, name)}
         return [
             replace(upload, ahead=queue.index(upload.id)) if upload.stage is Stage.WAITING else upload
-            for upload in (stored.upload for stored in reversed(self._sent_by(name, everyones)))
+            for upload in reversed(uploads)
+            if upload.name in names
         ]
 
     def find(self, upload_id: str) -> StoredUpload | None:
@@ -160,11 +164,12 @@ class Inbox:
         # Each bot of an import asks, so the reports on earlier uploads are not read.
         undecided = (self._read(each) for each in self._ids() if os.path.isdir(f"{self._folder}/{each}/bot"))
         waiting = [
-            stored
-            for stored in filter(None, undecided)
-            if stored.upload.purpose is Purpose.SUBMIT and stored.upload.stage is not Stage.DONE
+            upload
+            for upload in (stored.upload for stored in undecided if stored)
+            if upload.purpose is Purpose.SUBMIT and upload.stage is not Stage.DONE
         ]
-        own = [stored.upload for stored in self._sent_by(name, waiting)]
+        names = self._league.entrants.names() if waiting else Names()
+        own = [upload for upload in waiting if names.are_one(upload.name, name)]
         for upload in own:
             self.supersede(upload, f"The organiser {act} after this arrived. To enter it, send it again.")
         return len(own)
@@ -175,21 +180,18 @@ class Inbox:
         except FileNotFoundError:
             return None
 
+    def readdress(self, name: str, new_name: str) -> None:
+        """All that this entrant has sent, before their name goes to another."""
+        for stored in filter(None, (self._read(upload.id) for upload in self.uploads_of(name))):
+            invite = dataclasses.replace(stored.invite, name=new_name)
+            self._save(replace(stored, upload=replace(stored.upload, name=new_name), invite=invite))
+            self._done.pop(stored.upload.id, None)
+
     def erase(self, name: str) -> None:
         """All that this entrant has sent, and the reports on it."""
         for upload in self.uploads_of(name):
             shutil.rmtree(self._folder / upload.id)
             sync(self._folder)
-
-    def _sent_by(self, name: str, uploads: list[StoredUpload]) -> list[StoredUpload]:
-        """By their tokens, since a restore can give a name to another. Only a lost token goes by its name."""
-        if not (invites := {stored.invite for stored in uploads}):
-            return []
-        with self._league.entrants.reading() as registry:
-            are_one = registry.names().are_one
-            holders = {token.invite.token_sha256: token.invite.name for token in registry.tokens()}
-        own = {each for each in invites if are_one(holders.get(each.token_sha256) or each.name, name)}
-        return [stored for stored in uploads if stored.invite in own]
 
     def _ids(self) -> list[str]:
         """Whatever else lies in the folder is not ours to touch."""

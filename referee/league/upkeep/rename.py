@@ -91,8 +91,8 @@ def renaming(league: League) -> Iterator[Renaming]:
             settle_names(league, db)
             for entry in entries:
                 # That of a withdrawn bot only shows `rebuild` its name, so it enters it for no new night.
-                last = league.receipts.last(entry.current.id) if entry.withdrawn else None
-                receipt = write_receipt(league, entry, last.record.commitment if last else change.commitment)
+                last = league.receipts.last_of(entry.current.id) if entry.withdrawn else None
+                receipt = write_receipt(league, entry, last.commitment if last else change.commitment)
                 change.receipts[entry.name] = None if entry.withdrawn else str(receipt)
 
 

@@ -37,6 +37,11 @@ class Who:
     def name(self):
         return self.names[-1]
 
+    @property
+    def holds_a_name(self):
+        """An invitation that was taken back does not."""
+        return bool(self.versions or self.number or self.token)
+
     def enter(self, mark):
         self.versions.append(mark)
         self.withdrawn = False
@@ -100,7 +105,7 @@ class Term:
     def rename(self):
         if not (who := self.someone()):
             return False
-        if other := self.someone(lambda other: other is not who):
+        if other := self.someone(lambda other: other is not who and other.holds_a_name):
             with pytest.raises(api.InputError, match="another entrant's"):
                 api.rename(self.league, who.name, self.any_name_of(other))
         name = self.chance.choice([self.new("alias"), *who.names[:-1][:1]])

@@ -228,3 +228,11 @@ def test_a_damaged_file_is_to_be_put_back_from_its_spare(league):
         api.list_entries(league)
     shutil.copy(spare, names)
     assert holders(league) == WORKING
+
+
+def test_a_database_that_is_merely_empty_has_ended_the_rosters_tokens(league):
+    for table in ("entries", "versions", "invites"):
+        old_sql(league, f"DELETE FROM {table}")
+    shutil.rmtree(league.receipts.folder)
+    (league.private_folder / "old-tokens.json").unlink()
+    assert holders(league) == {}

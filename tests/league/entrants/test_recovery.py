@@ -1,7 +1,6 @@
 """A registry that is lost or put back gives nobody a right that had been taken away."""
 
 import sqlite3
-import time
 from contextlib import closing
 
 import pytest
@@ -79,7 +78,6 @@ def test_one_who_came_back_under_a_new_name_stays_entered(league):
     api.withdraw(league, "cat")
     api.play_night(league)
     api.rename(league, "cat", "ace")
-    time.sleep(1)  # receipts tell their order by the second
     api.submit(league, "greedy", name="ace", check=False)
     lose(league, "private/entrants.db")
     assert withdrawn_by_bot(league) == {"ace": False, "ann": False, "bob": False}
@@ -102,11 +100,16 @@ def test_a_rebuild_that_failed_lets_no_withdrawn_bot_play_and_the_next_finishes_
     assert sorted(row.bot for row in api.night_table(league).standings) == ["ann", "bob"]
 
 
-def test_one_who_has_uploaded_under_two_names_stays_one_when_both_databases_are_lost(league):
-    for name in ("Jane Doe", "ace"):
-        send(league, name, bot(name))
-        enter_uploads(league, api.Venue(), False, print)
-        api.rename(league, name, "ace")
+@pytest.mark.parametrize("has_played", [False, True])
+def test_one_who_has_uploaded_under_several_names_stays_one_when_both_databases_are_lost(league, has_played):
+    send(league, "Jane Doe", bot("first"))
+    api.play_night(league) if has_played else enter_uploads(league, api.Venue(), False, print)
+    api.rename(league, "Jane Doe", "between")
+    api.rename(league, "between", "ace")
+    send(league, "ace", bot("second"))
+    enter_uploads(league, api.Venue(), False, print)
+    send(league, "ace", bot("waits"))
     lose(league, "league.db", "private/entrants.db")
     assert list(withdrawn_by_bot(league)) == ["ace", "ann", "bob", "cat"]
-    assert api.erase(league, "ace").uploads == 2
+    assert api.erase(league, "ace").uploads == 3
+    assert list(league.private_folder.glob("uploads/*/*")) == []

@@ -10,6 +10,7 @@ from referee import api
 from referee.league.nights.chain import Chain
 from referee.league.upkeep.repair import rebuild
 from referee.records.documents import Rename, RenameRecord, latest_names
+from tests.classroom.course import bot
 from tests.command import referee, referee_json
 from tests.league.staging import assert_verifies, make_league, send, stop_after
 from tests.organiser import export_night
@@ -132,7 +133,7 @@ def test_a_restore_takes_it_from_the_site_and_keeps_an_unfinished_night(league, 
 
 def test_a_name_that_the_site_gives_to_another_is_given_up_and_nothing_else_is(league, tmp_path):
     api.submit(league, "counter", name="ace", check=False)
-    send(league, "ace", "import plan_of_ace")
+    send(league, "ace", bot("of the first ace"))
     api.backup(league, tmp_path / "backup.tgz")
     api.erase(league, "ace")
     api.rename(league, "ann", "ace")
@@ -143,6 +144,9 @@ def test_a_name_that_the_site_gives_to_another_is_given_up_and_nothing_else_is(l
     after = {each.entrant.name: each.entrant.digest for each in api.list_entries(restored)}
     assert (after.pop("ace (2)") not in before.values(), after) == (True, before)
     assert [api.erase(restored, name, dry_run=True).uploads for name in ("ace", "ace (2)")] == [0, 1]
+    api.play_night(restored)
+    versions = {each.entrant.name: len(each.versions) for each in api.list_entries(restored)}
+    assert versions == {"ace": 1, "ace (2)": 2, "bob": 1}
 
 
 def test_erasure_tells_of_a_name_that_only_a_rename_has_published(league):
@@ -194,9 +198,9 @@ def test_it_does_not_hide_a_rewritten_night_from_one_who_has_kept_its_export(lea
         api.play_night(each)
         later = export_night(each.night_folder(), tmp_path / f"{each.folder.name}.zip").path
         reports.append(api.verify([kept, later]))
-    assert [(each.notes, [one.finding.kind for one in each.problems]) for each in reports] == [
-        ([], []),
-        ([], ["broken-chain"]),
+    assert [(each.notes, {one.finding.kind for one in each.problems}) for each in reports] == [
+        ([], set()),
+        ([], {"broken-chain"}),
     ]
 
 
