@@ -100,8 +100,9 @@ def read_old_stores(
     _take_tokens(registry, index, _read(private / _TOKENS, dict[str, _EndedToken]) or {})
     for person in people:
         _take_person(registry, person, index_was_lost)
-    # A league that has been migrated has no old files, and its waiting uploads may be older than that.
-    _take_senders(registry, private / "uploads", may_vouch=index_was_lost and bool(old_files(private)))
+    # With no old store at all, it may have been migrated once, and have revoked or renamed them since.
+    if old_files(private) or not index_was_lost:
+        _take_senders(registry, private / "uploads", index_was_lost)
 
 
 def link_silent_renames(registry: Registry, index: sqlite3.Connection, receipts: Receipts) -> None:
@@ -205,7 +206,7 @@ def _take_person(registry: Registry, old: _Person, index_was_lost: bool) -> None
         registry.mark_late(entry, True)
 
 
-def _take_senders(registry: Registry, uploads: Path, *, may_vouch: bool) -> None:
+def _take_senders(registry: Registry, uploads: Path, index_was_lost: bool) -> None:
     """The token of an upload that waits, where nothing else knows it."""
     for path in sorted(uploads.glob("*/upload.json"), reverse=True):
         with suppress(InputError):  # the queue tells of a damaged one
@@ -216,7 +217,7 @@ def _take_senders(registry: Registry, uploads: Path, *, may_vouch: bool) -> None
                 continue
             # In format 1 a name's token vouched for all its uploads. In 2 each vouched for its own token
             # where the database was lost, since a file listed those that had ended. Now nothing does.
-            vouches = may_vouch and upload.format == 2 and not sender.is_erased
+            vouches = index_was_lost and upload.format == 2 and not sender.is_erased
             end: TokenEnd | None = None if vouches else TokenEnd.REVOKED
             if registry.working_token(sender.id) and (vouches or upload.format == 1):
                 end = TokenEnd.REPLACED

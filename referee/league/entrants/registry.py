@@ -197,8 +197,7 @@ class Registry:
         )
 
     def take_names(self, entrant: str, unused: str) -> None:
-        for table in ("names", "tokens"):  # each of those has ended
-            self._db.execute(f"UPDATE {table} SET entrant = ? WHERE entrant = ?", (entrant, unused))
+        self._db.execute("UPDATE names SET entrant = ? WHERE entrant = ?", (entrant, unused))
         self._db.execute("UPDATE entrants SET name = NULL WHERE id = ?", (unused,))
 
     def take_in(self, sha256: str) -> bool:

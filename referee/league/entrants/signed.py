@@ -13,13 +13,15 @@ from itertools import count, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import structs
+
 from referee.base.errors import InputError
 from referee.base.text import quoted
 from referee.league.entrants.receipts import in_order, receipt_in, receipt_version
-from referee.league.entrants.registry import Names, Registry, Version
+from referee.league.entrants.registry import Identity, Names, Registry, Version
 from referee.league.entrants.uploads import Inbox
 from referee.league.league import League
-from referee.league.nights.chain import Chain
+from referee.league.nights.chain import Chain, write_record
 from referee.league.results.queries import appearances
 from referee.records.documents import (
     Receipt,
@@ -79,12 +81,23 @@ def _follow(league: League, registry: Registry, renames: Iterable[Rename]) -> No
         other = registry.find(rename.new)
         entrant = registry.find(rename.old) or other or registry.find_or_add(rename.old)
         if other and other.id != entrant.id:
-            spellings = (f"{other.name} ({number})" for number in count(2))
-            free = next(name for name in spellings if not registry.find(name))
-            Inbox(league).readdress(other.name, free)
-            registry.rename(other.id, free)
+            _displace(league, registry, other)
         registry.add_name(entrant.id, rename.old)
         (registry.add_name if entrant.is_erased else registry.rename)(entrant.id, rename.new)
+
+
+def _displace(league: League, registry: Registry, bearer: Identity) -> None:
+    """Uploads and receipts go by name, so theirs must not stay behind with the name that they give up."""
+    spellings = (f"{bearer.name} ({number})" for number in count(2))
+    name = next(name for name in spellings if not registry.find(name))
+    tokens = {token.invite.token_sha256 for token in registry.tokens() if token.holder == bearer.id}
+    Inbox(league).readdress(tokens, name)
+    if (entry := registry.entry(bearer.name)) and _has_own_key(league, Chain(league)):
+        versions = {(version.id, version.digest) for version in entry.versions}
+        for path in league.receipts.files():
+            if (old := receipt_in(path)) and (receipt_version(path), old.bot.digest) in versions:
+                write_record(league, path, structs.replace(old, bot=structs.replace(old.bot, name=name)))
+    registry.rename(bearer.id, name)
 
 
 def _unsigned(league: League, db: sqlite3.Connection, names: Names) -> tuple[Rename, ...]:
@@ -127,6 +140,8 @@ def recover_entrants(league: League) -> Recovered:
         receipts = _read(league.receipts.files(), known)
         _follow_renames(league, registry, receipts)
         added = _add_versions(registry, receipts, known)
+        for stored in Inbox(league).all():  # one who has only sent uploads may have to be erased
+            registry.find_or_add(stored.upload.name)
         was_cut_off = registry.is_recovering()
         if missed or added:
             registry.mark_recovering(True)
@@ -184,12 +199,7 @@ def _follow_renames(league: League, registry: Registry, receipts: _Numbered) -> 
     records = _signed_renames(league)
     renames += ((one.written, one.renames) for one, seal in records if registry.take_in(seal.sha256))
     for _, each in sorted(renames, key=lambda each: each[0]):
-        for rename in each:
-            # One who is known only as the sender of uploads is known once for each name that they bear.
-            entrant, bearer = registry.find(rename.old), registry.find(rename.new)
-            if entrant and bearer and entrant.id != bearer.id and registry.is_unused(bearer):
-                registry.take_names(entrant.id, bearer.id)
-            _follow(league, registry, [rename])
+        _follow(league, registry, each)
 
 
 def _add_versions(registry: Registry, receipts: _Numbered, known: set[int | None]) -> int:

@@ -17,7 +17,7 @@ import secrets
 import shutil
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -57,7 +57,7 @@ class Inbox:
         self._folder = league.private_folder.resolve() / "uploads"
         self._league = league
         self._lock = threading.RLock()
-        self._done: dict[str, StoredUpload] = {}  # these never change, so they are read once
+        self._done: dict[str, tuple[int, StoredUpload]] = {}  # read again only if the file's date changes
         self._unsaved: dict[str, StoredUpload] = {}  # a full disk cannot hold the news that it is full
         self._damaged: set[str] = set()
 
@@ -180,12 +180,12 @@ class Inbox:
         except FileNotFoundError:
             return None
 
-    def readdress(self, name: str, new_name: str) -> None:
-        """All that this entrant has sent, before their name goes to another."""
-        for stored in filter(None, (self._read(upload.id) for upload in self.uploads_of(name))):
-            invite = dataclasses.replace(stored.invite, name=new_name)
-            self._save(replace(stored, upload=replace(stored.upload, name=new_name), invite=invite))
-            self._done.pop(stored.upload.id, None)
+    def readdress(self, tokens: Collection[str], name: str) -> None:
+        """All that was sent with tokens of these hashes, whose holder has to give their name to another."""
+        for stored in filter(None, map(self._read, self._ids())):
+            if stored.invite.token_sha256 in tokens:
+                invite = dataclasses.replace(stored.invite, name=name)
+                self._save(replace(stored, upload=replace(stored.upload, name=name), invite=invite))
 
     def erase(self, name: str) -> None:
         """All that this entrant has sent, and the reports on it."""
@@ -215,11 +215,12 @@ class Inbox:
             self._unsaved.pop(stored.upload.id, None)
 
     def _read(self, upload_id: str) -> StoredUpload | None:
-        if upload_id in self._done:
-            return self._done[upload_id]
-        path = self._folder / upload_id / _RECORD
+        path = f"{self._folder}/{upload_id}/{_RECORD}"
         try:
-            stored = decode(path.read_bytes(), StoredUpload)
+            written = os.stat(path).st_mtime_ns
+            if (known := self._done.get(upload_id)) and known[0] == written:
+                return known[1]
+            stored = decode(Path(path).read_bytes(), StoredUpload)
         except (FileNotFoundError, NotADirectoryError):
             return None
         except ValueError as error:
@@ -230,7 +231,8 @@ class Inbox:
             self._damaged.add(upload_id)
             return None
         if stored.upload.stage is Stage.DONE:
-            return self._done.setdefault(upload_id, stored)
+            self._done[upload_id] = (written, stored)
+            return stored
         return self._unsaved.get(upload_id, stored)
 
 

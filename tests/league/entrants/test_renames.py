@@ -32,6 +32,10 @@ def nights_by_bot(league):
     return {row.bot: row.nights for row in api.season_table(league).standings}
 
 
+def versions_by_bot(league):
+    return {each.entrant.name: len(each.versions) for each in api.list_entries(league)}
+
+
 def records(league):
     return sorted(league.nights_folder.glob("rename-*.json"))
 
@@ -145,8 +149,33 @@ def test_a_name_that_the_site_gives_to_another_is_given_up_and_nothing_else_is(l
     assert (after.pop("ace (2)") not in before.values(), after) == (True, before)
     assert [api.erase(restored, name, dry_run=True).uploads for name in ("ace", "ace (2)")] == [0, 1]
     api.play_night(restored)
-    versions = {each.entrant.name: len(each.versions) for each in api.list_entries(restored)}
-    assert versions == {"ace": 1, "ace (2)": 2, "bob": 1}
+    assert versions_by_bot(restored) == {"ace": 1, "ace (2)": 2, "bob": 1}
+    (restored.private_folder / "entrants.db").unlink()
+    rebuild(restored)
+    assert versions_by_bot(restored) == {"ace": 1, "ace (2)": 2, "bob": 1}
+
+
+def test_an_older_registry_gives_nobody_the_upload_of_a_names_later_bearer(league):
+    api.submit(league, "counter", name="ace", check=False)
+    referee_json("invite", "ann", "--league", league.folder)
+    older = (registry := league.private_folder / "entrants.db").read_bytes()
+    api.erase(league, "ace")
+    api.rename(league, "ann", "ace")
+    send(league, "ace", bot("of ann"))
+    registry.write_bytes(older)
+    rebuild(league)
+    assert [api.erase(league, name, dry_run=True).uploads for name in ("ace", "ace (2)")] == [1, 0]
+
+
+def test_an_older_private_folder_gives_nobody_the_reports_of_a_names_earlier_bearer(league, tmp_path):
+    send(league, "ace", "import plan_of_ace")
+    referee_json("invite", "ace", "--revoke", "--league", league.folder)
+    older = shutil.copytree(league.private_folder, tmp_path / "older")
+    api.erase(league, "ace")
+    api.rename(league, "ann", "ace")
+    shutil.copytree(older, league.private_folder, dirs_exist_ok=True)
+    rebuild(league)
+    assert [api.erase(league, name, dry_run=True).uploads for name in ("ace", "ace (2)")] == [0, 1]
 
 
 def test_erasure_tells_of_a_name_that_only_a_rename_has_published(league):
