@@ -17,6 +17,7 @@ from msgspec import structs
 
 from referee.base.errors import InputError
 from referee.base.text import quoted
+from referee.bots.names import MAX_NAME_LENGTH, name_key
 from referee.league.entrants.receipts import in_order, receipt_in, receipt_version
 from referee.league.entrants.registry import Identity, Names, Registry, Version
 from referee.league.entrants.uploads import Inbox
@@ -61,7 +62,8 @@ def settle_names(league: League, db: sqlite3.Connection) -> None:
         if is_writable and (records := _signed_renames(league)):
             with league.entrants.changing() as registry:
                 for record, seal in records:
-                    _follow(league, registry, record.renames if registry.take_in(seal.sha256) else ())
+                    if registry.take_in(seal.sha256):
+                        _follow(league, registry, record.renames, record.written)
         unsigned = _unsigned(league, db, league.entrants.names())
         if unsigned and is_writable and _has_own_key(league, chain := Chain(league)):
             record = RenameRecord(**chain.next_place(), renames=unsigned)
@@ -75,23 +77,29 @@ def _has_own_key(league: League, chain: Chain) -> bool:
     return league.vault.has_key() and signer == public_key(league.vault.key())
 
 
-def _follow(league: League, registry: Registry, renames: Iterable[Rename]) -> None:
+def _follow(league: League, registry: Registry, renames: Iterable[Rename], written: str) -> None:
     """What was signed stands. Another who bears the new name, as after a restore, has to give it up."""
     for rename in renames:
         other = registry.find(rename.new)
         entrant = registry.find(rename.old) or other or registry.find_or_add(rename.old)
         if other and other.id != entrant.id:
-            _displace(league, registry, other)
+            _displace(league, registry, other, rename.new, written)
         registry.add_name(entrant.id, rename.old)
         (registry.add_name if entrant.is_erased else registry.rename)(entrant.id, rename.new)
 
 
-def _displace(league: League, registry: Registry, bearer: Identity) -> None:
-    """Uploads and receipts go by name, so theirs must not stay behind with the name that they give up."""
-    spellings = (f"{bearer.name} ({number})" for number in count(2))
-    name = next(name for name in spellings if not registry.find(name))
-    tokens = {token.invite.token_sha256 for token in registry.tokens() if token.holder == bearer.id}
-    Inbox(league).readdress(tokens, name)
+def _displace(league: League, registry: Registry, bearer: Identity, taken: str, since: str) -> None:
+    """Uploads and receipts go by name, so theirs must not stay behind with the name that is `taken`."""
+    name, inbox = bearer.name, Inbox(league)
+    if name_key(name) == name_key(taken):  # and not just a former name of theirs
+        spellings = (f"{name[: MAX_NAME_LENGTH - 6].rstrip()} ({number})" for number in count(2))
+        name = next(each for each in spellings if not registry.find(each))
+    for stored in inbox.all():
+        token, upload = registry.token(stored.invite.token_sha256), stored.upload
+        had_the_name = name_key(upload.name) == name_key(taken) and upload.received <= since
+        is_theirs = token.holder == bearer.id if token else had_the_name  # a rebuilt registry lacks tokens
+        if is_theirs:
+            inbox.readdress(stored, name)
     if (entry := registry.entry(bearer.name)) and _has_own_key(league, Chain(league)):
         versions = {(version.id, version.digest) for version in entry.versions}
         for path in league.receipts.files():
@@ -198,8 +206,8 @@ def _follow_renames(league: League, registry: Registry, receipts: _Numbered) -> 
     ]
     records = _signed_renames(league)
     renames += ((one.written, one.renames) for one, seal in records if registry.take_in(seal.sha256))
-    for _, each in sorted(renames, key=lambda each: each[0]):
-        _follow(league, registry, each)
+    for written, each in sorted(renames, key=lambda each: each[0]):
+        _follow(league, registry, each, written)
 
 
 def _add_versions(registry: Registry, receipts: _Numbered, known: set[int | None]) -> int:

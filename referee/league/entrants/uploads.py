@@ -17,7 +17,7 @@ import secrets
 import shutil
 import threading
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -180,12 +180,9 @@ class Inbox:
         except FileNotFoundError:
             return None
 
-    def readdress(self, tokens: Collection[str], name: str) -> None:
-        """All that was sent with tokens of these hashes, whose holder has to give their name to another."""
-        for stored in filter(None, map(self._read, self._ids())):
-            if stored.invite.token_sha256 in tokens:
-                invite = dataclasses.replace(stored.invite, name=name)
-                self._save(replace(stored, upload=replace(stored.upload, name=name), invite=invite))
+    def readdress(self, stored: StoredUpload, name: str) -> None:
+        invite = dataclasses.replace(stored.invite, name=name)
+        self._save(replace(stored, upload=replace(stored.upload, name=name), invite=invite))
 
     def erase(self, name: str) -> None:
         """All that this entrant has sent, and the reports on it."""

@@ -278,3 +278,29 @@ def test_a_silent_rename_can_be_repeated_after_a_restore_that_took_in_a_signed_o
     assert done.likely_renames == (("pupil", "king"),)
     api.rename(restored := api.League(done.league), "pupil", "king")
     assert api.grades(restored) == api.grades(league)
+
+
+def restored_after_ann_took(name, league, tmp_path):
+    api.backup(league, tmp_path / "backup.tgz")
+    api.erase(league, name)
+    api.rename(league, "ann", name)
+    referee("site", tmp_path / "site", "--league", league.folder)
+    return api.League(api.restore(tmp_path / "backup.tgz", tmp_path / "new", site=tmp_path / "site").league)
+
+
+def test_uploads_whose_token_was_lost_stay_with_one_who_gives_up_a_name_however_long(league, tmp_path):
+    send(league, name := "n" * 64, "import plan_of_the_first")
+    (league.private_folder / "entrants.db").unlink()
+    rebuild(league)
+    restored = restored_after_ann_took(name, league, tmp_path)
+    assert [api.erase(restored, each, dry_run=True).uploads for each in (name, f"{name[:58]} (2)")] == [0, 1]
+
+
+def test_one_whose_former_name_the_site_gives_to_another_keeps_their_own(league, tmp_path):
+    api.submit(league, "counter", name="cat", check=False)
+    api.rename(league, "cat", "dog")
+    restored = restored_after_ann_took("cat", league, tmp_path)
+    assert versions_by_bot(restored) == {"bob": 1, "cat": 1, "dog": 1}
+    (restored.private_folder / "entrants.db").unlink()
+    rebuild(restored)
+    assert versions_by_bot(restored) == {"bob": 1, "cat": 1, "dog": 1}
