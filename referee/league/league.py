@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -34,16 +33,11 @@ from referee.records.layout import (
     RECEIPTS,
     SET_ASIDE,
     notice_files,
+    numbered_folders,
 )
 from referee.records.seal import public_key
 from referee.sandbox.isolation import ensure_hidden
 from referee.scoring.seeds import commitment_to
-
-_NIGHT_NAME = re.compile(r"[0-9]+-[0-9]{4}-[0-9]{2}-[0-9]{2}")
-
-
-def night_number(night: str) -> int:
-    return int(night.partition("-")[0])
 
 
 class League:
@@ -142,8 +136,7 @@ class League:
 
     def numbered_folders(self) -> list[Path]:
         """Oldest first, with those of nights that are lost, whose numbers are not used again."""
-        found = (folder for folder in self.nights_folder.glob("*") if _NIGHT_NAME.fullmatch(folder.name))
-        return sorted(found, key=lambda folder: night_number(folder.name))
+        return numbered_folders(self.nights_folder)
 
     def night_folders(self) -> list[Path]:
         """Oldest first."""

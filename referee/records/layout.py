@@ -1,5 +1,6 @@
 """The names of a league's folders, and of the files in a night's. None holds text from a user."""
 
+import re
 from pathlib import Path, PurePosixPath
 
 NIGHTS = "nights"  # the folder in a league that holds them all
@@ -12,6 +13,18 @@ ANNOUNCEMENT = "announcement.json"
 NIGHT_RECORD = "night.json"
 RENAMES = "rename-*.json"
 EXCERPT_RECORDS = "records"  # where an export of one series keeps them, so that it cannot pass for a night
+
+_NIGHT_NAME = re.compile(r"[0-9]+-[0-9]{4}-[0-9]{2}-[0-9]{2}")
+
+
+def night_number(night: str) -> int:
+    return int(night.partition("-")[0])
+
+
+def numbered_folders(nights: Path) -> list[Path]:
+    """Oldest first."""
+    found = (folder for folder in nights.glob("*") if _NIGHT_NAME.fullmatch(folder.name))
+    return sorted(found, key=lambda folder: night_number(folder.name))
 
 
 def ruling_name(number: int) -> str:

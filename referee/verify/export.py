@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 
 from referee.base.errors import InputError, is_disk_full
@@ -36,7 +37,7 @@ from referee.records.history import (
     read_records,
     rescore,
 )
-from referee.records.layout import EXCERPT_RECORDS, NIGHT_RECORD, NIGHTS, log_path
+from referee.records.layout import EXCERPT_RECORDS, NIGHT_RECORD, NIGHTS, log_path, numbered_folders
 from referee.verify.game import report_on_replay
 from referee.verify.report import Verification
 
@@ -114,7 +115,7 @@ def _notices_leading_to(folder: Path, sequence: int) -> dict[Path, Sealed[Notice
     Without them this night could be checked neither against that one, nor against an earlier receipt.
     """
     notices = read_notices(folder.parent) if folder.parent.name == NIGHTS else {}
-    since = _last_committed_before(folder.parent, sequence) if notices else 0
+    since = _last_committed_before(folder, sequence) if notices else 0
     return {
         path: sealed
         for path, sealed in sorted(notices.items(), key=lambda item: item[1].record.sequence)
@@ -123,12 +124,12 @@ def _notices_leading_to(folder: Path, sequence: int) -> dict[Path, Sealed[Notice
     }
 
 
-def _last_committed_before(nights: Path, sequence: int) -> int:
+def _last_committed_before(folder: Path, sequence: int) -> int:
     """The place of that night's record in the chain, or 0."""
-    paths = nights.glob(f"[0-9]*-*/{NIGHT_RECORD}")
-    for path in sorted(paths, key=lambda path: (len(path.parent.name), path), reverse=True):
+    earlier = list(takewhile(lambda other: other != folder, numbered_folders(folder.parent)))
+    for other in reversed(earlier):
         with suppress(InputError):  # another night's damage does not hold up this one's export
-            record = read_record(path, NightRecord).record
+            record = read_record(other / NIGHT_RECORD, NightRecord).record
             if record.sequence < sequence and record.plan.committed:
                 return record.sequence
     return 0

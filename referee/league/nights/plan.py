@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from referee.base.errors import InputError
 from referee.league.entrants.upload_checks import OnNews, enter_uploads, leave_out
 from referee.league.entrants.uploads import StoredUpload
-from referee.league.league import League, night_number
+from referee.league.league import League
 from referee.league.nights.chain import Chain, write_record
 from referee.league.nights.forecast import night_format, seeded_entrants
 from referee.league.nights.integrity import in_charge, require_unused_secret
@@ -26,7 +26,7 @@ from referee.league.vault import new_secret
 from referee.records.beacon import Beacon
 from referee.records.documents import Announcement, Plan
 from referee.records.formats import with_format
-from referee.records.layout import ANNOUNCEMENT, PLAN
+from referee.records.layout import ANNOUNCEMENT, PLAN, night_number
 from referee.records.lines import now
 from referee.runner.venue import Venue
 from referee.scoring.seeds import commitment_to, secret_from_text

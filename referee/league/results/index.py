@@ -19,13 +19,13 @@ from referee.base.text import printable
 from referee.durak.seating import places_by
 from referee.league.database import INDEX, in_memory, transaction
 from referee.league.entrants.registry import Names
-from referee.league.league import League, night_number
+from referee.league.league import League
 from referee.league.nights.night import Night
 from referee.league.settings import SETTINGS_FILE
 from referee.records.documents import name_at
 from referee.records.formats import as_stored, encode_line
 from referee.records.history import attempts
-from referee.records.layout import record_files, replay_name
+from referee.records.layout import night_number, record_files, replay_name
 from referee.records.lines import Replay
 from referee.records.replay import read_replay
 from referee.scoring.ratings import finishes_of

@@ -19,13 +19,13 @@ from referee.league.entrants.roster import read_roster
 from referee.league.entrants.signed import published_renames
 from referee.league.entrants.submissions import storing
 from referee.league.entrants.uploads import Inbox
-from referee.league.league import League, night_number
+from referee.league.league import League
 from referee.league.nights.integrity import in_charge
 from referee.league.nights.night import UNFINISHED, Night
 from referee.league.nights.plan import AnnouncedError
 from referee.league.results.queries import appearances
 from referee.league.upkeep.rename import identify, redraw_pages
-from referee.records.layout import log_path
+from referee.records.layout import log_path, night_number
 from referee.records.replay import read_replay
 from referee.runner.contestants import kept_store
 

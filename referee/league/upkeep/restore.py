@@ -16,7 +16,7 @@ from referee.base.errors import InputError
 from referee.base.files import make_folder, read_bytes, sync, sync_tree, write_atomically
 from referee.base.folder_lock import alone_in
 from referee.league.entrants.entries import find_entry, list_entries
-from referee.league.league import League, night_number
+from referee.league.league import League
 from referee.league.nights.agenda import read_agenda, save_agenda
 from referee.league.nights.chain import forget_records
 from referee.league.nights.integrity import in_charge
@@ -29,7 +29,7 @@ from referee.league.upkeep.copies import Chained, Losses, record_names, replay_s
 from referee.league.upkeep.shortfall import damage_in
 from referee.records.documents import MAX_RECORD_SIZE, NightRecord, Plan, RenameRecord
 from referee.records.history import DamageError, damaged_replays, read_records, read_sound
-from referee.records.layout import ANNOUNCEMENT, NIGHT_RECORD, NIGHTS, PLAN
+from referee.records.layout import ANNOUNCEMENT, NIGHT_RECORD, NIGHTS, PLAN, night_number
 from referee.sandbox.isolation import ensure_hidden
 from referee.verify.paths import verify
 
