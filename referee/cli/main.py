@@ -28,7 +28,7 @@ ROLES = {
         "night.demo league.init submit.submit entrants.bots entrants.withdraw entrants.rename entrants.erase "
         "night.announce night.night league.doctor"
     ),
-    "Teaching a class": "classroom.roster classroom.import_ classroom.grades classroom.sources",
+    "Teaching a class": "classroom.roster classroom.import_ grades.grades classroom.sources",
     "Results": "results.standings results.nights results.games results.report",
     "Publishing": "publishing.site publishing.serve entrants.invite",
     "Settling a dispute": (
