@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 # Persian and emoji need the joiners. Other format characters can reorder or hide text.
 _JOINERS = "\u200c\u200d"
 _UNSAFE_CATEGORIES = {"Cc", "Cf", "Cs", "Zl", "Zp"}
+_FORMULA_SIGNS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")  # and their full-width forms
 # An address, or a path from the root. Out of quotes, a path goes on past a space if a slash follows.
 _PLACE = re.compile(r"""(?<=['"])/[^'"]+|(?<![^\s(=])(?:\w+:/)?/\S+(?: [^\s/]+/\S*)*(?<![.,:;)])""")
 
@@ -22,6 +23,13 @@ def printable(text: str, *, keep: str = "") -> str:
         else char
         for char in text
     )
+
+
+def spreadsheet_text(text: str) -> str:
+    """A spreadsheet runs a cell that begins like a formula, even one in quotes, unless it follows a '."""
+    # In many countries a spreadsheet splits a line at its semicolons, so each of those can begin a cell.
+    parts = printable(text).split(";")
+    return ";".join(f"'{part}" if part.lstrip(' "').startswith(_FORMULA_SIGNS) else part for part in parts)
 
 
 def quoted(text: str, limit: int = 60) -> str:

@@ -13,11 +13,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from referee.base.text import counted, printable
+from referee.base.text import counted, printable, spreadsheet_text
 from referee.base.units import format_duration
 
 JSON_FORMAT = 1
-_FORMULA_SIGNS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")  # and their full-width forms
 _SECONDS_BETWEEN_REDRAWS = 0.1
 _SECONDS_BETWEEN_LOG_LINES = 2
 _ERASE_LINE = "\r\x1b[K"
@@ -56,14 +55,9 @@ def print_result(result: Result, as_json: bool, as_csv: bool) -> None:
 
 
 def _cell(value: object) -> object:
-    """A spreadsheet runs a cell that begins like a formula, even one in quotes, unless it follows a '."""
     if isinstance(value, bool):
         return str(value).lower()
-    if not isinstance(value, str):
-        return value
-    # In many countries a spreadsheet splits a line at its semicolons, so each of those can begin a cell.
-    parts = printable(value).split(";")
-    return ";".join(f"'{part}" if part.lstrip(' "').startswith(_FORMULA_SIGNS) else part for part in parts)
+    return spreadsheet_text(value) if isinstance(value, str) else value
 
 
 def say(text: str = "") -> None:

@@ -1,10 +1,12 @@
 """What a class list says about one person, and how that person is known again in another file."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from enum import Enum, auto
 from functools import lru_cache
+from typing import NamedTuple
 
 Details = Mapping[str, str]
 """By the heading of each column, as the list spelled it."""
@@ -46,6 +48,28 @@ KEYS = (
 """No two people have the same value in one of these."""
 _MOST_WORDS = 10  # before the family name
 _UNKNOWN = ("n/a", "#n/a", "#ref!", "#value!", "none", "null", "tbd", "unknown")  # as good as an empty cell
+
+
+WORKSHEET = "[worksheet]"  # the heading under which the details keep one, as JSON
+
+
+class Worksheet(NamedTuple):
+    """What Moodle wants back of a grading worksheet, which is in the teacher's language."""
+
+    identifier: str
+    grade: str
+    modified: str
+    maximum: float
+    participant: str = ""
+
+    @staticmethod
+    def of(details: Details) -> "Worksheet | None":
+        return Worksheet(*json.loads(details[WORKSHEET])) if WORKSHEET in details else None
+
+    @property
+    def form(self) -> "Worksheet":
+        """What is the same in every row."""
+        return self._replace(participant="")
 
 
 def letters(text: str) -> str:
@@ -111,7 +135,7 @@ def keys_of(details: Details) -> dict[Column, str]:
 
 def headings_of(people: Iterable[Details]) -> list[str]:
     """In the order of the lists that they came in, which a gradebook wants back."""
-    headings = dict.fromkeys(heading for details in people for heading in details)
+    headings = dict.fromkeys(heading for details in people for heading in details if heading != WORKSHEET)
     first_spelling = {letters(heading): heading for heading in reversed(headings)}
     return [heading for heading in headings if first_spelling[letters(heading)] == heading]
 
