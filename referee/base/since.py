@@ -13,3 +13,4 @@ Format2 = Annotated[_T, Since(2)]
 """`teams: Format2[bool] = False`. The default must mean what the field's absence meant."""
 
 Format3 = Annotated[_T, Since(3)]
+Format5 = Annotated[_T, Since(5)]

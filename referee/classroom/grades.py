@@ -1,29 +1,43 @@
-"""How each person has done against the house bots. What mark that earns is the teacher's to say."""
+"""How each person has done against the house bots, and the mark that [marks] gives for it."""
 
 import json
 import sqlite3
-from collections import Counter, defaultdict
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from os import PathLike
+from statistics import fmean
+from typing import NamedTuple
 
 from referee.base.errors import InputError
+from referee.base.text import counted, listed
 from referee.bots.names import name_key
 from referee.league.entrants.details import Details
 from referee.league.entrants.entries import list_entries
-from referee.league.entrants.registry import Entry, Names, Person
+from referee.league.entrants.registry import Entry, Person
 from referee.league.entrants.roster import read_roster
 from referee.league.entrants.submissions import Outcome
 from referee.league.entrants.upload_report import Purpose, Upload
 from referee.league.entrants.uploads import Inbox
 from referee.league.league import League
+from referee.league.nights.forecast import scales_for
 from referee.league.nights.integrity import require_sound
-from referee.league.results.queries import snapshot
-from referee.league.results.standings import night_table, season_table
+from referee.league.nights.night import UNFINISHED
+from referee.league.results.index import Results
+from referee.league.results.queries import COUNTS, NightSummary, season_called, snapshot, summaries
+from referee.league.results.standings import Season, night_table
 from referee.records.documents import Status
 from referee.records.history import rulings_in
+from referee.scoring.formats.exam import EXAM_STAGE
 from referee.scoring.formats.gauntlet import HOUSE_STAGE
+from referee.scoring.marks import DECIMALS, Interval, mark_of, share_of_deals, total_of
+from referee.scoring.match_schedule import deal_of
 from referee.scoring.statistics import share_interval
+
+_WHEN_HOUSE_COUNTS = (
+    "A house bot counts from the night after it enters, and not in one from which it is disqualified."
+)
 
 
 class Progress(StrEnum):
@@ -42,6 +56,7 @@ class HouseResult:
     share: float
     low: float  # these two bound a 95% interval for the share
     high: float
+    points: float | None = None  # towards the mark
 
 
 @dataclass(frozen=True)
@@ -54,6 +69,11 @@ class Grade:
     rank: int | None
     forfeits: int | None  # in all its games, also those against the house
     against: dict[str, HouseResult]
+    exam: str | None  # the night that it is graded on, if that is an exam
+    refusal: str | None  # why their last import, or else their last upload, was refused
+    mark: float | None = None  # None unless it has played each house bot of [marks]
+    mark_low: float | None = None  # these two bound a 95% interval
+    mark_high: float | None = None
 
 
 @dataclass(frozen=True)
@@ -61,90 +81,215 @@ class Grades:
     nights: list[str]
     house: list[str]
     people: list[Grade]
+    out_of: float | None  # None without [marks]
+    warnings: list[str]
+
+
+class Appearance(NamedTuple):
+    night: NightSummary
+    name: str  # under which the bot played it
+    digest: str
+
+
+@dataclass
+class _Games:
+    """One bot's against one house bot: by deal, its score from each seat."""
+
+    by_deal: defaultdict[Hashable, list[float]] = field(default_factory=lambda: defaultdict(list))
+
+    def result(self, *, is_mirrored: bool) -> tuple[HouseResult, Interval, dict[Hashable, float]]:
+        deals = {deal: fmean(scores) for deal, scores in self.by_deal.items()}
+        games, won = sum(map(len, self.by_deal.values())), sum(map(sum, self.by_deal.values()))
+        share = share_of_deals(deals) if is_mirrored else Interval(won / games, *share_interval(won, games))
+        return HouseResult(games, won, *share), share, deals
 
 
 def grades(league: League, night: str | PathLike[str] | None = None, season: str | None = None) -> Grades:
-    """Over one night, or over all that count in a season, by default the current one."""
-    require_sound(league)  # a lost ruling would give a disqualified bot its wins back
-    former = league.entrants.names()
-    nights, places = _nights_and_places(league, night, season)
-    ranks = {name_key(former.current(bot)): place for bot, place in places.items()}
-    with snapshot(league) as db:
-        scores, forfeits = _scores(league, db, nights, former), _forfeits(db, nights, former)
-        played = _versions_played(db, nights, former)
-    entries = {name_key(entry.name): entry for entry in list_entries(league)}
-    playing = {each.name for each in entries.values() if each.current.house and not each.withdrawn}
-    house = sorted(playing.union(*scores.values()), key=name_key)
-    people = read_roster(league)
-    if not any(person.listed for person in people):  # no class list says who takes part
-        owned = {name_key(person.bot) for person in people}
-        nobodys = (entry for key, entry in entries.items() if key not in owned)
-        people += [Person(entry.id, entry.name, {}) for entry in nobodys if not entry.current.house]
-    sent = (stored.upload for stored in Inbox(league).all() if stored.upload.purpose is Purpose.SUBMIT)
-    last_uploads = {name_key(former.current(upload.name)): upload for upload in sent}
-    rows = [
-        Grade(
+    """On one night, or each person's latest exam, or without any on all that count in a season."""
+    return Grading(league, night, season).of_all()
+
+
+class Grading:
+    """Which nights count for whom. Each person's games are read when they are graded."""
+
+    def __init__(
+        self,
+        league: League,
+        night: str | PathLike[str] | None = None,
+        season: str | None = None,
+        *,
+        marks_need_exam: bool = False,
+    ) -> None:
+        require_sound(league)  # a lost ruling would give a disqualified bot its wins back
+        self.league, self.results = league, Results.of(league)
+        settings, self._current = league.settings(), self.results.names.current
+        self._entries = {self._key(entry.name): entry for entry in list_entries(league)}
+        sent = (stored.upload for stored in Inbox(league).all() if stored.upload.purpose is Purpose.SUBMIT)
+        self._last_uploads = {self._key(upload.name): upload for upload in sent}
+        with snapshot(league) as db:
+            nights, places = self._choose(db, night, season, settings.best_nights)
+            self._appearances = self._appearances_in(db, nights)
+            self.is_by_exam = any(one.is_exam for one in nights)
+            used = {one.night.id for each in self._appearances.values() for one in each}
+            self._nights = [one for one in nights if one.id in used]
+            self.disqualified = {
+                one.id: {record.ruling.bot: record.ruling for record in rulings if not record.ruling.series}
+                for one in self._nights
+                for rulings in [rulings_in(league.nights_folder / one.id)]
+            }
+            self._house = self._house_bots(db)
+        self._ranks = {self._key(bot): place for bot, place in places.items()}
+        has_marks = self.is_by_exam or not marks_need_exam
+        self.scales = scales_for(self._house, league, settings) if has_marks else {}
+        self.out_of = total_of(self.scales.values()) or None
+
+    def of_all(self) -> Grades:
+        people = read_roster(self.league)
+        if not any(person.listed for person in people):  # no class list says who takes part
+            owned = {name_key(person.bot) for person in people}
+            nobodys = (entry for key, entry in self._entries.items() if key not in owned)
+            people += [Person(entry.id, entry.name, {}) for entry in nobodys if not entry.current.house]
+        rows = list(map(self.of, people))
+        nights = [night.id for night in self._nights]
+        return Grades(nights, self._house, rows, self.out_of, self._warnings(rows))
+
+    def appearances(self, bot: str) -> list[Appearance]:
+        """Those that it is graded on, oldest first."""
+        return self._appearances.get(self._key(bot), [])
+
+    def of(self, person: Person) -> Grade:
+        key, played = self._key(person.bot), self.appearances(person.bot)
+        entry, upload = self._entries.get(key), self._last_uploads.get(key)
+        with snapshot(self.league) as db:
+            games, forfeits = self._games(db, played)
+        found = {bot: games[bot].result(is_mirrored=self.is_by_exam) for bot in self._house if bot in games}
+        against = {bot: result for bot, (result, *_) in found.items()}
+        for bot in against.keys() & self.scales:
+            points = round(self.scales[bot].points_for(against[bot].share), DECIMALS)
+            against[bot] = replace(against[bot], points=points)
+        grade = Grade(
             name=person.name or None,
             bot=person.bot,
             details=person.details,
-            status=_progress(person, entries.get(key), last_uploads.get(key), has_played=key in ranks),
-            late=_is_late(person, entries.get(key), played[key]),
-            rank=ranks.get(key),
-            forfeits=forfeits[key] if key in ranks else None,
-            against={bot: _result(scores[key][bot]) for bot in house if bot in scores[key]},
+            status=_progress(person, entry, upload, has_played=bool(played)),
+            late=_is_late(person, entry, {one.digest for one in played}),
+            rank=self._ranks.get(key),
+            forfeits=forfeits if played else None,
+            against=against,
+            exam=played[0].night.id if played and self.is_by_exam else None,
+            refusal=person.imports.refusal
+            or (upload.problem if upload and upload.outcome == Outcome.REFUSED else None),
         )
-        for person in people
-        for key in [name_key(person.bot)]
-    ]
-    return Grades(nights, house, rows)
+        if not self.scales or self.scales.keys() - against.keys():
+            return grade
+        # The parts are rounded first, so that they add up for whoever checks them.
+        mark = round(sum(result.points or 0 for result in against.values()), DECIMALS)
+        _, low, high = mark_of([(scale, *found[bot][1:]) for bot, scale in self.scales.items()])
+        if all(one.name in self.disqualified[one.night.id] for one in played):
+            high = mark  # luck had no part in it
+        low, high = min(mark, round(low, DECIMALS)), max(mark, round(high, DECIMALS))
+        return replace(grade, mark=mark, mark_low=low, mark_high=high)
 
+    def _key(self, bot: str) -> str:
+        return name_key(self._current(bot))
 
-def _nights_and_places(
-    league: League, night: str | PathLike[str] | None, season: str | None
-) -> tuple[list[str], dict[str, int]]:
-    if night is None:
-        table = season_table(league, season)
-        return table.nights, {row.bot: row.place for row in table.standings}
-    if season is not None:
-        raise InputError("Grades are for a night or for a season. Name only one of them.")
-    one = night_table(league, night)
-    if one.night.status != Status.FINISHED:
-        raise InputError(f"Night {one.night.id} is {one.night.status}, so it gives no grades.")
-    return [one.night.id], {row.bot: row.place for row in one.standings}
+    def _choose(
+        self, db: sqlite3.Connection, night: str | PathLike[str] | None, season: str | None, best: int | None
+    ) -> tuple[list[NightSummary], dict[str, int]]:
+        """The nights, and each bot's place."""
+        if night is not None and season is not None:
+            raise InputError("Grades are for a night or for a season. Name only one of them.")
+        if night is not None:
+            table = night_table(self.league, night)
+            if table.night.status != Status.FINISHED:
+                raise InputError(f"Night {table.night.id} is {table.night.status}, so it gives no grades.")
+            return [table.night], {} if table.night.is_exam else {
+                row.bot: row.place for row in table.standings
+            }
+        name, nights = season_called(self.results, season), summaries(db)
+        counting = {night for (night,) in db.execute(f"SELECT id FROM nights WHERE {COUNTS}")}
+        exams = [one for one in nights if one.is_exam and one.id in counting]
+        exams = [one for one in exams if season is None or one.season == name]
+        for exam in (one for one in exams if one.status == UNFINISHED):
+            raise InputError(
+                f"A ruling on the exam {exam.id} has games still to be played, so its marks are not known. "
+                "If they are not being played, run `referee night --resume`."
+            )
+        places = {row.bot: row.place for row in Season(self.results, name, best).standings(db)}
+        return exams or [one for one in nights if one.counts and one.season == name], places
 
+    def _appearances_in(
+        self, db: sqlite3.Connection, nights: list[NightSummary]
+    ) -> dict[str, list[Appearance]]:
+        found: dict[str, list[Appearance]] = {}
+        for night in nights:
+            for bot, digest in db.execute("SELECT bot, digest FROM standings WHERE night = ?", (night.id,)):
+                earlier = [] if night.is_exam else found.get(self._key(bot), [])
+                found[self._key(bot)] = [*earlier, Appearance(night, bot, digest)]
+        return found
 
-def _scores(
-    league: League, db: sqlite3.Connection, nights: list[str], former: Names
-) -> defaultdict[str, defaultdict[str, list[float]]]:
-    """By bot and house bot, each game that stands. Whoever is disqualified has lost all of that night's."""
-    scores: defaultdict[str, defaultdict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for night in nights:
-        rulings = (record.ruling for record in rulings_in(league.nights_folder / night))
-        disqualified = {ruling.bot for ruling in rulings if ruling.series is None}
-        for bot, house, own, theirs in db.execute(
-            """SELECT own.bot, house.bot, own.place, house.place FROM series
-               JOIN game_sides AS house ON (house.night, house.series) = (series.night, series.id)
-               JOIN game_sides AS own USING (night, series, game, attempt)
-               WHERE series.night = ? AND stage = ? AND house.side = 0 AND own.side > 0 AND own.place""",
-            (night, HOUSE_STAGE),
-        ):
-            score = 0 if bot in disqualified or own > theirs else 1 if own < theirs else 0.5
-            if house not in disqualified:
-                scores[name_key(former.current(bot))][former.current(house)].append(score)
-    return scores
+    def _house_bots(self, db: sqlite3.Connection) -> list[str]:
+        """Those that play now, and those that count in these nights."""
+        playing = {each.name for each in self._entries.values() if each.current.house and not each.withdrawn}
+        for night, disqualified in self.disqualified.items():
+            query = """SELECT bot FROM series_sides WHERE night = :night
+                       EXCEPT SELECT bot FROM standings WHERE night = :night"""
+            bots = (bot for (bot,) in db.execute(query, {"night": night}) if bot not in disqualified)
+            playing.update(map(self._current, bots))
+        return sorted(playing, key=name_key)
 
+    def _games(self, db: sqlite3.Connection, played: list[Appearance]) -> tuple[dict[str, _Games], int]:
+        """Those that stand, by house bot, and the forfeits. A disqualification loses all its night's."""
+        games, forfeits = defaultdict[str, _Games](_Games), 0
+        for night, bot, _ in played:
+            disqualified, named = self.disqualified[night.id], {"night": night.id, "bot": bot}
+            query = "SELECT count(*) FROM game_sides WHERE bot = :bot AND night = :night AND forfeited"
+            forfeits += db.execute(query, named).fetchone()[0]
+            for house, series, number, others, score in db.execute(
+                f"""SELECT house.bot, series, game, count(*),
+                      avg((own.place < house.place) + (own.place <= house.place)) / 2
+                    FROM game_sides AS own JOIN game_sides AS house USING (night, series, game, attempt)
+                    JOIN series ON (series.night, series.id) = (own.night, own.series)
+                    WHERE own.bot = :bot AND own.night = :night AND own.place AND house.side != own.side
+                      AND (stage = '{EXAM_STAGE}' OR stage = '{HOUSE_STAGE}' AND house.side = 0)
+                    GROUP BY series, game""",
+                named,
+            ):
+                deal = deal_of(number, others + 1) if night.is_exam else (night.id, series, number)
+                if house not in disqualified:
+                    games[self._current(house)].by_deal[deal].append(0 if bot in disqualified else score)
+        return games, forfeits
 
-def _forfeits(db: sqlite3.Connection, nights: list[str], former: Names) -> Counter[str]:
-    query = "SELECT bot FROM game_sides WHERE forfeited AND night IN (SELECT value FROM json_each(?))"
-    return Counter(name_key(former.current(bot)) for (bot,) in db.execute(query, (json.dumps(nights),)))
-
-
-def _versions_played(db: sqlite3.Connection, nights: list[str], former: Names) -> defaultdict[str, set[str]]:
-    query = "SELECT bot, digest FROM standings WHERE night IN (SELECT value FROM json_each(?))"
-    digests = defaultdict[str, set[str]](set)
-    for bot, digest in db.execute(query, (json.dumps(nights),)):
-        digests[name_key(former.current(bot))].add(digest)
-    return digests
+    def _warnings(self, rows: list[Grade]) -> list[str]:
+        found = []
+        with snapshot(self.league) as db:
+            for night in (one for one in summaries(db) if one.is_exam and one.status == UNFINISHED):
+                found.append(f"The exam {night.id} is unfinished, and is left out.")
+            for bot, count in db.execute(
+                """SELECT bot, count(*) FROM game_sides AS own WHERE forfeited
+                   AND night IN (SELECT value FROM json_each(?))
+                   AND bot NOT IN (SELECT bot FROM standings WHERE night = own.night) GROUP BY bot""",
+                (json.dumps([night.id for night in self._nights]),),
+            ):
+                games = counted(count, "game")
+                found.append(f"The house bot {self._current(bot)} forfeited {games}, to its opponents' gain.")
+        if not self._nights:
+            found.append("No night counts in this season yet, so nobody has a result.")
+        elif not any(grade.against for grade in rows):
+            advice = _WHEN_HOUSE_COUNTS if self._house else "Enter one with `referee submit greedy --house`."
+            found.append(f"Nobody here has a result against a house bot in these nights. {advice}")
+        elif self.scales and not self.is_by_exam:
+            found.append(
+                "These marks come from games on different deals, so equal bots get unequal marks. "
+                "Hold an exam: `referee night --set format=exam`."
+            )
+        for bot in self.scales:
+            if lacking := [grade.bot for grade in rows if grade.against and bot not in grade.against]:
+                found.append(
+                    f"No game against {bot} counts for {listed(lacking)}, so there is no mark. "
+                    f"Examine them again, or take {bot} out of [marks]."
+                )
+        return found
 
 
 def _is_late(person: Person, entry: Entry | None, played: set[str]) -> bool:
@@ -154,11 +299,6 @@ def _is_late(person: Person, entry: Entry | None, played: set[str]) -> bool:
     on_time = {version.digest for version in entry.versions if not version.late}
     late = {version.digest for version in entry.versions} - on_time
     return bool(late & (played or {entry.current.digest}))
-
-
-def _result(scores: list[float]) -> HouseResult:
-    won, games = sum(scores), len(scores)
-    return HouseResult(games, won, won / games, *share_interval(won, games))
 
 
 def _progress(person: Person, entry: Entry | None, upload: Upload | None, *, has_played: bool) -> Progress:

@@ -46,6 +46,25 @@ def export_sources(league: League, out: str | PathLike[str]) -> list[ExportedSou
 
     They are flat, because MOSS takes each folder within a folder for another person.
     """
+    root = new_private_folder(out)
+    names = {person.bot: person.name for person in read_roster(league)}
+    exported, folders = [], set[str]()
+    for bot, source in _sources(league).items():
+        code = [(name, path) for name, path in _own_files(source) if _is_code(path)]
+        person = names.get(bot)
+        folder, files = root / free_name(bot, "", folders), set[str]()
+        if code:
+            folder.mkdir(mode=0o700)
+        for _, path in sorted(code, key=lambda file: file[0].count("/")):
+            # JPlag cannot parse Python whose last line has no end.
+            text = path.read_bytes().removesuffix(b"\n") + b"\n"
+            copy = folder / free_name(path.stem, path.suffix.lower(), files)
+            write_atomically(copy, text, private=True, durable=False)
+        exported.append(ExportedSource(bot, person, folder.name if code else None, len(code), not source))
+    return exported
+
+
+def new_private_folder(out: str | PathLike[str]) -> Path:
     root = Path(out)
     ensure_hidden(root)
     if root.exists() and not (root.is_dir() and not any(root.iterdir())):
@@ -53,23 +72,9 @@ def export_sources(league: League, out: str | PathLike[str]) -> list[ExportedSou
             f"{root} is there already. Name a new folder, so that nobody's old files stay in it."
         )
     root.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with suppress(PermissionError):  # in another's folder, those that are made here are private still
+    with suppress(PermissionError):  # in another's folder, what is made here is private still
         root.chmod(0o700)
-    names = {person.bot: person.name for person in read_roster(league)}
-    exported, folders = [], set[str]()
-    for bot, source in _sources(league).items():
-        code = [(name, path) for name, path in _own_files(source) if _is_code(path)]
-        person = names.get(bot)
-        folder, files = root / _free_name(bot, "", folders), set[str]()
-        if code:
-            folder.mkdir(mode=0o700)
-        for _, path in sorted(code, key=lambda file: file[0].count("/")):
-            # JPlag cannot parse Python whose last line has no end.
-            text = path.read_bytes().removesuffix(b"\n") + b"\n"
-            copy = folder / _free_name(path.stem, path.suffix.lower(), files)
-            write_atomically(copy, text, private=True, durable=False)
-        exported.append(ExportedSource(bot, person, folder.name if code else None, len(code), not source))
-    return exported
+    return root
 
 
 def find_copies(league: League) -> Copies:
@@ -130,7 +135,7 @@ def _code_among(paths: Iterable[Path]) -> set[str]:
     return {_essence(path) for path in paths if path.suffix in _CODE and path.is_file()}
 
 
-def _free_name(stem: str, suffix: str, taken: set[str]) -> str:
+def free_name(stem: str, suffix: str, taken: set[str]) -> str:
     """With nothing that a shell or MOSS would split it at."""
     stem = re.sub(r"[^\w-]+", "_", stem).strip("_-")[:50] or "bot"
     name, number = stem + suffix, 1

@@ -27,7 +27,7 @@ from referee.records.formats import plain
 from referee.records.lines import Conditions
 from referee.runner.check_report import CheckReport, Failure
 
-_OF_NIGHTS = ("series", "night", "season", "entries", "deals", "schedule")
+_OF_NIGHTS = ("series", "night", "exam", "season", "entries", "deals", "schedule")
 
 
 def check(

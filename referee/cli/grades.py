@@ -1,65 +1,107 @@
 """`referee grades`."""
 
+from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 
-from referee.base.text import counted
-from referee.classroom import grades as grading
-from referee.classroom.grades import Grades, HouseResult
+from referee.base.errors import InputError
+from referee.base.text import counted, listed
+from referee.classroom.gradebook import Gradebook, write_gradebook
+from referee.classroom.grades import Grade, Grades, Grading, HouseResult
 from referee.cli.options import LEAGUE, option
-from referee.cli.output import Lines, Result, Rows, keep_output_private, table
+from referee.cli.output import Lines, Result, Rows, StatusLine, keep_output_private, table
 from referee.league.entrants.details import cell_of, headings_of
 from referee.league.league import League
+from referee.league.settings import SETTINGS_FILE
 
 _FIGURES = ("%", "% low", "% high", "games")
 
 
 def grades(
     night: str | None = option("--night NIGHT", "Only this night, by its number or date."),
-    season: str | None = option("--season NAME", "Default: the current season."),
-    as_csv: bool = option("--csv", "Print CSV for the gradebook."),
+    season: str | None = option("--season NAME", "Only this season's exams, or else its nights."),
+    as_csv: bool = option("--csv", "Print CSV for a spreadsheet."),
+    gradebook: Gradebook | None = option(
+        "--for canvas|moodle", "Write the marks as this gradebook imports them.", case_sensitive=False
+    ),
+    out: Path | None = option("--out FILE", "With --for: the file to write."),
+    assignment: str = option("--assignment NAME", "With --for: the marks' column.", default="Durak"),
+    feedback: Path | None = option("--feedback FOLDER", "Write a page for each person into this new folder."),
     league: Path = LEAGUE,
 ) -> Result:
-    """Show each person's rank, forfeits and results against the house bots.
+    """Show each person's mark, rank, forfeits and results against the house bots.
 
-    Everyone on the roster has a row, with the identifying columns of the class list. It holds real names.
+    It takes each person's latest exam, or before any exam the current season's nights. Everyone on the roster
+    has a row, with the identifying columns of the class list. It holds real names.
     """
+    if (gradebook is None) != (out is None):
+        raise InputError("--for and --out go together: referee grades --for canvas --out marks.csv")
     keep_output_private()
-    found = grading.grades(League(league), night, season)
-    return Result(vars(found), _grades_text(found), _grades_rows(found), _warning_of_no_results(found))
+    grading = Grading(League(league), night, season)
+    found, wrote, fields = grading.of_all(), [], dict[str, object]()
+    if gradebook and out:
+        wrote += _export(found, gradebook, out, assignment, league)
+        fields["file"] = out
+    if feedback:
+        fields["feedback"] = files = _write_feedback(grading, found, feedback)
+        wrote.append(f"Wrote {counted(len(files), 'file')} in {feedback}. Hand each to its own person only.")
+    text = chain(_grades_text(found), ["", *wrote] if wrote else [])
+    warnings = [f"Warning: {warning[0].lower()}{warning[1:]}" for warning in found.warnings]
+    return Result({**vars(found), **fields}, text, _grades_rows(found), warnings)
 
 
-def _warning_of_no_results(found: Grades) -> Lines:
-    if not found.nights:
-        yield "Warning: no night counts in this season yet, so nobody has a result."
-    elif not any(grade.against for grade in found.people):
-        advice = (
-            "A house bot counts from the night after it enters, and not in one from which it is disqualified."
-            if found.house
-            else "Enter one with `referee submit greedy --house`."
+def _export(found: Grades, gradebook: Gradebook, out: Path, assignment: str, league: Path) -> list[str]:
+    if found.out_of is None:
+        raise InputError(f"A gradebook takes marks. Fill in [marks] in {league / SETTINGS_FILE}.")
+    if all(grade.mark is None for grade in found.people):
+        raise InputError(" ".join(["Nobody has a mark.", *found.warnings]))
+    marks = [(grade.details, grade.mark) for grade in found.people]
+    return write_gradebook(gradebook, marks, found.out_of, out, assignment)
+
+
+def _write_feedback(grading: Grading, found: Grades, folder: Path) -> Mapping[str, Path]:
+    from referee.web.feedback import write_feedback  # it loads the viewer
+
+    with StatusLine() as status:
+        return write_feedback(
+            grading,
+            found.people,
+            folder,
+            lambda done: status.update(lambda: f"{done} of {len(found.people)}"),
         )
-        yield f"Warning: nobody here has a result against a house bot in these nights. {advice}"
 
 
 def _grades_text(found: Grades) -> Lines:
-    def cell(result: HouseResult | None) -> str:
+    def share(result: HouseResult | None) -> str:
         return f"{result.share:.0%} ({100 * result.low:.0f}–{100 * result.high:.0f})" if result else ""
+
+    def mark(grade: Grade) -> str:
+        return "" if grade.mark is None else f"{grade.mark:g} ({grade.mark_low:.3g}–{grade.mark_high:.3g})"
 
     rows = [
         (
             grade.name or "",
             grade.bot,
+            *([mark(grade)] if found.out_of else []),
             *("" if number is None else number for number in (grade.rank, grade.forfeits)),
-            *(cell(grade.against.get(bot)) for bot in found.house),
+            *(share(grade.against.get(bot)) for bot in found.house),
             ", ".join(word for word in (grade.status, "late" * grade.late) if word not in ("played", "")),
         )
         for grade in found.people
     ]
-    yield from table(
-        ("Name", "Bot", "Rank", "Forfeits", *found.house, ""), rows, "llrr" + "r" * len(found.house)
-    )
+    figures = (*([f"Mark of {found.out_of:g}"] if found.out_of else []), "Rank", "Forfeits", *found.house)
+    yield from table(("Name", "Bot", *figures, ""), rows, "ll" + "r" * len(figures))
     if found.house and found.nights:
         nights = counted(len(found.nights), "night")
+        if any(grade.exam for grade in found.people):
+            nights = f"each one's latest exam ({listed(found.nights)})"
         yield f"\nThe share of games finished ahead of each house bot in {nights}, with its 95% interval."
+    for grade in (grade for grade in found.people if grade.refusal):
+        yield f"The last hand-in of {grade.name or grade.bot} was refused: {_first_line(grade.refusal)}"
+
+
+def _first_line(text: str | None) -> str:
+    return (text or "").partition("\n")[0]
 
 
 def _grades_rows(found: Grades) -> Rows:
@@ -72,10 +114,13 @@ def _grades_rows(found: Grades) -> Rows:
 
     keys = headings_of(grade.details for grade in found.people)
     against = [f"{bot} {figure}" for bot in found.house for figure in _FIGURES]
-    yield [*keys, "bot", "status", "late", "rank", "forfeits", *against]
+    marks = ["mark", "mark low", "mark high"] if found.out_of else []
+    yield [*keys, "bot", "status", "late", "rank", "forfeits", *against, *marks, "refusal"]
     for grade in found.people:
         yield [
             *(cell_of(grade.details, key) for key in keys),
             *(grade.bot, grade.status, grade.late, grade.rank, grade.forfeits),
             *(figure for bot in found.house for figure in figures(grade.against.get(bot))),
+            *((grade.mark, grade.mark_low, grade.mark_high) if marks else ()),
+            _first_line(grade.refusal),
         ]

@@ -37,18 +37,21 @@ from referee.runner.tables import table_count
 from referee.runner.venue import Venue
 from referee.scoring.clock import Clock
 from referee.scoring.formats.gauntlet import HOUSE_STAGE
+from referee.scoring.marks import Scale, expected_reach, total_of
 from referee.scoring.scoreboard import Scoreboard
 from referee.scoring.series import Reason, Series
 from referee.scoring.standings import Standing, cross_table, times_ahead
 
 _WIDEST_CROSS_TABLE = 24
+_ONLY = option("--only NAME", "In an exam: examine only this entrant. Repeatable.")
 
 
 def night(
     seed: str | None = SEED,
     practice: bool = option("--practice", "The night counts for nothing."),
     overrides: list[str] | None = OVERRIDES,
-    dry_run: bool = option("--dry-run", "Only show the schedule, and how long it will take."),
+    only: list[str] | None = _ONLY,
+    dry_run: bool = option("--dry-run", "Only show the schedule, its time, and an exam's precision."),
     finish_in: str | None = option(
         "--finish-in TIME", "Only propose a clock that fits this time, such as 2h."
     ),
@@ -65,22 +68,22 @@ def night(
     """
     if resume and abandon:
         raise InputError("Choose one of --resume and --abandon.")
-    if (resume or abandon) and (seed is not None or practice or overrides or dry_run or finish_in):
+    if (resume or abandon) and (seed is not None or practice or overrides or only or dry_run or finish_in):
         raise InputError(
             "An unfinished night keeps its own settings. "
-            "Leave out --seed, --practice, --set, --dry-run and --finish-in."
+            "Leave out --seed, --practice, --set, --only, --dry-run and --finish-in."
         )
     opened, venue = League(league), tables.venue()
-    if (announcement := opened.open_announcement()) and (overrides or dry_run or finish_in):
+    if (announcement := opened.open_announcement()) and (overrides or only or dry_run or finish_in):
         raise plan.AnnouncedError(announcement, "its entrants and settings are fixed")
     if dry_run or finish_in:
-        return _forecast(opened, overrides or [], venue, finish_in)
+        return _forecast(opened, overrides or [], only or [], venue, finish_in)
     if abandon:
         played = abandon_night(opened)
     elif resume and not opened.announced_folder():
         played = _resume(opened, venue)
     else:
-        played = _play(opened, opened.settings(overrides), venue, seed, practice, skip_stuck)
+        played = _play(opened, _settings(opened, overrides, only), venue, seed, practice, skip_stuck)
     return Result(night_fields(played), night_text(played), remarks=reminder_of_disputes(opened))
 
 
@@ -94,6 +97,10 @@ def demo(
     opened, venue = demo_league(league), sandbox.venue(jobs)
     played = _play(opened, opened.settings(), venue, seed, practice=False, skip_stuck=False)
     return Result(night_fields(played), night_text(played))
+
+
+def _settings(league: League, overrides: list[str] | None, only: list[str] | None) -> Settings:
+    return replace(league.settings(overrides), only=tuple(only or ()))
 
 
 def _play(
@@ -167,13 +174,13 @@ def night_text(night: Night) -> Lines:
     if night.status == Status.ABANDONED:
         yield f"Abandoned night {night.id}. It counts for nothing, and its record reveals its secret."
         return
-    standings = night.scoreboard.standings()
+    standings, is_exam = night.scoreboard.standings(), night.plan.schedule.is_exam
     yield f"Night {night.id}{' (practice: it counts for nothing)' if night.plan.practice else ''}\n"
-    yield from standings_table(standings)
-    if len(standings) <= _WIDEST_CROSS_TABLE:
+    yield from standings_table(standings, is_exam=is_exam)
+    if len(standings) <= _WIDEST_CROSS_TABLE and not is_exam:
         yield ""
         yield from _cross_table(night.scoreboard, standings)
-    yield from _house_text(night.scoreboard)
+    yield from () if is_exam else _house_text(night.scoreboard)
     for ruling in night.rulings:
         yield ruling_line(ruling, night.scoreboard.series[ruling.series].bots if ruling.series else ())
     yield from _incidents_text(night)
@@ -214,6 +221,11 @@ def _incidents_text(night: Night) -> Lines:
     incidents = [one for one in games if one.played.has_forfeit or one.played.reason is Reason.VOID]
     if incidents:
         yield ""
+    if night.plan.schedule.is_exam:  # where a broken bot forfeits hundreds of games
+        first = {(frozenset(one.series.bots), one.played.reason): one for one in reversed(incidents)}
+        if len(first) < len(incidents):
+            yield "These are the first of their kinds. `referee games --reason forfeit` lists all."
+        incidents = list(reversed(first.values()))
     for incident in incidents:
         path = night.folder / incident.replay
         bots = " v ".join(incident.series.bots) + (" (overruled)" if incident.ruling else "")
@@ -232,7 +244,7 @@ def night_fields(night: Night) -> dict[str, object]:
         "practice": night.plan.practice,
         "committed": night.plan.committed,
         "standings": as_stored(tuple(night.scoreboard.standings())),
-        "series": [_series_fields(night, series) for series in night.scoreboard.series.values()],
+        "series": (_series_fields(night, series) for series in night.scoreboard.series.values()),
         "rulings": night.rulings,
     }
 
@@ -257,8 +269,10 @@ def _series_fields(night: Night, series: Series) -> dict[str, object]:
     }
 
 
-def _forecast(league: League, overrides: list[str], venue: Venue, finish_in: str | None) -> Result:
-    settings = league.settings(overrides)
+def _forecast(
+    league: League, overrides: list[str], only: list[str], venue: Venue, finish_in: str | None
+) -> Result:
+    settings = _settings(league, overrides, only)
     if venue.scheduler and not venue.jobs:
         raise InputError("For a forecast on a cluster, say with --jobs how many tables it has.")
     limits, seats = settings.conditions.limits, settings.conditions.rules.players
@@ -283,12 +297,22 @@ def _forecast(league: League, overrides: list[str], venue: Venue, finish_in: str
         "proposed_clock": fitting,
         "waiting_uploads": waiting,
     }
+    if games := settings.schedule.games:
+        scales = list(settings.marks.values())
+        fields["share_error"] = share_error = expected_reach([Scale(1)], games)
+        fields["mark_error"] = mark_error = expected_reach(scales, games) if scales else None
+        of_mark = f", and a mark to about ±{mark_error:.2g} of {total_of(scales):g}" if mark_error else ""
+        text.append(
+            f"With {games:,} games against each house bot, a share is known to about "
+            f"±{100 * share_error:.2g} percentage points{of_mark}. Four times the games halve that."
+        )
     if fitting is None:
-        text += [*_schedule_text(night), *_estimate_text(night, clock)]
+        text += [*(() if games else _schedule_text(night)), *_estimate_text(night, clock)]
     else:
         times = {"move_time": fitting.move_time_us, "bank": fitting.bank_us}
         proposed = [f"{key}={microseconds // MILLISECOND}ms" for key, microseconds in times.items()]
         flags = [word for override in (*overrides, *proposed) for word in ("--set", override)]
+        flags += [word for name in only for word in ("--only", name)]
         is_by_measure = night.measured and fitting.move_time_us <= night.move_time_us
         how = "at the times measured" if is_by_measure else "even if every bot uses all its time and its bank"
         text += [*_estimate_text(night, clock), f"\nThis clock fits into {finish_in}, {how}:"]
@@ -327,6 +351,7 @@ def announce(
         "--at TIME", 'Such as "2030-01-31 19:00", or 2h from now. Default: after [deals] notice.'
     ),
     overrides: list[str] | None = OVERRIDES,
+    only: list[str] | None = _ONLY,
     skip_stuck: bool = option("--skip-stuck-uploads", "Leave out the uploads that could not be checked."),
     scheduler: str | None = options.SCHEDULER,
     unencrypted: bool = options.UNENCRYPTED,
@@ -339,7 +364,7 @@ def announce(
     `referee night` then waits for that round.
     """
     opened = League(league)
-    settings = opened.settings(overrides)
+    settings = _settings(opened, overrides, only)
     when = None if at is None else parsed("--at", partial(_when, zone=settings.zone), at)
     made = plan.announce(
         opened,

@@ -28,6 +28,7 @@ _NIGHT = option("--night NIGHT", "A night's number, date or name.")
 _SEASON = option("--season NAME", "Only this season.")
 _LIKE_NEXT = "≈"
 _MOST_LEADERS = 3
+_OF_AN_EXAM = ("Bot", "Games", "Forfeits")
 
 
 def standings(
@@ -42,7 +43,7 @@ def standings(
 ) -> Result:
     """Show the table of a night or a season, with ratings.
 
-    The default is the latest night that was neither practice nor abandoned.
+    The default is the latest night that was not an exam, practice or abandoned.
     """
     if season and night is not None:
         raise InputError("Choose one of --night and --season.")
@@ -70,11 +71,11 @@ def _rated(
 
 def _night_text(results: NightResults) -> Lines:
     night = results.night
-    remarks = ["practice"] if night.practice else []
+    remarks = ["exam"] * night.is_exam + ["practice"] * night.practice
     if night.status != "finished":
         remarks.append(f"{night.status}, after {night.series_over:,} of {night.series_expected:,} series")
     yield f"Night {night.id}" + (f" ({'; '.join(remarks)})\n" if remarks else "\n")
-    yield from standings_table(results.standings, results.ratings)
+    yield from standings_table(results.standings, results.ratings, is_exam=night.is_exam)
     for ruling in results.rulings:
         yield ruling_line(ruling, results.ruled_series.get(ruling.series or "", ()))
 
@@ -92,7 +93,9 @@ def _season_text(results: SeasonResults) -> Lines:
     yield from standings_table(results.standings, results.ratings)
 
 
-def standings_table(rows: Sequence[Row], ratings: Mapping[str, Rating] | None = None) -> Lines:
+def standings_table(
+    rows: Sequence[Row], ratings: Mapping[str, Rating] | None = None, *, is_exam: bool = False
+) -> Lines:
     """A column for ties, byes, Buchholz or dropped nights appears only where there are any."""
     columns: dict[str, Callable[[Row], object]] = {
         "#": lambda row: row.place,
@@ -112,6 +115,10 @@ def standings_table(rows: Sequence[Row], ratings: Mapping[str, Rating] | None = 
     cells = {heading: [cell(row) for row in rows] for heading, cell in columns.items()}
     if ratings:
         cells |= _rating_cells([ratings.get(row.bot) for row in rows])
+    if is_exam:
+        yield from table(_OF_AN_EXAM, zip(*map(cells.__getitem__, _OF_AN_EXAM), strict=True), "lrr")
+        yield "\nAn exam ranks nobody, and adds nothing to the season. `referee grades` has the marks."
+        return
     shown = {heading: column for heading, column in cells.items() if any(column)}
     yield from table(list(shown), zip(*shown.values(), strict=True), "rl" + "r" * (len(shown) - 2))
     if "Ahead of" in shown:

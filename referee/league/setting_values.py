@@ -49,6 +49,21 @@ def integer(least: int, most: int) -> Callable[[object], int]:
     return read
 
 
+def number(most: int) -> Callable[[object], float]:
+    def read(value: object) -> float:
+        if not re.fullmatch(r"[0-9]{0,15}\.?[0-9]{1,20}", _word(value)) or float(_word(value)) > most:
+            raise ValueError(f"{quoted(_word(value))} is not a number from 0 to {most:,}, such as 0.5.")
+        return float(_word(value))
+
+    return read
+
+
+def share(value: object) -> float:
+    """0.2, or "20%"."""
+    percent = _word(value).removesuffix("%").rstrip()
+    return number(1)(value) if percent == _word(value) else number(100)(percent) / 100
+
+
 def _quantity(
     parse: Callable[[str], int], show: Callable[[int], str], least: int, most: int
 ) -> Callable[[object], int]:

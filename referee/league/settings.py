@@ -29,7 +29,8 @@ from referee.league import setting_values as values
 from referee.league.setting_values import Timetable, parse_moment, valid_cron
 from referee.records.lines import Conditions
 from referee.scoring.clock import FUEL_RATES, USUAL_FUEL_PER_SECOND, Clock, Meter
-from referee.scoring.formats import Format, FormatKind
+from referee.scoring.formats import Format, FormatKind, exam
+from referee.scoring.marks import Scale
 from referee.scoring.series import Point
 
 SETTINGS_FILE = "league.toml"
@@ -58,9 +59,14 @@ class Settings:
     beacon: str | None = None  # the address of a drand relay and chain
     notice: timedelta = timedelta(hours=1)  # from an announcement to its round
     counts: bool | None = None  # None: unless the night is unfit for a season
+    marks: Mapping[str, Scale] = field(default_factory=dict)  # by house bot, as the file spells it
+    # Who sits an exam, if not all do. Receipts promise the next secret to all, so this one gets another.
+    only: tuple[str, ...] = ()
 
     def is_practice(self, *, is_seeded: bool = False) -> bool:
         """A bot could guess a seed, and a gauntlet gives its challenger far more series than the others."""
+        if self.schedule.is_exam:  # it is in no season anyway, and its marks count
+            return False
         if self.counts is None:
             return is_seeded or self.schedule.kind is FormatKind.GAUNTLET
         return not self.counts
@@ -103,6 +109,8 @@ _SECTIONS: dict[str, dict[str, tuple[str, _Reader]]] = {
         "play_off": ("play_off", values.integer(0, 4096)),
         "challenger": ("challenger", _name),
     },
+    "exam": {"games": ("games", values.integer(2, exam.MAX_GAMES))},
+    "marks": {},  # its keys are the names of house bots
     "season": {
         "name": ("season", _name),
         "best_nights": ("best_nights", values.optional(values.integer(1, 10_000))),
@@ -153,6 +161,8 @@ _SECTIONS: dict[str, dict[str, tuple[str, _Reader]]] = {
 }
 # The keys of [build] say little alone, and other sections have some of them too.
 _SECTION_OF = {key: section for section, keys in _SECTIONS.items() for key in keys if section != "build"}
+_SCALE_KEYS = {"points": values.number(1_000_000), "from": values.share, "to": values.share}
+_SCALE_EXAMPLE = "greedy = { points = 60, from = 0.2, to = 0.6 }"
 
 
 def settings_for(league: Path, overrides: Iterable[str] | None = None) -> Settings:
@@ -162,6 +172,7 @@ def settings_for(league: Path, overrides: Iterable[str] | None = None) -> Settin
     if path.exists():
         _read_into(fields, _read_settings_file(path), str(path))
     written, fields["rules"] = fields["rules"], {}
+    usual_night, fields["night"] = fields["night"], {}
     for override in overrides or ():
         if any(has_login(word.lstrip("[\"'")) for word in override.partition("=")[2].split()):
             raise InputError(
@@ -175,7 +186,8 @@ def settings_for(league: Path, overrides: Iterable[str] | None = None) -> Settin
         fields["series"].pop("point", None)
     return Settings(
         conditions=Conditions(rules, _clock(**fields["clock"]), Limits(**fields["limits"])),
-        schedule=Format(**fields["night"]),
+        schedule=_format(usual_night, fields["night"], **fields["exam"]),
+        marks=fields["marks"],
         dependencies=DependencyPolicy(**fields["dependencies"], logins_file=league.absolute() / LOGINS_FILE),
         build=BuildLimits(**fields["build"]),
         **fields["series"],
@@ -188,6 +200,30 @@ def settings_for(league: Path, overrides: Iterable[str] | None = None) -> Settin
 def keys_in(overrides: Iterable[str] | None) -> list[tuple[str, str]]:
     """The section and the key of each `KEY=VALUE`."""
     return [_parts_of(override)[:2] for override in overrides or ()]
+
+
+def _format(written: dict[str, Any], overridden: dict[str, Any], games: int = exam.USUAL_GAMES) -> Format:
+    """What the file says of the usual nights, such as a Swiss's rounds, does not stand in an exam's way."""
+    if (written | overridden).get("kind") is FormatKind.EXAM:
+        return Format(**dict[str, Any](overridden, kind=FormatKind.EXAM, games=games))
+    return Format(**written | overridden)
+
+
+def _scales(table: Mapping[str, object], where: str) -> dict[str, Scale]:
+    scales = {}
+    for bot, given in table.items():
+        place, numbers = f"{where} {quoted(bot)}", {"from": 0.0, "to": 1.0}
+        if not isinstance(given, dict):
+            raise InputError(f"{place}: write it in {SETTINGS_FILE} like this: {_SCALE_EXAMPLE}")
+        for key, value in known_keys(given, _SCALE_KEYS, place).items():
+            try:
+                numbers[key] = _SCALE_KEYS[key](value)
+            except ValueError as error:
+                raise InputError(f"{place} {key}: {error}") from error
+        if not numbers.get("points") or numbers["from"] >= numbers["to"]:
+            raise InputError(f"{place}: give `points` above 0, and `from` below `to`: {_SCALE_EXAMPLE}")
+        scales[bot] = Scale(numbers["points"], numbers["from"], numbers["to"])
+    return scales
 
 
 def _clock(meter: Meter = Meter.TIME, fuel_per_second: int = USUAL_FUEL_PER_SECOND, **times: int) -> Clock:
@@ -237,6 +273,9 @@ def _read_into(fields: dict[str, dict[str, Any]], document: Mapping[str, object]
             raise InputError(
                 f"{source}: {section} is a section. Write [{section}] on a line, and its keys below."
             )
+        if section == "marks":
+            fields[section] |= _scales(table, where)
+            continue
         for key, value in _known_keys(table, _SECTIONS[section], where).items():
             name, read = _SECTIONS[section][key]
             try:

@@ -8,7 +8,6 @@ last line, is the seal of the lines before it.
 from __future__ import annotations
 
 import io
-import sys
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from pathlib import Path
@@ -36,13 +35,13 @@ from referee.records.formats import (
     with_format,
 )
 from referee.records.layout import NIGHT_RECORD, PLAN
-from referee.records.lines import SETTINGS, Conditions, Digest, Entrant, Ordinal, Replay, Seat
+from referee.records.lines import SETTINGS, Conditions, Digest, Entrant, Ordinal, Seat
 from referee.records.seal import Seal, make_seal, read_sealed, seal_line
 from referee.scoring.formats import Format
 from referee.scoring.rulings import Ruling
 from referee.scoring.scoreboard import Scoreboard
 from referee.scoring.seeds import night_key
-from referee.scoring.series import Point, Reason, Series
+from referee.scoring.series import GameResult, Point, Reason, Series
 from referee.scoring.standings import Standing
 
 MAX_ATTEMPTS_IN_A_SERIES = 2_000  # five times the games of the longest series that settings allow
@@ -74,7 +73,8 @@ class Plan(Struct, frozen=True, kw_only=True, tag="plan"):
 
     def night_key(self, secret: bytes) -> bytes:
         digests = (entrant.digest for entrant in self.entrants if not entrant.house)
-        return night_key(secret, digests, self.beacon.randomness if self.beacon else None)
+        randomness = self.beacon.randomness if self.beacon else None
+        return night_key(secret, None if self.schedule.is_exam else digests, randomness)
 
     def scoreboard(self) -> Scoreboard:
         """The night before its first game."""
@@ -94,7 +94,7 @@ _RECORD_SETTINGS = {**_PLAN_SETTINGS, "plan": _PLAN_SETTINGS, "ruling": Ruling}
 """The members of a record in which a reader must know every key."""
 
 
-class GameEntry(Struct, frozen=True, omit_defaults=True):
+class GameEntry(Struct, frozen=True, omit_defaults=True, gc=False):
     """One replay, void or not."""
 
     game: Ordinal
@@ -307,18 +307,10 @@ def name_at(side: int | None, names: tuple[str, ...]) -> str | None:
     return None if side is None else names[side]
 
 
-def game_entry(replay: Replay, sha256: str) -> GameEntry:
-    header, result = replay.header, replay.game_result
-    winner = name_at(result.winner, header.names)
-    # A night holds an entry for each of its games, so they share their copies of a name.
+def game_entry(result: GameResult, names: tuple[str, ...], sha256: str) -> GameEntry:
+    winner = name_at(result.winner, names)
     return GameEntry(
-        header.game,
-        header.attempt,
-        sha256,
-        winner and sys.intern(winner),
-        result.reason,
-        result.places,
-        result.forfeiters,
+        result.number, result.attempt, sha256, winner, result.reason, result.places, result.forfeiters
     )
 
 

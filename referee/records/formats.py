@@ -22,7 +22,7 @@ from referee.base.since import Since
 from referee.base.text import printable, quoted
 from referee.durak import Card
 
-NEWEST_FORMAT = 4
+NEWEST_FORMAT = 5
 UPGRADE = "Upgrade durak-referee"
 
 _S = TypeVar("_S", bound=Struct)
@@ -92,9 +92,11 @@ def reading(path: Path) -> Iterator[None]:
         raise FileError(path, error.finding) from error
 
 
-def _to_json(value: object) -> str:
+def _to_json(value: object) -> object:
     if isinstance(value, Card):
         return value.code
+    if isinstance(value, Iterator):  # a long list that is made only if it is asked for
+        return list(value)
     if isinstance(value, PurePath):
         return str(value).encode(errors="backslashreplace").decode()  # a file's name need not be UTF-8
     raise NotImplementedError(type(value))

@@ -264,7 +264,9 @@ class _Rescoring:
         seeds = series_seeds(self._key, series.pairing, game.game, rules.players)
         header = next_header(series, bots, self._plan.conditions, seeds, self._plan.night, _ANY_HOST)
         self._on_game(header, game)
-        winner = None if game.winner is None else series.bots.index(game.winner)
+        # In an exam a house bot may have several seats.
+        seats = (side for side, bot in enumerate(series.bots) if bot == game.winner)
+        winner = min(seats, key=lambda side: game.places[side : side + 1], default=None)
         self.scoreboard.record(
             series.id,
             GameResult(

@@ -65,7 +65,7 @@ class Header(Struct, frozen=True, kw_only=True, tag="game"):
     game: Ordinal
     attempt: Ordinal
     bots: tuple[Entrant, ...]  # by seat
-    points: Ordinal | None  # what the series is played to; None in a match
+    points: Ordinal | None  # what the series is played to; None in a match or an exam
     point: Format2[Point] = Point.FIRST_OUT
     score: tuple[Count, ...]  # by side, before this game
     dealer: Seat
@@ -256,15 +256,16 @@ def next_header(
     assert game is not None
     dealer = seeds.cut_dealer() if game.dealer is None else game.dealer
     deck = shuffled_deck(bytes.fromhex(seeds.deal))
+    series = run if isinstance(run, Series) and not run.pairing.games else None  # played to a score
     header = Header(
         night=night,
         series=run.id,
         game=game.number,
         attempt=game.attempt,
         bots=seated(bots, conditions.rules),
-        points=run.points if isinstance(run, Series) else None,
-        point=run.point if isinstance(run, Series) else Point.FIRST_OUT,
-        score=run.score if isinstance(run, Series) else (0,) * len(bots),
+        points=series.points if series else None,
+        point=series.point if series else Point.FIRST_OUT,
+        score=series.score if series else (0,) * len(bots),
         dealer=dealer,
         opener=deal(deck, dealer, conditions.rules, first_game=game.dealer is None).attacker,
         deck=deck,

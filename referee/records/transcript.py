@@ -58,8 +58,9 @@ def summary(replay: Replay, sight: Sight = EVERYTHING) -> str:
 
 
 def seat_names(header: Header) -> list[str]:
-    """Partners have one name, so they are told apart by their seats."""
-    return [f"{name} (seat {seat})" if header.rules.teams else name for seat, name in enumerate(header.names)]
+    """Partners have one name, as have a house bot's copies, so they are told apart by their seats."""
+    names = header.names
+    return [f"{name} (seat {seat})" if names.count(name) > 1 else name for seat, name in enumerate(names)]
 
 
 def house_rules(rules: Rules) -> list[str]:

@@ -1,6 +1,9 @@
-"""The schedule of a match. Among n bots a deal is played n times, and all move on by one seat in between."""
+"""The schedule of a match, and so of an exam.
 
-from collections.abc import Iterator
+Among n bots a deal is played n times, and all move on by one seat in between.
+"""
+
+from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import chain, repeat
 
@@ -18,7 +21,7 @@ _ORDERS: dict[int, tuple[str, ...]] = {
 """Deals take these orders round the table in turn. Each bot has each other equally often at each distance."""
 
 _DEALS_IN_A_STRETCH = 50
-"""Enough to pay for starting the bots."""
+"""Enough to pay for starting the bots. An exam's record depends on it."""
 
 _FIRST_BATCHES = (5, 15)
 """The most games in each batch of the first stretches, so that deals are soon complete on few tables."""
@@ -54,11 +57,25 @@ def batches(games: int, tables: int, sides: int) -> Iterator[Batch]:
     share = min(-(-games // stretches_at_once), _DEALS_IN_A_STRETCH * sides)
     longest = balanced_length(share, sides)
     lengths = chain((min(batch * cycle, longest) for batch in _FIRST_BATCHES), repeat(longest))
+    for stretch, index, numbers in _split(games, lengths, cycle):
+        suffix = "" if index == 0 else "-mirror" if sides == 2 else f"-seating-{index + 1}"
+        yield Batch(f"batch-{stretch}{suffix}", numbers)
+
+
+def fixed_batches(games: int, sides: int) -> list[range]:
+    """Whole deals for one bot among copies of another, where only its own seat matters.
+
+    They do not depend on the tables, so a bot that remembers earlier games meets the same ones anywhere.
+    """
+    stretches = repeat(_DEALS_IN_A_STRETCH * sides)
+    return [numbers for *_, numbers in _split(games + -games % sides, stretches, sides)]
+
+
+def _split(games: int, lengths: Iterable[int], cycle: int) -> Iterator[tuple[int, int, range]]:
     left = range(1, games + 1)
     for stretch, length in enumerate(lengths, start=1):
         if not left:
             return
         numbers, left = left[:length], left[length:]
         for index in range(min(cycle, len(numbers))):
-            suffix = "" if index == 0 else "-mirror" if sides == 2 else f"-seating-{index + 1}"
-            yield Batch(f"batch-{stretch}{suffix}", numbers[index::cycle])
+            yield stretch, index, numbers[index::cycle]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from referee.base.text import quoted, suggestion
 from referee.durak import Rules
 from referee.scoring.formats import Format
+from referee.scoring.formats.exam import ExamSeries
 from referee.scoring.rulings import Ruling
 from referee.scoring.series import GameResult, MisfitError, Point, Series
 from referee.scoring.standings import Bye, Played, Standing
@@ -92,7 +93,7 @@ class Scoreboard:
             return []
         self.byes += draw.byes
         opened = {
-            pairing.id: Series(
+            pairing.id: (ExamSeries if pairing.games else Series)(
                 pairing,
                 self.points,
                 point=self.point,

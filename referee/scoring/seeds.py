@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from referee.durak import Rules, State, cut_for_dealer, deal, shuffled_deck
+from referee.scoring.match_schedule import deal_of
 from referee.scoring.series import Pairing
 
 
@@ -37,13 +38,18 @@ def commitment_to(secret: bytes) -> str:
     return hashlib.sha256(secret).hexdigest()
 
 
-def night_key(secret: bytes, digests: Iterable[str], randomness: str | None = None) -> bytes:
-    """Binds the deals to all the entrants, and to a beacon's round, so that the secret does not fix them."""
-    key = _derive(secret, "night", *sorted(digests))
+def night_key(secret: bytes, digests: Iterable[str] | None, randomness: str | None = None) -> bytes:
+    """Binds the deals to all the entrants, and to a beacon's round, so that the secret does not fix them.
+
+    An exam gives no `digests`, since nobody's mark may depend on who else is entered.
+    """
+    key = secret if digests is None else _derive(secret, "night", *sorted(digests))
     return _derive(key, "beacon", randomness) if randomness else key
 
 
 def series_seeds(key: bytes, pairing: Pairing, game: int, seats: int = 2) -> Seeds:
+    if pairing.games:
+        return match_seeds(key, deal_of(game, len(pairing.bots)), seats)
     place: tuple[str | int, ...] = (pairing.stage, pairing.round, pairing.leg, *pairing.bots, game)
     return _seeds(key, place, seats, with_cut=game == 1)
 

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from referee.base.errors import InputError
@@ -108,6 +109,12 @@ class GameResult(NamedTuple):
         )
 
 
+@lru_cache(maxsize=2**14)
+def _shared(result: GameResult) -> GameResult:
+    """A night keeps every game's result, and few of them differ."""
+    return result
+
+
 class NextGame(NamedTuple):
     number: int
     attempt: int
@@ -128,6 +135,7 @@ class Pairing:
     leg: int
     board: int  # from 1 within a round
     bots: tuple[str, ...]  # by side
+    games: range = range(0)  # only in an exam: the numbers that its games have in their match
 
     @property
     def id(self) -> str:
@@ -158,6 +166,11 @@ class Series:
     @property
     def max_games(self) -> int:
         return GAMES_PER_POINT * self.points
+
+    @property
+    def numbers(self) -> range:
+        """Of the games that it may come to."""
+        return range(1, self.max_games + 1)
 
     @property
     def games(self) -> list[GameResult]:
@@ -230,11 +243,12 @@ class Series:
         return NextGame(games[-1].number + 1, 1, self._dealer_after(games[-1]))
 
     def after(self, result: GameResult) -> Series:
-        return replace(self, history=(*self.history, result))
+        return replace(self, history=(*self.history, _shared(result)))
 
     def without(self, bot: str) -> Series:
         """With `bot` disqualified."""
-        return replace(self, disqualified=(*self.disqualified, self.bots.index(bot)))
+        sides = (side for side, name in enumerate(self.bots) if name == bot)
+        return replace(self, disqualified=(*self.disqualified, *sides))
 
     def _dealer_after(self, game: GameResult) -> int:
         """The durak deals (rule 2): in teams, its seat that comes next. With none, the deal passes left."""

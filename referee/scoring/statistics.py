@@ -45,7 +45,7 @@ def mean_of(counted: Iterable[tuple[float, int]], doubt: float = 0.05) -> Mean |
     return Mean(mean, student_t(doubt, total - 1) * math.sqrt(squares / (total - 1) / total))
 
 
-def share_interval(won: float, games: int, doubt: float = 0.05) -> tuple[float, float]:
+def share_interval(won: float, games: float, doubt: float = 0.05) -> tuple[float, float]:
     """Wilson's (1927), which stays within 0 and 1 and keeps its width when all games go one way."""
     z = NormalDist().inv_cdf(1 - doubt / 2)
     centre = (won + z**2 / 2) / (games + z**2)

@@ -6,14 +6,29 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from msgspec import structs
+
 from referee.base.files import make_folder
 from referee.records.formats import encode_line
 from referee.records.layout import partial_path, replay_name
-from referee.records.lines import Conditions, Entrant, Header, Host, encode_header, next_header, seated
+from referee.records.lines import (
+    Blame,
+    Conditions,
+    Entrant,
+    Header,
+    Host,
+    Result,
+    Void,
+    encode_header,
+    next_header,
+    seated,
+)
 from referee.scoring.seeds import Seeds
 from referee.scoring.series import Reason, Run
-from referee.table.game import PlayedGame, record_game
+from referee.table.game import OnMove, PlayedGame, record_game
 from referee.table.player import Player
+
+_FAULTS_OF_A_MACHINE = (Reason.NO_START, Reason.TIMEOUT, Reason.MEMORY)
 
 
 @dataclass(frozen=True)
@@ -53,7 +68,7 @@ def play_job(
     try:
         while header := job.header(host):
             partial = folder and job.partial(folder)
-            game = _record_in(partial, header, players) if partial else record_game(header, players)
+            game = _record_in(partial, header, players) if partial else _record(header, players)
             yield game
             if game.replay.result.reason is Reason.VOID:
                 return
@@ -61,6 +76,18 @@ def play_job(
     finally:
         for player in players:
             player.stop()
+
+
+def _record(header: Header, players: Sequence[Player], on_move: OnMove = lambda line: None) -> PlayedGame:
+    """In an exam, a slow or crowded machine must not hand anybody a win over a house bot."""
+    game = record_game(header, players, on_move)
+    result, is_exam = game.replay.result, header.night and not header.points
+    for bot, fault in zip(header.bots, result.faults, strict=True):
+        if is_exam and bot.house and fault and fault.reason in _FAULTS_OF_A_MACHINE:
+            void = Void(Blame.HOST, f"the house bot {bot.name} could not keep to the limits ({fault.reason})")
+            voided = structs.replace(Result.voided(void, len(players)), usage=result.usage)
+            return game._replace(replay=structs.replace(game.replay, result=voided))
+    return game
 
 
 def _record_in(partial: Path, header: Header, players: Sequence[Player]) -> PlayedGame:
@@ -73,7 +100,7 @@ def _record_in(partial: Path, header: Header, players: Sequence[Player]) -> Play
                 data = data[file.write(data) :]
 
         write(encode_header(header))
-        game = record_game(header, players, lambda line: write(encode_line(line)))
+        game = _record(header, players, lambda line: write(encode_line(line)))
         with suppress(OSError):  # the game is over, and the caller gets it whole
             write(encode_line(game.replay.result))
     return game

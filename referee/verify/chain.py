@@ -333,7 +333,9 @@ def _check_unused(
     no_night = "no night here was dealt from the secret that it promises"
     closes = _when_entries_closed(chain)
     if not closes:
-        report.add(path, Kind.BROKEN_CHAIN, f"{no_night}, as a night with --seed or --practice never is")
+        report.add(
+            path, Kind.BROKEN_CHAIN, f"{no_night}, as a night with --seed, --practice or --only never is"
+        )
         return True
     sequences = {link.sequence for link in chain}
 

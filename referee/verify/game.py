@@ -44,7 +44,7 @@ def _dealt(header: Header) -> State:
         raise FindingError(
             Kind.WRONG_DEAL,
             1,
-            "there is a cut before a series' first game and a match's games, and no others",
+            "there is a cut before a series' first game and each game of a match or an exam, and no others",
         )
     if seeds.cut is not None and header.dealer != (cut := seeds.cut_dealer()):
         raise FindingError(Kind.WRONG_DEAL, 1, f"the cut makes seat {cut} the dealer (rule 2)")

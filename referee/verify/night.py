@@ -171,7 +171,7 @@ class _NightCheck:
             self._report.add(
                 path, Kind.WRONG_DEAL if is_rigged else Kind.WRONG_VERDICT, f"by the record, {wrong}", 1
             )
-        elif wrong := difference(entry, game_entry(replay, entry.sha256)):
+        elif wrong := difference(entry, game_entry(replay.game_result, header.names, entry.sha256)):
             line = len(replay.moves) + 2
             self._report.add(path, Kind.WRONG_VERDICT, f"in the record's entry for this game, {wrong}", line)
 

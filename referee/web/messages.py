@@ -20,6 +20,24 @@ class Account(Struct, frozen=True, kw_only=True):
     max_upload: int
     uploads: tuple[Upload, ...]  # newest first
     announced: str | None = None  # a night whose entrants are fixed
+    refusal: str | None = None  # of the holder's work in the last import
+
+
+class Watchable(Struct, frozen=True):
+    words: str
+    page: str  # the game in the viewer, from the top of the site
+    output: str  # the end of what the holder's bot printed, if it forfeited
+
+
+class OwnFeedback(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    exam: str | None
+    mark: float | None  # these four are None before an exam, and without [marks]
+    mark_low: float | None
+    mark_high: float | None
+    out_of: float | None
+    paragraphs: list[str]
+    games: list[Watchable]
 
 
 class Log(Struct, frozen=True):

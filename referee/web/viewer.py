@@ -31,10 +31,11 @@ def viewer_page(
     step: int = 0,
     overruling: Overruling | None = None,
     warnings: Sequence[str] = (),
+    effort: int = USUAL_EFFORT,
 ) -> str:
     """A whole HTML page, which loads nothing. Raises ValueError if the rules refuse one of the moves."""
     style, script = joined(*VIEWER_STYLES), joined(*VIEWER_SCRIPTS)
-    board, ruled = storyboard(replay, sight, USUAL_EFFORT), _ruled_verdict(overruling) if overruling else None
+    board, ruled = storyboard(replay, sight, effort), _ruled_verdict(overruling) if overruling else None
     return render(
         "viewer-alone.html",
         bots=board.bots,
@@ -150,8 +151,9 @@ def _how_far_solved(ending: SolvedEnding) -> Iterator[str]:
 
 def _facts(header: Header) -> Iterator[str]:
     yield f"Game {header.game}" + (f", attempt {header.attempt}" if header.attempt > 1 else "")
-    if header.night:
+    if header.points:
         yield f"{'–'.join(map(str, header.score))} before it"
+    if header.night:
         yield f"night {header.night}"
     if header.clock.move_time_us:
         yield f"{format_duration(header.clock.move_time_us)}{' of fuel' * header.clock.is_fuel} a move"

@@ -306,7 +306,7 @@ def file_dispute(league: League, name: str, game: str, move: int, text: str) -> 
         stored = StoredDispute(
             number=max(_numbers(league), default=0) + 1,
             bot=bot,
-            opponents=tuple(other for other in played.bots if other != bot),
+            opponents=tuple(other for other in dict.fromkeys(played.bots) if other != bot),
             night=played.night,
             series=played.series,
             game=played.game,

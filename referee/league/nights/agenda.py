@@ -15,6 +15,7 @@ from referee.league.league import League
 from referee.league.nights.night import UNFINISHED
 from referee.league.settings import Settings
 from referee.records.formats import decode, encode_line
+from referee.scoring.formats import FormatKind
 
 _FILE = "agenda.json"
 
@@ -58,9 +59,12 @@ def agenda_under(league: League, settings: Settings, now: datetime) -> Agenda:
     if agenda.timetable != timetable:
         agenda = Agenda(timetable, now, agenda.under_way)
     with league.database() as db:
-        # Practice will do only where the schedule's own nights are practice, as gauntlets are.
-        query = "SELECT max(started) FROM nights WHERE committed AND status != ? AND (? OR NOT practice)"
-        (latest,) = db.execute(query, (UNFINISHED, settings.is_practice())).fetchone()
+        # Practice will do only where the schedule's own nights are practice, as gauntlets are. So with exams.
+        (latest,) = db.execute(
+            """SELECT max(started) FROM nights
+               WHERE committed AND status != ? AND (? OR NOT practice) AND (format = ?) = ?""",
+            (UNFINISHED, settings.is_practice(), FormatKind.EXAM, settings.schedule.is_exam),
+        ).fetchone()
     if latest and (started := datetime.fromisoformat(latest)) > agenda.since:
         return replace(agenda, since=started, delay=None, cause=None)
     return agenda

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from referee.base.errors import InputError
@@ -28,6 +28,7 @@ from referee.scoring.rulings import Ruling
 from referee.scoring.series import Series
 
 UNFINISHED = "unfinished"
+_DIGEST_SIZE = 32
 
 
 class Night:
@@ -40,7 +41,7 @@ class Night:
         self.awaits_record = True  # the night's own, or the sequel of its last ruling
         self.listed: dict[str, GameEntry] = {}  # by the records from which it was loaded
         self._damaged: dict[Path, Finding] = {}
-        self._unlisted: defaultdict[str, list[GameEntry]] = defaultdict(list)
+        self._unlisted = defaultdict[str, bytearray](bytearray)  # by series, its latest games' digests
 
     @staticmethod
     def lies_in(folder: Path) -> bool:
@@ -99,7 +100,7 @@ class Night:
 
     def take_game(self, replay: Replay, seal: Seal) -> list[Series]:
         """Count a game that has been saved. Returns the series that its result opens."""
-        self._unlisted[replay.header.series].append(game_entry(replay, seal.sha256))
+        self._unlisted[replay.header.series] += bytes.fromhex(seal.sha256)
         return self.scoreboard.record(replay.header.series, replay.game_result)
 
     def take_ruling(self, ruling: Ruling) -> None:
@@ -109,7 +110,7 @@ class Night:
     def unlisted_series(self) -> tuple[SeriesEntry, ...]:
         """What the next record must list: the whole schedule at first, and later the series that went on."""
         return tuple(
-            series_entry(series, self._unlisted.get(series.id, ()))
+            series_entry(series, self._unlisted_games(series))
             for series in self.scoreboard.series.values()
             if series.id in self._unlisted or not self.rulings
         )
@@ -134,6 +135,11 @@ class Night:
         stranded = Finding(Kind.MISSING, None, "a game or ruling that comes before it is damaged or gone")
         paths = sorted(set(self.folder.glob("*/game-*.jsonl")) - counted)
         return {path: self._damaged.get(path, stranded) for path in paths}
+
+    def _unlisted_games(self, series: Series) -> Iterator[GameEntry]:
+        digests = self._unlisted.get(series.id, b"").hex(" ", _DIGEST_SIZE).split()
+        for result, digest in zip(series.history[len(series.history) - len(digests) :], digests, strict=True):
+            yield game_entry(result, series.bots, digest)
 
     def _read_games(self) -> None:
         waiting = [series.id for series in self.scoreboard.open_series()]

@@ -61,7 +61,7 @@ def prepare(
 def begin(league: League, settings: Settings, seed: str | None, practice: bool) -> Night:
     """Fix the entrants and the secret at one stroke, and write the plan."""
     with league.locks.entries():
-        committed = seed is None and not practice
+        committed = seed is None and not practice and not settings.only
         if committed:
             secret = league.vault.next_secret()
         else:
@@ -157,10 +157,9 @@ def announce(
             beacon = Beacon(chain, chain.round_after(at))
             if beacon.time <= present:
                 raise InputError(f"{at:%Y-%m-%d %H:%M:%S %Z} has passed. Announce a time that is to come.")
-            secret = league.vault.next_secret()
-            plan = new_plan(
-                league, settings, secret, beacon.time, committed=True, practice=settings.is_practice()
-            )
+            committed, practice = not settings.only, settings.is_practice()
+            secret = league.vault.next_secret() if committed else new_secret()
+            plan = new_plan(league, settings, secret, beacon.time, committed=committed, practice=practice)
             plan = with_format(replace(plan, beacon=beacon))
             path, records = league.nights_folder / plan.night / ANNOUNCEMENT, Chain(league)
             league.vault.keep(secret)

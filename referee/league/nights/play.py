@@ -88,14 +88,14 @@ def play_night(
     """
     settings, venue = settings or league.settings(), venue or Venue()
     if announcement := league.open_announcement():
-        if seed is not None or practice:
+        if seed is not None or practice or settings.only:
             raise AnnouncedError(announcement, "no other can be played before it")
         beacon = wait_for_round(announcement.beacon, settings.beacon, announcement.relay, on_news=on_news)
         return play_announced(league, announcement, beacon, venue, on_progress)
     with in_charge(league) as db:
         if announcement := league.open_announcement():
             raise AnnouncedError(announcement, "no other can be played before it")
-        is_trial = practice or (seed is not None and not settings.counts)
+        is_trial = practice or (seed is not None and settings.is_practice(is_seeded=True))
         if settings.beacon and not is_trial and not league.night_without_record():
             raise InputError(
                 "This league's deals come from a beacon, so a night is announced first. "
@@ -304,8 +304,7 @@ class NightInPlay:
     def _job(self, series: Series) -> Job:
         bots = tuple(self._entrants[name] for name in series.bots)
         seats = self._night.plan.conditions.rules.players
-        numbers = range(1, series.max_games + 1)
-        seeds = {number: series_seeds(self._night_key, series.pairing, number, seats) for number in numbers}
+        seeds = {game: series_seeds(self._night_key, series.pairing, game, seats) for game in series.numbers}
         return Job(series, bots, self._night.plan.conditions, seeds, self._night.id)
 
     def _keep(self, game: PlayedGame) -> None:

@@ -19,10 +19,12 @@ from referee.league.league import League
 from referee.league.nights.night import UNFINISHED
 from referee.league.results.index import ANY_FORFEIT, Results
 from referee.records.documents import Status
+from referee.scoring.formats import FormatKind
 from referee.scoring.series import Pairing, Reason
 
-COUNTS_IN_SEASON = f"(NOT nights.practice AND nights.records > 0 AND nights.status != '{Status.ABANDONED}')"
+COUNTS = f"(NOT nights.practice AND nights.records > 0 AND nights.status != '{Status.ABANDONED}')"
 """A night counts once it has its record, also while the games that a ruling calls for are being played."""
+COUNTS_IN_SEASON = f"({COUNTS} AND nights.format != '{FormatKind.EXAM}')"
 
 
 # A match has no night and no series. Its batches come in the order of their first games.
@@ -70,7 +72,7 @@ class NightSummary:
     entrants: int
     series_over: int
     series_expected: int
-    leaders: tuple[str, ...]  # those in first place; an abandoned night has none
+    leaders: tuple[str, ...]  # those in first place; an exam and an abandoned night have none
     revision: int  # grows whenever any of the night's results change
     players: int
     teams: bool
@@ -79,6 +81,10 @@ class NightSummary:
     @property
     def is_for_nothing(self) -> bool:
         return self.practice or self.status == Status.ABANDONED
+
+    @property
+    def is_exam(self) -> bool:
+        return self.format == FormatKind.EXAM
 
     @property
     def table(self) -> str:
@@ -112,8 +118,8 @@ def list_nights(source: League | Results) -> list[NightSummary]:
 
 
 def latest_night(nights: Sequence[NightSummary]) -> NightSummary | None:
-    """The one to show when none is named. It is practice or abandoned only if all are."""
-    return max(nights, key=lambda night: (not night.is_for_nothing, night.number), default=None)
+    """The one to show when none is named. It is an exam, practice or abandoned only if all are."""
+    return max(nights, key=lambda one: (not one.is_for_nothing, not one.is_exam, one.number), default=None)
 
 
 def list_series(results: Results, night: str) -> list[SeriesSummary]:
@@ -174,7 +180,7 @@ def summaries(db: sqlite3.Connection, night: str | None = None) -> list[NightSum
 
 
 def _leaders(db: sqlite3.Connection, night: sqlite3.Row) -> list[str]:
-    if not night["series_over"] or night["status"] == Status.ABANDONED:
+    if not night["series_over"] or night["status"] == Status.ABANDONED or night["format"] == FormatKind.EXAM:
         return []
     query = "SELECT bot FROM standings WHERE night = ? AND json_extract(standing, '$.place') = 1"
     return [bot for (bot,) in db.execute(f"{query} ORDER BY position", (night["id"],))]

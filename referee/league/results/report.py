@@ -101,13 +101,18 @@ def _slowest_is_a_timeout(results: Results, game: sqlite3.Row) -> bool:
 def _rivalries(results: Results, db: sqlite3.Connection, bot: str, nights: Sequence[str]) -> list[Rivalry]:
     db.create_function("current_name", 1, results.names.current)
     rows = db.execute(
-        """SELECT current_name(theirs.bot) AS opponent, sum(status IS 'over') AS series,
+        """WITH sides AS (  -- in an exam, a house bot may have several
+             SELECT night, series, bot, sum(score) AS score, min(place) AS place FROM series_sides
+             WHERE (night, series) IN (
+               SELECT night, series FROM series_sides WHERE bot IN (SELECT value FROM json_each(:bot))
+               AND night IN (SELECT value FROM json_each(:nights)))
+             GROUP BY night, series, bot)
+           SELECT current_name(theirs.bot) AS opponent, sum(status IS 'over') AS series,
              sum(status IS 'over' AND own.place < theirs.place) AS series_won,
              sum(own.score) AS games_won, sum(theirs.score) AS games_lost
-           FROM series_sides AS own JOIN series_sides AS theirs USING (night, series)
+           FROM sides AS own JOIN sides AS theirs USING (night, series)
            LEFT JOIN series ON (series.night, series.id) = (own.night, own.series)
-           WHERE own.bot IN (SELECT value FROM json_each(:bot)) AND theirs.side != own.side
-             AND own.night IN (SELECT value FROM json_each(:nights))
+           WHERE own.bot IN (SELECT value FROM json_each(:bot)) AND theirs.bot != own.bot
            GROUP BY opponent ORDER BY games_won - games_lost, opponent""",
         {"bot": json.dumps(results.names.all_of(bot)), "nights": json.dumps(nights)},
     )

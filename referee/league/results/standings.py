@@ -24,6 +24,7 @@ from referee.league.results.queries import (
 )
 from referee.records.formats import decode
 from referee.records.history import rulings_in
+from referee.scoring.formats.exam import EXAM_STAGE
 from referee.scoring.formats.gauntlet import HOUSE_STAGE
 from referee.scoring.ratings import Finishes, Rating, rate
 from referee.scoring.rulings import Ruling
@@ -52,7 +53,7 @@ class SeasonResults:
 
 
 def night_table(league: League, night: str | PathLike[str] | None = None) -> NightResults:
-    """A night by its number, date or name. The default is the latest, passing over practice and abandoned."""
+    """A night by its number, date or name. The default is the latest, as `latest_night` has it."""
     latest = latest_night(list_nights(league)) if night is None else None
     return night_results(Results.of(league), latest.id if latest else league.night_folder(night).name)
 
@@ -138,8 +139,8 @@ def _finishes(db: sqlite3.Connection, nights: Iterable[str]) -> defaultdict[tupl
     """Added up here in linear time, where GROUP BY would sort."""
     finishes: defaultdict[tuple[str, ...], float] = defaultdict(float)
     for night in nights:
-        query = "SELECT group_concat(finishes) FROM series WHERE night = ? AND stage != ?"
-        (joined,) = db.execute(query, (night, HOUSE_STAGE)).fetchone()
+        query = "SELECT group_concat(finishes) FROM series WHERE night = ? AND stage NOT IN (?, ?)"
+        (joined,) = db.execute(query, (night, HOUSE_STAGE, EXAM_STAGE)).fetchone()
         for order, games in chain.from_iterable(_FINISHES.decode(f"[{joined or ''}]")):
             finishes[order] += games
     return finishes

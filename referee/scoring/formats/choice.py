@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from referee.base.since import Format5
 from referee.base.text import counted, quoted, suggestion
+from referee.scoring.formats.exam import MAX_GAMES, MAX_GAMES_IN_ALL, Exam
 from referee.scoring.formats.gauntlet import Gauntlet, WithHouse
 from referee.scoring.formats.knockout import Knockout, PlayOff
 from referee.scoring.formats.larger_tables import MOST_IN_ROUND_ROBIN, LargerRoundRobin, LargerSwiss
@@ -22,6 +24,7 @@ class FormatKind(StrEnum):
     SWISS = "swiss"
     KNOCKOUT = "knockout"
     GAUNTLET = "gauntlet"
+    EXAM = "exam"
 
 
 _KINDS_BY_SETTING = {
@@ -29,6 +32,7 @@ _KINDS_BY_SETTING = {
     "rounds": (FormatKind.SWISS,),
     "play_off": (FormatKind.ROUND_ROBIN, FormatKind.SWISS),
     "challenger": (FormatKind.GAUNTLET,),
+    "games": (FormatKind.EXAM,),
 }
 
 
@@ -39,6 +43,11 @@ class Format:
     rounds: int | None = None  # None: as many as the field needs
     play_off: int = 0  # how many of the best go on to a knockout
     challenger: str | None = None
+    games: Format5[int | None] = None  # of an exam, against each house bot
+
+    @property
+    def is_exam(self) -> bool:
+        return self.kind == FormatKind.EXAM
 
     def scheduler(self, entrants: Sequence[str], sides: int = 2, house: Sequence[str] = ()) -> Scheduler:
         """Raises MisfitError if these bots cannot play this format at tables of so many sides.
@@ -48,11 +57,13 @@ class Format:
         yardsticks = set(house)
         field = [bot for bot in entrants if bot not in yardsticks]
         besides = " besides the house bots" if house else ""
-        if len(field) < 2:
+        if len(field) < 2 and not self.is_exam:
             raise MisfitError(f"A night needs at least 2 bots{besides}, and has {len(field)}. Submit another")
         if len(set(entrants)) < len(entrants) or not all(entrants):
             raise MisfitError("Each of a night's entrants needs a name of its own")
         self._check_settings()
+        if self.is_exam:
+            return self._exam(len(field), house, sides)
         if self.challenger in yardsticks:
             raise MisfitError(f"{quoted(str(self.challenger))} is a house bot. Name another challenger")
         if sides > 2:
@@ -80,6 +91,20 @@ class Format:
         if self.play_off < 0 or self.play_off == 1:
             raise MisfitError(f"`play_off` is {self.play_off}. Give 2 or more bots, or 0 for no play-off")
 
+    def _exam(self, examined: int, house: Sequence[str], sides: int) -> Exam:
+        if not house:
+            raise MisfitError("An exam needs a house bot. Enter one with `referee submit greedy --house`")
+        if not examined:
+            raise MisfitError("An exam needs a bot besides the house bots. Submit one")
+        if self.games is None or not 1 <= self.games <= MAX_GAMES:
+            raise MisfitError(f"An exam has from 1 to {MAX_GAMES:,} `games` against each house bot")
+        if (games := examined * len(house) * self.games) > MAX_GAMES_IN_ALL:
+            raise MisfitError(
+                f"This exam would have {games:,} games, and the limit is {MAX_GAMES_IN_ALL:,}. "
+                "Lower `games` under [exam], or examine a part of the class with --only"
+            )
+        return Exam(house, self.games, sides)
+
     def _check_larger_tables(self, entrants: int, sides: int, besides: str) -> None:
         if self.kind == FormatKind.KNOCKOUT or self.play_off:
             what, remedy = ("play-off", "Leave it out") if self.play_off else (self.kind, "Play a swiss")
@@ -104,7 +129,7 @@ class Format:
                 return Swiss(rounds) if sides == 2 else LargerSwiss(rounds, sides)
             case FormatKind.KNOCKOUT:
                 return Knockout()
-            case FormatKind.GAUNTLET:
+            case _:
                 return Gauntlet(self._challenger_among(entrants), self.legs, sides)
 
     def _swiss_rounds(self, entrants: int, sides: int) -> int:

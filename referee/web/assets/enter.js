@@ -20,8 +20,8 @@ function signOut() {
   sessionStorage.removeItem("token");
   clearTimeout(nextLook);
   token = account = purposeOnceChosen = null;
-  for (const id of ["send", "own-disputes", "output", "logs", "log", "watch", "sign-out"]) byId(id).hidden = true;
-  for (const id of ["uploads", "logs", "log", "receipt"]) byId(id).replaceChildren();
+  for (const id of ["send", "own-feedback", "own-disputes", "output", "logs", "log", "watch", "sign-out"]) byId(id).hidden = true;
+  for (const id of ["uploads", "feedback", "logs", "log", "receipt"]) byId(id).replaceChildren();
   showDisputes(byId("disputes"), []);
   for (const [id, text] of Object.entries(SIGNED_OUT)) byId(id).textContent = text;
   for (const id of ["sign-in", "send"]) byId(id).reset();
@@ -55,6 +55,20 @@ function showAccount() {
   byId("sign-in").hidden = true;
 }
 
+// It takes the server a while, so it is not asked for at every look.
+async function showFeedback() {
+  const asker = token;
+  const answer = get("feedback").then((response) => response.json());
+  const { paragraphs, games } = await answer.catch((error) => ({ paragraphs: [error.message], games: [] }));
+  if (token !== asker) return;
+  const watch = ({ words, page, output }) => [
+    element("p", "", `${words} `, Object.assign(element("a", "", "Watch"), { href: page })),
+    ...(output ? [element("pre", "", output)] : []),
+  ];
+  byId("feedback").replaceChildren(...paragraphs.map((text) => element("p", "", text)), ...games.flatMap(watch));
+  byId("own-feedback").hidden = false;
+}
+
 async function look() {
   const asker = token;
   try {
@@ -65,6 +79,7 @@ async function look() {
     if (JSON.stringify(latest) !== JSON.stringify(account)) {
       account = latest;
       showAccount();
+      if (latest.uploads.every((upload) => upload.stage === "done") || byId("own-feedback").hidden) showFeedback();
     }
     const { disputes } = await (await get("disputes")).json();
     if (token !== asker) return;
@@ -178,6 +193,7 @@ on("file", "change", () => {
 on("sign-out", "click", signOut);
 // A small file is up before the second click of a double click.
 byId("send").addEventListener("click", (event) => event.detail > 1 && event.target.matches("button") && event.preventDefault());
+on("renew-feedback", "click", showFeedback);
 on("list-logs", "click", listLogs);
 on("logs", "change", showLog);
 byId("token").disabled = false; // Until now, Enter would have sent the form nowhere.

@@ -1,7 +1,7 @@
 """The routes for the holder of a token, which a request gives in its header.
 
-An entrant may upload, dispute, and read its own reports, output and disputes. The organiser may weigh and
-answer all disputes.
+An entrant may upload, dispute, and read its own reports, feedback, output and disputes. The organiser may
+weigh and answer all disputes.
 """
 
 import asyncio
@@ -23,11 +23,13 @@ from referee.base.errors import InputError, RefereeError
 from referee.base.limits import KIB
 from referee.base.units import format_size
 from referee.bots.diagnosis import without_host_paths
+from referee.classroom.feedback import feedback
+from referee.classroom.grades import Grading
 from referee.league.disputes import cases
 from referee.league.disputes.answers import answer_dispute, dispute_evidence, rerun_dispute
 from referee.league.disputes.cases import list_disputes, read_dispute
 from referee.league.entrants.entries import find_entry
-from referee.league.entrants.registry import Invite, TokenEnd
+from referee.league.entrants.registry import Invite, Person, TokenEnd
 from referee.league.entrants.tokens import is_organiser, look_up
 from referee.league.entrants.upload_report import Purpose, Stage, Upload
 from referee.league.league import League
@@ -36,7 +38,7 @@ from referee.league.results.queries import GameSummary, list_nights
 from referee.records.formats import decode, encode_line
 from referee.records.layout import log_path
 from referee.runner.venue import Venue
-from referee.web.messages import API, FORMAT, Account, Answer, Log, NewDispute
+from referee.web.messages import API, FORMAT, Account, Answer, Log, NewDispute, OwnFeedback, Watchable
 from referee.web.server.uploads import SECONDS_OF_SILENCE, Reception, closing_time
 from referee.web.site import addresses
 from referee.web.site.views import NightView
@@ -126,8 +128,13 @@ def entrant_routes(league: League, reception: Reception) -> APIRouter:
             max_upload=reception.max_upload,
             uploads=uploads_of(invite),
             announced=folder.name if (folder := league.announced_folder()) else None,
+            refusal=_person(league, invite.name).imports.refusal,
         )
         return _json_response(account)
+
+    @router.get("/feedback")
+    def get_feedback(invite: Annotated[Invite, Depends(holder)]) -> Response:
+        return _json_response(_own_feedback(league, invite.name))
 
     @router.post("/uploads")
     async def post_upload(
@@ -157,6 +164,31 @@ def entrant_routes(league: League, reception: Reception) -> APIRouter:
         raise HTTPException(404, "Your bot has no output from that game, or it is not published yet.")
 
     return router
+
+
+def _person(league: League, name: str) -> Person:
+    with league.entrants.reading() as registry:
+        entrant = registry.find(name)
+        return (entrant and registry.person(entrant.id)) or Person("", name, {})
+
+
+def _own_feedback(league: League, name: str) -> OwnFeedback:
+    """Before an exam, a mark would be taken for the real one."""
+    try:
+        grading = Grading(league, marks_need_exam=True)
+        told = feedback(grading, grade := grading.of(_person(league, name)))
+    except RefereeError as error:  # which may name the organiser's files and settings
+        _log.warning("No feedback can be given. %s", error)
+        raise HTTPException(503, "Your feedback cannot be worked out just now. Try again later.") from error
+    return OwnFeedback(
+        exam=grade.exam,
+        mark=grade.mark,
+        mark_low=grade.mark_low,
+        mark_high=grade.mark_high,
+        out_of=None if grade.mark is None else grading.out_of,
+        paragraphs=told.paragraphs,
+        games=[Watchable(game.words, addresses.game(game.replay), game.output) for game in told.games],
+    )
 
 
 def list_logs(league: League, name: str) -> list[Log]:

@@ -84,7 +84,14 @@ def bot_values(view: LeagueView, name: str) -> dict[str, object]:
     # Only a name that a night has published: another may have been changed so as to hide it.
     published = {bot.name for night in played for bot in night.plan.entrants}
     games = find_games(view.results, GameFilter(bot=name, reason=ANY_FORFEIT, public=True)) if played else []
-    forfeits = [game for game in games if set(names) & set(game.forfeiters) and game.night in view.nights]
+    forfeits = [
+        (
+            game,
+            next(fault for bot, fault in zip(game.bots, game.faults, strict=True) if fault and bot in names),
+        )
+        for game in games
+        if set(names) & set(game.forfeiters) and game.night in view.nights
+    ]
     return {
         "name": name,
         "names": names,

@@ -28,7 +28,8 @@ async function derive(key, ...parts) {
 }
 
 async function nightKey({ secret, plan }) {
-  const key = await derive(secret, "night", ...plan.entrants.filter((entrant) => !entrant.house).map((entrant) => entrant.digest).sort());
+  const digests = plan.entrants.filter((entrant) => !entrant.house).map((entrant) => entrant.digest).sort();
+  const key = plan.schedule.kind === "exam" ? secret : await derive(secret, "night", ...digests);
   return plan.beacon ? derive(key, "beacon", await sha256(bytesOf(plan.beacon.signature))) : key;
 }
 
@@ -93,7 +94,10 @@ async function checkRecord({ header, key }) {
 async function checkDeal({ header, digest }, record) {
   const series = record.series.find(({ id }) => id === header.series);
   demand(series, "The night's record does not list this series, so the deal is not checked.", "unchecked");
-  const seed = await derive(await nightKey(record), "deal", series.stage, series.round, series.leg, ...series.bots, header.game);
+  const place = record.plan.schedule.kind === "exam"
+    ? ["match", Math.ceil(header.game / series.bots.length)]
+    : [series.stage, series.round, series.leg, ...series.bots, header.game];
+  const seed = await derive(await nightKey(record), "deal", ...place);
   demand(same(await shuffledDeck(seed), header.deck), "The deck is not the one that follows from the night's secret.");
   const listed = series.games.find(({ game, attempt }) => game === header.game && attempt === header.attempt);
   demand(!listed || listed.sha256 === digest, "The night's record lists another replay for this game.");
@@ -101,7 +105,7 @@ async function checkDeal({ header, digest }, record) {
 }
 
 async function checkReceipt(file, { key }, { plan }) {
-  demand(plan.committed, "This night was played with --seed or --practice, so no receipt promises its secret.", "unchecked");
+  demand(plan.committed, "This night was played with --seed, --practice or --only, so no receipt promises its secret.", "unchecked");
   demand(file, "Choose your receipt. Without it, the key and the commitment are only the site's own word.", "unchecked");
   const isAnnouncement = (await file.slice(0, 200).text()).includes('"type":"announcement"');
   demand(!isAnnouncement, "That is an announcement, which only referee verify --receipt checks. Choose your bot's receipt here.", "unchecked");
