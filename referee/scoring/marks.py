@@ -34,6 +34,12 @@ class Scale:
     def points_for(self, share: float) -> float:
         return self.points * min(1, max(0, (share - self.start) / (self.end - self.start)))
 
+    def error_towards(self, share: float, bound: float) -> float:
+        """In points. The line is drawn on past its far end, or a share near there would seem sure."""
+        if self.points_for(bound) == self.points_for(share):
+            return 0
+        return self.points * abs(bound - min(self.end, max(self.start, share))) / (self.end - self.start)
+
 
 def total_of(scales: Iterable[Scale]) -> float:
     return round(sum(scale.points for scale in scales), DECIMALS)
@@ -52,18 +58,19 @@ def share_of_deals(deals: Deals) -> Interval:
 def mark_of(parts: Sequence[tuple[Scale, Interval, Deals]]) -> Interval:
     """Each part is against one house bot. Their errors add up as far as the same deals were lucky in both.
 
-    It is Zou and Donner's (2008) recovery of variances, which keeps the bend of a scale at its two ends.
+    It is Zou and Donner's (2008) recovery of variances from each part's own interval.
     """
-    points = [Interval(*map(scale.points_for, share)) for scale, share, _ in parts]
     links = [[_link(one, other) for *_, other in parts] for *_, one in parts]
 
     def reach(errors: Sequence[float]) -> float:
         terms = (one * other * links[i][j] for i, one in enumerate(errors) for j, other in enumerate(errors))
         return math.sqrt(sum(terms))
 
-    mark = sum(part.value for part in points)
-    below, above = [part.value - part.low for part in points], [part.high - part.value for part in points]
-    return Interval(mark, mark - reach(below), mark + reach(above))
+    points = (map(scale.points_for, share) for scale, share, _ in parts)
+    mark, least, most = map(sum, zip(*points, strict=True))
+    below = reach([scale.error_towards(share.value, share.low) for scale, share, _ in parts])
+    above = reach([scale.error_towards(share.value, share.high) for scale, share, _ in parts])
+    return Interval(mark, max(least, mark - below), min(most, mark + above))
 
 
 def _link(one: Deals, other: Deals) -> float:
