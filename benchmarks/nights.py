@@ -37,13 +37,16 @@ class Measured(NamedTuple):
     left_behind: int  # processes and scratch folders
 
 
-def measure_night(bots: int, jobs: int | None = None, sample: str = "cpp") -> Measured:
+def measure_night(bots: int, jobs: int | None = None, sample: str = "cpp", exam_games: int = 0) -> Measured:
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory(dir="/tmp") as temporary:
         # By commands, so that this process stays small: a child's peak memory starts at its parent's.
         referee_json("init", folder)
         for number in range(bots):
             referee_json("submit", sample, "--name", f"bot {number}", "--no-check", "--league", folder)
         words = ["night", "--seed", "bench", "--league", folder, *(["--jobs", jobs] if jobs else [])]
+        if exam_games:
+            referee_json("submit", sample, "--name", "house", "--house", "--no-check", "--league", folder)
+            words += ["--set", "format=exam", "--set", f"games={exam_games}"]
         began, samples, started = time.monotonic(), [], set[int]()
         night = subprocess.Popen(
             command_line(*words),

@@ -8,6 +8,7 @@ import random
 import sys
 from collections import Counter
 from collections.abc import Sequence
+from itertools import product
 from statistics import fmean
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from referee.scoring.ratings import rate, share_of
 from referee.scoring.scoreboard import Scoreboard
 from referee.scoring.series import GameResult, Reason
 from referee.scoring.statistics import Hypothesis, Pairs, Sprt
+from tests.scoring.test_marks import coverage, paired
 
 LUCK_OF_THE_DEAL = 0.15
 """One seat's gain in the chance to win, which the mirror of a deal cancels."""
@@ -157,6 +159,10 @@ def main() -> None:
         held.append(
             _judge(f"match covers {elo} Elo in {games:,} games", match_coverage(elo, games, 4_000), covering)
         )
+    lucks = {"alone": {}, "by the cards": {"by_cards": 0.8}, "by the deal": {"by_deal": 0.8}}
+    for shares, (name, luck) in product(((0.4, 0.2), (0.22, 0.02), (0.6, 0.4)), lucks.items()):
+        covered = Rate(round(2_000 * coverage(shares, 100, paired, trials=2_000, **luck)), 2_000)
+        held.append(_judge(f"a mark covers at shares {shares}, with luck {name}", covered, (0.925, 0.985)))
     for sprt, tests in ((Sprt(), 1_000), (Sprt(0, 100), 4_000)):
         for truth in Hypothesis:
             errors, games = sprt_errors(sprt, truth, tests)

@@ -115,6 +115,7 @@ def _example(game: GameSummary, side: int, grading: Grading) -> Example | None:
         if game.faults[side] and (log := log_path(game.replay, seat)).is_file():
             output = without_host_paths(log.read_bytes(), grading.league.store.root)[-_LOG_BYTES:]
         opponents = listed([bot for bot in dict.fromkeys(game.bots) if bot != game.bots[side]])
+        words = f"Against {opponents}: {summary(replay)}" if game.faults[side] else summary(replay)
         text = printable(output.decode(errors="replace"), keep="\n\t")
-        return Example(f"Against {opponents}. {summary(replay)}", game.replay, text)
+        return Example(words, game.replay, text)
     return None

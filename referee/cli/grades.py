@@ -1,6 +1,5 @@
 """`referee grades`."""
 
-from collections.abc import Mapping
 from itertools import chain
 from pathlib import Path
 
@@ -37,13 +36,21 @@ def grades(
     if (gradebook is None) != (out is None):
         raise InputError("--for and --out go together: referee grades --for canvas --out marks.csv")
     keep_output_private()
-    grading = Grading(League(league), night, season)
-    found, wrote, fields = grading.of_all(), [], dict[str, object]()
+    found, wrote, fields = Grading(League(league), night, season).of_all(), [], dict[str, object]()
     if gradebook and out:
         wrote += _export(found, gradebook, out, assignment, league)
         fields["file"] = out
     if feedback:
-        fields["feedback"] = files = _write_feedback(grading, found, feedback)
+        from referee.web.feedback import write_feedback  # it loads the viewer
+
+        with StatusLine() as status:
+            fields["feedback"] = files = write_feedback(
+                League(league),
+                feedback,
+                night,
+                season,
+                lambda *so_far: status.update(lambda: "{} of {}".format(*so_far)),
+            )
         wrote.append(f"Wrote {counted(len(files), 'file')} in {feedback}. Hand each to its own person only.")
     text = chain(_grades_text(found), ["", *wrote] if wrote else [])
     warnings = [f"Warning: {warning[0].lower()}{warning[1:]}" for warning in found.warnings]
@@ -57,18 +64,6 @@ def _export(found: Grades, gradebook: Gradebook, out: Path, assignment: str, lea
         raise InputError(" ".join(["Nobody has a mark.", *found.warnings]))
     marks = [(grade.details, grade.mark) for grade in found.people]
     return write_gradebook(gradebook, marks, found.out_of, out, assignment)
-
-
-def _write_feedback(grading: Grading, found: Grades, folder: Path) -> Mapping[str, Path]:
-    from referee.web.feedback import write_feedback  # it loads the viewer
-
-    with StatusLine() as status:
-        return write_feedback(
-            grading,
-            found.people,
-            folder,
-            lambda done: status.update(lambda: f"{done} of {len(found.people)}"),
-        )
 
 
 def _grades_text(found: Grades) -> Lines:

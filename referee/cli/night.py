@@ -83,7 +83,7 @@ def night(
     elif resume and not opened.announced_folder():
         played = _resume(opened, venue)
     else:
-        played = _play(opened, _settings(opened, overrides, only), venue, seed, practice, skip_stuck)
+        played = _play(opened, opened.settings(overrides, only), venue, seed, practice, skip_stuck)
     return Result(night_fields(played), night_text(played), remarks=reminder_of_disputes(opened))
 
 
@@ -97,10 +97,6 @@ def demo(
     opened, venue = demo_league(league), sandbox.venue(jobs)
     played = _play(opened, opened.settings(), venue, seed, practice=False, skip_stuck=False)
     return Result(night_fields(played), night_text(played))
-
-
-def _settings(league: League, overrides: list[str] | None, only: list[str] | None) -> Settings:
-    return replace(league.settings(overrides), only=tuple(only or ()))
 
 
 def _play(
@@ -272,7 +268,7 @@ def _series_fields(night: Night, series: Series) -> dict[str, object]:
 def _forecast(
     league: League, overrides: list[str], only: list[str], venue: Venue, finish_in: str | None
 ) -> Result:
-    settings = _settings(league, overrides, only)
+    settings = league.settings(overrides, only)
     if venue.scheduler and not venue.jobs:
         raise InputError("For a forecast on a cluster, say with --jobs how many tables it has.")
     limits, seats = settings.conditions.limits, settings.conditions.rules.players
@@ -364,7 +360,7 @@ def announce(
     `referee night` then waits for that round.
     """
     opened = League(league)
-    settings = _settings(opened, overrides, only)
+    settings = opened.settings(overrides, only)
     when = None if at is None else parsed("--at", partial(_when, zone=settings.zone), at)
     made = plan.announce(
         opened,

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import resources
 from os import PathLike
+from dataclasses import replace
 from pathlib import Path
 
 from referee.base.errors import HostError, InputError
@@ -94,8 +95,8 @@ class League:
                     pass
         return league
 
-    def settings(self, overrides: Iterable[str] | None = None) -> Settings:
-        return settings_for(self.folder, overrides)
+    def settings(self, overrides: Iterable[str] | None = None, only: Iterable[str] | None = None) -> Settings:
+        return replace(settings_for(self.folder, overrides), only=tuple(only or ()))
 
     @contextmanager
     def database(self, *, may_be_lost: bool = False) -> Iterator[sqlite3.Connection]:

@@ -7,11 +7,11 @@ last line, is the seal of the lines before it.
 
 from __future__ import annotations
 
-import io
-from collections.abc import Iterable, Mapping
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Generic, NamedTuple, TypeVar
+from typing import Annotated, BinaryIO, Generic, NamedTuple, TypeVar
 
 import msgspec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -36,7 +36,7 @@ from referee.records.formats import (
 )
 from referee.records.layout import NIGHT_RECORD, PLAN
 from referee.records.lines import SETTINGS, Conditions, Digest, Entrant, Ordinal, Seat
-from referee.records.seal import Seal, make_seal, read_sealed, seal_line
+from referee.records.seal import Seal, read_sealed, seal_for, seal_line
 from referee.scoring.formats import Format
 from referee.scoring.rulings import Ruling
 from referee.scoring.scoreboard import Scoreboard
@@ -258,24 +258,33 @@ class Sealed(NamedTuple, Generic[_R]):
     seal: Seal
 
 
-def sealed_record(record: Record, key: Ed25519PrivateKey) -> tuple[bytes, Seal]:
-    """The file's bytes. Each member has a line, and so has each item of a list, so that it reads well."""
-    text = io.BytesIO()  # a large night's record is built in one piece, and never copied
-    text.write(b'{"type":%s,\n' % _json(record.__struct_config__.tag))
+def write_sealed(file: BinaryIO, record: Record, key: Ed25519PrivateKey) -> Seal:
+    digest = hashlib.sha256()
+    for piece in _pieces(record):
+        digest.update(piece)
+        file.write(piece)
+    seal = seal_for("record", digest.hexdigest(), key)
+    file.write(seal_line("record", seal))
+    return seal
+
+
+def _pieces(record: Record) -> Iterator[bytes]:
+    """Each member has a line, and so has each item of a list, so that it reads well.
+
+    An iterator may stand for a list, so that a large night's games are never all in memory.
+    """
+    yield b'{"type":%s,\n' % _json(record.__struct_config__.tag)
     left_out = unused_members(record)
     for name, value in msgspec.structs.asdict(with_format(record)).items():
         if name in left_out:
             continue
-        text.write(b'"%s":' % name.encode())
-        if isinstance(value, tuple) and value:
-            for index, item in enumerate(value):
-                text.write((b",\n " if index else b"[\n ") + _json(item))
-            text.write(b"],\n")
-        else:
-            text.write(_json(value) + b",\n")
-    seal = make_seal("record", text.getvalue(), key)
-    text.write(seal_line("record", seal))
-    return text.getvalue(), seal
+        items = iter(value if isinstance(value, tuple | Iterator) else ())
+        if (first := next(items, None)) is None:
+            yield b'"%s":%s,\n' % (name.encode(), _json(value))
+            continue
+        yield b'"%s":[\n %s' % (name.encode(), _json(first))
+        yield from (b",\n " + _json(item) for item in items)
+        yield b"],\n"
 
 
 def _json(value: object) -> bytes:

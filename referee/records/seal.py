@@ -53,7 +53,10 @@ class Seal(Struct, frozen=True, omit_defaults=True, tag="seal"):
 
 
 def make_seal(kind: SealedKind, body: bytes, key: Ed25519PrivateKey | None) -> Seal:
-    digest = hashlib.sha256(body).hexdigest()
+    return seal_for(kind, hashlib.sha256(body).hexdigest(), key)
+
+
+def seal_for(kind: SealedKind, digest: str, key: Ed25519PrivateKey | None) -> Seal:
     if key is None:
         return Seal(digest, signed=False)
     return Seal(

@@ -8,8 +8,9 @@ from markupsafe import escape
 
 from referee.base.files import write_atomically
 from referee.classroom.feedback import feedback
-from referee.classroom.grades import Grade, Grading
+from referee.classroom.grades import Grading
 from referee.classroom.sources import free_name, new_private_folder
+from referee.league.league import League
 from referee.records.endings import QUICK_EFFORT
 from referee.records.replay import read_replay
 from referee.web.rendering import joined, render
@@ -17,12 +18,15 @@ from referee.web.viewer import viewer_page
 
 
 def write_feedback(
-    grading: Grading,
-    people: list[Grade],
+    league: League,
     out: str | PathLike[str],
-    on_progress: Callable[[int], None] = lambda done: None,
+    night: str | None = None,
+    season: str | None = None,
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> dict[str, Path]:
     """By bot. A file has its person's name, since the teacher has to hand it to them."""
+    grading = Grading(league, night, season)
+    people = grading.of_all().people
     folder, taken, files = new_private_folder(out), set[str](), dict[str, Path]()
     for grade in people:
         told = feedback(grading, grade)
@@ -33,5 +37,5 @@ def write_feedback(
         stem = "-".join(free_name(name, "", set()) for name in (grade.name, grade.bot) if name)
         files[grade.bot] = folder / free_name(stem, ".html", taken)
         write_atomically(files[grade.bot], page.encode(), private=True, durable=False)
-        on_progress(len(files))
+        on_progress(len(files), len(people))
     return files

@@ -1,3 +1,4 @@
+import io
 import json
 from dataclasses import dataclass
 
@@ -6,7 +7,7 @@ from msgspec import Struct
 
 from referee.api import read_replay
 from referee.base.since import Format2
-from referee.records.documents import Record, read_record, sealed_record
+from referee.records.documents import Record, read_record, write_sealed
 from referee.records.formats import (
     NEWEST_FORMAT,
     FindingError,
@@ -56,7 +57,8 @@ def test_what_the_first_release_stored_is_written_again_to_the_byte():
     for path in replays:
         assert encode_body(read_replay(path)).splitlines() == path.read_bytes().splitlines()[:-1]
     for path in records:
-        again, _ = sealed_record(read_record(path, Record).record, KEY)
+        write_sealed(file := io.BytesIO(), read_record(path, Record).record, KEY)
+        again = file.getvalue()
         assert again.splitlines()[:-1] == path.read_bytes().splitlines()[:-1]
 
 

@@ -1,4 +1,6 @@
-from referee.records.documents import Record, read_record, sealed_record
+import io
+
+from referee.records.documents import Record, read_record, write_sealed
 from tests.records.forging import KEY
 from tests.release.samples import HERE
 
@@ -7,5 +9,6 @@ def test_each_record_that_a_release_stored_is_written_again_to_the_byte():
     records = [path for path in HERE.glob("format-*/**/*.json") if b'"type":"seal"' in path.read_bytes()]
     assert {read_record(path, Record).record.format for path in records} == {1, 2, 3, 4}
     for path in records:
-        again, _ = sealed_record(read_record(path, Record).record, KEY)
+        write_sealed(file := io.BytesIO(), read_record(path, Record).record, KEY)
+        again = file.getvalue()
         assert again.splitlines()[:-1] == path.read_bytes().splitlines()[:-1]

@@ -15,6 +15,7 @@ from wasmtime import wat2wasm
 
 from referee.api import League, play_night
 from referee.base.http import request
+from tests.classroom.exams import STRATEGY, enter, examine, graded, with_house
 from tests.command import CHECKOUT, command_line, referee, referee_json
 from tests.league.staging import assert_verifies, games_in, make_league, replays_in
 from tests.processes import descendants, is_alive, table_processes, wait_until
@@ -116,6 +117,18 @@ def test_a_worker_is_killed_in_mid_series_another_joins_and_the_games_are_those_
     assert void.detail.startswith("worker first")
     assert not any(map(is_alive, started))
     assert_verifies(league.folder)
+
+
+def test_an_exam_gives_the_marks_that_it_gives_here(cluster, tmp_path):
+    league = with_house(tmp_path)
+    enter(league, "ann", STRATEGY)
+    examine(league, "--seed", "s")
+    cluster.start()
+    cluster.add_worker("first")
+    referee_json(*cluster.night(league), "--set", "format=exam")
+    here, there = (graded(league, "--night", night)["ann"] for night in (1, 2))
+    assert here | {"exam": None} == there | {"exam": None}
+    assert {replay.header.host.worker for replay in replays_in(league.night_folder())} == {"first/table-1"}
 
 
 def test_workers_keep_their_bots_share_no_core_and_outlive_a_killed_coordinator(cluster, league, local):

@@ -8,7 +8,6 @@ from referee.scoring.marks import Interval, Scale, expected_reach, mark_of, shar
 from referee.scoring.statistics import share_interval
 
 GREEDY, SEARCH = Scale(60, 0.2, 0.6), Scale(40, 0, 0.4)
-TRIALS = 400
 
 
 def sit(chance, shares, deals, *, by_cards=0.0, by_deal=0.0):
@@ -27,10 +26,10 @@ def sit(chance, shares, deals, *, by_cards=0.0, by_deal=0.0):
     return results
 
 
-def coverage(shares, deals, interval_of, **luck):
+def coverage(shares, deals, interval_of, trials=400, **luck):
     chance, truth = Random(1), GREEDY.points_for(shares[0]) + SEARCH.points_for(shares[1])
-    marks = [interval_of(sit(chance, shares, deals, **luck)) for _ in range(TRIALS)]
-    return sum(mark.low - 1e-9 <= truth <= mark.high + 1e-9 for mark in marks) / TRIALS
+    marks = [interval_of(sit(chance, shares, deals, **luck)) for _ in range(trials)]
+    return sum(mark.low - 1e-9 <= truth <= mark.high + 1e-9 for mark in marks) / trials
 
 
 def paired(results):

@@ -13,7 +13,7 @@ from typing import NamedTuple, TypedDict, TypeVar
 from msgspec import Struct
 
 from referee.base.errors import InputError
-from referee.base.files import make_folder, write_atomically
+from referee.base.files import make_folder, write_atomically, writing_atomically
 from referee.league.league import League
 from referee.records.documents import (
     Link,
@@ -24,7 +24,7 @@ from referee.records.documents import (
     RetirementRecord,
     Sealed,
     read_record,
-    sealed_record,
+    write_sealed,
 )
 from referee.records.formats import Finding, FindingError, Kind, decode, encode_line
 from referee.records.history import DamageError
@@ -73,11 +73,11 @@ class _Memory(Struct):
 
 
 def write_record(league: League, path: Path, record: _R) -> Sealed[_R]:
-    data, seal = sealed_record(record, league.vault.key())
+    key = league.vault.key()
     with league.locks.saving():
         make_folder(path.parent, private=True)
-        write_atomically(path, data)
-    return Sealed(record, seal)
+        with writing_atomically(path) as file:
+            return Sealed(record, write_sealed(file, record, key))
 
 
 def forget_records(league: League) -> None:

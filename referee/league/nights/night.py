@@ -7,6 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from referee.base.errors import InputError
 from referee.records.documents import (
     GameEntry,
@@ -37,7 +39,7 @@ class Night:
         self.plan = plan
         self.key = key  # the public key that signed it
         self.scoreboard = plan.scoreboard()
-        self.record: Sealed[NightRecord] | None = None
+        self.record: Sealed[NightRecord] | None = None  # without its series, which the scoreboard has
         self.awaits_record = True  # the night's own, or the sequel of its last ruling
         self.listed: dict[str, GameEntry] = {}  # by the records from which it was loaded
         self._damaged: dict[Path, Finding] = {}
@@ -62,7 +64,8 @@ class Night:
             record, seal = records[folder / NIGHT_RECORD]
             assert isinstance(record, NightRecord)
             night = Night(folder, record.plan, seal.key)
-            night.record, night.scoreboard = Sealed(record, seal), rescore(records)
+            night.take_record(record, seal)
+            night.scoreboard = rescore(records)
             night.listed = listed_games(records.values())
             night.awaits_record = bool(night.rulings) and not night.scoreboard.is_over
         else:
@@ -103,13 +106,16 @@ class Night:
         self._unlisted[replay.header.series] += bytes.fromhex(seal.sha256)
         return self.scoreboard.record(replay.header.series, replay.game_result)
 
+    def take_record(self, record: NightRecord, seal: Seal) -> None:
+        self.record = Sealed(replace(record, series=()), seal)
+
     def take_ruling(self, ruling: Ruling) -> None:
         self.scoreboard.apply(ruling)
         self.awaits_record = not self.scoreboard.is_over
 
-    def unlisted_series(self) -> tuple[SeriesEntry, ...]:
+    def unlisted_series(self) -> Iterator[SeriesEntry]:
         """What the next record must list: the whole schedule at first, and later the series that went on."""
-        return tuple(
+        return (
             series_entry(series, self._unlisted_games(series))
             for series in self.scoreboard.series.values()
             if series.id in self._unlisted or not self.rulings

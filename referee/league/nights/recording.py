@@ -43,9 +43,9 @@ def close_night(league: League, night: Night, status: Status) -> None:
             secret=league.vault.secret_behind(night.plan.commitment).hex(),
             next_commitment=next_commitment if night.plan.committed else chain.promised or next_commitment,
             standings=standings,
-            series=series,
+            series=series,  # type: ignore[arg-type]  # it is only written
         )
-        night.record = chain.append(night.folder / NIGHT_RECORD, record)
+        night.take_record(*chain.append(night.folder / NIGHT_RECORD, record))
         night.mark_listed()
         (night.folder / PLAN).unlink()
     sync(night.folder)
@@ -93,7 +93,7 @@ def add_ruling(league: League, night: Night) -> None:
 
 def add_sequel(league: League, night: Night) -> None:
     """Record the games that the night's last ruling left to be played."""
-    _amend(league, night, sequel_name, partial(SequelRecord, series=night.unlisted_series()))
+    _amend(league, night, sequel_name, partial(SequelRecord, series=tuple(night.unlisted_series())))
     night.mark_listed()
 
 

@@ -182,6 +182,7 @@ class Viewer {
   writeAddress() {
     const address = placeAddress(this.number, this.sight.seat);
     byId("counter").textContent = `${this.number} / ${this.last}`;
+    if (location.protocol === "about:") return; // in a person's feedback, where it has no address of its own
     byId("counter").href = address;
     // Browsers refuse a flood of changes to the address, such as a dragged slider would make.
     clearTimeout(this.addressTimer);
