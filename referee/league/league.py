@@ -6,9 +6,9 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from importlib import resources
 from os import PathLike
-from dataclasses import replace
 from pathlib import Path
 
 from referee.base.errors import HostError, InputError

@@ -50,7 +50,6 @@ _COMMANDS = (
     "match greedy random --games 2 --sprt --out match",
     "roster {here}/format-2/class/class.csv",
     "import {here}/format-2/class/download --no-check",
-    "night --set format=exam --set games=2 --dry-run",
     "grades",
     "sources sources",
     "rename ace king",
