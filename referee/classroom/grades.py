@@ -120,7 +120,7 @@ class Grading:
         *,
         marks_need_exam: bool = False,
     ) -> None:
-        require_sound(league)  # a lost ruling would give a disqualified bot its wins back
+        require_sound(league, indexed=True)  # or a ruling could be missed
         self.league, self.results = league, Results.of(league)
         settings, self._current = league.settings(), self.results.names.current
         self._entries = {self._key(entry.name): entry for entry in list_entries(league)}

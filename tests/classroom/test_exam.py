@@ -148,6 +148,16 @@ def test_no_mark_is_given_while_a_ruling_has_a_game_to_play(league):
     assert marks(league) == before
 
 
+def test_nor_while_a_kill_has_kept_a_ruling_from_the_index(league, sat):
+    lost = next(game for game in games_of(league, "ann", "first") if game.winner == "first")
+    rule(league, "award", lost.replay, "--winner", "ann")
+    ruled = marks(league)
+    shutil.copy(sat.database_file, league.database_file)
+    assert "run `referee rebuild`" in refusal_of("grades", "--league", league.folder)
+    rebuild(league)
+    assert marks(league) == ruled != marks(sat)
+
+
 def test_one_that_is_stopped_goes_on_to_the_same_games_and_counts_only_then(league, sat):
     enter(league, "mia", STRATEGY)
     with pytest.raises(KeyboardInterrupt):

@@ -14,7 +14,7 @@ from referee.league.entrants.signed import settle_names
 from referee.league.league import League
 from referee.league.nights.chain import Chain, Damage
 from referee.league.nights.night import Night
-from referee.league.results.index import catch_up
+from referee.league.results.index import behind, catch_up
 from referee.records.documents import (
     Announcement,
     Plan,
@@ -64,11 +64,16 @@ def in_charge(league: League) -> Iterator[sqlite3.Connection]:
         yield db
 
 
-def require_sound(league: League) -> None:
+def require_sound(league: League, *, indexed: bool = False) -> None:
     """Before results are published or graded: no record is damaged, and every rename is signed."""
     with league.database() as db:
-        sound_chain(league, db)
+        records = sound_chain(league, db).records_by_night()
         settle_names(league, db)
+        for folder in behind(league, db, records) if indexed else ():
+            raise InputError(
+                f"{league.database_file} lacks the latest record of night {folder.name}. "
+                "If no command is at work on that night, run `referee rebuild`."
+            )
 
 
 def sound_chain(league: League, db: sqlite3.Connection, *, read_all: bool = False) -> Chain:

@@ -27,7 +27,7 @@ from referee.league.results.index import (
     game_rows,
     index_night,
     index_progress,
-    index_with_games,
+    index_ruling,
     load_and_index,
 )
 from referee.league.settings import Settings
@@ -189,7 +189,7 @@ def make_ruling(
                     raise InputError(f"That ruling needs more games of {bot.name}, which has been erased.")
             venue.require_ready(league.store, bots, league.folder, ruled.plan.conditions)
         add_ruling(league, ruled)
-        index_with_games(db, ruled)
+        index_ruling(db, ruled)
         if ruled.awaits_record:
             _play_out(league, db, ruled, venue, on_progress)
     return ruled

@@ -136,11 +136,14 @@ def _index_match(match: Path) -> sqlite3.Connection:
 
 
 def catch_up(league: League, db: sqlite3.Connection, records: Mapping[str, int]) -> None:
-    """Index each night that has more `records` than the database has seen."""
+    for folder in behind(league, db, records):
+        load_and_index(db, folder)
+
+
+def behind(league: League, db: sqlite3.Connection, records: Mapping[str, int]) -> list[Path]:
+    """The nights that have more `records` than the database has seen."""
     indexed = dict(db.execute("SELECT id, records FROM nights").fetchall())
-    for folder in league.night_folders():
-        if indexed.get(folder.name) != records.get(folder.name, 0):
-            load_and_index(db, folder)
+    return [one for one in league.night_folders() if indexed.get(one.name) != records.get(one.name, 0)]
 
 
 def load_and_index(db: sqlite3.Connection, folder: Path) -> Night:
@@ -149,11 +152,21 @@ def load_and_index(db: sqlite3.Connection, folder: Path) -> Night:
     return night
 
 
-def index_with_games(db: sqlite3.Connection, night: Night) -> None:
-    games = [
+def index_ruling(db: sqlite3.Connection, night: Night) -> None:
+    """The one that it has just taken. Only its own series' replays are read."""
+    ruled = (series for series in night.scoreboard.series.values() if series.id == night.rulings[-1].series)
+    index_progress(db, night, _games_of(night, ruled), night.scoreboard.series, ())
+
+
+def _games_of(night: Night, all_series: Iterable[Series]) -> list[Rows]:
+    return [
         game_rows(night.id, series, played, stands, night.read_replay(name))
-        for name, series, played, stands, _ in attempts(night.scoreboard.series.values(), night.rulings)
+        for name, series, played, stands, _ in attempts(all_series, night.rulings)
     ]
+
+
+def index_with_games(db: sqlite3.Connection, night: Night) -> None:
+    games = _games_of(night, night.scoreboard.series.values())
     with transaction(db):
         for table in ("series", "series_sides", "games", "game_sides"):
             db.execute(f"DELETE FROM {table} WHERE night = ?", (night.id,))
