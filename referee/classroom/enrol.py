@@ -1,26 +1,36 @@
 """Brings the roster up to date from a class list. Nobody is ever taken off it by one."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from os import PathLike
 from pathlib import Path
 
 from referee.base.errors import InputError
-from referee.base.text import quoted
+from referee.base.text import first_ten, quoted
 from referee.bots.names import name_key
 from referee.league.entrants.details import (
+    UNKEPT,
     Column,
     Details,
     column_of,
+    heading_for,
     is_same_number,
     keys_of,
+    letters,
     real_name,
     spellings,
+    split_heading,
 )
 from referee.league.entrants.registry import Identity, Person, Registry, TokenEnd
-from referee.league.entrants.roster import Row, made_up_name, read_class_list, require_roster_kept
+from referee.league.entrants.roster import (
+    Row,
+    made_up_name,
+    read_class_list,
+    read_roster,
+    require_roster_kept,
+)
 from referee.league.entrants.tokens import hashed, issue_token
 from referee.league.league import League
 from referee.league.upkeep.rename import renaming
@@ -49,18 +59,34 @@ def list_roster(league: League) -> list[Member]:
         return _members(registry, {})
 
 
-def enrol(league: League, class_list: str | PathLike[str]) -> list[Member]:
-    """Add or update people, each with a public name and a token. A list with a mistake changes nothing."""
-    path = Path(class_list)
-    rows = read_class_list(path)
+def enrol(
+    league: League,
+    class_list: str | PathLike[str],
+    *,
+    columns: Mapping[str, str] = {},
+    encoding: str | None = None,
+    on_note: Callable[[str], None] = lambda note: None,
+) -> list[Member]:
+    """Add or update people, each with a public name and a token. A list with a mistake changes nothing.
+
+    `columns` says what a heading means, as {"Courriel": "email"}, for later lists too. `encoding` is for a
+    list that is not Unicode. `on_note` is told how the list was read, and who was taken for whom.
+    """
+    path, chosen = Path(class_list), {heading: _column(meaning) for heading, meaning in columns.items()}
+    stored = map(split_heading, dict.fromkeys(each for one in read_roster(league) for each in one.details))
+    # Moodle's identifier is told by its cells: in German it has the heading that Canvas has for another.
+    remembered = {
+        heading: column for heading, column in stored if column and column is not Column.PARTICIPANT
+    }
+    rows = read_class_list(path, chosen, remembered, encoding, on_note)
     if not any(row.bot for row in rows):
         require_roster_kept(league)
     with renaming(league) as change:
         registry = change.registry
         people = registry.people()
         try:
-            rows = _without_repeats(rows)
-            known = _recognise(rows, people)
+            listed, rows = rows, _without_repeats(rows)
+            known = _recognise(rows, [_read_anew(person, chosen) for person in people])
             new_names = _new_names(registry, rows, known)
         except InputError as error:
             raise InputError(f"{path}, {error}") from error
@@ -73,7 +99,9 @@ def enrol(league: League, class_list: str | PathLike[str]) -> list[Member]:
         for row in rows:
             if before := known.get(row.line):
                 person = _updated(before, row)
-                is_same = person == before and Identity(person.id, person.bot) not in new_names
+                is_same = (
+                    person == registry.person(person.id) and Identity(person.id, person.bot) not in new_names
+                )
                 changes[person.id] = Change.UNCHANGED if is_same else Change.UPDATED
             else:
                 entrant = registry.find_or_add(row.bot or made_up_name(registry))
@@ -81,7 +109,37 @@ def enrol(league: League, class_list: str | PathLike[str]) -> list[Member]:
                 changes[person.id] = Change.ADDED
             registry.save_person(person)
         _draw_tokens(registry)
-        return _members(registry, changes)
+        members = _members(registry, changes)
+    if merged := list(_merges(listed, {row.line for row in rows}, known)):
+        on_note(first_ten("Check that each of these is one person:", merged))
+    return members
+
+
+def _column(meaning: str) -> Column:
+    if found := next((column for column in Column if letters(column) == letters(meaning)), None):
+        return found
+    raise InputError(f"A column cannot mean {quoted(meaning)}. Choose from: {', '.join(Column)}.")
+
+
+def _read_anew(person: Person, chosen: Mapping[str, Column]) -> Person:
+    """A choice also corrects what an earlier list's column was taken for."""
+    meanings, details = {letters(heading): column for heading, column in chosen.items()}, {}
+    for heading, cell in person.details.items():
+        column = meanings.get(letters(split_heading(heading)[0]))
+        details[heading_for(heading, column) if column else heading] = "" if column in UNKEPT else cell
+    return replace(person, details=details)
+
+
+def _merges(rows: Iterable[Row], firsts: set[int], known: Mapping[int, Person]) -> Iterator[str]:
+    for row in rows:
+        who, keys = f"line {row.line}: {quoted(real_name(row.details))}", keys_of(row.details).items()
+        if row.line not in firsts:
+            yield f"{who} is in an earlier line too"
+        elif (person := known.get(row.line)) and person.listed and row.bot != person.bot:
+            if not _has_name_of(row, person):
+                yield f"{who} was {quoted(person.name)}"
+            elif (own := keys_of(person.details).items()) != keys and own.isdisjoint(keys):
+                yield f"{who} is known by name alone"
 
 
 def _members(registry: Registry, changes: dict[str, Change]) -> list[Member]:
@@ -143,7 +201,9 @@ def _recognise(rows: Sequence[Row], people: Sequence[Person]) -> dict[int, Perso
         for spelling in spellings(person.name) if person.bot not in lines else ():
             namesakes[spelling].append(person)
     for row in (row for row in rows if row.line not in known):
-        alike = [namesakes[spelling] for spelling in spellings(real_name(row.details))]
+        # An earlier reading may have passed over half of the name.
+        plain = {heading: cell for heading, cell in row.details.items() if not split_heading(heading)[1]}
+        alike = [namesakes[each] for each in spellings(real_name(row.details)) | spellings(real_name(plain))]
         if any(len(group) > _MOST_NAMESAKES for group in alike):
             raise InputError(
                 f"line {row.line}: more than {_MOST_NAMESAKES} people who are not in this list are called "

@@ -48,7 +48,9 @@ _IN_DOUBT = (
 _LATE = "It is late, so the bot that was on time stays. `referee import --accept-late` enters it."
 _HEADINGS = {Column.CANVAS_ID: "Canvas ID", Column.PARTICIPANT: "Identifier"}
 
-_LATER_ATTEMPT = re.compile(r"-\d{1,3}(?=(\.tar)?\.[^.]+$|$)")
+_LATER_ATTEMPT = re.compile(
+    r"-(\d{1,3}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})(?=(\.[A-Za-z]\w*)*\.[^.]+$|$)"
+)
 
 
 @dataclass(frozen=True)
@@ -281,7 +283,7 @@ def assemble(hand_in: HandIn, scratch: Path) -> tuple[Path, list[str]]:
 
 
 def _restore_names(hand_in: HandIn, folder: Path) -> list[str]:
-    """Canvas adds -1, -2 to a name that the person has used before, and the bot knows nothing of that."""
+    """Canvas adds -1 to -7, and then a UUID, to a name that the person has used before."""
     uploaded = [each.path for each in sorted(hand_in.files, key=lambda each: each.order) if each.order]
     texts = [text_of(file) for file in folder.iterdir() if file.is_file()] if uploaded else []
     names = {name: _LATER_ATTEMPT.sub("", name, count=1) or name for name in uploaded}

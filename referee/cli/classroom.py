@@ -5,7 +5,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from referee.base.errors import HostError, RefusalError
+from referee.base.errors import HostError, InputError, RefusalError
 from referee.base.text import counted, listed, quoted
 from referee.classroom.enrol import Member, enrol, list_roster
 from referee.classroom.sources import Copies, export_sources, find_copies
@@ -19,19 +19,37 @@ if TYPE_CHECKING:  # These load all that runs a bot, so only the commands that n
 
 
 def roster(
-    class_list: Path | None = argument("[FILE.csv]", "A class list. Without it, show the roster."),
+    class_list: Path | None = argument(
+        "[FILE]", "A class list, as CSV or .xlsx. Without it, show the roster."
+    ),
+    columns: list[str] | None = option(
+        "--column HEADING=MEANING", "What a column is, such as name, last name, email or ignore. Repeatable."
+    ),
+    encoding: str | None = option("--encoding NAME", "Of a list that is not UTF-8, such as windows-1252."),
     as_csv: bool = option("--csv", "Print everyone's token, for a mail merge."),
     league: Path = LEAGUE,
 ) -> Result:
     """Add or update people, each with a public name and a token.
 
-    It reads Canvas's gradebook, Moodle's grading worksheet, or any CSV file with a column of names. A column
+    It reads Canvas's gradebook, Moodle's grading worksheet, or any sheet with a column of names. A column
     "bot" gives the public names. Real names, addresses and numbers are never published.
     """
     keep_output_private()
-    members = enrol(League(league), class_list) if class_list else list_roster(League(league))
+    chosen = {heading: meaning for heading, _, meaning in (each.rpartition("=") for each in columns or ())}
+    if "" in chosen or ((chosen or encoding) and not class_list):
+        raise InputError('Name a list and its column, as in: referee roster FILE --column "Courriel=email"')
+    opened, notes = League(league), list[str]()
+    try:
+        members = (
+            enrol(opened, class_list, columns=chosen, encoding=encoding, on_note=notes.append)
+            if class_list
+            else list_roster(opened)
+        )
+    except InputError as error:  # how the list was read may be the cause
+        raise InputError("\n".join([str(error), *notes])) from error
     empty = f"The roster is empty. Fill it with: {command_in(league, 'roster', 'FILE.csv')}"
-    return Result({"people": members}, _roster_text(members, league) if members else empty, _tokens(members))
+    text = _roster_text(members, league) if members else empty
+    return Result({"people": members}, text, _tokens(members), notes, has_real_names=True)
 
 
 def _roster_text(members: list[Member], league: Path) -> Lines:

@@ -1,6 +1,7 @@
 """What a command returns, and all that prints, so that text from users and bots stays text."""
 
 import csv
+import io
 import json
 import os
 import shlex
@@ -37,10 +38,16 @@ class Result(NamedTuple):
     remarks: Iterable[str] = ()  # follow any form, on standard error
     status: int = 0
     stopped_by: BaseException | None = None  # raised once the part that was done is printed
+    has_real_names: bool = False  # so its CSV is for Excel, which garbles accents without a byte-order mark
 
 
 def print_result(result: Result, as_json: bool, as_csv: bool) -> None:
     if as_csv:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            # Only in a file, since a program that reads a pipe would take the mark for part of a heading.
+            out = os.fstat(sys.stdout.fileno())
+            is_marked = result.has_real_names and stat.S_ISREG(out.st_mode) and not out.st_size
+            sys.stdout.reconfigure(encoding="utf-8-sig" if is_marked else "utf-8", errors="backslashreplace")
         csv.writer(sys.stdout, lineterminator="\n").writerows(map(_cell, row) for row in result.rows)
         sys.stdout.flush()
     elif not as_json:

@@ -18,6 +18,33 @@ WORKSHEET = """\ufeffIdentifier,"Full name","Email address",Status,Grade,"Last m
 "Participant 2052","Jane Doe",jdoe2@school.example,Submitted,,-
 "Participant 2053","Rick O'Roe",roroe@school.example,Submitted,,-
 """
+_WORKSHEETS = {
+    "fr": (
+        "Participant",
+        "Identifiant,Nom complet,Adresse de courriel,Statut,Note,Note maximale,La note peut être modifiée,"
+        "Dernière modification (travail remis),Texte en ligne,Dernière modification (note),Feedback",
+    ),
+    "de": (
+        "Teilnehmer/in",
+        "ID,Vollständiger Name,E-Mail-Adresse,Status,Bewertung,Bestwertung,Bewertung kann geändert werden,"
+        "Zuletzt geändert (Abgabe),Texteingabe online,Zuletzt geändert (Bewertung),Feedback",
+    ),
+    "ru": (
+        "Участник",
+        "Идентификатор,Полное имя,Адрес электронной почты,Статус,Оценка,Максимальная оценка,Можно изменить,"
+        "Последнее изменение (ответ),Ответ,Последнее изменение (оценка),Отзыв",
+    ),
+}
+
+
+def worksheet(language, maximum="20,00"):
+    prefix, headings = _WORKSHEETS[language]
+    time = '"jeudi 31 décembre 2026, 07:20"'
+    return (
+        f"\ufeff{headings}\n"
+        f'{prefix}7,"Ann Alpha",a@x.example,Remis,"3,00","{maximum}",Oui,{time},,{time},Bien\n'
+        f'{prefix}11,"Ann Beta",b@x.example,Absent,,"{maximum}",Oui,-,,-,\n'
+    )
 
 
 def bot(mark="", choice="[0]"):

@@ -1,11 +1,12 @@
 import csv
 import stat
+from datetime import datetime
 
 import pytest
 
 from referee.api import InputError, enrol, import_download, list_roster
 from referee.classroom.gradebook import Gradebook, write_gradebook
-from tests.classroom.course import GRADEBOOK, bot, saved
+from tests.classroom.course import GRADEBOOK, bot, saved, worksheet
 from tests.league.staging import make_league
 
 CANVAS, MOODLE = Gradebook.CANVAS, Gradebook.MOODLE
@@ -18,11 +19,11 @@ def league(tmp_path):
 
 @pytest.fixture
 def write(league, tmp_path):
-    def write(system, class_list, marks, **more):
+    def write(system, class_list, marks, out="marks.csv", **more):
         if class_list:
             enrol(league, saved(tmp_path, "class.csv", class_list))
         people = [person.details for person in list_roster(league)]
-        out = tmp_path / "marks.csv"
+        out = tmp_path / out
         told = write_gradebook(system, list(zip(people, marks, strict=True)), 50, out, **more)
         return list(csv.reader(out.read_text("utf-8-sig").splitlines())), " ".join(told)
 
@@ -103,3 +104,18 @@ def test_only_an_earlier_file_of_these_marks_is_replaced(write, tmp_path):
     with pytest.raises(InputError, match="is there already"):
         write(CANVAS, None, [3])
     assert export.read_text() == GRADEBOOK
+
+
+def test_moodle_gets_the_last_worksheet_back_in_its_language_and_out_of_its_maximum(write):
+    write(MOODLE, worksheet("fr", "100,00"), [1, 1])
+    write(MOODLE, worksheet("de"), [1, 1], out="de.csv")
+    (headings, ann, other), told = write(
+        MOODLE, "name,email\nRick,r@x.example\n", [50, 12.345, 7], out="de.csv"
+    )
+    assert headings == ["ID", "Name", "Bewertung", "Zuletzt geändert (Bewertung)"]
+    assert [ann[:3], other[:3]] == [
+        ["Teilnehmer/in7", "Ann Alpha", "20.00"],
+        ["Teilnehmer/in11", "Ann Beta", "4.94"],
+    ]
+    assert datetime.fromisoformat(ann[3]).tzinfo
+    assert "maximum grade, 20. Left out, as Moodle could not tell who they are: Rick." in told

@@ -144,6 +144,12 @@ def test_a_number_that_the_bot_uses_stays_in_a_files_name(league, take):
     assert (set(kept), kept["bot.py"]) == ({"bot.py", "net-2.json", "bot.toml"}, bot("net-2.json"))
 
 
+def test_the_uuid_that_canvas_adds_from_the_eighth_upload_is_taken_off(league, take):
+    uuid = "1b4e28ba-2fa1-41d2-883f-001234567890"
+    files = {f"a_1_8_bot-{uuid}.py": "import helper\n" + bot(), f"a_1_9_helper-{uuid}.py": ""}
+    assert set(stored(league, take(files).people[0])) == {"bot.py", "helper.py", "bot.toml"}
+
+
 def test_an_import_tidies_a_copy_and_leaves_the_download_as_it_was(league, tmp_path):
     files = {"a_1_1_bot.py": "old", "a_1_2_bot-1.py": bot(), "a_1_3_report.pdf": "%PDF", "a_1_4_net.txt": "1"}
     (folder := tmp_path / "download").mkdir()

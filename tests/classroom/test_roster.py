@@ -1,14 +1,18 @@
 import csv
 import io
+import os
 import stat
+import subprocess
 
+import openpyxl
 import pytest
 
 from referee.api import InputError, enrol, list_entries, list_roster, submit, waiting_uploads
+from referee.league.entrants.details import Column, keys_of
 from referee.league.entrants.tokens import invite, revoke
 from referee.league.upkeep.repair import rebuild
-from tests.classroom.course import GRADEBOOK, WORKSHEET, saved
-from tests.command import referee
+from tests.classroom.course import GRADEBOOK, WORKSHEET, saved, worksheet, zipped
+from tests.command import command_line, referee, refusal_of
 from tests.league.staging import holder_of, make_league, send
 
 
@@ -19,7 +23,7 @@ def league(tmp_path):
 
 @pytest.fixture
 def take(league, tmp_path):
-    return lambda text: enrol(league, saved(tmp_path, "class.csv", text))
+    return lambda text, **how: enrol(league, saved(tmp_path, "class.csv", text), **how)
 
 
 def test_a_gradebook_gives_each_person_a_token_and_keeps_no_mark(league, take):
@@ -49,10 +53,13 @@ def test_a_list_reads_the_same_however_it_was_saved(take, text):
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
-        ("who,email\nJane,j@school.example\n", "no column of names"),
+        ("who\nJane\n", "no column of names"),
+        ("Jane Doe,j@x.example\nRick Roe,r@x.example\n", "no column of names under a heading"),
+        ("Jane Doe,\nRick Roe,r@x.example\n", "no column of names under a heading"),
+        ("Élève,Ville,Courriel\nJane Doe,Paris,j@x.example\n", "several that may be.*--column"),
         ("name\n", "lists 0 people"),
         (b"PK\x03\x04", "CSV UTF-8"),
-        ("name\nRenée\n".encode("cp1252"), "line 2: this is not UTF-8"),
+        ("name\nRenée\n".encode("cp1252"), "line 2: this is not UTF-8.* --encoding windows-1252"),
         ("name\nJane Doe\nDoe Jane\n", "lines 2 and 3: .* is there twice"),
         ("name,email\nJane,a@school.example\nRick,A@school.example\n", "two people have"),
         ("name,email\nDoe, Jane,a@school.example\n", "line 2: it has more cells"),
@@ -213,3 +220,145 @@ def test_a_number_is_the_same_whatever_a_spreadsheet_has_done_to_it(league, take
     (first,) = take("name,student number\nAnn Alpha,004501\n")
     (again,) = take(f"name,student number\nAnn Alpha,{as_saved}\n")
     assert (again.bot, again.change, again.details) == (first.bot, "unchanged", first.details)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Nombre,Apellido(s),Dirección de correo\nAnn,Alpha,a@x.example\nAnn,Beta,b@x.example\n",
+        "Prénom;Nom de famille;Courriel\nAnn;Alpha;a@x.example\nAnn;Beta;b@x.example\nTotal;;2\n",
+        "Kurs 7\n\nUczeń,Status,Adres\nAnn Alpha,Tak,a@x.example\nAnn Beta,Tak,b@x.example\nRazem: 2\n",
+        "名前\t連絡先\t先生\nAnn Alpha\ta@x.example\tt@x.example\nAnn Beta\tb@x.example\tt@x.example\n",
+        *(worksheet(language) for language in ("fr", "de", "ru")),
+    ],
+)
+def test_columns_are_told_by_what_they_hold_in_any_language(take, text):
+    people = take(text)
+    found = [(each.name, keys_of(each.details)[Column.EMAIL]) for each in people]
+    assert found == [("Ann Alpha", "a@x.example"), ("Ann Beta", "b@x.example")]
+    assert {each.change for each in take(text)} == {"unchanged"}
+
+
+@pytest.mark.parametrize("language", ["fr", "de", "ru"])
+def test_a_worksheets_identifier_is_the_participants_number_and_no_mark_is_kept(take, language):
+    ann, _ = take(worksheet(language))
+    assert keys_of(ann.details) == {Column.EMAIL: "a@x.example", Column.PARTICIPANT: "7"}
+    assert "3,00" not in str(ann.details)
+
+
+def test_two_halves_of_a_name_and_a_number_need_no_known_heading_and_a_remark_is_neither(take):
+    jan, _ = take("Imię,Nazwisko,Nr albumu,Uwagi\nJan,Nowak,412345,Brak\nEwa,Lis,412346,\n")
+    assert jan.details == {
+        "Imię [first name]": "Jan",
+        "Nazwisko [last name]": "Nowak",
+        "Nr albumu [number]": "412345",
+    }
+
+
+def test_whoever_was_read_by_half_a_name_is_known_by_the_whole(take):
+    (before,) = take("Nombre\nAna\n")
+    (after,) = take("Nombre,Apellido(s),Correo\nAna,García López,a@x.example\n")
+    assert (after.name, after.bot, after.token) == ("Ana García López", before.bot, before.token)
+
+
+def test_the_teacher_is_told_how_a_list_was_read_and_can_correct_it_for_good(league, tmp_path):
+    def roster(*flags):
+        return referee("roster", path, *flags, "--league", league.folder)
+
+    path = saved(tmp_path, "class.csv", "Cognome,Nome,ID,Posta\nRossi,Ada,1,a@x.example\nCount: 1\n")
+    first = roster()
+    assert 'Read "Cognome" as first name, "Nome" as last name, "ID" as id, "Posta" as email.' in first.stderr
+    assert 'no people:\n  line 3: "Count: 1"' in first.stderr
+    flags = ("--column", "cognome=last name", "--column", "Nome=First-name", "--column", "ID=ignore")
+    assert "1 person: 1 updated" in roster(*flags).stdout
+    again = roster("--csv")
+    assert (
+        'Read "Cognome" as last name, "Nome" as first name, "Posta" as email. Passed over "ID"'
+        in again.stderr
+    )
+    assert again.stdout.startswith("Cognome [last name],Nome [first name],Posta [email],bot,token\n")
+    elsewhere = enrol(make_league(tmp_path / "other"), saved(tmp_path, "tokens.csv", again.stdout))
+    assert [(each.name, each.bot) for each in elsewhere] == [("Ada Rossi", list_roster(league)[0].bot)]
+    for flag, complaint in (
+        ("Post=email", 'Did you mean "Posta"'),
+        ("Nome=nom", "Choose from: name"),
+        ("x", "="),
+    ):
+        assert complaint in refusal_of("roster", path, "--column", flag, "--league", league.folder)
+
+
+def test_nobody_is_taken_for_another_in_silence_or_for_a_total_if_they_have_an_address(take):
+    take("name,email\nJane,j@x.example\nRick,\nSum,s@x.example\n")
+    text = "name,email\nPat,j@x.example\nRick,r@x.example\nSum,s@x.example\nSum,s@x.example\nSum,\n"
+    people = take(text, on_note=(notes := []).append)
+    assert [each.name for each in people] == ["Pat", "Rick", "Sum"]
+    assert [note.split("\n  ")[1:] for note in notes[1:]] == [
+        ['line 6: "Sum"'],
+        [
+            'line 2: "Pat" was "Jane"',
+            'line 3: "Rick" is known by name alone',
+            'line 5: "Sum" is in an earlier line too',
+        ],
+    ]
+
+
+@pytest.mark.parametrize("saved_as", ["cp1252", "utf-8"])
+def test_a_named_encoding_is_only_for_a_list_that_is_not_unicode(take, saved_as):
+    (person,) = take(
+        "name\r\nZoë\r\n".encode(saved_as), encoding="windows-1252", on_note=(notes := []).append
+    )
+    assert (person.name, 'If "Zoë" is garbled' in notes[0]) == ("Zoë", saved_as == "cp1252")
+
+
+@pytest.mark.parametrize("encoding", ["cp0", "unicode_escape", "hex", "cp1252", "\0"])
+def test_an_encoding_that_does_not_fit_is_refused(take, encoding):
+    with pytest.raises(InputError, match="Name another encoding"):
+        take(b"name\nZo\x81\n", encoding=encoding)
+
+
+def workbook(*rows):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.create_sheet("Notes")
+    book.save(data := io.BytesIO())
+    return data.getvalue()
+
+
+def test_a_workbook_is_read_like_any_other_list(take):
+    rows = (
+        ["CS 1"],
+        [],
+        ["Élève", "Matricule"],
+        ["Lefèvre, Zoë", 4123456],
+        ["Rick\nRoe", 4123457.0],
+        ["Total", 2],
+    )
+    people = take(workbook(*rows), on_note=(notes := []).append)
+    assert [list(each.details.values()) for each in people] == [
+        ["Lefèvre, Zoë", "4123456"],
+        ["Rick Roe", "4123457"],
+    ]
+    assert notes[0] == 'Only the first sheet is read, "Sheet".'
+
+
+def test_a_workbook_that_is_damaged_or_unpacks_to_too_much_is_refused(take):
+    for data in (workbook(["name"], ["Jane"])[:-30], zipped({"content.xml": "<a/>"}), b"\xd0\xcf\x11\xe0"):
+        with pytest.raises(InputError, match=r"no sound \.xlsx"):
+            take(data)
+    with pytest.raises(InputError, match="unpacks to more than 16"):
+        take(workbook(["name"], *[["x" * 30_000]] * 600))
+
+
+@pytest.mark.parametrize("command", ["roster", "grades"])
+def test_csv_is_utf_8_in_any_locale_and_a_file_has_the_mark_that_excel_needs(league, take, tmp_path, command):
+    take("name\nZoë\n")
+    line, env = (
+        command_line(command, "--csv", "--league", league.folder),
+        os.environ | {"PYTHONIOENCODING": "ascii"},
+    )
+    with (tmp_path / "out.csv").open("wb") as out:
+        subprocess.run(line, env=env, stdout=out, check=True)
+    piped = subprocess.run(line, env=env, capture_output=True, check=True).stdout
+    assert (piped[:5], "\nZoë,".encode() in piped) == (b"name,", True)
+    assert (tmp_path / "out.csv").read_bytes() == b"\xef\xbb\xbf" + piped

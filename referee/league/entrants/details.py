@@ -4,27 +4,29 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
-from enum import Enum, auto
+from enum import StrEnum
 from functools import lru_cache
 from typing import NamedTuple
 
 Details = Mapping[str, str]
-"""By the heading of each column, as the list spelled it."""
+"""By the heading of each column, as the list spelled it. One that does not say what it is has that after it:
+`Courriel [email]`."""
 
 
-class Column(Enum):
-    NAME = auto()
-    FIRST_NAME = auto()
-    LAST_NAME = auto()
-    EMAIL = auto()
-    ID = auto()
-    CANVAS_ID = auto()
-    PARTICIPANT = auto()  # Moodle's number for a person, which is new in each assignment
-    NUMBER = auto()
-    LOGIN = auto()
-    INTEGRATION_ID = auto()
-    SECTION = auto()
-    BOT = auto()
+class Column(StrEnum):
+    NAME = "name"
+    FIRST_NAME = "first name"
+    LAST_NAME = "last name"
+    EMAIL = "email"
+    ID = "id"
+    CANVAS_ID = "canvas id"
+    PARTICIPANT = "identifier"  # Moodle's number for a person, which is new in each assignment
+    NUMBER = "number"
+    LOGIN = "login"
+    INTEGRATION_ID = "integration id"
+    SECTION = "section"
+    BOT = "bot"
+    IGNORE = "ignore"
 
 
 _HEADINGS = {
@@ -41,11 +43,14 @@ _HEADINGS = {
     Column.SECTION: "section, group, groups, class, root account",
     Column.BOT: "bot, bot name, public name",
 }
+NAMES = {Column.NAME, Column.FIRST_NAME, Column.LAST_NAME}
+UNKEPT = (Column.BOT, Column.IGNORE)  # the details have at most their headings, to remember a choice
 KEYS = (
     *(Column.EMAIL, Column.ID, Column.CANVAS_ID, Column.PARTICIPANT),
     *(Column.NUMBER, Column.LOGIN, Column.INTEGRATION_ID),
 )
 """No two people have the same value in one of these."""
+_CANVAS_ONLY = ("sisuserid", "sisid", "sisloginid")
 _MOST_WORDS = 10  # before the family name
 _UNKNOWN = ("n/a", "#n/a", "#ref!", "#value!", "none", "null", "tbd", "unknown")  # as good as an empty cell
 
@@ -82,7 +87,18 @@ _COLUMNS = {letters(heading): column for column, text in _HEADINGS.items() for h
 
 @lru_cache(maxsize=1024)
 def column_of(heading: str) -> Column | None:
-    return _COLUMNS.get(letters(heading))
+    return split_heading(heading)[1] or _COLUMNS.get(letters(heading))
+
+
+def split_heading(heading: str) -> tuple[str, Column | None]:
+    """As the list had it, and what is written after it."""
+    found = re.fullmatch(rf"(.*?) ?\[({'|'.join(Column)})\]", heading)
+    return (found[1], Column(found[2])) if found else (heading, None)
+
+
+def heading_for(heading: str, column: Column) -> str:
+    own = split_heading(heading)[0]
+    return own if column_of(own) is column else f"{own} [{column}]"
 
 
 def value_of(details: Details, column: Column) -> str:
@@ -124,7 +140,7 @@ def is_same_number(cell: str, other: str) -> bool:
 def keys_of(details: Details) -> dict[Column, str]:
     values = {column: _as_key(value_of(details, column)) for column in KEYS}
     keys = {column: value for column, value in values.items() if letters(value) and value not in _UNKNOWN}
-    if Column.ID in keys and any(letters(heading).startswith("sis") for heading in details):
+    if Column.ID in keys and any(letters(heading) in _CANVAS_ONLY for heading in details):
         keys[Column.CANVAS_ID] = keys.pop(Column.ID)
     if Column.PARTICIPANT in keys:
         keys[Column.PARTICIPANT] = re.sub(r"^\D+(?=\d)", "", keys[Column.PARTICIPANT])
@@ -134,8 +150,9 @@ def keys_of(details: Details) -> dict[Column, str]:
 
 
 def headings_of(people: Iterable[Details]) -> list[str]:
-    """In the order of the lists that they came in, which a gradebook wants back."""
-    headings = dict.fromkeys(heading for details in people for heading in details if heading != WORKSHEET)
+    """In the order of the lists that they came in."""
+    stored = dict.fromkeys(heading for details in people for heading in details)
+    headings = [heading for heading in stored if column_of(heading) not in (None, *UNKEPT)]
     first_spelling = {letters(heading): heading for heading in reversed(headings)}
     return [heading for heading in headings if first_spelling[letters(heading)] == heading]
 

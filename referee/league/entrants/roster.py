@@ -5,27 +5,39 @@ They come from a class list, as Canvas, Moodle or a spreadsheet saves it.
 
 import csv
 import io
+import json
 import re
 import secrets
 import unicodedata
-from collections.abc import Iterable, Iterator
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from referee.base.archives import open_zip
 from referee.base.errors import InputError
 from referee.base.files import read_bytes, read_text
 from referee.base.limits import MIB
-from referee.base.text import quoted
+from referee.base.text import first_ten, quoted, suggestion
+from referee.base.units import format_size
 from referee.bots.names import valid_name
+from referee.league.entrants.columns import MAX_COLUMNS, SAMPLE, Told, heading_rows, is_summary, tell_columns
 from referee.league.entrants.details import (
     KEYS,
+    NAMES,
+    UNKEPT,
+    WORKSHEET,
     Column,
     Details,
+    Worksheet,
     column_of,
+    heading_for,
     keys_of,
     letters,
     real_name,
+    split_heading,
     value_of,
 )
 from referee.league.entrants.registry import Person, Registry
@@ -44,13 +56,10 @@ MAX_PEOPLE = 5_000
 _MAX_SIZE = 16 * MIB
 _MAX_LINES = 2_000_000  # a spreadsheet may save all of its million empty rows
 _MAX_ROWS = 2 * MAX_PEOPLE  # with anything in them
-_MAX_COLUMNS = 5_000
 _MAX_KEPT_COLUMNS, _MAX_KEPT_TEXT, _MAX_CELL = 30, 1_500_000, 300
-_MAX_HEADING = 50  # no known one is longer
-_MOST_TITLE_ROWS = 20
-_NAMES = {Column.NAME, Column.FIRST_NAME, Column.LAST_NAME}
 _NOT_PEOPLE = ("pointspossible", "studenttest", "teststudent")  # rows of Canvas's gradebook
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_CODE_PAGES = re.compile(r"(windows|cp|iso|latin|mac|koi8|gb|big5|shift|euc)[-\w]{0,12}", re.I | re.A)
+_SAY_WHICH = 'Say which is which, as in --column "HEADING=name".'
 
 
 def read_roster(league: League) -> list[Person]:
@@ -84,77 +93,160 @@ class Row:
     bot: str | None
 
 
-def read_class_list(path: Path) -> list[Row]:
+def read_class_list(
+    path: Path,
+    chosen: Mapping[str, Column],
+    remembered: Mapping[str, Column],
+    encoding: str | None,
+    note: Callable[[str], None],
+) -> list[Row]:
     """Only the columns that say who a person is. Marks and remarks are passed over."""
-    if read_bytes(path, _MAX_SIZE).startswith(_WORKBOOKS):
-        raise InputError(f'{path} is a workbook or an archive. Save the class list as "CSV UTF-8".')
-    text = read_text(path, _MAX_SIZE)
+    text = _text_of(path, encoding, note)
     if text.count("\n") > _MAX_LINES:
         raise InputError(f"{path} has more than {_MAX_LINES:,} lines. Remove the empty ones.")
-    delimiter, headings_at = _find_headings(path, text)
+    told = {letters(heading): column for heading, column in {**remembered, **chosen}.items()}
+    delimiter, headings_at = _find_headings(path, text, told)
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         headings = next(islice(reader, headings_at, None))
-        lines = ((reader.line_num, cells) for cells in filter(any, reader))
-        rows = list(islice(_rows(headings, lines), MAX_PEOPLE + 1))
+        lines = list(islice(((reader.line_num, cells) for cells in filter(any, reader)), _MAX_ROWS + 1))
     except csv.Error as error:
         raise InputError(f"{path}, line {reader.line_num}: {error}. Look for a stray quote.") from error
+    for heading in chosen:
+        if letters(heading) not in map(letters, headings[:MAX_COLUMNS]):
+            raise InputError(
+                f"{path} has no column {quoted(heading)}. {suggestion(heading, headings[:SAMPLE])}"
+            )
+    columns, worksheet = tell_columns(headings, (cells for _, cells in lines), told)
+    if len(headings) > MAX_COLUMNS or len(columns) > _MAX_KEPT_COLUMNS:
+        raise InputError(
+            f"{path}, line {headings_at + 1}: a class list has at most {MAX_COLUMNS:,} columns, of which "
+            f"{_MAX_KEPT_COLUMNS} say who a person is. Remove some."
+        )
+    note(_reading(headings, columns))
+    if NAMES.isdisjoint(columns.values()):
+        raise InputError(f"{path} has no column of names, or several that may be. {_SAY_WHICH}")
+    try:
+        rows = list(islice(_rows(headings, columns, worksheet, lines), MAX_PEOPLE + 1))
     except InputError as error:
-        raise InputError(f"{path}, line {reader.line_num}: {error}") from error
+        raise InputError(f"{path}, {error}") from error
     if not 0 < len(rows) <= MAX_PEOPLE:
         count = f"more than {MAX_PEOPLE:,}" if rows else 0
         raise InputError(f"{path} lists {count} people. A class list has 1 to {MAX_PEOPLE:,}.")
+    people = {row.line for row in rows}
+    others = [(line, " ".join(cells).strip()) for line, cells in lines if line not in people]
+    if others := [(line, text) for line, text in others if text]:
+        note(first_ten("These are no people:", [f"line {line}: {quoted(text)}" for line, text in others]))
     return rows
 
 
-def _rows(headings: list[str], lines: Iterable[tuple[int, list[str]]]) -> Iterator[Row]:
-    """Each limit is tried before the work that it bounds, so any file is refused quickly."""
-    kept, text_kept = _known_headings(headings), 0
-    if len(headings) > _MAX_COLUMNS or len(kept) > _MAX_KEPT_COLUMNS:
-        raise InputError(
-            f"a class list has at most {_MAX_COLUMNS:,} columns, of which {_MAX_KEPT_COLUMNS} say who a "
-            "person is. Remove some."
-        )
-    for number, (line, cells) in enumerate(lines, 1):
-        if "".join(cells[len(headings) :]).strip():
-            raise InputError("it has more cells than there are headings. Put a name with a comma in quotes.")
-        typed = [_cell(cells[place]) if place < len(cells) else "" for place in kept]
-        if number > _MAX_ROWS or (text_kept := text_kept + sum(map(len, typed))) > _MAX_KEPT_TEXT:
-            raise InputError(
-                f"a class list has at most {_MAX_ROWS:,} rows that are not empty, and {_MAX_KEPT_TEXT:,} "
-                "characters that say who people are. Remove what is no person."
-            )
-        # Where two lists were joined, the headings come again.
-        if typed != list(kept.values()) and (row := _row(line, zip(kept.values(), typed, strict=True))):
-            yield row
-
-
-def _known_headings(cells: list[str]) -> dict[int, str]:
-    """By their places in the row."""
-    short = (
-        (place, cell) for place, cell in enumerate(cells[:_MAX_COLUMNS]) if len(cell.strip()) <= _MAX_HEADING
-    )
-    return {place: _cell(cell) for place, cell in short if column_of(cell)}
-
-
-def _find_headings(path: Path, text: str) -> tuple[str, int]:
-    """The delimiter and the row that give the most known headings, with one for names among them."""
-    found = {}
-    for delimiter in ",;\t|":
-        reader = csv.reader(io.StringIO(text[:MIB]), delimiter=delimiter, skipinitialspace=True)
+def _text_of(path: Path, encoding: str | None, note: Callable[[str], None]) -> str:
+    data = read_bytes(path, _MAX_SIZE)
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         try:
-            for number, cells in enumerate(islice(reader, _MOST_TITLE_ROWS)):
-                if (columns := set(map(column_of, _known_headings(cells).values()))) & _NAMES:
-                    found[delimiter, number] = len(columns)
-        except csv.Error:
-            continue
+            with warnings.catch_warnings(action="ignore"):  # of styles and the like, which are not read
+                return _first_sheet(path, data, note)
+        except InputError:
+            raise
+        except Exception as error:  # openpyxl has no error of its own for a damaged file
+            raise InputError(
+                f'{path} is no sound .xlsx workbook. Save it as one, or as "CSV UTF-8".'
+            ) from error
+    try:
+        return read_text(path, _MAX_SIZE)
+    except InputError as error:
+        if not encoding:
+            raise InputError(f"{error} Or name its encoding, as in --encoding windows-1252.") from error
+    with suppress(LookupError, UnicodeError):
+        if _CODE_PAGES.fullmatch(encoding):
+            text = io.TextIOWrapper(io.BytesIO(data), encoding).read()
+            example = re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", text)
+            note(f"Read as {encoding}. If {quoted(example[0] if example else '')} is garbled, name another.")
+            return text
+    raise InputError(
+        f'{path} cannot be read as {quoted(encoding)}. Name another encoding, or save it as "CSV UTF-8".'
+    )
+
+
+def _first_sheet(path: Path, data: bytes, note: Callable[[str], None]) -> str:
+    """As CSV, so that it is read like any other list."""
+    import openpyxl  # slow to load
+
+    too_large = InputError(f"{path} unpacks to more than {format_size(_MAX_SIZE)}. Save the list by itself.")
+    with open_zip(path) as zipped:
+        if sum(member.file_size for member in zipped.infolist()) > _MAX_SIZE:
+            raise too_large
+    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+    with closing(openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)) as book:
+        sheet = next(sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
+        if len(book.worksheets) > 1:
+            note(f"Only the first sheet is read, {quoted(sheet.title)}.")
+        sheet.reset_dimensions()  # some programs state too few rows
+        for row in islice(sheet.values, _MAX_LINES + 1):
+            if sum(len(cell) for cell in row if isinstance(cell, str)) + text.tell() > _MAX_SIZE:
+                raise too_large
+            writer.writerow(row)
+    return text.getvalue()
+
+
+def _find_headings(path: Path, text: str, told: Told) -> tuple[str, int]:
+    """The delimiter, and the row."""
+    found: dict[tuple[str, int], tuple[int, int]] = {}
+    for delimiter in ",;\t|":
+        rows: list[list[str]] = []
+        with suppress(csv.Error):
+            reader = csv.reader(io.StringIO(text[:MIB]), delimiter=delimiter, skipinitialspace=True)
+            rows.extend(islice(reader, SAMPLE))
+        found |= {(delimiter, number): merit for number, merit in heading_rows(rows, told)}
     if not found:
-        first_line = text.strip().partition("\n")[0]
+        first_line = quoted(text.strip().partition("\n")[0])
         raise InputError(
-            f'{path} has no column of names. Head one "name", or two "first name" and "last name". '
-            f"It begins: {quoted(first_line)}"
+            f"{path} has no column of names under a heading. {_SAY_WHICH} It begins: {first_line}"
         )
     return max(found, key=found.__getitem__)
+
+
+def _reading(headings: list[str], columns: Mapping[int, Column]) -> str:
+    read = {place: column for place, column in columns.items() if column is not Column.IGNORE}
+    said = ", ".join(f"{quoted(headings[place])} as {column}" for place, column in read.items())
+    others = [quoted(cell) for place, cell in enumerate(headings) if cell and place not in read]
+    passed = f" Passed over {', '.join(others[:10])}{', …' if others[10:] else '.'}" if others else ""
+    return f'Read {said or "no column"}.{passed} To change that, use --column "HEADING=MEANING".'
+
+
+def _rows(
+    headings: list[str],
+    columns: Mapping[int, Column],
+    sheet: Worksheet | None,
+    lines: Iterable[tuple[int, list[str]]],
+) -> Iterator[Row]:
+    """Each limit is tried before the work that it bounds, so any file is refused quickly."""
+
+    def kept(cells: list[str]) -> list[str]:
+        return [
+            _cell(cells[place]) if place < len(cells) and column is not Column.IGNORE else ""
+            for place, column in columns.items()
+        ]
+
+    stored = [heading_for(_cell(headings[place][:SAMPLE]), column) for place, column in columns.items()]
+    again, text_kept = kept([cell[:SAMPLE] for cell in headings]), 0  # where two lists were joined
+    for number, (line, cells) in enumerate(lines, 1):
+        try:
+            if "".join(cells[len(headings) :]).strip():
+                raise InputError(
+                    "it has more cells than there are headings. Put a name with a comma in quotes."
+                )
+            typed = kept(cells)
+            if number > _MAX_ROWS or (text_kept := text_kept + sum(map(len, typed))) > _MAX_KEPT_TEXT:
+                raise InputError(
+                    f"a class list has at most {_MAX_ROWS:,} rows that are not empty, and {_MAX_KEPT_TEXT:,} "
+                    "characters that say who people are. Remove what is no person."
+                )
+            more = {WORKSHEET: json.dumps(sheet._replace(participant=_cell(cells[0])))} if sheet else {}
+            if typed != again and (row := _row(line, [*zip(stored, typed, strict=True), *more.items()])):
+                yield row
+        except InputError as error:
+            raise InputError(f"line {line}: {error}") from error
 
 
 def _cell(text: str) -> str:
@@ -172,6 +264,9 @@ def _row(line: int, cells: Iterable[tuple[str, str]]) -> Row | None:
         cell = re.sub(r"^'?(\d+)([.,]0)?$", r"\1", typed) if column_of(heading) in KEYS else typed
         details[heading] = details.get(heading) or cell
     name = real_name(details)
+    label = name if any(map(str.isalpha, name)) else next(filter(None, details.values()), "")
+    if is_summary(label, details.values()):
+        return None
     if not name and keys_of(details):
         raise InputError("this person has no name. Fill it in, or remove the row.")
     if not (letters(name) or keys_of(details)) or letters(name) in _NOT_PEOPLE:
@@ -183,5 +278,9 @@ def _row(line: int, cells: Iterable[tuple[str, str]]) -> Row | None:
                 "Use the list as it was downloaded, or format that column as text."
             )
     bot = value_of(details, Column.BOT)
-    private = {heading: cell for heading, cell in details.items() if column_of(heading) is not Column.BOT}
+    private = {
+        heading: "" if column_of(heading) in UNKEPT else cell
+        for heading, cell in details.items()
+        if column_of(heading) not in UNKEPT or split_heading(heading)[1]
+    }
     return Row(line, private, valid_name(bot) if bot else None)

@@ -1,0 +1,135 @@
+"""Tells what a class list's columns are: by what they hold, where a heading is not one that we know."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice, zip_longest
+
+from referee.league.entrants.details import KEYS, NAMES, Column, Worksheet, column_of, letters
+
+Cells = Sequence[str]
+Told = Mapping[str, Column]  # by the letters of a heading
+
+MAX_COLUMNS = 5_000
+SAMPLE = 100  # the rows, columns and characters of a cell that are looked at
+_MOST_TITLE_ROWS = 20
+_HALF_OR_WHOLE = ("nom", "nombre", "naam")
+
+_is_address = re.compile(r"[^@\s]+@[^@\s.]+\.[^@\s]+").fullmatch
+_is_number = re.compile(r"'?[A-Za-z]{0,3}\d{5,12}").fullmatch  # a shorter one may be a mark or a year
+_is_participant = re.compile(r"\D{3,}\d+").fullmatch
+_is_time = re.compile(r"-|(?=.*\d{4}).*\d[:.]\d\d.*").fullmatch
+_is_total = re.compile(
+    r"(grand |sub)?tota+le?s?\b.*|(count|sum|summe|gesamt|anzahl|average|mean|moyenne|итого|всего)[\W\d]*"
+    r"|.*[:=] ?\d+|\d+ [^\W\d]+",
+    re.I,
+).fullmatch
+
+
+def _is_key(cell: str) -> bool:
+    return bool(_is_address(cell) or _is_number(cell))
+
+
+def _is_name(cell: str) -> bool:
+    is_spelled = all(unicodedata.category(char)[0] in "LM" or char in " ,.'\u2019-\u200c" for char in cell)
+    return is_spelled and bool(letters(cell)) and not cell.islower()
+
+
+def is_summary(label: str, row: Iterable[str]) -> bool:
+    """Such as "Total" or "Count: 2". Whoever has an address or a number is a person, whatever their name."""
+    return bool(_is_total(label.strip())) and not any(map(_is_key, row))
+
+
+def _cut(rows: Iterable[Cells]) -> list[Cells]:
+    return [[cell.strip()[:SAMPLE] for cell in cells[:SAMPLE]] for cells in islice(rows, SAMPLE)]
+
+
+def _known(headings: Cells, told: Told) -> dict[int, Column]:
+    """What we were told comes before another column of the same kind."""
+    short = [cell.strip() if len(cell.strip()) <= SAMPLE else "" for cell in headings[:MAX_COLUMNS]]
+    own = {place: told[letters(cell)] for place, cell in enumerate(short) if cell and letters(cell) in told}
+    usual = {place: column for place, cell in enumerate(short) if (column := column_of(cell))}
+    return {place: column for place, column in usual.items() if column not in own.values()} | own
+
+
+def heading_rows(rows: Sequence[Cells], told: Told) -> Iterator[tuple[int, tuple[int, int]]]:
+    """Each row that may be the headings, with its merit.
+
+    Best is the one with most that we know, names among them, and next the fullest above the first key.
+    """
+    cut = _cut(rows)
+    keys = (
+        (number, place)
+        for number, cells in enumerate(cut)
+        for place, cell in enumerate(cells)
+        if _is_key(cell) or (_is_participant(cell) and any(map(_is_time, cells[5:])))
+    )
+    first, place = next(keys, (0, 0))
+    for number, cells in enumerate(cut[:_MOST_TITLE_ROWS]):
+        if (known := set(_known(rows[number], told).values())) & NAMES and not any(map(_is_address, cells)):
+            yield number, (len(known), 0)
+        elif number < first and letters("".join(cells[place : place + 1])):
+            yield number, (0, sum(map(bool, cells)))
+
+
+def tell_columns(
+    headings: Cells, rows: Iterable[Cells], told: Told
+) -> tuple[dict[int, Column], Worksheet | None]:
+    """By their places in the row. A column is left out unless its cells leave little doubt."""
+    found, (headings, *rows) = _known(headings, told), _cut([headings, *islice(rows, SAMPLE)])
+    people = (row for row in rows if row != headings and not is_summary(next(filter(None, row), ""), row))
+    columns = [cells[1:] for cells in zip_longest(headings, *people, fillvalue="")][: len(headings)]
+    if worksheet := _worksheet(headings, columns):
+        is_anonymous = headings[2] == worksheet.grade
+        found |= {0: Column.PARTICIPANT} | (
+            {} if is_anonymous or NAMES & {*found.values()} else {1: Column.NAME}
+        )
+    for column, test in ((Column.EMAIL, _is_address), (Column.NUMBER, _is_number)):
+        # Beside another key a number would add little, and it may be a telephone's.
+        rivals = {column} if column is Column.EMAIL else {*KEYS} - {Column.PARTICIPANT}
+        for place, cells in enumerate(columns):
+            is_own = 2 * len(set(filter(test, cells))) > len(list(filter(letters, cells)))
+            if is_own and place not in found and rivals.isdisjoint(found.values()):
+                found[place] = column
+    return dict(sorted((found | _names(headings, columns, found)).items())), worksheet
+
+
+def _names(headings: Cells, columns: Sequence[Cells], found: Mapping[int, Column]) -> dict[int, Column]:
+    def is_short(place: int) -> bool:
+        return 2 * sum(" " in cell for cell in columns[place]) <= len(columns[place])
+
+    # A status or a department has few values. So may family names, in some countries, but more than three.
+    free = [
+        place
+        for place, cells in enumerate(columns)
+        if place not in found
+        and 2 * len(names := list(filter(_is_name, cells))) > len(cells)
+        and len(set(names)) > min(3, len(cells) / 2)
+    ]
+    match [place for place in found if found[place] in NAMES]:
+        case [] if len(free) == 1:
+            return {free[0]: Column.NAME}
+        case [] if len(free) == 2 and all(map(is_short, free)):
+            return {free[0]: Column.FIRST_NAME, free[1]: Column.LAST_NAME}
+        case [place] if place < len(columns) and (beside := {place - 1, place + 1}.intersection(free)):
+            if found[place] is not Column.NAME or (
+                letters(headings[place]) in _HALF_OR_WHOLE and is_short(place)
+            ):
+                return {
+                    max(beside): Column.FIRST_NAME if found[place] is Column.LAST_NAME else Column.LAST_NAME
+                }
+    return {}
+
+
+def _worksheet(headings: Cells, columns: Sequence[Cells]) -> Worksheet | None:
+    """Moodle's order: identifier, name, …, grade, maximum, yes or no, …, times of submission and grading."""
+    if not (columns[0] and all(map(_is_participant, columns[0]))):
+        return None
+    times = [place for place, cells in enumerate(columns) if all(map(_is_time, cells))]
+    for place in range(max(times, default=0) - 2, 2, -1):
+        maximum, *others = {cell.replace(",", ".") for cell in columns[place]}
+        is_grade = all(re.fullmatch(r"[\d.,]*", cell) for cell in columns[place - 1])
+        if is_grade and not others and re.fullmatch(r"[1-9]\d{0,5}(\.\d+)?", maximum):
+            graded = [later for later in times if later > place][:2][-1]
+            return Worksheet(headings[0], headings[place - 1], headings[graded], float(maximum))
+    return None
