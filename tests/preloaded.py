@@ -34,7 +34,8 @@ class Preloaded:
             stdin.write_text(input)
             order = [arguments, os.path.abspath(cwd or "."), dict(os.environ), list(map(str, streams))]
             status = self._ask(order)
-            return subprocess.CompletedProcess(arguments, status, stdout.read_text(), stderr.read_text())
+            printed = stdout.read_text("utf-8-sig")  # it stands for a pipe, which gets no byte-order mark
+            return subprocess.CompletedProcess(arguments, status, printed, stderr.read_text())
 
     def _ask(self, order):
         self._parent = self._parent or subprocess.Popen(

@@ -75,9 +75,7 @@ def enrol(
     path, chosen = Path(class_list), {heading: _column(meaning) for heading, meaning in columns.items()}
     stored = map(split_heading, dict.fromkeys(each for one in read_roster(league) for each in one.details))
     # Moodle's identifier is told by its cells: in German it has the heading that Canvas has for another.
-    remembered = {
-        heading: column for heading, column in stored if column and column is not Column.PARTICIPANT
-    }
+    remembered = {own: kind for own, kind in stored if letters(own) and kind and kind != Column.PARTICIPANT}
     rows = read_class_list(path, chosen, remembered, encoding, on_note)
     if not any(row.bot for row in rows):
         require_roster_kept(league)
@@ -135,7 +133,7 @@ def _merges(rows: Iterable[Row], firsts: set[int], known: Mapping[int, Person]) 
         who, keys = f"line {row.line}: {quoted(real_name(row.details))}", keys_of(row.details).items()
         if row.line not in firsts:
             yield f"{who} is in an earlier line too"
-        elif (person := known.get(row.line)) and person.listed and row.bot != person.bot:
+        elif (person := known.get(row.line)) and row.bot != person.bot:
             if not _has_name_of(row, person):
                 yield f"{who} was {quoted(person.name)}"
             elif (own := keys_of(person.details).items()) != keys and own.isdisjoint(keys):

@@ -137,7 +137,7 @@ def _moodle_worksheet(marks: Marks, out_of: float, form: Worksheet) -> _Sheet:
 
 
 def _moodle_gradebook(marks: Marks, out_of: float, assignment: str, column: Column) -> _Sheet:
-    """Moodle gives the mark in a row with no key to the student above."""
+    """For a row with no key Moodle 4 refuses the file, and an older one gives the mark to the row above."""
     heading = _MOODLE_KEYS[column]
     return _Sheet(
         [[heading, "Name", assignment]],

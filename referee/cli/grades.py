@@ -54,7 +54,7 @@ def grades(
         wrote.append(f"Wrote {counted(len(files), 'file')} in {feedback}. Hand each to its own person only.")
     text = chain(_grades_text(found), ["", *wrote] if wrote else [])
     warnings = [f"Warning: {warning[0].lower()}{warning[1:]}" for warning in found.warnings]
-    return Result({**vars(found), **fields}, text, _grades_rows(found), warnings)
+    return Result({**vars(found), **fields}, text, _grades_rows(found), warnings, has_real_names=True)
 
 
 def _export(found: Grades, gradebook: Gradebook, out: Path, assignment: str, league: Path) -> list[str]:

@@ -31,8 +31,12 @@ def _is_key(cell: str) -> bool:
 
 
 def _is_name(cell: str) -> bool:
-    is_spelled = all(unicodedata.category(char)[0] in "LM" or char in " ,.'\u2019-\u200c" for char in cell)
-    return is_spelled and bool(letters(cell)) and not cell.islower()
+    spelled = re.sub(r"[\s,.'\u2019\u200c-]", "", cell)
+    return (
+        bool(spelled)
+        and all(unicodedata.category(char)[0] in "LM" for char in spelled)
+        and not cell.islower()
+    )
 
 
 def is_summary(label: str, row: Iterable[str]) -> bool:
