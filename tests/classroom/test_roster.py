@@ -53,6 +53,7 @@ def test_a_list_reads_the_same_however_it_was_saved(take, text):
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
+        ("Identifier,Status,Grade,Max,Open,Time\nParticipant 1,Submitted,,100,Yes,-\n", "no column of names"),
         ("who\nJane\n", "no column of names"),
         ("Jane Doe,j@x.example\nRick Roe,r@x.example\n", "no column of names under a heading"),
         ("Jane Doe,\nRick Roe,r@x.example\n", "no column of names under a heading"),
@@ -226,7 +227,7 @@ def test_a_number_is_the_same_whatever_a_spreadsheet_has_done_to_it(league, take
     "text",
     [
         "Nombre,Apellido(s),Dirección de correo\nAnn,Alpha,a@x.example\nAnn,Beta,b@x.example\n",
-        "Prénom;Nom de famille;Courriel\nAnn;Alpha;a@x.example\nAnn;Beta;b@x.example\nTotal;;2\n",
+        "Prénom;Nom de famille;Courriel\nAnn;Alpha;a@x.example\nAnn;Beta;b@x.example\nEffectif;;2\n",
         "Kurs 7\n\nUczeń,Status,Adres\nAnn Alpha,Tak,a@x.example\nAnn Beta,Tak,b@x.example\nRazem: 2\n",
         "名前\t連絡先\t先生\nAnn Alpha\ta@x.example\tt@x.example\nAnn Beta\tb@x.example\tt@x.example\n",
         *(worksheet(language) for language in ("fr", "de", "ru")),

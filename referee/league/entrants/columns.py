@@ -21,7 +21,7 @@ _is_participant = re.compile(r"\D{3,}\d+").fullmatch
 _is_time = re.compile(r"-|(?=.*\d{4}).*\d[:.]\d\d.*").fullmatch
 _is_total = re.compile(
     r"(grand |sub)?tota+le?s?\b.*|(count|sum|summe|gesamt|anzahl|average|mean|moyenne|итого|всего)[\W\d]*"
-    r"|.*[:=] ?\d+|\d+ [^\W\d]+",
+    r"|.*[:=\uff1a] ?\d+|\d+ [^\W\d]+",
     re.I,
 ).fullmatch
 
@@ -95,7 +95,7 @@ def tell_columns(
             is_own = 2 * len(set(filter(test, cells))) > len(list(filter(letters, cells)))
             if is_own and place not in found and rivals.isdisjoint(found.values()):
                 found[place] = column
-    return dict(sorted((found | _names(headings, columns, found)).items())), worksheet
+    return dict(sorted((found | ({} if worksheet else _names(headings, columns, found))).items())), worksheet
 
 
 def _names(headings: Cells, columns: Sequence[Cells], found: Mapping[int, Column]) -> dict[int, Column]:

@@ -265,7 +265,9 @@ def _row(line: int, cells: Iterable[tuple[str, str]]) -> Row | None:
         details[heading] = details.get(heading) or cell
     name = real_name(details)
     label = name if any(map(str.isalpha, name)) else next(filter(None, details.values()), "")
-    if is_summary(label, details.values()):
+    # In any language, a count stands where no number belongs.
+    count = next(filter(str.isdecimal, (name, value_of(details, Column.EMAIL))), "").lstrip("0")
+    if is_summary(f"{label}: {count}" if 0 < len(count) < 5 and count != label else label, details.values()):
         return None
     if not name and keys_of(details):
         raise InputError("this person has no name. Fill it in, or remove the row.")
