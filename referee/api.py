@@ -28,7 +28,7 @@ from referee.league.upkeep.restore import restore
 from referee.learn.analysis import analyse
 from referee.records.playback import positions
 from referee.records.replay import read_replay
-from referee.runner.match import play_match
+from referee.runner.match import play_match, resume_match
 from referee.runner.venue import Venue
 from referee.sandbox.isolation import Isolation
 from referee.scoring.rulings import Action, Ruling
@@ -76,6 +76,7 @@ __all__ = [
     "rename",
     "rerun_dispute",
     "restore",
+    "resume_match",
     "resume_night",
     "retire_secret",
     "season_table",

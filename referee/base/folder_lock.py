@@ -3,14 +3,19 @@
 import fcntl
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
 
+def alone_in(folder: Path) -> AbstractContextManager[None]:
+    return holding(folder, fcntl.LOCK_EX)
+
+
 @contextmanager
-def alone_in(folder: Path) -> Iterator[None]:
+def holding(folder: Path, mode: int) -> Iterator[None]:
+    """Raises BlockingIOError if the `mode` of flock is not to wait, and another holds the folder."""
     with ExitStack() as stack:
         with suppress(PermissionError):  # a folder may be written to and not read, as a drop box is
             stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            fcntl.flock(descriptor, mode)
         yield

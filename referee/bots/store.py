@@ -15,7 +15,7 @@ import shutil
 import sys
 import sysconfig
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -287,7 +287,8 @@ class Entered(NamedTuple):
 
     folder: Path
     store: Store
-    bots: Mapping[str, Entrant]  # by each name that they have had
+    versions: Mapping[str, Sequence[Entrant]]  # by each name that they have had; the last one plays
+    is_erased: Callable[[str], bool]
 
 
 # Further arguments change how a bot plays, so with them it gets a digest of its own.

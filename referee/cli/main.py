@@ -63,7 +63,7 @@ class _LazyCommands(Mapping[str, Any]):
             return _unloaded(name)
         app = typer.Typer(add_completion=False, rich_markup_mode=None)
         command = getattr(importlib.import_module(f"referee.cli.{module}"), function)
-        app.command(name, help=command.__doc__)(_as_command(name, command))
+        app.command(name, cls=_WithLists, help=command.__doc__)(_as_command(name, command))
         return typer.main.get_command(app)
 
 
@@ -113,6 +113,21 @@ def _as_command(name: str, function: Callable[..., Result | None]) -> Callable[.
         parameters.setdefault("as_json", _JSON)
     run.__signature__ = Signature(list(parameters.values()))  # type: ignore[attr-defined]
     return run
+
+
+class _WithLists(TyperCommand):
+    """A flag that is shown as `--against BOT...` takes each word up to the next flag."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        lists = {name for flag in self.params if (flag.metavar or "").endswith("...") for name in flag.opts}
+        words, flag = list[str](), ""
+        for word in args:
+            if word.startswith("-"):
+                flag = word.partition("=")[0]
+            elif flag in lists and words[-1] != flag:
+                words.append(flag)
+            words.append(word)
+        return super().parse_args(ctx, words)
 
 
 class _GroupedByRole(TyperGroup):

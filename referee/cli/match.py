@@ -2,7 +2,9 @@
 
 import shlex
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from referee.base.errors import InputError
@@ -15,27 +17,30 @@ from referee.league.entrants.entries import entered_bots
 from referee.league.league import League
 from referee.records.transcript import summary
 from referee.runner.contestants import address_in
-from referee.runner.match import MAX_GAMES, Match, play_match, require_seats
+from referee.runner.match import MAX_GAMES, Against, Match, play_match, require_seats, resume_match
 from referee.scoring.match import MatchScore
 from referee.scoring.statistics import FEWEST_DEALS, Estimate, Hypothesis, Mean, Sprt
 
 _BOT_HELP = (
-    "A bot's path, a sample's or an entrant's name, or unix:SOCKET for a bot that you have started. "
-    "Arguments go in the same quotes: 'mybot --depth 3'."
+    "A bot's path, a sample's or an entrant's name, league:NAME@DIGEST for a stored version, or unix:SOCKET "
+    "for a bot that you have started. Arguments go in the same quotes: 'mybot --depth 3'."
 )
 
 
 def match(
-    first: str = argument("BOT", _BOT_HELP),
-    second: str = argument("OPPONENT", "Named in the same ways."),
-    others: list[str] | None = argument("[OPPONENT]...", "Up to three more, for a larger table."),
-    games: int | None = option("--games -n N", "How many games. Default: about 100, or what --sprt needs."),
+    first: str | None = argument("[BOT]", _BOT_HELP),
+    others: list[str] | None = argument("[OPPONENT]...", "One to four, all at its table."),
+    against: list[str] | None = option("--against BOT...", "Play each of these instead, on the same deals."),
+    games: int | None = option(
+        "--games -n N", "How many games, with --against for each. Default: about 100, or what --sprt needs."
+    ),
     sprt: bool = option("--sprt", "Stop once it is known whether BOT is the stronger."),
     elo0: float | None = option("--elo0 ELO", "For --sprt: a lead that is no gain. Default: 0."),
     elo1: float | None = option("--elo1 ELO", "For --sprt: a lead worth finding. Default: 20."),
     gate: bool = option("--gate", "Exit with status 1 unless BOT is shown to be the stronger."),
     seed: str | None = SEED,
     out: Path | None = option("--out DIR", "Keep the replays, and the bots' output, here."),
+    resume: Path | None = option("--resume FOLDER", "Go on with the match that had this --out."),
     overrides: list[str] | None = OVERRIDES,
     tables: Tables = TABLES,
     league: Path = LEAGUE,
@@ -45,54 +50,74 @@ def match(
     Each deal is played from every seat, under the league's settings if there is a league and otherwise the
     defaults. With a bot that you have started yourself, as in a debugger, there is no clock.
     """
+    flags = ("A bot", "--against", "--games", "--sprt", "--elo0", "--elo1", "--seed", "--out", "--set")
+    values = (first, against, games, sprt or None, elo0, elo1, seed, out, overrides)
+    given = (flag for flag, value in zip(flags, values, strict=True) if value is not None)
+    if resume and (flag := next(given, None)):
+        raise InputError(f"{flag} cannot go with --resume: a match goes on as it began. Leave it out.")
     bounds = {name: elo for name, elo in (("elo0", elo0), ("elo1", elo1)) if elo is not None}
     if bounds and not sprt:
         raise InputError("--elo0 and --elo1 are the bounds of a test. Add --sprt.")
-    bots = (first, second, *(others or ()))
-    warn_if_stale(*bots)
     settings = settings_or_defaults(league, overrides)
-    if any(map(address_in, bots)):
-        why = "with a bot that you have started yourself there is no clock"
-        refuse_overrides(overrides, why, "move_time", "bank")
-    conditions = at_a_table_of(len(bots), settings.conditions, overrides)
-    require_seats(len(bots), conditions.rules)  # `play_match` would take a --set of 2 for the default
+    if resume:
+        play = partial(resume_match, resume)
+    elif first is None or bool(others) == bool(against):
+        raise InputError("Write `match BOT OPPONENT...` for one table, or `match BOT --against OPPONENT...`.")
+    else:
+        bots, sides = (first, *(others or ())), 1 + len(others) if others else 2
+        warn_if_stale(*bots, *(against or ()))
+        if any(map(address_in, (*bots, *(against or ())))):
+            why = "with a bot that you have started yourself there is no clock"
+            refuse_overrides(overrides, why, "move_time", "bank")
+        conditions = at_a_table_of(sides, settings.conditions, overrides)
+        if others:
+            require_seats(sides, conditions.rules)  # `play_match` would take a --set of 2 for the default
+        test = Sprt(**bounds) if sprt else None
+        play = partial(
+            play_match, *bots, against=against or (), games=games, sprt=test, seed=seed, conditions=conditions
+        )
+        play = partial(play, out=out)
     entered = None
     with suppress(InputError):  # no league, or one that is damaged: bots that are named by path still play
         opened = League(league)
         entered = entered_bots(opened) if opened.database_file.exists() else None
-    latest: Match | None = None
-    began = time.monotonic()
+    return _watched(partial(play, entered=entered, venue=tables.venue().under(settings)), resume or out, gate)
 
-    def show(so_far: Match) -> None:
-        nonlocal latest
+
+def _watched(play: Callable[..., Match | Against], folder: Path | None, gate: bool) -> Result:
+    latest: Match | Against | None = None
+    began, before = 0.0, 0
+
+    def show(so_far: Match | Against) -> None:
+        nonlocal latest, began, before
+        count = sum(match.score.played for match in so_far.matches)
+        if latest is None:
+            began, before = time.monotonic(), count
         latest = so_far
-        status.update(lambda: _status(so_far.score, time.monotonic() - began))
+        speed = f", {(count - before) / (time.monotonic() - began):.3g} games/s" if count > before else ""
+        status.update(lambda: _status(so_far, count) + speed)
 
     try:
         with StatusLine() as status:
-            played = play_match(
-                *bots,
-                games=games,
-                sprt=Sprt(**bounds) if sprt else None,
-                seed=seed,
-                conditions=conditions,
-                entered=entered,
-                venue=tables.venue().under(settings),
-                out=out,
-                on_progress=show,
-            )
+            played = play(on_progress=show)
     except (KeyboardInterrupt, SystemExit) as stop:
-        if not (latest and latest.score.games):
+        if not (latest and any(match.score.games for match in latest.matches)):
             raise
-        tell("Stopped early.")
+        can_go_on = folder and all(bot.digest for bot in latest.bots)
+        tell(
+            "Stopped early." + (f" Go on with: {command('match', '--resume', str(folder))}" * bool(can_go_on))
+        )
         return Result(_fields(latest), _text(latest), stopped_by=stop)
-    if gate and played.score.strongest != 0:
+    if gate and any(match.score.strongest != 0 for match in played.matches):
         remark = f"--gate: {played.bots[0].name} is not shown to be the stronger."
         return Result(_fields(played), _text(played), remarks=[remark], status=1)
     return Result(_fields(played), _text(played))
 
 
-def _status(score: MatchScore, seconds: float) -> str:
+def _status(played: Match | Against, count: int) -> str:
+    score = played.matches[0].score
+    if isinstance(played, Against):
+        return f"{count:,}/{score.planned * len(played.matches):,} games, won {_share(played.overall)}"
     is_open_ended = score.sprt and score.planned == MAX_GAMES
     parts = [counted(score.played, "game") if is_open_ended else f"{score.played:,}/{score.planned:,} games"]
     if score.games:
@@ -105,28 +130,53 @@ def _status(score: MatchScore, seconds: float) -> str:
             parts.append(f"LLR {score.sprt.llr(score.pairs):.2f}")
     elif place := score.deals.mean_place(0):
         parts.append(f"mean place {_place(place)}")
-    if score.played:
-        parts.append(f"{score.played / seconds:.3g} games/s")
     return ", ".join(parts)
 
 
-def _text(match: Match) -> Lines:
-    score, names = match.score, [bot.name for bot in match.bots]
-    for given, name in match.renamed.items():
+def _text(played: Match | Against) -> Lines:
+    for given, name in played.matches[0].renamed.items():
         yield f'{given} plays as "{name}", since both ask for the same name.\n'
+    yield from _against_text(played) if isinstance(played, Against) else _table_text(played)
+    yield from _forfeits_text(played)
+    yield f"\nThe same deals again:  --seed {shlex.quote(played.seed)}"
+    if first := next((one.replays[min(one.replays)] for one in played.matches if one.replays), None):
+        yield f"Watch a game:          {command('replay', first)}"
+        yield f"Why it won or lost:    {command('report', '--league', first.parents[1], played.bots[0].name)}"
+    else:
+        yield "Keep the replays:      --out DIR"
+
+
+def _against_text(played: Against) -> Lines:
+    def row(match: Match) -> tuple[str, ...]:
+        score, estimate = match.score, match.score.pairs.estimate()
+        stronger = "cannot tell" if score.strongest is None else match.bots[score.strongest].name
+        return (
+            match.bots[1].name,
+            f"{score.wins[0]:,}–{score.wins[1]:,}",
+            f"{score.draws:,}",
+            "-" if score.win_rate is None else f"{score.win_rate:.1%}",
+            _elo(estimate) if estimate else "-",
+            f"{score.forfeits[0]:,}–{score.forfeits[1]:,}",
+            "ended: a bot did not start" if score.ended_by_no_start else stronger,
+        )
+
+    headings = (f"{played.bots[0].name} against", "score", "draws", "win rate", "Elo", "forfeits", "stronger")
+    yield from table(headings, map(row, played.matches), "lrrrrr")
+    deals = f"{counted(played.deals, 'deal')} played from both seats against all"
+    yield f"\nOverall win rate: {_share(played.overall)}, on the {deals}. Any intervals are 95%."
+
+
+def _share(mean: Mean | None) -> str:
+    return "-" if mean is None else f"{mean.value:.1%}" + (f" ± {mean.error:.1%}" if mean.error else "")
+
+
+def _table_text(match: Match) -> Lines:
+    score, names = match.score, [bot.name for bot in match.bots]
     yield from _duel_text(score, *names) if len(names) == 2 else _places_text(score, names)
     if 0 < (in_whole_deals := score.deals.total * len(names)) < len(score.games):
         figure = "The Elo rests" if len(names) == 2 else "The mean places rest"
         yield f"{figure} on the {in_whole_deals:,} games whose deals were played from every seat."
     yield f"\n{_conclusion(score, names)}"
-    yield from _forfeits_text(match)
-    yield f"\nThe same deals again:  --seed {shlex.quote(match.seed)}"
-    if match.replays:
-        first = match.replays[min(match.replays)]
-        yield f"Watch a game:          {command('replay', first)}"
-        yield f"Why it won or lost:    {command('report', '--league', first.parents[1], names[0])}"
-    else:
-        yield "Keep the replays:      --out DIR"
 
 
 def _places_text(score: MatchScore, names: list[str]) -> Lines:
@@ -198,10 +248,10 @@ def _test_conclusion(sprt: Sprt, accepted: Hypothesis | None, first: str) -> str
     return "The test has no answer yet. It needs more games."
 
 
-def _forfeits_text(match: Match) -> Lines:
+def _forfeits_text(played: Match | Against) -> Lines:
     """Each bot's first, with the end of its output."""
-    for bot, forfeits in zip(match.bots, match.score.forfeits, strict=True):
-        if not forfeits:
+    for bot in played.bots:
+        if not (match := next((one for one in played.matches if bot.name in one.first_forfeits), None)):
             continue
         game = match.first_forfeits[bot.name]
         header = game.replay.header
@@ -212,8 +262,21 @@ def _forfeits_text(match: Match) -> Lines:
         yield from quotation(game.outputs[seat].decode(errors="replace").strip(), last=12, width=300)
 
 
-def _fields(match: Match) -> dict[str, object]:
-    score, names = match.score, [bot.name for bot in match.bots]
+def _fields(match: Match | Against) -> dict[str, object]:
+    names = [bot.name for bot in match.bots]
+    about = {
+        "bots": names,
+        "digests": [bot.digest or None for bot in match.bots],
+        "seed": printable(match.seed),
+    }
+    if isinstance(match, Against):
+        return {
+            **about,
+            "overall": match.overall,
+            "deals": match.deals,
+            "matches": [*map(_fields, match.matches)],
+        }
+    score = match.score
     most_wins = alone_in(1, places_by([-wins for wins in score.wins]))
     sprt = score.sprt and {
         **vars(score.sprt),
@@ -222,9 +285,7 @@ def _fields(match: Match) -> dict[str, object]:
         "accepted": score.accepted,
     }
     return {
-        "bots": names,
-        "digests": [bot.digest or None for bot in match.bots],
-        "seed": printable(match.seed),
+        **about,
         "score": score.wins,
         "winner": None if most_wins is None else names[most_wins],
         "strongest": None if score.strongest is None else names[score.strongest],

@@ -1,16 +1,19 @@
 """Finds the bots of a match, and keeps them between matches, so that each is fetched and built once."""
 
+import fcntl
 import os
 import re
 import shlex
-import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from msgspec import Struct
+
 from referee.base.errors import InputError
-from referee.base.text import quoted, suggestion
+from referee.base.folder_lock import holding
+from referee.base.text import listed, quoted, suggestion
 from referee.bots.names import name_from_file, name_key
 from referee.bots.starters import NoSuchBotError, find_bot
 from referee.bots.store import Entered, Store, with_arguments
@@ -19,14 +22,24 @@ from referee.records.lines import Entrant
 from referee.runner.venue import Venue
 
 _ENTRANT_PREFIX = "league:"
+_WITH_VERSION = re.compile(r"(.*\S)@([^\s@]*)")
 _LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1|\[::1\]):[0-9]{1,5}")
-_ALWAYS_KEPT = 20
-_SECONDS_KEPT = 7 * 24 * 60 * 60  # longer than any match that may still be using it
+_BOTS_KEPT = 50
+
+
+class Contestant(Struct, frozen=True):
+    bot: Entrant
+    text: str  # names it again; one that is `in_league`, by its version
+    in_league: bool = False
+
+
+class _UnknownError(InputError):
+    """A shorter beginning of the text may still name a bot."""
 
 
 @contextmanager
 def kept_store(runtimes: tuple[str, ...] = ()) -> Iterator[Store]:
-    """In the user's cache, or where there can be none, for this once."""
+    """In the user's cache, or where there can be none, for this once. A match holds the bots that it uses."""
     usual = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "durak-referee")
     folder = Path(os.environ.get("REFEREE_CACHE") or usual, BOTS)
     with suppress(OSError):
@@ -41,8 +54,8 @@ def kept_store(runtimes: tuple[str, ...] = ()) -> Iterator[Store]:
         uses = sorted(
             ((home.stat().st_mtime, home.name) for home in folder.glob("[0-9a-f]" * 64)), reverse=True
         )
-        for used, digest in uses[_ALWAYS_KEPT:]:
-            if time.time() - used > _SECONDS_KEPT:
+        for _, digest in uses[_BOTS_KEPT:]:
+            with suppress(BlockingIOError), holding(folder / digest, fcntl.LOCK_EX | fcntl.LOCK_NB):
                 store.discard(digest)
 
 
@@ -53,7 +66,7 @@ def address_in(bot: str) -> str | None:
     return f"unix:{os.path.abspath(bot)}" if os.path.exists(bot) and Path(bot).is_socket() else None
 
 
-def contestant(text: str, store: Store, entered: Entered | None, venue: Venue) -> Entrant:
+def contestant(text: str, store: Store, entered: Entered | None, venue: Venue) -> Contestant:
     """`text` is a path, a sample's name or an entrant's, and may go on with arguments: `mybot --depth 3`."""
     found, arguments = _find_with_arguments(text, entered)
     if any("\ud800" <= char <= "\udfff" for char in "".join(arguments)):  # Python's stand-ins for such bytes
@@ -66,17 +79,39 @@ def contestant(text: str, store: Store, entered: Entered | None, venue: Venue) -
         if not store.has(bot.digest):
             store.unpack(bot.digest, entered.store.pack(bot.digest))
     os.utime(store.root / bot.digest)
+    entries = entered.versions.values() if entered else ()
+    if owner := next(
+        (one.name for versions in entries for one in versions if one.digest == bot.digest), None
+    ):
+        version = f"{_ENTRANT_PREFIX}{owner}@{bot.digest}"
+        text = shlex.join([version, *arguments]) if arguments else version
     if arguments:
         bot = Entrant(
             name_from_file(" ".join([bot.name, *arguments])), with_arguments(store, bot.digest, arguments)
         )
         os.utime(store.root / bot.digest)
-    return bot
+    return Contestant(bot, text, in_league=bool(owner))
+
+
+def fetch_again(one: Contestant, store: Store, copies: Store, entered: Entered | None, venue: Venue) -> None:
+    """Put this very version in `store`, whatever has become of its source."""
+    digest, why = one.bot.digest, f"{quoted(one.text, 200)} has changed. Put back what it was."
+    if not store.is_intact(digest):
+        store.discard(digest)
+        try:
+            if copies.is_intact(digest):
+                store.unpack(digest, copies.pack(digest))
+            else:
+                contestant(one.text, store, entered, venue)
+        except InputError as error:
+            why = str(error)
+    if not store.has(digest):
+        raise InputError(f"The match cannot go on without the version of {one.bot.name} that it had. {why}")
 
 
 def _find_with_arguments(text: str, entered: Entered | None) -> tuple[Path | Entrant, list[str]]:
     """A path or a name may hold spaces, so the bot is the longest beginning of `text` that names one."""
-    with suppress(InputError):
+    with suppress(_UnknownError):
         return _find(text, entered), []
     try:
         words = shlex.split(text)
@@ -86,7 +121,7 @@ def _find_with_arguments(text: str, entered: Entered | None) -> tuple[Path | Ent
         words = []
     first_flag = next((index for index, word in enumerate(words) if index and word.startswith("-")), None)
     for length in range(first_flag or len(words) - 1, 0, -1):
-        with suppress(InputError):
+        with suppress(_UnknownError):
             return _find(" ".join(words[:length]), entered), words[length:]
     return _find(" ".join(words[:first_flag]) if first_flag else text, entered), []  # raises, with advice
 
@@ -94,13 +129,18 @@ def _find_with_arguments(text: str, entered: Entered | None) -> tuple[Path | Ent
 def _find(text: str, entered: Entered | None) -> Path | Entrant:
     """A path or a sample comes before an entrant, unless the name is written `league:NAME`."""
     name = text.removeprefix(_ENTRANT_PREFIX)
-    by_key = {name_key(known): bot for known, bot in (entered.bots if entered else {}).items()}
+    by_key = {name_key(known): each for known, each in (entered.versions if entered else {}).items()}
     try:
         return find_bot(text)
     except NoSuchBotError as error:
-        if bot := by_key.get(name_key(name)):
-            return bot
-        advice = suggestion(name, list(dict.fromkeys(bot.name for bot in by_key.values())))
+        if versions := by_key.get(name_key(name)):  # first, since a name may hold an @
+            return versions[-1]
+        parts = _WITH_VERSION.fullmatch(name)
+        if parts and (versions := by_key.get(name_key(parts[1]))):
+            return _version(versions, parts[2].lower())
+        advice = suggestion(parts[1] if parts else name, [each[-1].name for each in by_key.values()])
+        if entered and (entered.is_erased(name) or (parts and entered.is_erased(parts[1]))):
+            raise InputError(f"The entrant {quoted(name)} was erased, with all its versions.") from None
         if name != text and not by_key:
             problem = f"{quoted(text)} needs a league with entrants. Name one with --league."
         elif name != text:
@@ -108,5 +148,18 @@ def _find(text: str, entered: Entered | None) -> Path | Entrant:
         elif by_key and advice != error.advice:
             problem = f"{error} Nor has the league an entrant {quoted(name)}. {advice}"
         else:
-            raise
-        raise InputError(problem) from None
+            problem = str(error)
+        raise _UnknownError(problem) from None
+
+
+def _version(versions: Sequence[Entrant], prefix: str) -> Entrant:
+    """Its name has the digest as `referee bots` shows it, which tells two versions apart."""
+    name, fitting = versions[-1].name, {one.digest: one for one in versions if one.digest.startswith(prefix)}
+    if len(fitting) == 1 and prefix:
+        digest, bot = fitting.popitem()
+        return Entrant(f"{name}@{digest[:12]}", digest, bot.source_digest)
+    if len(fitting) > 1 and prefix:
+        choices = listed([digest[:12] for digest in fitting])
+        raise InputError(f"{quoted(prefix)} fits the versions {choices} of {name}. Give more digits.")
+    listing = shlex.join(["referee", "bots", name])
+    raise InputError(f"{name} has no version {quoted(prefix)}. `{listing}` lists those that it has.")

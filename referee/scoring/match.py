@@ -4,7 +4,7 @@ Among three or more bots its unit is a deal, played once with each bot in each s
 """
 
 from bisect import bisect, insort
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from math import comb
 from typing import NamedTuple
@@ -129,6 +129,17 @@ class MatchScore:
         if bots == 2:
             self.pairs = self.pairs.after(sum(0.5 if one.winner is None else one.winner == 0 for one in deal))
         return True
+
+
+def shares_by_deal(scores: Sequence[MatchScore]) -> Counter[float]:
+    """What the first bot took of each deal that it has played from both seats against every opponent.
+
+    One deal's luck bears on all its games, so it is the deals that an interval may take for independent.
+    """
+    points = defaultdict[int, list[float]](list)
+    for game in (game for score in scores for game in score.games if game.reason is not Reason.NO_START):
+        points[deal_of(game.number, 2)].append(0.5 if game.winner is None else game.winner == 0)
+    return Counter(sum(won) / len(won) for won in points.values() if len(won) == 2 * len(scores))
 
 
 class DealPlaces:

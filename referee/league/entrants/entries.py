@@ -35,10 +35,14 @@ def require_entry(league: League, name: str) -> Entry:
 
 
 def entered_bots(league: League) -> Entered:
-    """For a match to name: the current version of each, the withdrawn too."""
-    all_of = league.entrants.names().all_of
-    bots = {name: entry.entrant for entry in list_entries(league) for name in all_of(entry.name)}
-    return Entered(league.folder, league.store, bots)
+    """For a match to name: every version of each, the withdrawn too."""
+    names = league.entrants.names()
+    versions = {
+        name: [Entrant(entry.name, one.digest, one.source_digest, one.house) for one in entry.versions]
+        for entry in list_entries(league)
+        for name in names.all_of(entry.name)
+    }
+    return Entered(league.folder, league.store, versions, names.is_erased)
 
 
 def enter(registry: Registry, bot: Entrant, source: str, *, late: bool = False) -> Entry:

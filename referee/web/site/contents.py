@@ -165,8 +165,9 @@ def match_contents(match: Results) -> dict[str, Item]:
 
 
 def _match_page(address: str, template: str, games: Sequence[GameSummary]) -> dict[str, Item]:
-    links = [
-        addresses.game(Path(_MATCH, game.series, game.replay.name), game.disputed_move or 0) for game in games
-    ]
-    make = partial(render_page, address, template, live=False, games=games, links=links, is_match=True)
+    tables: dict[frozenset[str], dict[str, GameSummary]] = {}  # with --against, one for each opponent
+    for game in games:
+        link = addresses.game(Path(_MATCH, game.series, game.replay.name), game.disputed_move or 0)
+        tables.setdefault(frozenset(game.bots), {})[link] = game
+    make = partial(render_page, address, template, live=False, tables=[*tables.values()], is_match=True)
     return {address: Item(make)}
