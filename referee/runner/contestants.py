@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from msgspec import Struct
 
-from referee.base.errors import InputError
+from referee.base.errors import InputError, RefusalError
 from referee.base.folder_lock import holding
 from referee.base.text import listed, quoted, suggestion
 from referee.bots.names import name_from_file, name_key
@@ -80,9 +80,8 @@ def contestant(text: str, store: Store, entered: Entered | None, venue: Venue) -
             store.unpack(bot.digest, entered.store.pack(bot.digest))
     os.utime(store.root / bot.digest)
     entries = entered.versions.values() if entered else ()
-    if owner := next(
-        (one.name for versions in entries for one in versions if one.digest == bot.digest), None
-    ):
+    owners = (one.name for versions in entries for one in versions if one.digest == bot.digest)
+    if owner := max(owners, key=bot.name.startswith, default=None):  # twins may have handed in the same
         version = f"{_ENTRANT_PREFIX}{owner}@{bot.digest}"
         text = shlex.join([version, *arguments]) if arguments else version
     if arguments:
@@ -103,7 +102,7 @@ def fetch_again(one: Contestant, store: Store, copies: Store, entered: Entered |
                 store.unpack(digest, copies.pack(digest))
             else:
                 contestant(one.text, store, entered, venue)
-        except InputError as error:
+        except (InputError, RefusalError) as error:
             why = str(error)
     if not store.has(digest):
         raise InputError(f"The match cannot go on without the version of {one.bot.name} that it had. {why}")

@@ -223,7 +223,7 @@ def resume_match(
     with reopened(out) as plan, ExitStack() as cleanup:
         _require_playable(len(plan.contestants), plan.against, plan.games, plan.sprt, plan.conditions.rules)
         played = _saved(plan, out, logs)
-        if wanted := {bot: None for one in played.matches if not one.score.is_over for bot in one.bots}:
+        if wanted := _still_playing(played):
             store = cleanup.enter_context(kept_store(venue.dependencies.runtimes))
             for one in (one for one in plan.contestants if one.bot in wanted):
                 if not one.bot.digest:
@@ -233,7 +233,7 @@ def resume_match(
                     )
                 fetch_again(one, store, copies_in(out), entered, venue)
                 _hold(one.bot, store, cleanup)
-            venue.require_ready(store, list(wanted), out, plan.conditions, entered=False)
+            venue.require_ready(store, wanted, out, plan.conditions, entered=False)
             _play(plan, played, store, venue, out, logs, on_progress)
         for match in played.matches:
             match.stop(out)
@@ -283,9 +283,8 @@ def _play(
     on_progress: OnProgress,
 ) -> None:
     on_progress(played)
-    bots = list({bot: None for match in played.matches if not match.score.is_over for bot in match.bots})
     attached = {one.bot.name: one.text for one in plan.contestants if not one.bot.digest}
-    with venue.open_tables(store, bots, plan.conditions) as tables, ExitStack() as cleanup:
+    with venue.open_tables(store, _still_playing(played), plan.conditions) as tables, ExitStack() as cleanup:
         jobs = (
             job
             for batch in batches(
@@ -299,8 +298,13 @@ def _play(
         for game in play_jobs(lambda: next(jobs, None), tables, logs=logs):
             _match_of(game, played).take(game, out)
             on_progress(played)
-            if all(match.score.is_over for match in played.matches):
-                break
+            scores = [match.score for match in played.matches]
+            if all(one.is_over for one in scores) and any(len(one.games) < one.planned for one in scores):
+                break  # after the last planned game the tables come free by themselves, for the next match
+
+
+def _still_playing(played: Match | Against) -> list[Entrant]:
+    return list({bot: None for match in played.matches if not match.score.is_over for bot in match.bots})
 
 
 def _match_of(game: PlayedGame, played: Match | Against) -> Match:

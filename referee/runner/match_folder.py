@@ -1,4 +1,4 @@
-"""A match's folder: who may play in it, the plan by which a stopped match goes on, and its games so far.
+"""A match's folder: its lock, the plan by which a stopped match goes on, and its games so far.
 
 What is no game lies in a hidden folder, which the readers of replays and a shell's `*` pass over.
 """

@@ -106,6 +106,10 @@ class TablePool:
     def close(self) -> None:
         self.at_close.close()
 
+    @property
+    def is_idle(self) -> bool:
+        return not self._busy()
+
     def has_room(self) -> bool:
         return len(self._busy()) < self.size
 

@@ -1,7 +1,7 @@
 """Where and how bots are built and run."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -34,6 +34,31 @@ class Terms(Protocol):
     def build(self) -> BuildLimits: ...
 
 
+@dataclass
+class _Kept:
+    """What one match leaves to the next."""
+
+    tried: set[object] = field(default_factory=set)
+    idle: list[tuple[object, TablePool]] = field(default_factory=list)  # one for each thread that plays
+
+    @contextmanager
+    def tables(self, purpose: object, new: TablePool) -> Iterator[TablePool]:
+        served, pool = purpose, new
+        with suppress(IndexError):
+            served, pool = self.idle.pop()
+        if served != purpose:
+            pool.close()
+            pool = new
+        pool.size = new.size
+        try:
+            yield pool
+        finally:
+            if pool.is_idle:
+                self.idle.append((purpose, pool))
+            else:
+                pool.close()
+
+
 @dataclass(frozen=True)
 class Venue:
     """Only nights and matches go to a cluster. Builds, checks and reruns are always on this machine."""
@@ -45,6 +70,7 @@ class Venue:
     _: KW_ONLY
     dependencies: DependencyPolicy = field(default_factory=DependencyPolicy)  # a league puts in its own
     build: BuildLimits = field(default_factory=BuildLimits)  # and so here
+    _kept: _Kept | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if self.scheduler is None or self.unencrypted:
@@ -58,6 +84,16 @@ class Venue:
 
     def under(self, settings: Terms) -> Self:
         return replace(self, dependencies=settings.dependencies, build=settings.build)
+
+    @contextmanager
+    def kept_open(self) -> Iterator[Self]:
+        """For many short matches: the sandbox is tried once, and the tables stay. Bots still start afresh."""
+        kept = _Kept()
+        try:
+            yield replace(self, _kept=kept)
+        finally:
+            while kept.idle:
+                kept.idle.pop()[1].close()
 
     def take_in(
         self, store: Store, submission: Path, private: Path | None = None, *, nameless: bool = False
@@ -106,7 +142,10 @@ class Venue:
     def require_ready_here(self, store: Store, bots: Iterable[Entrant], private: Path) -> None:
         """Raise unless each bot is whole and has its runtime, the sandbox holds, and `private` is hidden."""
         self.require_runnable(store, bots, private)
-        require_protection(self.isolation, store.root)
+        tried = self._kept.tried if self._kept else set()
+        if (self.isolation, store.root) not in tried:
+            require_protection(self.isolation, store.root)
+            tried.add((self.isolation, store.root))
 
     def require_runnable(self, store: Store, bots: Iterable[Entrant], private: Path) -> None:
         """All of that but the trial of the sandbox, which takes the time."""
@@ -128,7 +167,9 @@ class Venue:
         """Local tables write each game move by move under `folder`."""
         if self.scheduler is None:
             count = table_count(conditions.limits, self.jobs, conditions.rules.players)
-            return closing(TablePool(count, store, self.isolation, folder))
+            pool = TablePool(count, store, self.isolation, folder)
+            purpose = (store.root, self.isolation, self.dependencies.runtimes, folder)
+            return self._kept.tables(purpose, pool) if self._kept else closing(pool)
         from referee.runner.cluster.tables import cluster_tables
 
         return cluster_tables(self, store, bots, conditions)

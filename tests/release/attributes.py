@@ -63,6 +63,7 @@ def _of_nights(folder):
     yield "submit", api.submit(league, "greedy", name="greedy", check=False)
     yield "play_night", api.play_night(league)
     yield "play_match", api.play_match("greedy", "random", games=2, out=folder / "match")
+    yield "play_match against", api.play_match("greedy", against=["random"], games=2)
     with running_relay() as relay:
         yield "announce", api.announce(league, league.settings([f"beacon={relay.url}"]))
 

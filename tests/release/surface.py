@@ -48,6 +48,7 @@ _COMMANDS = (
     "check mybot",
     "submit mybot",
     "match greedy random --games 2 --sprt --out match",
+    "match greedy --against random --games 2",
     "roster {here}/format-2/class/class.csv",
     "import {here}/format-2/class/download --no-check",
     "grades",
@@ -82,7 +83,7 @@ def json_fields(folder):
     with running_relay() as relay:
         for command in _COMMANDS:
             words = command.format(here=HERE, first=first, relay=relay.url).split()
-            label = " ".join([words[0], *{"--dry-run", "--season"}.intersection(words)])
+            label = " ".join([words[0], *{"--against", "--dry-run", "--season"}.intersection(words)])
             yield from (f"{label} {field}" for field in _fields(referee_json(*words, cwd=folder)))
 
 
