@@ -26,11 +26,11 @@ def _with_three_bots(tmp_path, monkeypatch):
 
 def test_each_opponent_gets_the_match_that_it_would_have_had_alone_and_every_reader_agrees(tmp_path):
     words = ("-n", 10, "--seed", "all", *AMPLE)
-    played = referee_json("match", "first.py", "--against", "random", "first.py", *words, "--out", "out")
-    assert played["bots"] == ["first", "random", "first (2)"]
-    against_random, against_itself = played["matches"]
-    alone = referee_json("match", "first.py", "random", *words)
-    assert against_random | {"games": None, "format": 1} == alone | {"games": None}
+    played = referee_json("match", "first.py", "--against", "greedy", "first.py", *words, "--out", "out")
+    assert played["bots"] == ["first", "greedy", "first (2)"]
+    against_greedy, against_itself = played["matches"]
+    alone = referee_json("match", "first.py", "greedy", *words)
+    assert against_greedy | {"games": None, "format": 1} == alone | {"games": None}
     assert against_itself["pairs"] == [0, 0, 5, 0, 0]
     paths = [[tmp_path / game["replay"] for game in match["games"]] for match in played["matches"]]
     decks = [[read_replay(path).header.deck for path in own] for own in paths]
@@ -47,7 +47,7 @@ def test_each_opponent_gets_the_match_that_it_would_have_had_alone_and_every_rea
     assert {row["opponent"]: [row["games_won"], row["games_lost"]] for row in rivals} == scores
     assert len(referee_json("games", "--league", "out")["games"]) == 20
     assert referee_json("dataset", "out", "--out", "games.parquet")["games"] == 20
-    assert len(referee_json("analyse", "out", "--bot", "random")["games"]) == 10
+    assert len(referee_json("analyse", "out", "--bot", "greedy")["games"]) == 10
     assert referee_json("site", "site", "--league", "out")["games"] == 20
     shown = re.findall(r"<bdi>([^<]*)</bdi> <b>(\d+)</b>", (tmp_path / "site/index.html").read_text())
     assert shown == [
