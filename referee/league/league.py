@@ -6,6 +6,7 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from importlib import resources
 from os import PathLike
 from pathlib import Path
@@ -94,8 +95,8 @@ class League:
                     pass
         return league
 
-    def settings(self, overrides: Iterable[str] | None = None) -> Settings:
-        return settings_for(self.folder, overrides)
+    def settings(self, overrides: Iterable[str] | None = None, only: Iterable[str] | None = None) -> Settings:
+        return replace(settings_for(self.folder, overrides), only=tuple(only or ()))
 
     @contextmanager
     def database(self, *, may_be_lost: bool = False) -> Iterator[sqlite3.Connection]:

@@ -7,12 +7,11 @@ last line, is the seal of the lines before it.
 
 from __future__ import annotations
 
-import io
-import sys
-from collections.abc import Iterable, Mapping
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Generic, NamedTuple, TypeVar
+from typing import Annotated, BinaryIO, Generic, NamedTuple, TypeVar
 
 import msgspec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -36,13 +35,13 @@ from referee.records.formats import (
     with_format,
 )
 from referee.records.layout import NIGHT_RECORD, PLAN
-from referee.records.lines import SETTINGS, Conditions, Digest, Entrant, Ordinal, Replay, Seat
-from referee.records.seal import Seal, make_seal, read_sealed, seal_line
+from referee.records.lines import SETTINGS, Conditions, Digest, Entrant, Ordinal, Seat
+from referee.records.seal import Seal, read_sealed, seal_for, seal_line
 from referee.scoring.formats import Format
 from referee.scoring.rulings import Ruling
 from referee.scoring.scoreboard import Scoreboard
 from referee.scoring.seeds import night_key
-from referee.scoring.series import Point, Reason, Series
+from referee.scoring.series import GameResult, Point, Reason, Series
 from referee.scoring.standings import Standing
 
 MAX_ATTEMPTS_IN_A_SERIES = 2_000  # five times the games of the longest series that settings allow
@@ -74,7 +73,8 @@ class Plan(Struct, frozen=True, kw_only=True, tag="plan"):
 
     def night_key(self, secret: bytes) -> bytes:
         digests = (entrant.digest for entrant in self.entrants if not entrant.house)
-        return night_key(secret, digests, self.beacon.randomness if self.beacon else None)
+        randomness = self.beacon.randomness if self.beacon else None
+        return night_key(secret, None if self.schedule.is_exam else digests, randomness)
 
     def scoreboard(self) -> Scoreboard:
         """The night before its first game."""
@@ -94,7 +94,7 @@ _RECORD_SETTINGS = {**_PLAN_SETTINGS, "plan": _PLAN_SETTINGS, "ruling": Ruling}
 """The members of a record in which a reader must know every key."""
 
 
-class GameEntry(Struct, frozen=True, omit_defaults=True):
+class GameEntry(Struct, frozen=True, omit_defaults=True, gc=False):
     """One replay, void or not."""
 
     game: Ordinal
@@ -258,24 +258,33 @@ class Sealed(NamedTuple, Generic[_R]):
     seal: Seal
 
 
-def sealed_record(record: Record, key: Ed25519PrivateKey) -> tuple[bytes, Seal]:
-    """The file's bytes. Each member has a line, and so has each item of a list, so that it reads well."""
-    text = io.BytesIO()  # a large night's record is built in one piece, and never copied
-    text.write(b'{"type":%s,\n' % _json(record.__struct_config__.tag))
+def write_sealed(file: BinaryIO, record: Record, key: Ed25519PrivateKey) -> Seal:
+    digest = hashlib.sha256()
+    for piece in _pieces(record):
+        digest.update(piece)
+        file.write(piece)
+    seal = seal_for("record", digest.hexdigest(), key)
+    file.write(seal_line("record", seal))
+    return seal
+
+
+def _pieces(record: Record) -> Iterator[bytes]:
+    """Each member has a line, and so has each item of a list, so that it reads well.
+
+    An iterator may stand for a list, so that a large night's games are never all in memory.
+    """
+    yield b'{"type":%s,\n' % _json(record.__struct_config__.tag)
     left_out = unused_members(record)
     for name, value in msgspec.structs.asdict(with_format(record)).items():
         if name in left_out:
             continue
-        text.write(b'"%s":' % name.encode())
-        if isinstance(value, tuple) and value:
-            for index, item in enumerate(value):
-                text.write((b",\n " if index else b"[\n ") + _json(item))
-            text.write(b"],\n")
-        else:
-            text.write(_json(value) + b",\n")
-    seal = make_seal("record", text.getvalue(), key)
-    text.write(seal_line("record", seal))
-    return text.getvalue(), seal
+        items = iter(value if isinstance(value, tuple | Iterator) else ())
+        if (first := next(items, None)) is None:
+            yield b'"%s":%s,\n' % (name.encode(), _json(value))
+            continue
+        yield b'"%s":[\n %s' % (name.encode(), _json(first))
+        yield from (b",\n " + _json(item) for item in items)
+        yield b"],\n"
 
 
 def _json(value: object) -> bytes:
@@ -307,18 +316,10 @@ def name_at(side: int | None, names: tuple[str, ...]) -> str | None:
     return None if side is None else names[side]
 
 
-def game_entry(replay: Replay, sha256: str) -> GameEntry:
-    header, result = replay.header, replay.game_result
-    winner = name_at(result.winner, header.names)
-    # A night holds an entry for each of its games, so they share their copies of a name.
+def game_entry(result: GameResult, names: tuple[str, ...], sha256: str) -> GameEntry:
+    winner = name_at(result.winner, names)
     return GameEntry(
-        header.game,
-        header.attempt,
-        sha256,
-        winner and sys.intern(winner),
-        result.reason,
-        result.places,
-        result.forfeiters,
+        result.number, result.attempt, sha256, winner, result.reason, result.places, result.forfeiters
     )
 
 

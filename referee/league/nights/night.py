@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from referee.base.errors import InputError
 from referee.records.documents import (
@@ -28,6 +30,7 @@ from referee.scoring.rulings import Ruling
 from referee.scoring.series import Series
 
 UNFINISHED = "unfinished"
+_DIGEST_SIZE = 32
 
 
 class Night:
@@ -36,11 +39,11 @@ class Night:
         self.plan = plan
         self.key = key  # the public key that signed it
         self.scoreboard = plan.scoreboard()
-        self.record: Sealed[NightRecord] | None = None
+        self.record: Sealed[NightRecord] | None = None  # without its series, which the scoreboard has
         self.awaits_record = True  # the night's own, or the sequel of its last ruling
         self.listed: dict[str, GameEntry] = {}  # by the records from which it was loaded
         self._damaged: dict[Path, Finding] = {}
-        self._unlisted: defaultdict[str, list[GameEntry]] = defaultdict(list)
+        self._unlisted = defaultdict[str, bytearray](bytearray)  # by series, its latest games' digests
 
     @staticmethod
     def lies_in(folder: Path) -> bool:
@@ -61,7 +64,8 @@ class Night:
             record, seal = records[folder / NIGHT_RECORD]
             assert isinstance(record, NightRecord)
             night = Night(folder, record.plan, seal.key)
-            night.record, night.scoreboard = Sealed(record, seal), rescore(records)
+            night.take_record(record, seal)
+            night.scoreboard = rescore(records)
             night.listed = listed_games(records.values())
             night.awaits_record = bool(night.rulings) and not night.scoreboard.is_over
         else:
@@ -99,17 +103,20 @@ class Night:
 
     def take_game(self, replay: Replay, seal: Seal) -> list[Series]:
         """Count a game that has been saved. Returns the series that its result opens."""
-        self._unlisted[replay.header.series].append(game_entry(replay, seal.sha256))
+        self._unlisted[replay.header.series] += bytes.fromhex(seal.sha256)
         return self.scoreboard.record(replay.header.series, replay.game_result)
+
+    def take_record(self, record: NightRecord, seal: Seal) -> None:
+        self.record = Sealed(replace(record, series=()), seal)
 
     def take_ruling(self, ruling: Ruling) -> None:
         self.scoreboard.apply(ruling)
         self.awaits_record = not self.scoreboard.is_over
 
-    def unlisted_series(self) -> tuple[SeriesEntry, ...]:
+    def unlisted_series(self) -> Iterator[SeriesEntry]:
         """What the next record must list: the whole schedule at first, and later the series that went on."""
-        return tuple(
-            series_entry(series, self._unlisted.get(series.id, ()))
+        return (
+            series_entry(series, self._unlisted_games(series))
             for series in self.scoreboard.series.values()
             if series.id in self._unlisted or not self.rulings
         )
@@ -134,6 +141,11 @@ class Night:
         stranded = Finding(Kind.MISSING, None, "a game or ruling that comes before it is damaged or gone")
         paths = sorted(set(self.folder.glob("*/game-*.jsonl")) - counted)
         return {path: self._damaged.get(path, stranded) for path in paths}
+
+    def _unlisted_games(self, series: Series) -> Iterator[GameEntry]:
+        digests = self._unlisted.get(series.id, b"").hex(" ", _DIGEST_SIZE).split()
+        for result, digest in zip(series.history[len(series.history) - len(digests) :], digests, strict=True):
+            yield game_entry(result, series.bots, digest)
 
     def _read_games(self) -> None:
         waiting = [series.id for series in self.scoreboard.open_series()]
