@@ -6,6 +6,7 @@ The rest is private.
 
 from referee.base.errors import HostError, InputError, RefereeError, RefusalError
 from referee.classroom.enrol import enrol, list_roster
+from referee.classroom.gradebook import export_marks
 from referee.classroom.grades import grades
 from referee.classroom.importing import import_download
 from referee.classroom.sources import export_sources, find_copies
@@ -33,6 +34,7 @@ from referee.runner.venue import Venue
 from referee.sandbox.isolation import Isolation
 from referee.scoring.rulings import Action, Ruling
 from referee.scoring.statistics import Sprt
+from referee.web.feedback import write_feedback
 from referee.web.remote.verifying import verify
 
 __all__ = [
@@ -56,6 +58,7 @@ __all__ = [
     "enrol",
     "entered_bots",
     "erase",
+    "export_marks",
     "export_sources",
     "file_dispute",
     "find_copies",
@@ -84,4 +87,5 @@ __all__ = [
     "verify",
     "waiting_uploads",
     "withdraw",
+    "write_feedback",
 ]

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from enum import StrEnum
+from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from referee.base.errors import InputError
 from referee.base.files import read_bytes, require_replaceable, write_atomically
 from referee.base.limits import MIB
 from referee.base.text import quoted, spreadsheet_text
+from referee.classroom.grades import Grades
 from referee.league.entrants.details import (
     Column,
     Details,
@@ -26,6 +28,7 @@ from referee.league.entrants.details import (
     spellings,
     value_of,
 )
+from referee.league.settings import SETTINGS_FILE
 
 Marks = Sequence[tuple[Details, float]]
 
@@ -45,6 +48,20 @@ class _Sheet(NamedTuple):
     advice: str
 
 
+def export_marks(
+    grades: Grades, system: str, out: str | PathLike[str], assignment: str = "Durak"
+) -> list[str]:
+    """`system` is "canvas" or "moodle". Returns what to tell the teacher."""
+    if grades.out_of is None:
+        raise InputError(f"A gradebook takes marks. Fill in [marks] in the league's {SETTINGS_FILE}.")
+    if all(grade.mark is None for grade in grades.people):
+        raise InputError(
+            " ".join(["Nobody has a mark, so there is nothing for the gradebook.", *grades.warnings])
+        )
+    marks = [(grade.details, grade.mark) for grade in grades.people]
+    return write_gradebook(Gradebook(system), marks, grades.out_of, Path(out), assignment)
+
+
 def write_gradebook(
     system: Gradebook,
     marks: Sequence[tuple[Details, float | None]],
@@ -52,12 +69,11 @@ def write_gradebook(
     out: Path,
     assignment: str = "Durak",
 ) -> list[str]:
-    """Returns what to tell the teacher. It replaces only a file with the same headings."""
+    """It replaces only a file with the same headings."""
     is_plain = 0 < len(assignment) <= 255 and spreadsheet_text(assignment).strip() == assignment
     if not is_plain or assignment in _CANVAS_HEADINGS or _CANVAS_TOTALS.search(assignment):
         raise InputError(f"A gradebook would not take {quoted(assignment)} for an assignment. Rename it.")
-    if not (marked := [(details, mark) for details, mark in marks if mark is not None]):
-        raise InputError("Nobody has a mark, so there is nothing for the gradebook.")
+    marked = [(details, mark) for details, mark in marks if mark is not None]
     if system is Gradebook.CANVAS:
         names = Counter(min(spellings(real_name(details))) for details, _ in marks)
         sheet = _canvas(marked, out_of, assignment, names)

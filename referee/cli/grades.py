@@ -5,13 +5,12 @@ from pathlib import Path
 
 from referee.base.errors import InputError
 from referee.base.text import counted, listed
-from referee.classroom.gradebook import Gradebook, write_gradebook
+from referee.classroom.gradebook import Gradebook, export_marks
 from referee.classroom.grades import Grade, Grades, Grading, HouseResult
 from referee.cli.options import LEAGUE, option
 from referee.cli.output import Lines, Result, Rows, StatusLine, keep_output_private, table
 from referee.league.entrants.details import cell_of, headings_of
 from referee.league.league import League
-from referee.league.settings import SETTINGS_FILE
 
 _FIGURES = ("%", "% low", "% high", "games")
 
@@ -38,7 +37,7 @@ def grades(
     keep_output_private()
     found, wrote, fields = Grading(League(league), night, season).of_all(), [], dict[str, object]()
     if gradebook and out:
-        wrote += _export(found, gradebook, out, assignment, league)
+        wrote += export_marks(found, gradebook, out, assignment)
         fields["file"] = out
     if feedback:
         from referee.web.feedback import write_feedback  # it loads the viewer
@@ -55,15 +54,6 @@ def grades(
     text = chain(_grades_text(found), ["", *wrote] if wrote else [])
     warnings = [f"Warning: {warning[0].lower()}{warning[1:]}" for warning in found.warnings]
     return Result({**vars(found), **fields}, text, _grades_rows(found), warnings, has_real_names=True)
-
-
-def _export(found: Grades, gradebook: Gradebook, out: Path, assignment: str, league: Path) -> list[str]:
-    if found.out_of is None:
-        raise InputError(f"A gradebook takes marks. Fill in [marks] in {league / SETTINGS_FILE}.")
-    if all(grade.mark is None for grade in found.people):
-        raise InputError(" ".join(["Nobody has a mark.", *found.warnings]))
-    marks = [(grade.details, grade.mark) for grade in found.people]
-    return write_gradebook(gradebook, marks, found.out_of, out, assignment)
 
 
 def _grades_text(found: Grades) -> Lines:

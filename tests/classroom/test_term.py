@@ -95,7 +95,7 @@ def test_the_grades_file_has_everyone_under_the_gradebooks_keys(term):
             "rank",
             "forfeits",
         ),
-        *("yardstick %", "yardstick % low", "yardstick % high", "yardstick games"),
+        *("yardstick %", "yardstick % low", "yardstick % high", "yardstick games", "refusal"),
     ]
     assert [row[:3] + row[6:10] for row in rows] == [
         ["Doe, Jane", "1041", "0070001", "played", "false", "1", "0"],

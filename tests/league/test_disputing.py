@@ -125,7 +125,7 @@ def test_the_evidence_and_a_rerun_tell_of_a_ruling(league):
 
 def test_a_stop_just_after_the_ruling_is_signed_leaves_the_dispute_answered(league, monkeypatch):
     game, _ = dispute_forfeit(league)
-    monkeypatch.setattr("referee.league.nights.play.index_with_games", lambda *_: sys.exit(137))
+    monkeypatch.setattr("referee.league.nights.play.index_ruling", lambda *_: sys.exit(137))
     with pytest.raises(SystemExit):
         answer_dispute(league, 1, "void", "The host was swapping", venue=InProcess())
     monkeypatch.undo()

@@ -139,7 +139,7 @@ def test_a_receipt_fits_the_night_that_it_was_promised(pair):
         assert (report.problems, report.receipts, report.notes) == ([], 1, [])
     no_night = "broken-chain: no night here was dealt from the secret that it promises"
     assert only_finding(receipt, practice).endswith(
-        f"{no_night}, as a night with --seed or --practice never is."
+        f"{no_night}, as a night with --seed, --practice or --only never is."
     )
 
 

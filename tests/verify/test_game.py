@@ -20,7 +20,7 @@ GAME = played()
 CUT_FOR_SEAT_0 = played(key=b"KEY")
 VOID = Void(Blame.HOST, "the power failed")
 DRAWING = Conditions(Rules(ending="draw"))
-WHEN_TO_CUT = "there is a cut before a series' first game and a match's games, and no others"
+WHEN_TO_CUT = "there is a cut before a series' first game and each game of a match or an exam, and no others"
 
 
 def taking(microseconds):

@@ -109,7 +109,7 @@ def test_an_edited_file_is_told_from_a_wrong_verdict_and_both_name_the_line():
 
 def test_a_newer_format_is_told_from_an_edit_of_the_number():
     newer = b'{"type":"game","format":99}\n{"type":"shuffle"}\n'
-    advice = "f:1: newer-format: it is in format 99, and this referee reads up to 4. Upgrade durak-referee."
+    advice = "f:1: newer-format: it is in format 99, and this referee reads up to 5. Upgrade durak-referee."
     assert said(sealed(newer)) == said(newer) == advice
     assert check_content(FILE.replace(b'"format":1', b'"format":99')).finding.kind == "edited"
 

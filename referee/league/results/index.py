@@ -148,7 +148,12 @@ def behind(league: League, db: sqlite3.Connection, records: Mapping[str, int]) -
 
 def load_and_index(db: sqlite3.Connection, folder: Path) -> Night:
     night = Night.load(folder)
-    index_with_games(db, night)
+    games = _games_of(night, night.scoreboard.series.values())
+    with transaction(db):
+        for table in ("series", "series_sides", "games", "game_sides"):
+            db.execute(f"DELETE FROM {table} WHERE night = ?", (night.id,))
+        _write_night(db, night, night.scoreboard.series)
+        _index_games(db, games)
     return night
 
 
@@ -163,15 +168,6 @@ def _games_of(night: Night, all_series: Iterable[Series]) -> list[Rows]:
         game_rows(night.id, series, played, stands, night.read_replay(name))
         for name, series, played, stands, _ in attempts(all_series, night.rulings)
     ]
-
-
-def index_with_games(db: sqlite3.Connection, night: Night) -> None:
-    games = _games_of(night, night.scoreboard.series.values())
-    with transaction(db):
-        for table in ("series", "series_sides", "games", "game_sides"):
-            db.execute(f"DELETE FROM {table} WHERE night = ?", (night.id,))
-        _write_night(db, night, night.scoreboard.series)
-        _index_games(db, games)
 
 
 def index_night(db: sqlite3.Connection, night: Night) -> None:
