@@ -134,6 +134,8 @@ def test_a_ruling_changes_the_mark_and_the_feedback_says_so(league, tmp_path):
     done = referee("grades", "--league", league.folder)
     assert "no game against dice counts for ann" in done.stderr
     assert set(marks(league).values()) == {None}
+    export = ("grades", "--for", "canvas", "--out", tmp_path / "marks.csv", "--league", league.folder)
+    assert "Nobody has a mark" in refusal_of(*export)
     assert_verifies(league.folder)
 
 

@@ -98,8 +98,6 @@ def test_an_assignment_that_would_be_passed_over_or_run_is_refused(write, assign
 def test_only_an_earlier_file_of_these_marks_is_replaced(write, tmp_path):
     write(CANVAS, "name\nJane\n", [1])
     assert write(CANVAS, None, [2])[0][2][-1] == "2.00"
-    with pytest.raises(InputError, match="Nobody has a mark"):
-        write(CANVAS, None, [None])
     export = saved(tmp_path, "marks.csv", GRADEBOOK)
     with pytest.raises(InputError, match="is there already"):
         write(CANVAS, None, [3])

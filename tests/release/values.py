@@ -25,6 +25,8 @@ _SENTENCES = {
     "problem",
     "cause",
     "findings",
+    "refusal",
+    "warnings",
 }
 _NOT_FIXED = {"revision", "check"}  # a counter of the index, and a report that is mostly sentences
 _NIGHT = "league/nights/001-2026-12-25"
@@ -81,7 +83,25 @@ def of_format_4(folder):
     yield from _printed(folder, ["verify league --json"])
 
 
-LEAGUES = {"league-1": of_league_1, "format-3": of_format_3, "term": of_term, "format-4": of_format_4}
+def of_format_5(folder):
+    shutil.copytree(HERE / "format-5/league", folder / "league")
+    commands = (
+        "grades --json",
+        "grades --csv",
+        "grades --night 1 --json",
+        "nights --json",
+        "verify league --json",
+    )
+    yield from _printed(folder, commands)
+
+
+LEAGUES = {
+    "league-1": of_league_1,
+    "format-3": of_format_3,
+    "term": of_term,
+    "format-4": of_format_4,
+    "format-5": of_format_5,
+}
 
 
 def _printed(folder, commands):
