@@ -155,7 +155,7 @@ class StatusLine:
         if self._is_terminal:
             line = printable(status())[: shutil.get_terminal_size().columns - 1]
             print(_ERASE_LINE + line, end="", file=sys.stderr, flush=True)
-            self._due = now + _SECONDS_BETWEEN_REDRAWS
+            self._due = now + max(_SECONDS_BETWEEN_REDRAWS, 20 * (time.monotonic() - now))  # it may be dear
         elif (line := status()) != self._logged:
             tell(line)
             self._logged = line

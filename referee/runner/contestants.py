@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from msgspec import Struct
 
-from referee.base.errors import InputError, RefusalError
+from referee.base.errors import InputError
 from referee.base.folder_lock import holding
 from referee.base.text import listed, quoted, suggestion
 from referee.bots.names import name_from_file, name_key
@@ -29,8 +29,8 @@ _BOTS_KEPT = 50
 
 class Contestant(Struct, frozen=True):
     bot: Entrant
-    text: str  # names it again; one that is `in_league`, by its version
-    in_league: bool = False
+    entry: str | None = None  # the digest, without `arguments`, by which a league keeps it
+    arguments: tuple[str, ...] = ()
 
 
 class _UnknownError(InputError):
@@ -79,33 +79,27 @@ def contestant(text: str, store: Store, entered: Entered | None, venue: Venue) -
         if not store.has(bot.digest):
             store.unpack(bot.digest, entered.store.pack(bot.digest))
     os.utime(store.root / bot.digest)
-    entries = entered.versions.values() if entered else ()
-    owners = (one.name for versions in entries for one in versions if one.digest == bot.digest)
-    if owner := max(owners, key=bot.name.startswith, default=None):  # twins may have handed in the same
-        version = f"{_ENTRANT_PREFIX}{owner}@{bot.digest}"
-        text = shlex.join([version, *arguments]) if arguments else version
+    entry = bot.digest if entered and entered.store.has(bot.digest) else None
     if arguments:
         bot = Entrant(
             name_from_file(" ".join([bot.name, *arguments])), with_arguments(store, bot.digest, arguments)
         )
         os.utime(store.root / bot.digest)
-    return Contestant(bot, text, in_league=bool(owner))
+    return Contestant(bot, entry, tuple(arguments))
 
 
-def fetch_again(one: Contestant, store: Store, copies: Store, entered: Entered | None, venue: Venue) -> None:
+def fetch_again(one: Contestant, store: Store, copies: Store, entered: Entered | None) -> None:
     """Put this very version in `store`, whatever has become of its source."""
-    digest, why = one.bot.digest, f"{quoted(one.text, 200)} has changed. Put back what it was."
-    if not store.is_intact(digest):
-        store.discard(digest)
-        try:
-            if copies.is_intact(digest):
-                store.unpack(digest, copies.pack(digest))
-            else:
-                contestant(one.text, store, entered, venue)
-        except (InputError, RefusalError) as error:
-            why = str(error)
-    if not store.has(digest):
-        raise InputError(f"The match cannot go on without the version of {one.bot.name} that it had. {why}")
+    source, kept = (entered.store, one.entry) if entered and one.entry else (copies, one.bot.digest)
+    if not store.is_intact(one.bot.digest):
+        store.discard(one.bot.digest)
+        if source.is_intact(kept):
+            store.unpack(kept, source.pack(kept))
+            if kept != one.bot.digest:
+                with_arguments(store, kept, one.arguments)
+    if not store.has(one.bot.digest):
+        advice = "Name a --league that has it" if one.entry else "Any match with it puts it back in the cache"
+        raise InputError(f"The match cannot go on without its version of {one.bot.name}. {advice}.")
 
 
 def _find_with_arguments(text: str, entered: Entered | None) -> tuple[Path | Entrant, list[str]]:

@@ -73,18 +73,16 @@ class Match:
 
     def take_saved(self, game: PlayedGame, path: Path) -> bool:
         """Returns whether it is a game of this match, and one that it does not have yet."""
-        header, result = game.replay.header, _result_of(game.replay)
+        header = game.replay.header
         job = self._job(Batch(header.series, range(header.game, header.game + 1), header.attempt), {})
         planned = (job.seated, job.conditions, job.seeds[header.game])
         if planned != (header.bots, header.conditions, header.seeds) or header.game > self.score.planned:
             return False
         self._attempts[header.game] = max(header.attempt, self._attempts.get(header.game, 0))
-        if result.reason is Reason.VOID:
-            return True
-        if any(game.replay.result.faults):
-            self._held[header.game] = game
-        self.score.record(result)
-        return self.replays.setdefault(header.game, path) == path
+        if not game.replay.result.void and self.replays.setdefault(header.game, path) != path:
+            return False
+        self.take(game, None)
+        return True
 
     def stop(self, out: Path | None) -> None:
         """However the match ends, `out` then holds just the games that are in its score."""
@@ -186,9 +184,8 @@ def play_match(  # type: ignore[misc]
     with ExitStack() as cleanup:
         store, found = cleanup.enter_context(kept_store(venue.dependencies.runtimes)), {}
         for text in dict.fromkeys(given):
-            address = address_in(text)
             found[text] = (
-                Contestant(_ATTACHED, address) if address else contestant(text, store, entered, venue)
+                Contestant(_ATTACHED) if address_in(text) else contestant(text, store, entered, venue)
             )
             _hold(found[text].bot, store, cleanup)
         names = named_apart([found[text].bot.name for text in given])
@@ -196,16 +193,19 @@ def play_match(  # type: ignore[misc]
             replace(found[text], bot=replace(found[text].bot, name=name))
             for text, name in zip(given, names, strict=True)
         )
-        renamed = {text: name for text in found if (name := names[given.index(text)]) != found[text].bot.name}
+        attached = {name: at for text, name in zip(given, names, strict=True) if (at := address_in(text))}
         seed = secrets.token_hex(16) if seed is None else seed
-        plan = Plan(contestants, bool(against), games, sprt, seed, conditions, renamed)
+        played = _unplayed(plan := Plan(contestants, bool(against), games, sprt, seed, conditions))
+        played.matches[0].renamed = {
+            text: name for text in found if (name := names[given.index(text)]) != found[text].bot.name
+        }
         # A replay shows the cards of its mirror, so the bots must not be able to read it.
         private = out or (entered.folder if entered else store.root)
         stored = [one.bot for one in contestants if one.bot.digest]
         venue.require_ready(store, stored, private, conditions, entered=False)
         if out:
             cleanup.enter_context(begun(out, plan, store))
-        _play(plan, played := _unplayed(plan), store, venue, out, LogAllowance(), on_progress)
+        _play(played, store, venue, out, LogAllowance(), attached, on_progress)
         if out:
             drop_copies(out)
     return played
@@ -231,10 +231,10 @@ def resume_match(
                         "This match has a bot that you started yourself, and nothing shows that it is still "
                         "the same one. Begin a new match."
                     )
-                fetch_again(one, store, copies_in(out), entered, venue)
+                fetch_again(one, store, copies_in(out), entered)
                 _hold(one.bot, store, cleanup)
             venue.require_ready(store, wanted, out, plan.conditions, entered=False)
-            _play(plan, played, store, venue, out, logs, on_progress)
+            _play(played, store, venue, out, logs, {}, on_progress)
         for match in played.matches:
             match.stop(out)
         drop_copies(out)
@@ -245,10 +245,7 @@ def _unplayed(plan: Plan) -> Match | Against:
     bots = tuple(one.bot for one in plan.contestants)
     tables = [(bots[0], other) for other in bots[1:]] if plan.against else [bots]
     matches = [
-        Match(
-            own, plan.conditions, plan.seed, MatchScore(plan.games, plan.sprt, len(own)), renamed=plan.renamed
-        )
-        for own in tables
+        Match(own, plan.conditions, plan.seed, MatchScore(plan.games, plan.sprt, len(own))) for own in tables
     ]
     return Against(bots, plan.seed, matches) if plan.against else matches[0]
 
@@ -274,24 +271,22 @@ def _saved(plan: Plan, out: Path, logs: LogAllowance) -> Match | Against:
 
 
 def _play(
-    plan: Plan,
     played: Match | Against,
     store: Store,
     venue: Venue,
     out: Path | None,
     logs: LogAllowance,
+    attached: Mapping[str, str],
     on_progress: OnProgress,
 ) -> None:
     on_progress(played)
-    attached = {one.bot.name: one.text for one in plan.contestants if not one.bot.digest}
-    with venue.open_tables(store, _still_playing(played), plan.conditions) as tables, ExitStack() as cleanup:
+    first, is_against = played.matches[0], isinstance(played, Against)
+    with venue.open_tables(store, _still_playing(played), first.conditions) as tables, ExitStack() as cleanup:
         jobs = (
             job
-            for batch in batches(
-                plan.games, -(-tables.size // len(played.matches)), plan.conditions.rules.sides
-            )
+            for batch in batches(first.score.planned, -(-tables.size // len(played.matches)), len(first.bots))
             for index, match in enumerate(played.matches, 1)
-            for job in match.jobs(batch.id + f"-against-{index}" * plan.against, batch.numbers, attached)
+            for job in match.jobs(batch.id + f"-against-{index}" * is_against, batch.numbers, attached)
         )
         for match in played.matches:
             cleanup.callback(match.stop, out)

@@ -34,7 +34,7 @@ _OWN = ".resume"
 
 
 class Plan(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """All that decides a match's games."""
+    """All that decides a match's games. It names no path, since a folder may be passed on."""
 
     contestants: tuple[Contestant, ...]
     against: bool  # the first plays each of the others alone
@@ -42,7 +42,6 @@ class Plan(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     sprt: Sprt | None
     seed: str
     conditions: Conditions
-    renamed: dict[str, str]
     format: Literal[1] = 1
 
 
@@ -66,7 +65,7 @@ def begun(out: Path, plan: Plan, store: Store) -> Iterator[None]:
     with _alone(out, f"{out} holds another match, which is being played. Name a new folder."):
         _require_no_games(out)
         drop_copies(out)
-        for digest in {one.bot.digest for one in plan.contestants if one.bot.digest and not one.in_league}:
+        for digest in {one.bot.digest for one in plan.contestants if one.bot.digest and not one.entry}:
             copies_in(out).unpack(digest, store.pack(digest))
         # By `json`, since a seed or a path need not be UTF-8.
         write_atomically(out / _OWN / PLAN, json.dumps(msgspec.to_builtins(plan), indent=1).encode())
@@ -122,7 +121,7 @@ def _require_no_games(out: Path) -> None:
 
 
 def _alone(out: Path, refusal: str) -> ExitStack:
-    require_inside(out, [out / _OWN])
+    require_inside(out, [out / _OWN, out / _OWN / BOTS, *out.glob("batch-*")])
     try:
         (lock := ExitStack()).enter_context(holding(out / _OWN, fcntl.LOCK_EX | fcntl.LOCK_NB))
     except BlockingIOError:

@@ -38,6 +38,7 @@ class Terms(Protocol):
 class _Kept:
     """What one match leaves to the next."""
 
+    is_open: bool = True
     tried: set[object] = field(default_factory=set)
     idle: list[tuple[object, TablePool]] = field(default_factory=list)  # one for each thread that plays
 
@@ -53,7 +54,7 @@ class _Kept:
         try:
             yield pool
         finally:
-            if pool.is_idle:
+            if pool.is_idle and self.is_open:
                 self.idle.append((purpose, pool))
             else:
                 pool.close()
@@ -92,6 +93,7 @@ class Venue:
         try:
             yield replace(self, _kept=kept)
         finally:
+            kept.is_open = False
             while kept.idle:
                 kept.idle.pop()[1].close()
 

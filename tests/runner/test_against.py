@@ -1,10 +1,13 @@
 import random
 import re
 import statistics
+import sys
+import time
 
 import pytest
 
 from referee.api import InputError, play_match, read_replay
+from referee.cli.output import StatusLine
 from referee.records.lines import Fault
 from referee.scoring.match import MatchScore, shares_by_deal
 from referee.scoring.series import GameResult, Reason
@@ -95,6 +98,18 @@ def test_the_overall_interval_holds_the_truth_though_one_deals_luck_bears_on_eve
         overall = mean_of(shares_by_deal(scores).items())
         held += abs(overall.value - 0.6) <= overall.error
     assert 370 <= held <= 392
+
+
+def test_a_status_that_takes_long_to_work_out_is_not_asked_for_after_each_game(monkeypatch, capsys):
+    seconds = [0.0]
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "monotonic", lambda: sum(seconds))
+        patch.setattr(sys.stderr, "isatty", lambda: True)
+        line = StatusLine()
+        for _ in range(1000):
+            seconds.append(0.01)
+            line.update(lambda: seconds.append(0.2) or "status")
+    assert capsys.readouterr().err.count("status") == 3
 
 
 @pytest.mark.parametrize(

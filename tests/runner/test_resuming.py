@@ -142,6 +142,7 @@ def test_a_void_game_keeps_its_file_and_its_next_attempt_counts():
     resumed = api.resume_match(OUT, venue=ManyTables())
     assert sorted(game.attempt for game in resumed.score.games) == [1] * 9 + [5]
     assert before.items() < files().items()
+    assert_verifies(OUT)
 
 
 def test_a_match_that_a_bot_ended_by_not_starting_stays_ended():
@@ -157,7 +158,6 @@ def test_a_missing_game_is_played_again_and_so_is_a_damaged_one_whose_file_is_ke
     whole = api.play_match("greedy 1", "random", games=10, out=OUT, venue=InProcess())
     whole.replays[3].unlink()
     whole.replays[6].write_text("cut off")
-    clear_cache()
     resumed = api.resume_match(OUT, venue=InProcess())
     assert scores(resumed) == scores(whole)
     assert list(files(".resume/*/game-6.jsonl").values()) == [b"cut off"]
@@ -170,9 +170,16 @@ def test_a_version_that_is_gone_is_not_replaced_by_a_newer_one(tmp_path):
     api.play_match(bot, "random", games=2, out=OUT, venue=InProcess()).replays[1].unlink()
     clear_cache()
     write_lines_bot(bot, "exit(3)")
-    assert "has changed. Put back what it was" in refusal_of("match", "--resume", OUT)
-    write_lines_bot(bot)
+    assert "without its version of mine. Any match with it" in refusal_of("match", "--resume", OUT)
+    api.play_match(write_lines_bot(bot), "random", games=1, venue=InProcess())
     assert len(api.resume_match(OUT, venue=InProcess()).score.games) == 2
+
+
+def test_a_folder_names_no_path_of_its_author(tmp_path):
+    bot = write_lines_bot(tmp_path / "mine.py")
+    (tmp_path / "old").mkdir()
+    stopped(bot, shutil.copy(bot, tmp_path / "old"), f"unix:{tmp_path}/bot.sock")
+    assert [path for path, content in files().items() if bytes(tmp_path) in content] == []
 
 
 @pytest.mark.parametrize("text", ["league:O'Neil", '"league:O\'Neil" --deep', "O'Neil.py"])
@@ -183,11 +190,11 @@ def test_an_entrant_comes_from_its_league_and_leaves_no_source_in_the_folder(tmp
     enter(league, "O'Neil", 2)
     api.rename(league, "O'Neil", "ann")
     clear_cache()
-    with pytest.raises(api.InputError, match="Name one with --league"):
+    with pytest.raises(api.InputError, match="Name a --league that has it"):
         api.resume_match(OUT, venue=InProcess())
     stop_after(6, api.resume_match, OUT, entered=api.entered_bots(league))
     api.erase(league, "ann")
-    assert "cannot go on without the version of O'Neil" in refusal_of("match", "--resume", OUT)
+    assert "cannot go on without its version of O'Neil" in refusal_of("match", "--resume", OUT)
 
 
 @pytest.mark.parametrize("stray", ["other/batch-1/game-9.jsonl", "twin/batch-2/game-3.jsonl"])
@@ -258,12 +265,24 @@ def test_a_match_with_a_bot_that_its_author_started_shows_its_result_but_does_no
     assert "a bot that you started yourself" in refusal_of("match", "--resume", OUT)
 
 
-def test_a_new_match_deletes_nothing_through_a_link(tmp_path):
+@pytest.mark.parametrize("link", [".resume", ".resume/bots"])
+def test_a_new_match_deletes_nothing_through_a_link(tmp_path, link):
     (kept := tmp_path / "elsewhere/bots/mine").mkdir(parents=True)
-    OUT.mkdir()
-    (OUT / ".resume").symlink_to(tmp_path / "elsewhere")
+    (OUT / link).parent.mkdir(parents=True)
+    (OUT / link).symlink_to(tmp_path / "elsewhere")
     with pytest.raises(api.InputError, match="is a link"):
         stopped()
     assert kept.exists()
-    (OUT / ".resume").unlink()
+    (OUT / link).unlink()
     stopped()
+
+
+def test_a_resumed_match_moves_nothing_through_a_link(tmp_path):
+    stopped()
+    (kept := tmp_path / "elsewhere/game-1.jsonl").parent.mkdir()
+    kept.write_text("no replay")
+    (link := OUT / "batch-9").symlink_to(kept.parent)
+    assert "is a link" in refusal_of("match", "--resume", OUT)
+    assert kept.read_text() == "no replay"
+    link.unlink()
+    assert api.resume_match(OUT, venue=InProcess()).score.is_over

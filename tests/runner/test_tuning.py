@@ -32,12 +32,13 @@ def test_a_venue_that_is_kept_open_has_the_same_table_for_each_match_and_gives_t
     def games(venue, **options):
         return api.play_match(bot, bot, **{"games": 4, "seed": "kept", **options}, venue=venue).score.games
 
-    expected, before = games(api.Venue()), set(table_processes(os.getpid()))
+    before = set(table_processes(os.getpid()))
     with api.Venue(jobs=1).kept_open() as venue:
-        assert games(venue) == expected
+        expected = games(venue)
         (table,) = set(table_processes(os.getpid())) - before
         assert (games(venue), set(table_processes(os.getpid())) - before) == (expected, {table})
         assert len(games(venue, games=200, sprt=api.Sprt(elo1=900))) < 200  # it leaves its table in mid-batch
         with ThreadPoolExecutor() as threads:
             assert list(threads.map(games, [venue] * 2)) == [expected] * 2
+    assert games(venue) == expected  # once it is closed, at a table that does not stay
     assert set(table_processes(os.getpid())) == before
