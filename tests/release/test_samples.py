@@ -104,6 +104,14 @@ def test_a_stored_class_comes_through_a_backup_with_its_people_tokens_and_disput
         assert list(differences(promised_values("term")[f"{command} --json"], given)) == []
 
 
+def test_a_void_game_of_a_stored_exam_is_played_again_as_it_was(tmp_path):
+    league = api.League(shutil.copytree(HERE / "format-5/league", tmp_path / "league"))
+    before = api.grades(league).people
+    api.make_ruling(league, api.Ruling(api.Action.VOID, "Again.", "exam-2-1", 2), "2")
+    assert api.grades(league).people == before
+    assert_verifies(league.folder)
+
+
 def test_the_bots_of_format_1_and_a_lines_bot_play_unchanged_at_a_table_of_five_with_transfer(stored):
     entrants = [entry.entrant for entry in api.list_entries(stored) if entry.entrant.name != "crasher"]
     released = [STORED_LEAGUE / "bots" / entrant.digest / "files" for entrant in entrants]
