@@ -81,9 +81,12 @@ def _result(grading: Grading, grade: Grade, own_series: set[tuple[str, str]]) ->
         yield f"This is for version {versions} of {grade.bot}, in {where}.{' It was late.' * grade.late}"
     for bot, result in grade.against.items():
         yield _against(bot, result, None if grade.mark is None else grading.scales.get(bot))
+    if played and (lacking := [bot for bot in grading.scales if bot not in grade.against]):
+        yield f"You have no mark yet, since none of your games against {listed(lacking)} counts."
     for night, name, _ in played:
+        own = {name, *grading.scales}  # those whose disqualification bears on it
         for ruling in (record.ruling for record in rulings_in(grading.league.nights_folder / night.id)):
-            if (night.id, ruling.series) in own_series or (ruling.series is None and ruling.bot == name):
+            if (night.id, ruling.series) in own_series or (ruling.series is None and ruling.bot in own):
                 yield f"After a ruling on night {night.id}: {ruling.describe()}. {ruling.reason}"
     if grade.refusal:
         yield f"Your last hand-in was refused: {grade.refusal}"

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from os import PathLike
@@ -21,18 +21,19 @@ from referee.league.entrants.submissions import Outcome
 from referee.league.entrants.upload_report import Purpose, Upload
 from referee.league.entrants.uploads import Inbox
 from referee.league.league import League
-from referee.league.nights.forecast import scales_for
+from referee.league.nights.exams import plan_of, scales_for
 from referee.league.nights.integrity import require_sound
 from referee.league.nights.night import UNFINISHED
 from referee.league.results.index import Results
 from referee.league.results.queries import COUNTS, NightSummary, season_called, snapshot, summaries
 from referee.league.results.standings import Season, night_table
-from referee.records.documents import Status
+from referee.records.documents import Plan, Status
 from referee.records.history import rulings_in
 from referee.scoring.formats.exam import EXAM_STAGE
 from referee.scoring.formats.gauntlet import HOUSE_STAGE
 from referee.scoring.marks import DECIMALS, Interval, mark_of, share_of_deals, total_of
 from referee.scoring.match_schedule import deal_of
+from referee.scoring.series import Reason
 from referee.scoring.statistics import share_interval
 
 _WHEN_HOUSE_COUNTS = (
@@ -141,6 +142,7 @@ class Grading:
         self._ranks = {self._key(bot): place for bot, place in places.items()}
         has_marks = self.is_by_exam or not marks_need_exam
         self.scales = scales_for(self._house, league, settings) if has_marks else {}
+        self._season = season or settings.season
         self.out_of = total_of(self.scales.values()) or None
 
     def of_all(self) -> Grades:
@@ -151,7 +153,7 @@ class Grading:
             people += [Person(entry.id, entry.name, {}) for entry in nobodys if not entry.current.house]
         rows = list(map(self.of, people))
         nights = [night.id for night in self._nights]
-        return Grades(nights, self._house, rows, self.out_of, self._warnings(rows))
+        return Grades(nights, self._house, rows, self.out_of, list(self._warnings(rows)))
 
     def appearances(self, bot: str) -> list[Appearance]:
         """Those that it is graded on, oldest first."""
@@ -177,8 +179,7 @@ class Grading:
             forfeits=forfeits if played else None,
             against=against,
             exam=played[0].night.id if played and self.is_by_exam else None,
-            refusal=person.imports.refusal
-            or (upload.problem if upload and upload.outcome == Outcome.REFUSED else None),
+            refusal=person.imports.refusal or _refusal_of(upload, entry),
         )
         if not self.scales or self.scales.keys() - against.keys():
             return grade
@@ -240,15 +241,17 @@ class Grading:
 
     def _games(self, db: sqlite3.Connection, played: list[Appearance]) -> tuple[dict[str, _Games], int]:
         """Those that stand, by house bot, and the forfeits. A disqualification loses all its night's."""
-        games, forfeits = defaultdict[str, _Games](_Games), 0
+        games, forfeits, unearned = defaultdict[str, _Games](_Games), 0, set[tuple[str, Hashable]]()
         for night, bot, _ in played:
             disqualified, named = self.disqualified[night.id], {"night": night.id, "bot": bot}
             query = "SELECT count(*) FROM game_sides WHERE bot = :bot AND night = :night AND forfeited"
             forfeits += db.execute(query, named).fetchone()[0]
-            for house, series, number, others, score in db.execute(
+            for house, series, number, others, score, is_unearned in db.execute(
                 f"""SELECT house.bot, series, game, count(*),
-                      avg((own.place < house.place) + (own.place <= house.place)) / 2
+                      avg((own.place < house.place) + (own.place <= house.place)) / 2,
+                      max(house.forfeited) AND stage = '{EXAM_STAGE}' AND reason != '{Reason.AWARDED}'
                     FROM game_sides AS own JOIN game_sides AS house USING (night, series, game, attempt)
+                    JOIN games USING (night, series, game, attempt)
                     JOIN series ON (series.night, series.id) = (own.night, own.series)
                     WHERE own.bot = :bot AND own.night = :night AND own.place AND house.side != own.side
                       AND (stage = '{EXAM_STAGE}' OR stage = '{HOUSE_STAGE}' AND house.side = 0)
@@ -258,38 +261,63 @@ class Grading:
                 deal = deal_of(number, others + 1) if night.is_exam else (night.id, series, number)
                 if house not in disqualified:
                     games[self._current(house)].by_deal[deal].append(0 if bot in disqualified else score)
-        return games, forfeits
+                if is_unearned:
+                    unearned.add((self._current(house), deal))
+        for house, whole in unearned:  # from all its seats, or the luck of the others would not cancel
+            games[house].by_deal.pop(whole, None)
+        return {house: found for house, found in games.items() if found.by_deal}, forfeits
 
-    def _warnings(self, rows: list[Grade]) -> list[str]:
-        found = []
-        with snapshot(self.league) as db:
-            for night in (one for one in summaries(db) if one.is_exam and one.status == UNFINISHED):
-                found.append(f"The exam {night.id} is unfinished, and is left out.")
-            for bot, count in db.execute(
-                """SELECT bot, count(*) FROM game_sides AS own WHERE forfeited
-                   AND night IN (SELECT value FROM json_each(?))
-                   AND bot NOT IN (SELECT bot FROM standings WHERE night = own.night) GROUP BY bot""",
-                (json.dumps([night.id for night in self._nights]),),
-            ):
-                games = counted(count, "game")
-                found.append(f"The house bot {self._current(bot)} forfeited {games}, to its opponents' gain.")
+    def _warnings(self, rows: list[Grade]) -> Iterator[str]:
         if not self._nights:
-            found.append("No night counts in this season yet, so nobody has a result.")
+            yield "No night counts in this season yet, so nobody has a result."
         elif not any(grade.against for grade in rows):
             advice = _WHEN_HOUSE_COUNTS if self._house else "Enter one with `referee submit greedy --house`."
-            found.append(f"Nobody here has a result against a house bot in these nights. {advice}")
+            yield f"Nobody here has a result against a house bot in these nights. {advice}"
         elif self.scales and not self.is_by_exam:
-            found.append(
+            yield (
                 "These marks come from games on different deals, so equal bots get unequal marks. "
                 "Hold an exam: `referee night --set format=exam`."
             )
         for bot in self.scales:
-            if lacking := [grade.bot for grade in rows if grade.against and bot not in grade.against]:
-                found.append(
+            played = (grade for grade in rows if grade.forfeits is not None)
+            if lacking := [grade.bot for grade in played if bot not in grade.against]:
+                yield (
                     f"No game against {bot} counts for {listed(lacking)}, so there is no mark. "
                     f"Examine them again, or take {bot} out of [marks]."
                 )
-        return found
+        with snapshot(self.league) as db:
+            nights = summaries(db)
+            forfeits = db.execute(
+                """SELECT bot, count(*) FROM game_sides AS own WHERE forfeited
+                   AND night IN (SELECT value FROM json_each(?))
+                   AND bot NOT IN (SELECT bot FROM standings WHERE night = own.night) GROUP BY bot""",
+                (json.dumps([night.id for night in self._nights]),),
+            ).fetchall()
+        for bot, count in forfeits:
+            outcome = "Those deals are left out" if self.is_by_exam else "Those count as won against it"
+            yield f"The house bot {self._current(bot)} forfeited {counted(count, 'game')}. {outcome}."
+        last_used = max((night.number for night in self._nights if night.is_exam), default=0)
+        for night in nights:
+            if night.is_exam and night.number > last_used and night.status != Status.FINISHED:
+                yield f"The exam {night.id} is {night.status}, and is left out."
+        yield from self._doubts_about_exams() if self.is_by_exam else ()
+
+    def _doubts_about_exams(self) -> Iterator[str]:
+        def terms(plan: Plan) -> object:
+            return (
+                plan.conditions.rules,
+                plan.conditions.clock,
+                *sorted(b.digest for b in plan.entrants if b.house),
+            )
+
+        if len(self._nights) > 1 and len({terms(plan_of(self.league, one.id)) for one in self._nights}) > 1:
+            exams = listed([night.id for night in self._nights])
+            yield f"The exams {exams} had other rules, clocks or house bots, so their marks do not compare."
+        for night in (night for night in self._nights if name_key(night.season) != name_key(self._season)):
+            yield f"The exam {night.id} is of the season {night.season}. --season leaves other seasons out."
+        entered = ((self._entries.get(key), last) for key, (*_, last) in self._appearances.items())
+        if newer := [entry.name for entry, last in entered if entry and entry.current.digest != last.digest]:
+            yield f"Another version has been entered since the exam of {listed(newer)}. --only examines it."
 
 
 def _is_late(person: Person, entry: Entry | None, played: set[str]) -> bool:
@@ -299,6 +327,13 @@ def _is_late(person: Person, entry: Entry | None, played: set[str]) -> bool:
     on_time = {version.digest for version in entry.versions if not version.late}
     late = {version.digest for version in entry.versions} - on_time
     return bool(late & (played or {entry.current.digest}))
+
+
+def _refusal_of(upload: Upload | None, entry: Entry | None) -> str | None:
+    """Unless a version has been entered since."""
+    if upload is None or upload.outcome != Outcome.REFUSED:
+        return None
+    return None if entry and entry.current.submitted > upload.received else upload.problem
 
 
 def _progress(person: Person, entry: Entry | None, upload: Upload | None, *, has_played: bool) -> Progress:

@@ -14,6 +14,7 @@ from referee.base.errors import InputError, RefereeError
 from referee.base.text import counted
 from referee.base.units import MILLISECOND, SECOND, format_duration, parse_duration
 from referee.cli import options
+from referee.cli.check import refuse_overrides
 from referee.cli.entrants import waiting_text
 from referee.cli.options import LEAGUE, OVERRIDES, SANDBOX, SEED, Sandbox, Tables, command_in, option, parsed
 from referee.cli.output import Lines, Result, StatusLine, command, short_path, table, tell
@@ -83,7 +84,7 @@ def night(
     elif resume and not opened.announced_folder():
         played = _resume(opened, venue)
     else:
-        played = _play(opened, opened.settings(overrides, only), venue, seed, practice, skip_stuck)
+        played = _play(opened, _settings(opened, overrides, only), venue, seed, practice, skip_stuck)
     return Result(night_fields(played), night_text(played), remarks=reminder_of_disputes(opened))
 
 
@@ -97,6 +98,15 @@ def demo(
     opened, venue = demo_league(league), sandbox.venue(jobs)
     played = _play(opened, opened.settings(), venue, seed, practice=False, skip_stuck=False)
     return Result(night_fields(played), night_text(played))
+
+
+def _settings(league: League, overrides: list[str] | None, only: list[str] | None) -> Settings:
+    settings = league.settings(overrides, only)
+    if settings.schedule.is_exam:
+        refuse_overrides(overrides, "an exam plays all its games", "series")
+    else:
+        refuse_overrides(overrides, "it needs --set format=exam", "exam")
+    return settings
 
 
 def _play(
@@ -268,7 +278,7 @@ def _series_fields(night: Night, series: Series) -> dict[str, object]:
 def _forecast(
     league: League, overrides: list[str], only: list[str], venue: Venue, finish_in: str | None
 ) -> Result:
-    settings = league.settings(overrides, only)
+    settings = _settings(league, overrides, only)
     if venue.scheduler and not venue.jobs:
         raise InputError("For a forecast on a cluster, say with --jobs how many tables it has.")
     limits, seats = settings.conditions.limits, settings.conditions.rules.players
@@ -294,6 +304,7 @@ def _forecast(
         "waiting_uploads": waiting,
     }
     if games := settings.schedule.games:
+        games += -games % settings.conditions.rules.sides
         scales = list(settings.marks.values())
         fields["share_error"] = share_error = expected_reach([Scale(1)], games)
         fields["mark_error"] = mark_error = expected_reach(scales, games) if scales else None
@@ -360,7 +371,7 @@ def announce(
     `referee night` then waits for that round.
     """
     opened = League(league)
-    settings = opened.settings(overrides, only)
+    settings = _settings(opened, overrides, only)
     when = None if at is None else parsed("--at", partial(_when, zone=settings.zone), at)
     made = plan.announce(
         opened,

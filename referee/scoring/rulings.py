@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import reduce
 
 from referee.base.text import counted, quoted, suggestion
 from referee.scoring.series import GameResult, MisfitError, Reason, Series
@@ -71,7 +72,7 @@ class Ruling:
             raise MisfitError(
                 f"{quoted(self.bot)} did not play in {series.id}", suggestion(self.bot, series.bots)
             )
-        side = series.bots.index(self.bot)
-        if game.winner == side:
+        sides = [side for side, bot in enumerate(series.bots) if bot == self.bot]  # several, in an exam
+        if game.winner in sides:
             raise MisfitError(f"{quoted(self.bot)} has already won game {self.game} of {series.id}")
-        return game.awarded_to(side)
+        return reduce(GameResult.awarded_to, sides, game)

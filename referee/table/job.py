@@ -28,7 +28,7 @@ from referee.scoring.series import Reason, Run
 from referee.table.game import OnMove, PlayedGame, record_game
 from referee.table.player import Player
 
-_FAULTS_OF_A_MACHINE = (Reason.NO_START, Reason.TIMEOUT, Reason.MEMORY)
+_TRIES_FOR_A_HOUSE_BOT = 3
 
 
 @dataclass(frozen=True)
@@ -79,15 +79,21 @@ def play_job(
 
 
 def _record(header: Header, players: Sequence[Player], on_move: OnMove = lambda line: None) -> PlayedGame:
-    """In an exam, a slow or crowded machine must not hand anybody a win over a house bot."""
+    """In an exam, a slow or crowded machine must not cost anybody a deal against a house bot."""
     game = record_game(header, players, on_move)
     result, is_exam = game.replay.result, header.night and not header.points
     for bot, fault in zip(header.bots, result.faults, strict=True):
-        if is_exam and bot.house and fault and fault.reason in _FAULTS_OF_A_MACHINE:
-            void = Void(Blame.HOST, f"the house bot {bot.name} could not keep to the limits ({fault.reason})")
+        if is_exam and bot.house and fault and _may_be_the_machine(fault.reason, header):
+            void = Void(Blame.HOST, f"the house bot {bot.name} failed ({fault.reason})")
             voided = structs.replace(Result.voided(void, len(players)), usage=result.usage)
             return game._replace(replay=structs.replace(game.replay, result=voided))
     return game
+
+
+def _may_be_the_machine(reason: Reason, header: Header) -> bool:
+    """A fault in play that comes again is the bot's own, and must not keep the exam from ending."""
+    is_worth_a_try = header.attempt < _TRIES_FOR_A_HOUSE_BOT and not header.clock.is_fuel
+    return reason is Reason.NO_START or (is_worth_a_try and reason in (Reason.TIMEOUT, Reason.MEMORY))
 
 
 def _record_in(partial: Path, header: Header, players: Sequence[Player]) -> PlayedGame:

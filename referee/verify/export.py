@@ -185,7 +185,7 @@ def _games_files(
     for listed in games:
         replay, bots = folder / listed.replay, listed.series.bots
         yield listed.replay, replay
-        for seat in rules.seats_of(bots.index(bot)) if bot in bots else ():
+        for seat in (seat for seat in range(rules.players) if bots[rules.side_of(seat)] == bot):
             if (log := log_path(replay, seat)).is_file():
                 _check_log(replay, log)
                 yield log.relative_to(folder).as_posix(), log

@@ -110,6 +110,12 @@ def test_at_any_table_a_copy_of_the_house_bot_scores_a_half(rules, tmp_path):
     assert marks(league)["ann"] > 5
     assert rule(league, "void", lost.replay).returncode == 0
     assert marks(league)["ann"] == 5
+    won = next(game for game in games_of(league, "ann", "first") if game.winner == "ann")
+    rule(league, "award", won.replay, "--winner", "first")
+    ruled = next(game for game in games_of(league, "ann", "first") if game.replay == won.replay)
+    assert ruled.places[ruled.bots.index("ann")] == len(ruled.bots)
+    for game in (game for game in games_of(league, "ann", "first") if game.winner == "first"):
+        assert "has already won" in rule(league, "award", game.replay, "--winner", "first").stderr
     assert_verifies(league.folder)
     (rival,) = referee_json("report", "ann", cwd=tmp_path)["opponents"]
     series = {game.series for game in games_of(league, "ann", "first")}
@@ -131,7 +137,10 @@ def test_a_ruling_changes_the_mark_and_the_feedback_says_so(league, tmp_path):
     assert "zoe is disqualified" in zoe
 
     rule(league, "disqualify", "dice")
-    done = referee("grades", "--league", league.folder)
+    done = referee("grades", "--feedback", tmp_path / "again", "--league", league.folder)
+    ann = (tmp_path / "again/Doe_Jane-ann.html").read_text()
+    assert "none of your games against dice counts" in ann
+    assert "dice is disqualified" in ann
     assert "no game against dice counts for ann" in done.stderr
     assert set(marks(league).values()) == {None}
     export = ("grades", "--for", "canvas", "--out", tmp_path / "marks.csv", "--league", league.folder)
@@ -288,25 +297,63 @@ def test_before_an_exam_only_the_teacher_sees_marks_and_is_warned(tmp_path):
     assert (told["mark"], "mark" in " ".join(told["paragraphs"])) == (None, False)
 
 
-def test_a_house_bot_that_cannot_keep_to_the_clock_stops_the_exam_but_loses_a_usual_night(tmp_path):
-    league = with_house(tmp_path, "")
+def test_a_house_bots_forfeit_is_tried_again_and_then_is_nobodys_win_as_it_is_in_a_usual_night(tmp_path):
+    league = with_house(tmp_path, "[marks]\nfirst = { points = 10 }\n")
     api.withdraw(league, "dice")
-    enter(league, "first", bot("slow", " and __import__('time').sleep(60)"), house=True)
-    enter(league, "ann", STRATEGY)
+    hangs = " if json.loads(line)['series']['game_number'] != 1 else __import__('time').sleep(60)"
+    enter(league, "first", bot("hangs in game 1", f"[0]{hangs}"), house=True)
+    enter(league, "ann", bot("a copy of the house bot"))
     enter(league, "zoe", STRATEGY)
-    clock = ("--set", "move_time=300ms", "--set", "bank=0")
+    clock = ("--set", "move_time=500ms", "--set", "bank=0")
     referee_json("night", *clock, cwd=tmp_path)
-    assert graded(league)["ann"]["against"]["first"]["share"] == 1
-    assert "house bot first forfeited 2 games" in referee("grades", cwd=tmp_path).stderr
+    assert marks(league)["ann"] == 10
+    assert "forfeited 2 games. Those count as won" in referee("grades", cwd=tmp_path).stderr
 
-    done = referee("night", "--set", "format=exam", *clock, cwd=tmp_path)
-    assert (done.returncode, "house bot first could not keep to the limits (timeout)" in done.stderr) == (
-        3,
-        True,
-    )
-    assert {replay.result.reason for replay in replays_in(league.night_folder("2"))} == {"void"}
-    api.abandon_night(league)
+    examine(league, *clock, "--set", "games=4", "--only", "ann")
+    tries = [
+        game for game in games_of(league, "ann", "first") if game.series == "exam-1-1" and game.game == 1
+    ]
+    assert [game.reason for game in tries] == ["void", "void", "timeout"]
+    assert (marks(league)["ann"], graded(league)["ann"]["against"]["first"]["games"]) == (5, 2)
+    assert "forfeited 1 game. Those deals are left out" in referee("grades", cwd=tmp_path).stderr
+    rule(league, "award", tries[-1].replay, "--winner", "first")
+    assert graded(league)["ann"]["against"]["first"]["games"] == 4
     assert_verifies(league.folder)
+
+
+def test_a_house_bot_that_does_not_start_stops_the_exam(league):
+    enter(league, "first", "raise SystemExit(1)\n", house=True)
+    done = referee("night", "--set", "format=exam", "--league", league.folder)
+    assert (done.returncode, "house bot first failed (no-start)" in done.stderr) == (3, True)
+    tries = [replay for replay in replays_in(league.night_folder("2")) if "first" in replay.header.names]
+    assert {replay.result.reason for replay in tries} == {"void"}
+    api.abandon_night(league)
+    assert "is abandoned, and is left out" in referee("grades", "--league", league.folder).stderr
+    assert_verifies(league.folder)
+
+
+def test_an_exam_for_some_is_held_on_the_terms_of_the_others(league):
+    def warnings():
+        return " ".join(referee_json("grades", "--league", league.folder)["warnings"])
+
+    enter(league, "first", CRASHING, house=True)
+    enter(league, "rick", STRATEGY)
+    enter(league, "zoe", STRATEGY)
+    assert "since the exam of zoe" in warnings()
+    for change, part in (("players=3", "[rules]"), ("move_time=20s", "[clock]")):
+        words = ("night", "--set", "format=exam", "--set", change, "--only", "zoe")
+        assert part in refusal_of(*words, "--league", league.folder)
+    examine(league, "--only", "rick", "--only", "zoe", "--seed", "term")
+    rows = graded(league)
+    assert figures(rows["rick"]) == figures(rows["zoe"]) == figures(rows["ann"])
+    assert (rows["rick"]["refusal"], warnings()) == (None, "")
+
+    enter(league, "first", STRATEGY, house=True)
+    api.withdraw(league, "mia")
+    examine(league, "--set", "games=2", "--set", "name=spring")
+    assert "their marks do not compare" in warnings()
+    assert "is of the season spring" in warnings()
+    assert marks(league, "--season", "spring")["mia"] is None
 
 
 def test_with_a_beacon_it_is_announced_also_for_one_person(tmp_path):
@@ -377,6 +424,8 @@ def test_shares_may_be_percentages_and_names_have_any_case(league):
         ("night --set format=exam --only first", "a house bot"),
         ("night --set format=exam --only pat", 'no bot called "pat"'),
         ("night --set format=exam --set legs=2", "has no `legs`"),
+        ("night --set games=4", "it needs --set format=exam"),
+        ("night --set format=exam --set points=3", "plays all its games"),
         ("night --resume --only ann", "keeps its own settings"),
         ("match first dice --set games=4", "would change nothing"),
         ("grades --for canvas", "go together"),

@@ -3,10 +3,12 @@
 from dataclasses import replace
 from pathlib import Path
 
+from msgspec import structs
+
 from referee.base.errors import InputError
 from referee.base.text import quoted, suggestion
 from referee.bots.store import Entered
-from referee.league.entrants.registry import Entry, Registry, Version
+from referee.league.entrants.registry import IMPORT, Entry, Registry, Version
 from referee.league.entrants.uploads import Inbox
 from referee.league.league import League
 from referee.league.nights.chain import write_record
@@ -53,6 +55,11 @@ def enter(registry: Registry, bot: Entrant, source: str, *, late: bool = False) 
             entrant.id, Version(None, bot.digest, source, now(), bot.source_digest, bot.house, late)
         )
     registry.mark_withdrawn(entrant.id, False)
+    if source != IMPORT and (person := registry.person(entrant.id)) and person.imports.refusal:
+        imports = structs.replace(
+            person.imports, refusal=None, late=False
+        )  # it is their last hand-in no more
+        registry.save_person(replace(person, imports=imports))
     entry = registry.entry(bot.name)
     assert entry
     return entry

@@ -5,24 +5,24 @@ import math
 import random
 from bisect import bisect
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from statistics import fmean
 
 from referee.base.errors import InputError
-from referee.base.text import counted, quoted, suggestion
+from referee.base.text import counted
 from referee.base.units import HOUR, MILLISECOND, SECOND, format_duration
 from referee.durak import Rules
-from referee.league.entrants.entries import list_entries, require_entry
+from referee.league.entrants.entries import list_entries
 from referee.league.league import League
+from referee.league.nights.exams import examined, scales_for
 from referee.league.nights.integrity import sound_chain
 from referee.league.results.standings import season_places
-from referee.league.settings import SETTINGS_FILE, Settings
+from referee.league.settings import Settings
 from referee.records.lines import Entrant
 from referee.runner.check_report import CheckReport
 from referee.scoring.clock import Clock
 from referee.scoring.formats import Format, FormatKind
-from referee.scoring.marks import Scale
 from referee.scoring.scoreboard import Scoreboard
 from referee.scoring.series import GAMES_PER_POINT, Point, is_decided
 
@@ -87,7 +87,7 @@ def seeded_entrants(league: League, settings: Settings) -> tuple[Entrant, ...]:
     """Who plays, best seed first. Raises EntrantsError."""
     entrants = [entry.entrant for entry in list_entries(league) if not entry.withdrawn]
     if settings.only:
-        entrants = _examined(league, settings, entrants)
+        entrants = examined(league, settings, entrants)
     if settings.schedule.is_exam and (house := [bot.name for bot in entrants if bot.house]):
         scales_for(house, league, settings)  # a mistake in them is better found before the games
     elif len(entrants) < 2:
@@ -105,29 +105,6 @@ def seeded_entrants(league: League, settings: Settings) -> tuple[Entrant, ...]:
     except InputError as error:
         raise EntrantsError(str(error)) from error
     return tuple(entrants)
-
-
-def _examined(league: League, settings: Settings, entrants: list[Entrant]) -> list[Entrant]:
-    if not settings.schedule.is_exam:
-        raise InputError("--only is for an exam. Add --set format=exam.")
-    named = {require_entry(league, name).name for name in settings.only}
-    for name in sorted(named - {bot.name for bot in entrants if not bot.house}):
-        raise InputError(f"--only: {quoted(name)} is withdrawn or a house bot, so it cannot be examined.")
-    return [bot for bot in entrants if bot.house or bot.name in named]
-
-
-def scales_for(house: Sequence[str], league: League, settings: Settings) -> dict[str, Scale]:
-    """[marks], under today's names. Raises InputError unless each is for another one of `house`."""
-    names, scales = league.entrants.names(), {}
-    for written, scale in settings.marks.items():
-        bot, where = names.among(house, written), f"{league.folder / SETTINGS_FILE}, [marks]"
-        if bot not in house:
-            advice = suggestion(written, house) if house else "Enter it with `referee submit --house`."
-            raise EntrantsError(f"{where}: {quoted(written)} is not a house bot. {advice}")
-        if bot in scales:
-            raise EntrantsError(f"{where}: {quoted(bot)} is given twice. Remove one.")
-        scales[bot] = scale
-    return scales
 
 
 def forecast(league: League, settings: Settings, tables: int) -> Forecast:

@@ -87,6 +87,10 @@ class NightSummary:
         return self.format == FormatKind.EXAM
 
     @property
+    def gives_marks(self) -> bool:
+        return self.is_exam and not self.practice and self.status == Status.FINISHED
+
+    @property
     def table(self) -> str:
         """Such as `4 players, transfer`. Empty for the plain game of two."""
         seats = "teams" if self.teams else f"{self.players} players" if self.players > 2 else ""
@@ -151,6 +155,9 @@ def season_called(results: Results, name: str | None) -> str:
 def bot_called(results: Results, name: str) -> str:
     """Today's name of a bot that has played, under whatever name."""
     with snapshot(results) as db:
+        is_current = results.names.current(name) == name
+        if is_current and db.execute("SELECT 1 FROM series_sides WHERE bot = ?", (name,)).fetchone():
+            return name  # without the search through all nights
         bots = [results.names.current(bot) for bot in names_played(db)]
     if found := _spelled_like(results.names.current(name), bots):
         return found

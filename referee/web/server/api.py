@@ -220,7 +220,7 @@ def _logs(league: League, names: set[str]) -> Iterator[Log]:
 
 
 def _logs_of(night: NightView, game: GameSummary, names: set[str]) -> Iterator[tuple[Log, Path]]:
-    opponents = tuple(bot for bot in game.bots if bot not in names)
+    opponents = tuple(bot for bot in dict.fromkeys(game.bots) if bot not in names)
     name = next((bot for bot in game.bots if bot in names), None)
     seats = night.plan.conditions.rules.seats_of(game.bots.index(name)) if name else ()
     for seat in seats:

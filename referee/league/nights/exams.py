@@ -1,0 +1,61 @@
+"""Who sits an exam, against which house bots, and what each of those is worth."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from referee.base.errors import InputError
+from referee.base.text import quoted, suggestion
+from referee.league.entrants.entries import require_entry
+from referee.league.league import League
+from referee.league.results.queries import list_nights
+from referee.league.settings import SETTINGS_FILE, Settings
+from referee.records.documents import NightRecord, Plan
+from referee.records.history import read_sound
+from referee.records.layout import NIGHT_RECORD
+from referee.records.lines import Entrant
+from referee.scoring.marks import Scale
+
+
+def plan_of(league: League, night: str) -> Plan:
+    return read_sound(league.nights_folder / night / NIGHT_RECORD, NightRecord).record.plan
+
+
+def examined(league: League, settings: Settings, entrants: list[Entrant]) -> list[Entrant]:
+    """Those of `--only`, with the house bots. Their marks must compare with those that the others keep."""
+    if not settings.schedule.is_exam:
+        raise InputError("--only is for an exam. Add --set format=exam.")
+    named = {require_entry(league, name).name for name in settings.only}
+    for name in sorted(named - {bot.name for bot in entrants if not bot.house}):
+        raise InputError(f"--only: {quoted(name)} is withdrawn or a house bot, so it cannot be examined.")
+    current, as_then = league.entrants.names().current, {}
+    exams = (one for one in list_nights(league)[::-1] if one.gives_marks and one.season == settings.season)
+    for plan in (plan_of(league, exam.id) for exam in exams):
+        if any(current(bot.name) not in named for bot in plan.entrants if not bot.house):
+            for part in ("rules", "clock"):
+                if getattr(plan.conditions, part) != getattr(settings.conditions, part):
+                    raise InputError(
+                        f"The exam {plan.night} had other settings under [{part}], so the marks would not "
+                        "compare. Give the same as then, which its page shows, or examine everyone."
+                    )
+            as_then = {current(bot.name): bot for bot in plan.entrants if bot.house}
+            break
+    return [
+        replace(as_then.get(bot.name, bot), name=bot.name) if bot.house else bot
+        for bot in entrants
+        if bot.house or bot.name in named
+    ]
+
+
+def scales_for(house: Sequence[str], league: League, settings: Settings) -> dict[str, Scale]:
+    """[marks], under today's names. Raises InputError unless each is for another one of `house`."""
+    names, scales = league.entrants.names(), {}
+    for written, scale in settings.marks.items():
+        bot, where = names.among(house, written), f"{league.folder / SETTINGS_FILE}, [marks]"
+        if bot not in house:
+            advice = suggestion(written, house) if house else "Enter it with `referee submit --house`."
+            raise InputError(f"{where}: {quoted(written)} is not a house bot. {advice}")
+        if bot in scales:
+            raise InputError(f"{where}: {quoted(bot)} is given twice. Remove one.")
+        scales[bot] = scale
+    return scales
