@@ -1,19 +1,19 @@
-"""How often does the search bot beat greedy at 100 ms a move, and is it ever late?
+"""How often does the search bot beat greedy at 250 ms a move, and is it ever late?
 
     python -m benchmarks.strength [--games N] [--games-per-setting N] [--jobs N]
-                                  [--games-per-table N] [--effort MS] [--table NAME]...
+                                  [--games-per-table N] [--table NAME]...
 
-The bots run in the sandbox, with no bank. A game takes over a second of one core.
+The bots run in the sandbox, with no bank. That is time for its full effort, about 0.3 s of a core a game.
 
 And by how much does it beat greedy at each table? There it plays in this process, with greedy in all
-other seats, and with less effort. It counts that in positions, so any machine plays the same games.
+other seats. It counts its effort in positions, so any machine plays the same games.
 """
 
 import argparse
 import sys
 from dataclasses import dataclass
 
-from referee.base.units import HOUR, MILLISECOND
+from referee.base.units import MILLISECOND
 from referee.durak import Rules
 from referee.durak.rules import Preset
 from referee.records.lines import Conditions
@@ -27,7 +27,7 @@ from referee.sdk.practice import play_games
 from tests.samples.strategies import strategy_of
 
 TARGET = 0.8
-CLOCK = Clock(move_time_us=100 * MILLISECOND, bank_us=0)
+CLOCK = Clock(move_time_us=250 * MILLISECOND, bank_us=0)
 # The target is for the default rules. Under these it must only keep to the rules and the clock.
 OTHER_SETTINGS = {
     "beats=any-higher": Rules(beats="any-higher"),
@@ -70,10 +70,10 @@ def measure_strength(games: int, rules: Rules, jobs: int | None = None) -> Stren
     return Strength(len(score.games), score.wins[0], score.draws, score.forfeits[0])
 
 
-def mean_place(games: int, rules: Rules, effort_ms: int) -> Mean:
-    search, deals = strategy_of("search"), DealPlaces(rules.sides)
-    played = play_games(  # with so large a bank, the guard on its time never cuts in
-        lambda request: search(request._replace(move_time_us=effort_ms * MILLISECOND, bank_us=HOUR)),
+def mean_place(games: int, rules: Rules) -> Mean:
+    deals = DealPlaces(rules.sides)
+    played = play_games(
+        strategy_of("search"),
         strategy_of("greedy"),
         balanced_length(games, rules.sides),
         seed="strength",
@@ -84,11 +84,11 @@ def mean_place(games: int, rules: Rules, effort_ms: int) -> Mean:
     return deals.mean_place(0)
 
 
-def is_ahead_at(tables: list[str], games: int, effort_ms: int) -> bool:
+def is_ahead_at(tables: list[str], games: int) -> bool:
     verdicts = []
     for name in tables:
         rules = TABLES[name]
-        place, even = mean_place(games, rules, effort_ms), (rules.sides + 1) / 2
+        place, even = mean_place(games, rules), (rules.sides + 1) / 2
         verdicts.append(place.value + (place.error or 0) < even)
         print(
             f"{name:<18}mean place {place.value:.2f} ± {place.error or 0:.2f}; equals have {even:g}",
@@ -104,13 +104,10 @@ def main() -> None:
     parser.add_argument(
         "--games-per-setting", type=int, default=40, help="under each other setting; 0 for none"
     )
-    parser.add_argument("--effort", type=int, default=10, help="at the tables, in ms a move")
     parser.add_argument("--table", action="append", choices=TABLES, help="only this table")
     parser.add_argument("--jobs", type=int, help="the most tables at once")
     options = parser.parse_args()
-    holds = not options.games_per_table or is_ahead_at(
-        options.table or list(TABLES), options.games_per_table, options.effort
-    )
+    holds = not options.games_per_table or is_ahead_at(options.table or list(TABLES), options.games_per_table)
     if options.games:
         usual = measure_strength(options.games, Rules(), options.jobs)
         print(f"{'default rules':<18}{usual}; target {TARGET:.0%}", flush=True)

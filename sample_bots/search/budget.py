@@ -1,27 +1,24 @@
-"""How long to think about one move."""
+"""How much to think about one move.
 
-import time
+Effort is counted in positions, and follows from the move time alone. A look at the time or at the bank would
+let a busy host change the bot's moves, and it would be no yardstick.
+"""
 
 from referee.sdk import Request
 
-# Effort is counted in positions, so that the same request gets the same move. The time is only a guard.
-POSITIONS_PER_MS = 150
-MOST_MS = 100  # whatever the clock allows, so that the bot is a steady yardstick
-# What the guard leaves for the call itself, and for a slow moment.
-SPARE_SHARE = 0.2
-SPARE_MS = 5
+POSITIONS_PER_MS = 10  # about a tenth of what a core can do, so that a far slower host is still in time
+SPARE_MS = 5  # for the call itself
+MOST_POSITIONS = 2000  # also with no move time. An exam plays this bot many thousands of games
 
 
 class Budget:
     def __init__(self, request: Request) -> None:
-        move_ms, bank_ms = request.move_time_us / 1000, request.bank_us / 1000
-        allowed_ms = move_ms + bank_ms / 50 if move_ms or bank_ms else float("inf")
-        self._deadline = time.monotonic() + (allowed_ms * (1 - SPARE_SHARE) - SPARE_MS) / 1000
-        self._positions = POSITIONS_PER_MS * min(move_ms or allowed_ms, MOST_MS)
-        self._used = 0
+        allowed = POSITIONS_PER_MS * (request.move_time_us // 1000 - SPARE_MS)
+        self._positions = min(allowed, MOST_POSITIONS) if request.move_time_us else MOST_POSITIONS
+        self.left = self._positions
 
     def spend(self, positions: int) -> None:
-        self._used += positions
+        self.left -= positions
 
     def has_used(self, share: float) -> bool:
-        return self._used >= share * self._positions or time.monotonic() >= self._deadline
+        return self.left <= (1 - share) * self._positions

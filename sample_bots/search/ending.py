@@ -56,7 +56,7 @@ class Solver:
 
 
 def best_by_solving(state: State, budget: Budget) -> tuple[Move, str] | None:
-    """A move that does not lose, or else one that sets a trap. None if neither is found in time."""
+    """A move that does not lose, or else one that sets a trap. None if the budget finds neither."""
     for naive, share in ((False, 0.6), (True, 0.9)):
         try:
             outcome, move = Solver(budget, share, naive=naive).solve(state)

@@ -12,6 +12,7 @@ CARD_WORTH = 0.1  # of a win: a wide margin says more than a lucky finish
 HEAD_START = 3  # in wins, for the cheapest move, so that a few lucky guesses do not overturn it
 LATE_STOCK = 2  # until then we keep our trumps out of attacks that have begun
 STAGES = 4
+POSITIONS_PER_GUESS = 8  # a guess costs about as much as so many moves of a play-out
 
 
 def best_by_sampling(request: Request, budget: Budget) -> Move:
@@ -24,8 +25,9 @@ def best_by_sampling(request: Request, budget: Budget) -> Move:
     for stage in range(1, STAGES + 1):
         while not budget.has_used(stage / STAGES):
             guess = view.guess(random, odds)
-            outcomes = {move: play_out(guess.play(move), budget) for move in moves if not budget.has_used(1)}
-            if len(outcomes) == len(moves):
+            budget.spend(POSITIONS_PER_GUESS)
+            outcomes = {move: play_out(guess.play(move), budget) for move in moves if budget.left > 0}
+            if budget.left > 0:  # or else one was cut short
                 scores = {move: scores[move] + outcomes[move] for move in moves}
             if hides_nothing(view):
                 break  # another guess would be the same
@@ -46,7 +48,9 @@ def by_cost(moves: Sequence[Move], trump: Suit) -> list[Move]:
 def play_out(state: State, budget: Budget) -> float:
     """How well the game ends for us, in seat 0: against each other side on average."""
     sides, length = state.rules.sides, 1
-    while not state.is_over and not (sides > 2 and state.out and any(0 in seats for seats in state.out)):
+    while length < budget.left and not state.is_over:
+        if sides > 2 and state.out and any(0 in seats for seats in state.out):
+            break
         state = state.play(cheap_move(state))
         length += 1
     budget.spend(length)

@@ -1,14 +1,13 @@
-import itertools
 import sys
 from functools import cache
 from random import Random
-from types import SimpleNamespace
 
 import pytest
 
-from referee.durak import DECK, TAKE, Card, Event, Move, Rules
+from referee.base.units import HOUR
+from referee.durak import DECK, TAKE, Card, Event, Move, Rules, State
 from referee.sdk import position, request_for
-from referee.sdk.practice import Clock, play_games
+from referee.sdk.practice import play_games
 from tests.durak.games import EACH_SETTING, EVERY_TABLE, under
 from tests.samples.strategies import strategy_of
 
@@ -26,7 +25,7 @@ def outcome_by_brute_force(state):
 
 @under(EACH_SETTING + EVERY_TABLE[::3])
 def test_it_plays_every_setting_and_is_repeatable(rules, monkeypatch):
-    monkeypatch.setattr(budget, "MOST_MS", 2)
+    monkeypatch.setattr(budget, "MOST_POSITIONS", 300)
     (game,) = play_games(search, strategy_of("random"), 1, rules=rules)
     assert game.replay.result.reason in ("played-out", "draw")
     for request, move in reversed(game.decisions(0)):
@@ -35,7 +34,7 @@ def test_it_plays_every_setting_and_is_repeatable(rules, monkeypatch):
 
 
 def test_even_with_little_thought_it_beats_greedy(monkeypatch):
-    monkeypatch.setattr(budget, "MOST_MS", 5)
+    monkeypatch.setattr(budget, "MOST_POSITIONS", 1000)
     assert sum(game.winner == 0 for game in play_games(search, strategy_of("greedy"), 30)) >= 20
 
 
@@ -57,18 +56,24 @@ def test_it_solves_the_ending_of_a_larger_table_once_two_are_left():
     assert search(request_for(state)) == (Move.parse("attack 7D"), "a sure win")
 
 
-@pytest.mark.parametrize("stock_size", [0, 12])
-@pytest.mark.parametrize(("move_time_ms", "bank_ms"), [(100, 0), (10, 0), (1, 0), (10, 500)])
-def test_on_a_slow_machine_it_stops_in_time(move_time_ms, bank_ms, stock_size, monkeypatch):
-    readings = itertools.count()  # this machine takes a millisecond from one look at the clock to the next
-    monkeypatch.setattr(budget, "time", SimpleNamespace(monotonic=lambda: next(readings) / 1000))
-    hands = (" ".join(map(str, DECK[start:24:2])) for start in (0, 1))
-    state = position(*hands, trump_card="AS", stock_size=stock_size)
-    move = search(request_for(state, Clock(move_time_ms * 1000, bank_ms * 1000)))
-    assert move in state.legal_moves()
-    # Once the time is up it looks a few more times, with no work in between.
-    looks_after_the_deadline = len(state.legal_moves()) + 8
-    assert next(readings) <= 0.8 * (move_time_ms + bank_ms / 50) + looks_after_the_deadline
+@pytest.mark.parametrize("rules", [Rules(), Rules(players=5, transfer=True), Rules.preset(teams=True)])
+@pytest.mark.parametrize(
+    ("move_time_ms", "most"), [(1, 0), (5, 0), (10, 50), (50, 450), (5000, 2000), (0, 2000)]
+)
+def test_the_move_time_bounds_the_positions_that_it_looks_at(move_time_ms, most, rules, monkeypatch):
+    (game,) = play_games(strategy_of("greedy"), strategy_of("greedy"), 1, rules=rules)
+    requests = [request for request, _ in game.decisions(0)]
+    play, counts = State.play, []
+
+    def counted(state, move):
+        counts[-1] += 1
+        return play(state, move)
+
+    monkeypatch.setattr(State, "play", counted)
+    for request in requests:
+        counts.append(0)
+        search(request._replace(move_time_us=move_time_ms * 1000, bank_us=HOUR))
+    assert 0.8 * most <= max(counts) <= most
 
 
 def test_it_doubts_the_cards_that_the_opponent_would_rather_have_played():
