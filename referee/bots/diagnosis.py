@@ -18,7 +18,7 @@ from referee.base.limits import KIB
 from referee.base.text import printable, quoted
 from referee.bots.record import stored_files
 from referee.bots.submission.manifest import MANIFEST, read_manifest
-from referee.protocol.lines import GREETING
+from referee.protocol import GREETING
 from referee.records.lines import Fault
 from referee.sandbox.isolation import Program
 from referee.sandbox.tree import Ending

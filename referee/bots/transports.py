@@ -19,14 +19,8 @@ import grpc
 from referee.base.units import format_size
 from referee.bots.diagnosis import HOW_TO_FLUSH
 from referee.durak import Move, Rules
-from referee.protocol.lines import (
-    GREETING,
-    MOVE_WORDS,
-    WANTS_NEWS,
-    decode_move_line,
-    game_over_line,
-    request_line,
-)
+from referee.protocol import GREETING
+from referee.protocol.lines import MOVE_WORDS, WANTS_NEWS, decode_move_line, game_over_line, request_line
 from referee.protocol.messages import SERVICE, encode_game_over, encode_greeting, encode_request
 from referee.protocol.replies import MAX_REPLY_SIZE, decode_reply
 from referee.records.lines import BadReply, Fault
@@ -91,7 +85,8 @@ def _line_beginning_with(*words: str) -> re.Pattern[bytes]:
     return re.compile(rf"{start}.*\n".encode(), re.IGNORECASE | re.MULTILINE)
 
 
-_GREETING = _line_beginning_with(GREETING)
+# The SDK first ends any line that its bot has begun. If there was none, that leaves nothing for the log.
+_GREETING = re.compile(rb"(?:^\n)?" + _line_beginning_with(GREETING).pattern, re.IGNORECASE | re.MULTILINE)
 _MOVE = _line_beginning_with(*MOVE_WORDS)
 _ANY_LINE = re.compile(rb".*\n")
 

@@ -1,31 +1,24 @@
 """The `lines` protocol: a message as one line of JSON, and a move as a plain line.
 
-A message's bytes become JSON by its descriptor, so that the .proto is the only definition. Walking a whole
-message takes longer than all the rest of a move. So only its top level is parsed, and the messages within it,
-which keep coming back, are looked up by their bytes.
+A line has every field of its message in the .proto, in that order but for `legal_moves`. It is made straight
+from the game's values, since a way through protobuf takes a quarter of a move's time.
 """
 
 from collections.abc import Callable
-from functools import cache, lru_cache
-from operator import attrgetter
-from typing import Any
+from functools import lru_cache
+from itertools import zip_longest
+from typing import TypeVar
 
 import msgspec
-from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorProto
-from google.protobuf.descriptor_pool import DescriptorPool
-from google.protobuf.message import Message
-from google.protobuf.message_factory import GetMessageClass
 
-from referee.durak import Move, MoveKind
+from referee.durak import DECK, Card, Event, Move, MoveKind, Rules, SeatView
 from referee.durak.moves import ALL_MOVES
-from referee.protocol import bot_pb2 as pb
-from referee.protocol.messages import card_from, encode_game_over, encode_request, move_from, request_as_json
+from referee.protocol.messages import request_as_json
 from referee.records.lines import BadReply, Fault
 from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
-from referee.table.request import GameOver, Request
+from referee.table.request import GameOver, Request, SeriesScore
 
-GREETING = "durak ready"
 WANTS_NEWS = "game-over"  # a word after the greeting
 MOVE_WORDS = tuple(kind.value for kind in MoveKind)
 
@@ -36,84 +29,36 @@ _NOT_A_MOVE = (
     '"attack 9C" or "take". Put a note after " # ", and print anything else to standard error'
 )
 
-_REMEMBERED = 2048  # messages of each kind
-_AS_TEXT: dict[str, Callable[[bytes], str]] = {
-    "Card": lambda data: str(card_from(pb.Card.FromString(data))),
-    "Move": lambda data: str(move_from(pb.Move.FromString(data))),
-}
+_T = TypeVar("_T")
+_CARD_TEXT = {None: None, **{card: card.code for card in DECK}}.__getitem__
+_MOVE_TEXT = {None: None, **{move: str(move) for move in ALL_MOVES}}.__getitem__
+_OUTCOMES = {True: "OUTCOME_WIN", False: "OUTCOME_LOSS", None: "OUTCOME_DRAW"}
 _encode = msgspec.json.Encoder().encode
 
 
-def _line_maker(kind: type[Message], first: str = "") -> Callable[[bytes], bytes]:
-    """For one kind of message. No field is left out, and `first` leads."""
-    read = _message_reader(kind.DESCRIPTOR, first)
-    return lambda data: _encode(read(data)) + b"\n"
-
-
-def _message_reader(kind: Any, first: str = "") -> Callable[[bytes], object]:
-    fields = sorted(kind.fields, key=lambda field: field.name != first)
-    parse = GetMessageClass(_top_levels().FindMessageTypeByName(kind.full_name)).FromString
-    names = [field.name for field in fields]
-    values_of = attrgetter(*names, names[0])  # of a single name it would make no tuple
-    readers = [
-        (field.name, _field_reader(field))
-        for field in fields
-        if field.is_repeated or field.message_type or field.enum_type
-    ]
-
-    def read(data: bytes) -> object:
-        values = dict(zip(names, values_of(parse(data)), strict=False))
-        for name, read_field in readers:
-            values[name] = read_field(values[name])
-        return values
-
-    return read
-
-
-def _field_reader(field: Any) -> Callable[[Any], object]:
-    """A slice of one of protobuf's containers is a list, which is much quicker to go through."""
-    read: Callable[[Any], object]
-    if field.message_type:
-        read = _remembering_reader(field.message_type)
-    elif field.enum_type:
-        read = {value.number: value.name for value in field.enum_type.values}.get
-    else:
-        return list
-    if field.is_repeated:
-        return lambda values: [*map(read, values[:])]
-    if field.message_type:
-        return lambda pieces: read(b"".join(pieces[:])) if pieces else None
-    return read
-
-
-@cache
-def _remembering_reader(kind: Any) -> Callable[[bytes], object]:
-    return lru_cache(_REMEMBERED)(_AS_TEXT.get(kind.name) or _message_reader(kind))
-
-
-@cache
-def _top_levels() -> DescriptorPool:
-    """The protocol's messages, but each one within another is left as bytes, in as many pieces as it came."""
-    file = FileDescriptorProto.FromString(pb.DESCRIPTOR.serialized_pb)
-    for message in file.message_type:
-        message.ClearField("oneof_decl")
-        for field in message.field:
-            field.ClearField("oneof_index")
-            field.ClearField("proto3_optional")
-            if field.type == FieldDescriptorProto.TYPE_MESSAGE:
-                field.type, field.label = FieldDescriptorProto.TYPE_BYTES, FieldDescriptorProto.LABEL_REPEATED
-                field.ClearField("type_name")
-    pool = DescriptorPool()
-    pool.Add(file)
-    return pool
-
-
-_request_line = _line_maker(pb.PlayRequest, first="legal_moves")
-_game_over_line = _line_maker(pb.GameOverRequest)
-
-
 def request_line(request: Request) -> bytes:
-    return _request_line(encode_request(request))
+    view = request.view
+    fields = {
+        "legal_moves": [*map(_MOVE_TEXT, request.legal_moves)],
+        "hand": [*map(_CARD_TEXT, view.hand)],
+        "table": [*map(_pair, zip_longest(view.attacks, view.defences))],
+        "trump_card": view.trump_card.code,
+        "stock_size": view.stock_size,
+        "opponent_hand_size": view.opponent_hand_size,
+        "discards": _cards(view.discards),
+        "opponent_known_cards": _cards(view.opponent_known_cards),
+        "events": [*map(_event, request.events)],
+        "clock": {"move_time_us": request.move_time_us, "bank_us": request.bank_us},
+        "series": _series(request.series),
+        "rules": _rules(view.rules),
+        "seed": request.seed,
+        "attacking": view.attacking,
+        "defender_takes": view.defender_takes,
+        "move_number": request.move_number,
+        "seats": [*map(_seat, view.seats)],
+        "idle_bouts": view.idle_bouts,
+    }
+    return _encode(fields) + b"\n"
 
 
 def request_text(request: Request, protocol: str | None) -> str:
@@ -122,7 +67,43 @@ def request_text(request: Request, protocol: str | None) -> str:
 
 
 def game_over_line(news: GameOver) -> bytes:
-    return _game_over_line(encode_game_over(news))
+    outcome, events = _OUTCOMES[news.won], [*map(_event, news.events)]
+    return _encode({"outcome": outcome, "reason": news.reason, "events": events, "place": news.place}) + b"\n"
+
+
+def _remembered(fields_of: Callable[[_T], object]) -> Callable[[_T], msgspec.Raw]:
+    """The parts of a request keep coming back, so their JSON is kept."""
+    return lru_cache(2048)(lambda value: msgspec.Raw(_encode(fields_of(value))))
+
+
+@_remembered
+def _cards(cards: tuple[Card, ...]) -> object:
+    return [*map(_CARD_TEXT, cards)]
+
+
+@_remembered
+def _pair(pair: tuple[Card, Card | None]) -> object:
+    return {"attack": pair[0].code, "defence": _CARD_TEXT(pair[1])}
+
+
+@_remembered
+def _event(event: Event) -> object:
+    seat = event.seat
+    return {"by_opponent": bool(seat), "move": _MOVE_TEXT(event.move), "drew": event.drew, "seat": seat}
+
+
+@_remembered
+def _seat(seat: SeatView) -> object:
+    return seat._asdict() | {"known_cards": _cards(seat.known_cards)}
+
+
+@_remembered
+def _rules(rules: Rules) -> object:
+    choices = {"beats": f"BEATS_{rules.beats.name}", "ending": f"ENDING_{rules.ending.name}"}
+    return vars(rules) | choices | {"attack_limit": rules.attack_limit or 0}
+
+
+_series = _remembered(SeriesScore._asdict)
 
 
 def decode_move_line(line: bytes) -> tuple[Move, str]:

@@ -1,15 +1,16 @@
-"""What a bot is: one function, which is served over gRPC."""
+"""What a bot is: one function, which is served over gRPC or lines.
+
+Each way imports what it needs only when it is taken: gRPC and protobuf would more than double a bot's start.
+"""
 
 import os
 import sys
-import traceback
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from typing import Literal
 
 from referee.durak import Move
 from referee.durak.moves import ALL_MOVES
-from referee.protocol import bot_pb2 as pb
-from referee.protocol.messages import MOVE_MESSAGES, SERVICE, SOCKET_VARIABLE, decode_request
+from referee.protocol import GREETING
 from referee.table.request import Request
 
 Strategy = Callable[[Request], Move | tuple[Move, str]]
@@ -34,9 +35,37 @@ def ask(strategy: Strategy, request: Request) -> tuple[Move, str]:
     return _WELL_FORMED[move], str(note)
 
 
-def serve(strategy: Strategy) -> None:
-    """Answer the referee's requests with `strategy` until the process is ended."""
+def serve(strategy: Strategy, protocol: Literal["grpc", "lines"] = "grpc") -> None:
+    """Answer the referee's requests with `strategy` until the process is ended. Lines are the quicker."""
+    if protocol not in ("grpc", "lines"):
+        raise ValueError(f'protocol must be "grpc" or "lines", and not {protocol!r}')
+    (_serve_lines if protocol == "lines" else _serve_grpc)(strategy)
+
+
+def _serve_lines(strategy: Strategy) -> None:
+    """The protocol takes the standard streams, so that the strategy can neither read nor print on them."""
+    from referee.protocol.reading import request_from_line
+
+    with open(os.dup(0), "rb") as requests, open(os.dup(1), "wb") as answers, open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)
+        os.dup2(2, 1)
+        answers.write(f"\n{GREETING}\n".encode())
+        answers.flush()
+        for line in requests:
+            move, note = ask(strategy, request_from_line(line))
+            answer = f"{move} # {note}".replace("\n", " ") if note else str(move)
+            answers.write(answer.encode(errors="replace") + b"\n")
+            answers.flush()
+
+
+def _serve_grpc(strategy: Strategy) -> None:
+    import traceback
+    from concurrent.futures import ThreadPoolExecutor
+
     import grpc
+
+    from referee.protocol import bot_pb2 as pb
+    from referee.protocol.messages import MOVE_MESSAGES, SERVICE, SOCKET_VARIABLE, decode_request
 
     path = os.environ.get(SOCKET_VARIABLE)
     if not path:

@@ -68,4 +68,4 @@ def chance_opponent_holds_any(wanted: set[Card], view: View) -> float:
 
 
 if __name__ == "__main__":
-    serve(choose)
+    serve(choose, protocol="lines")

@@ -12,4 +12,4 @@ def choose(request: Request) -> Move:
 
 
 if __name__ == "__main__":
-    serve(choose)
+    serve(choose, protocol="lines")

@@ -11,4 +11,4 @@ def choose(request: Request) -> Move:
 
 
 if __name__ == "__main__":
-    serve(choose)
+    serve(choose, protocol="lines")

@@ -21,4 +21,4 @@ def choose(request: Request) -> Move | tuple[Move, str]:
 
 
 if __name__ == "__main__":
-    serve(choose)
+    serve(choose, protocol="lines")

@@ -15,7 +15,7 @@ from referee.bots.diagnosis import HOW_TO_FLUSH, KILLED_BY_HOST, Remarks
 from referee.bots.transports import LinesTransport, NoReplyError
 from referee.bots.wasm.program import WasmProgram
 from referee.bots.wasm.wire import TRAPPED, NewGame, Order, Report, as_line, report_in
-from referee.protocol.lines import GREETING
+from referee.protocol import GREETING
 from referee.records.lines import BadReply, Excess, Fault, Overrun
 from referee.sandbox.isolation import Program
 from referee.sandbox.pipes import Pipes
