@@ -55,6 +55,8 @@ LINES_CLOCKED = "  to two confined, paused bots, with request, reply and clock"
 LINES = "  a whole lines move"
 LINES_AT_FIVE = "  the same at a table of five, with transfer"
 GRPC_AT_FIVE = "  the same gRPC move at a table of five, with transfer"
+BARE_PYTHON = "a whole move by the lines starter in Python, which has no SDK"
+HOUSE = "  the same strategy as the sample greedy, with the SDK"
 PYTHON_CHESS = "python-chess with an instant UCI engine"
 
 _KNIGHTS_DANCE = ("g1f3", "g8f6", "f3g1", "f6g8")
@@ -208,6 +210,10 @@ def measure(rounds: int = 40) -> dict[str, list[float]]:
         store = Store(folder / "bots")
         server = store.program(store.add(sample_path("cpp")).digest)
         reader = store.program(store.add(compiled(_LINES_BOT, folder / "first")).digest)
+        house, plain = (
+            store.program(store.add(path).digest)
+            for path in (sample_path("greedy"), sample_path("greedy").parent / "lines" / "python")
+        )
         sandbox = cleanup.enter_context(Sandbox(Isolation(), core))
         grpc_moves, sent = whole_moves(cleanup, sandbox, server, folder / "grpc", rounds)
         requests = [request for _, request in sent]
@@ -221,6 +227,8 @@ def measure(rounds: int = 40) -> dict[str, list[float]]:
             LINES_CLOCKED: clocked_calls(cleanup, sandbox, reader, sent),
             LINES: whole_moves(cleanup, sandbox, reader, folder / "lines", rounds)[0],
             LINES_AT_FIVE: whole_moves(cleanup, sandbox, reader, folder / "lines-five", rounds, FIVE)[0],
+            BARE_PYTHON: whole_moves(cleanup, sandbox, plain, folder / "plain", rounds)[0],
+            HOUSE: whole_moves(cleanup, sandbox, house, folder / "house", rounds)[0],
             PYTHON_CHESS: chess_moves(cleanup, folder, len(sent)),
         }
         times: dict[str, list[float]] = {name: [] for name in ways}
@@ -243,9 +251,12 @@ def main() -> None:
         print(f"{way:66} {statistics.median(each):6.0f} µs {ratio(times, way, BARE):6.2f}×")
     print(f"\nA gRPC move takes {ratio(times, GRPC, BARE):.2f}× a bare call (target: 1.5×).")
     print(
-        f"A lines move takes {ratio(times, LINES, PYTHON_CHESS):.2f}× a move of python-chess (target: 0.7×),"
+        f"A lines move takes {ratio(times, LINES, PYTHON_CHESS):.2f}× a move of python-chess (target: 0.4×),"
     )
     print(f"and {ratio(times, LINES, PIPE):.1f}× bare pipes.")
+    print(
+        f"A sample's move takes {ratio(times, HOUSE, BARE_PYTHON):.2f}× one without the SDK (target: 1.5×)."
+    )
     at_five = ratio(times, GRPC_AT_FIVE, GRPC), ratio(times, LINES_AT_FIVE, LINES)
     print(
         "At a table of five they take {:.2f}× and {:.2f}× what they do at two (target: 1.2×).".format(

@@ -41,14 +41,20 @@ def medians(tasks: Sequence[Callable[[], object]], rounds: int) -> list[float]:
     return list(map(statistics.median, times))
 
 
-def start_two_bare(program: Program) -> None:
-    """The least that any referee must do: start each bot, reach it with one call, and end it."""
+def start_two_bare(program: Program, greets: bool) -> None:
+    """The least that any referee must do: start each bot, hear or call it once, and end it."""
     with ExitStack() as cleanup:
         for _ in range(2):
             scratch = cleanup.enter_context(tempfile.TemporaryDirectory())
             env = {name: value.replace("{scratch}", scratch) for name, value in program.env.items()}
-            bot = cleanup.enter_context(subprocess.Popen(program.argv, cwd=program.folder, env=env))
+            streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE} if greets else {}
+            bot = cleanup.enter_context(
+                subprocess.Popen(program.argv, cwd=program.folder, env=env, **streams)
+            )
             cleanup.callback(bot.kill)
+            if greets:
+                next(line for line in bot.stdout if line.strip())
+                continue
             _wait_for(env[SOCKET_VARIABLE])
             channel = cleanup.enter_context(grpc.insecure_channel(f"unix:{env[SOCKET_VARIABLE]}"))
             with suppress(grpc.RpcError):  # UNIMPLEMENTED
@@ -69,7 +75,7 @@ def start_two_confined(sandbox: Sandbox, program: Program) -> None:
             player.start(Rules(), Clock())
 
 
-def series_seconds(sample: str, rounds: int) -> list[float]:
+def series_seconds(sample: str, greets: bool, rounds: int) -> list[float]:
     """Bare, and in the sandbox."""
     with (
         core_for_table() as core,
@@ -80,7 +86,7 @@ def series_seconds(sample: str, rounds: int) -> list[float]:
         store = Store(Path(folder))
         program = store.program(store.add(sample_path(sample)).digest)
         return medians(
-            [partial(start_two_bare, program), partial(start_two_confined, sandbox, program)], rounds
+            [partial(start_two_bare, program, greets), partial(start_two_confined, sandbox, program)], rounds
         )
 
 
@@ -93,8 +99,8 @@ def help_seconds() -> list[float]:
 
 def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
-    for sample, rounds in (("cpp", 60), ("greedy", 15)):
-        bare, confined = series_seconds(sample, rounds)
+    for sample, greets, rounds in (("cpp", False, 60), ("python", False, 15), ("greedy", True, 15)):
+        bare, confined = series_seconds(sample, greets, rounds)
         print(
             f"Starting and ending a series of {sample}: {confined / bare:.2f}× (target: at most 1.3×); "
             f"{confined * 1000:.1f} ms against {bare * 1000:.1f} ms, "

@@ -1,5 +1,6 @@
 """The strong sample: it samples the hidden cards and plays them out, and solves the ending."""
 
+import gc
 from random import Random
 
 from budget import Budget
@@ -21,4 +22,5 @@ def choose(request: Request) -> Move | tuple[Move, str]:
 
 
 if __name__ == "__main__":
+    gc.disable()  # it makes no cycles, and a search for some could outlast a short move time
     serve(choose, protocol="lines")

@@ -6,6 +6,7 @@ from referee.durak import TAKE, Event, Move, Rules
 from referee.protocol import bot_pb2 as pb
 from referee.protocol.lines import decode_move_line, game_over_line, request_line
 from referee.protocol.messages import card_from, encode_game_over, encode_request, move_from
+from referee.protocol.reading import request_from_line
 from referee.records.lines import BadReply
 from referee.sdk import position, request_for
 from referee.sdk.encoding import ACTIONS
@@ -13,7 +14,7 @@ from referee.sdk.practice import play_games
 from referee.table.game import requests_in
 from referee.table.player import BotFaultError
 from referee.table.request import GameOver
-from tests.durak.games import EACH_SETTING, random_game, under
+from tests.durak.games import EACH_SETTING, EVERY_TABLE, under
 from tests.samples.strategies import strategy_of
 
 AS_TEXT = {"Card": card_from, "Move": move_from}
@@ -39,26 +40,18 @@ def by_descriptor(message):
 
 
 def same(line, message):
-    """Compared as text, in which 0 is not false."""
-    return json.dumps(json.loads(line), sort_keys=True) == json.dumps(by_descriptor(message), sort_keys=True)
+    """Byte for byte, since under fuel a rerun must cost what the game did."""
+    fields = sorted(by_descriptor(message).items(), key=lambda field: field[0] != "legal_moves")
+    return line == json.dumps(dict(fields), separators=(",", ":")).encode() + b"\n"
 
 
-@under(EACH_SETTING)
-def test_a_line_holds_every_field_of_the_message_with_legal_moves_first(rules):
+@under(EACH_SETTING + EVERY_TABLE[::3])
+def test_a_line_holds_every_field_of_the_message_in_order_and_reads_back(rules):
     for game in play_games(strategy_of("random"), strategy_of("random"), 1, rules=rules):
         for _, request in requests_in(game.replay):
             line = request_line(request)
-            assert line.startswith(b'{"legal_moves":["')
-            assert line.index(b"\n") == len(line) - 1
             assert same(line, pb.PlayRequest.FromString(encode_request(request)))
-
-
-@under([Rules(players=5, transfer=True), Rules(players=4, teams=True)])
-def test_so_does_a_line_at_a_larger_table(rules):
-    for state in random_game(1, rules):
-        if not state.is_over:
-            request = request_for(state)
-            assert same(request_line(request), pb.PlayRequest.FromString(encode_request(request)))
+            assert request_from_line(line) == request
 
 
 def test_cards_and_moves_are_text_and_numbers_are_numbers():
@@ -72,8 +65,9 @@ def test_cards_and_moves_are_text_and_numbers_are_numbers():
     assert (fields["opponent_known_cards"], fields["rules"]["beats"]) == ([], "BEATS_SUIT_OR_TRUMP")
 
 
-def test_the_end_of_a_game_is_told_in_the_same_way():
-    news = GameOver(None, "draw", [Event(True, TAKE)])
+@pytest.mark.parametrize("won", [True, False, None])
+def test_the_end_of_a_game_is_told_in_the_same_way(won):
+    news = GameOver(won, "draw", [Event(True, TAKE), Event(2, drew=3)], place=2)
     assert same(game_over_line(news), pb.GameOverRequest.FromString(encode_game_over(news)))
 
 
