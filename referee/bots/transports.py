@@ -161,6 +161,9 @@ class LinesTransport:
 
     def _find(self, wanted: re.Pattern[bytes], output: bytes) -> bytes:
         """The wanted line, if `output` completes one."""
+        is_whole = not (self._unfinished or self._is_skipping) and len(output) <= MAX_REPLY_SIZE
+        if is_whole and wanted.fullmatch(output):  # as nearly always
+            return output
         if self._is_skipping:
             skipped, newline, output = output.partition(b"\n")
             self._pass_on(skipped + newline)

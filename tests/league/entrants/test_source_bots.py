@@ -39,7 +39,7 @@ def league(tmp_path):
 
 
 @pytest.mark.toolchains
-def test_c_perl_and_java_files_play_a_night_with_the_grpc_samples(league, tmp_path):
+def test_c_perl_and_java_files_play_a_night_with_the_samples(league, tmp_path):
     files = (STARTERS / "c/bot.c", file_of(tmp_path / "camel.pl", PERL), tmp_path / "Duke.java")
     shutil.copy(STARTERS / "java/Bot.java", files[2])
     referee_json("submit", *files, "random", "greedy", "counter", "bare", cwd=tmp_path)
