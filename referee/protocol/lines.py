@@ -5,6 +5,7 @@ from the game's values, since a way through protobuf takes a quarter of a move's
 """
 
 from collections.abc import Callable
+from dataclasses import asdict
 from functools import lru_cache
 from itertools import zip_longest
 from typing import TypeVar
@@ -30,8 +31,8 @@ _NOT_A_MOVE = (
 )
 
 _T = TypeVar("_T")
-_CARD_TEXT = {None: None, **{card: card.code for card in DECK}}.__getitem__
-_MOVE_TEXT = {None: None, **{move: str(move) for move in ALL_MOVES}}.__getitem__
+_CARD_TEXT = {card: card and card.code for card in (*DECK, None)}.__getitem__
+_MOVE_TEXT = {move: move and str(move) for move in (*ALL_MOVES, None)}.__getitem__
 _OUTCOMES = {True: "OUTCOME_WIN", False: "OUTCOME_LOSS", None: "OUTCOME_DRAW"}
 _encode = msgspec.json.Encoder().encode
 
@@ -100,7 +101,7 @@ def _seat(seat: SeatView) -> object:
 @_remembered
 def _rules(rules: Rules) -> object:
     choices = {"beats": f"BEATS_{rules.beats.name}", "ending": f"ENDING_{rules.ending.name}"}
-    return vars(rules) | choices | {"attack_limit": rules.attack_limit or 0}
+    return asdict(rules) | choices | {"attack_limit": rules.attack_limit or 0}
 
 
 _series = _remembered(SeriesScore._asdict)

@@ -54,4 +54,5 @@ def _event(by_opponent: bool, move: str | None, drew: int, seat: int) -> Event:
 
 
 def _seat(fields: dict[str, Any]) -> SeatView:
-    return SeatView(**fields | {"known_cards": tuple(map(_CARD, fields["known_cards"]))})
+    fields["known_cards"] = tuple(map(_CARD, fields["known_cards"]))
+    return SeatView(**fields)
