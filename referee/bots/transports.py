@@ -19,14 +19,8 @@ import grpc
 from referee.base.units import format_size
 from referee.bots.diagnosis import HOW_TO_FLUSH
 from referee.durak import Move, Rules
-from referee.protocol.lines import (
-    GREETING,
-    MOVE_WORDS,
-    WANTS_NEWS,
-    decode_move_line,
-    game_over_line,
-    request_line,
-)
+from referee.protocol import GREETING
+from referee.protocol.lines import MOVE_WORDS, WANTS_NEWS, decode_move_line, game_over_line, request_line
 from referee.protocol.messages import SERVICE, encode_game_over, encode_greeting, encode_request
 from referee.protocol.replies import MAX_REPLY_SIZE, decode_reply
 from referee.records.lines import BadReply, Fault
@@ -91,7 +85,8 @@ def _line_beginning_with(*words: str) -> re.Pattern[bytes]:
     return re.compile(rf"{start}.*\n".encode(), re.IGNORECASE | re.MULTILINE)
 
 
-_GREETING = _line_beginning_with(GREETING)
+# The SDK first ends any line that its bot has begun. If there was none, that leaves nothing for the log.
+_GREETING = re.compile(rb"(?:^\n)?" + _line_beginning_with(GREETING).pattern, re.IGNORECASE | re.MULTILINE)
 _MOVE = _line_beginning_with(*MOVE_WORDS)
 _ANY_LINE = re.compile(rb".*\n")
 
@@ -166,6 +161,9 @@ class LinesTransport:
 
     def _find(self, wanted: re.Pattern[bytes], output: bytes) -> bytes:
         """The wanted line, if `output` completes one."""
+        is_whole = not (self._unfinished or self._is_skipping) and len(output) <= MAX_REPLY_SIZE
+        if is_whole and wanted.fullmatch(output):  # as nearly always
+            return output
         if self._is_skipping:
             skipped, newline, output = output.partition(b"\n")
             self._pass_on(skipped + newline)
