@@ -19,6 +19,7 @@ from referee.league.entrants.details import (
     is_same_number,
     keys_of,
     letters,
+    name_words,
     real_name,
     spellings,
     split_heading,
@@ -94,6 +95,14 @@ def enrol(
             if row.bot:
                 registry.find_or_add(row.bot)
         changes = {person.id: Change.KEPT for person in people}
+        # Or whoever is not in this list would bring the old meaning back for the next.
+        corrected = {
+            own: column for own, column in chosen.items() if letters(own) in map(letters, remembered)
+        }
+        listed_ids = {person.id for person in known.values()}
+        for person in people:
+            if corrected and person.id not in listed_ids:
+                registry.save_person(_read_anew(person, corrected))
         for row in rows:
             if before := known.get(row.line):
                 person = _updated(before, row)
@@ -129,6 +138,7 @@ def _read_anew(person: Person, chosen: Mapping[str, Column]) -> Person:
 
 
 def _merges(rows: Iterable[Row], firsts: set[int], known: Mapping[int, Person]) -> Iterator[str]:
+    is_another_class = 2 * len(known) < len(firsts)
     for row in rows:
         who, keys = f"line {row.line}: {quoted(real_name(row.details))}", keys_of(row.details).items()
         if row.line not in firsts:
@@ -136,7 +146,9 @@ def _merges(rows: Iterable[Row], firsts: set[int], known: Mapping[int, Person]) 
         elif (person := known.get(row.line)) and row.bot != person.bot:
             if not _has_name_of(row, person):
                 yield f"{who} was {quoted(person.name)}"
-            elif (own := keys_of(person.details).items()) != keys and own.isdisjoint(keys):
+            elif keys.isdisjoint(own := keys_of(person.details).items()) and (
+                own != keys or is_another_class
+            ):
                 yield f"{who} is known by name alone"
 
 
@@ -184,9 +196,8 @@ def _recognise(rows: Sequence[Row], people: Sequence[Person]) -> dict[int, Perso
     for row in rows:
         found = {by_key[key].bot: by_key[key] for key in keys_of(row.details).items() if key in by_key}
         for person in found.values():
-            # Numbers that only count the rows shift, and each person would get a neighbour's bot.
             has_moved = spellings(person.name) & new_names or spellings(real_name(row.details)) & old_names
-            is_in_doubt = _differences(row, person) or (has_moved and _is_only_counted(row, person))
+            is_in_doubt = _differences(row, person) or _is_weakly_known(row, person, bool(has_moved))
             is_another = is_in_doubt and not _has_name_of(row, person)
             if len(found) > 1 or is_another or lines.setdefault(person.bot, row.line) != row.line:
                 raise InputError(
@@ -230,9 +241,15 @@ def _differences(row: Row, person: Person) -> set[Column]:
     }
 
 
-def _is_only_counted(row: Row, person: Person) -> bool:
+def _is_weakly_known(row: Row, person: Person, has_moved: bool) -> bool:
+    """By one key, which may only count the rows or, under an unfamiliar heading, be a parent's."""
     shared = keys_of(person.details).keys() & keys_of(row.details)
-    return row.bot != person.bot and shared in ({Column.ID}, {Column.NUMBER})
+    if row.bot == person.bot or len(shared) > 1:
+        return False
+    old, new = set(name_words(person.name)), set(name_words(real_name(row.details)))
+    is_unfamiliar = any(split_heading(heading)[1] in shared for heading in (*person.details, *row.details))
+    is_counted = has_moved and shared <= {Column.ID, Column.NUMBER}
+    return is_counted or (is_unfamiliar and not (old <= new or new <= old))
 
 
 def _has_name_of(row: Row, person: Person) -> bool:

@@ -121,11 +121,13 @@ def _canvas(marks: Marks, out_of: float, assignment: str, names: Counter[str]) -
         name = real_name(details).replace("Points Possible", "points possible")  # or it would be that row
         own, number = _key(details, Column.CANVAS_ID), _key(details, Column.NUMBER)
         login = _key(details, Column.LOGIN) or _key(details, Column.EMAIL)
-        if not own.isdecimal():  # where all else fails, Canvas takes the first student who has the name
-            is_shared = names[min(spellings(real_name(details)))] > 1
+        # Where all else fails, as for one who has left, Canvas takes the first student who has the name.
+        is_shared = names[min(spellings(real_name(details)))] > 1
+        if not own.isdecimal():
             if (own or is_shared or not name) and not (login or number):
                 return None
-            own, name = "", f"{name} ({login or number})" if is_shared else name
+            own = ""
+        name = f"{name} ({login or number or own})" if is_shared else name
         return [name, own, number, login, "", f"{mark:.2f}"]
 
     return _Sheet(

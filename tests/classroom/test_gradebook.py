@@ -35,8 +35,8 @@ def test_canvas_gets_its_own_columns_one_assignment_and_no_row_without_a_mark(wr
     assert rows == [
         ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", "Durak"],
         ["Points Possible", "", "", "", "", "50.00"],
-        ["Doe, Jane", "1041", "0070001", "jdoe@school.example", "", "12.35"],
-        ["Doe, Jane", "1042", "0070002", "jdoe2@school.example", "", "0.00"],
+        ["Doe, Jane (jdoe@school.example)", "1041", "0070001", "jdoe@school.example", "", "12.35"],
+        ["Doe, Jane (jdoe2@school.example)", "1042", "0070002", "jdoe2@school.example", "", "0.00"],
         ["Иванова, Мария", "1044", "0070004", "mivanova@school.example", "", "50.00"],
         ["'=Poe, Pat", "1045", "0070005", "ppoe@school.example", "", "1.00"],
     ]

@@ -3,6 +3,7 @@ import io
 import os
 import stat
 import subprocess
+import zipfile
 
 import openpyxl
 import pytest
@@ -331,8 +332,8 @@ def test_a_workbook_is_read_like_any_other_list(take):
         ["CS 1"],
         [],
         ["Élève", "Matricule"],
-        ["Lefèvre, Zoë", 4123456],
-        ["Rick\nRoe", 4123457.0],
+        ["Lefèvre, Zoë", 4123456, "a remark"],
+        ["Rick_x000D_\nRoe", 4123457.0],
         ["Total", 2],
     )
     people = take(workbook(*rows), on_note=(notes := []).append)
@@ -347,8 +348,88 @@ def test_a_workbook_that_is_damaged_or_unpacks_to_too_much_is_refused(take):
     for data in (workbook(["name"], ["Jane"])[:-30], zipped({"content.xml": "<a/>"}), b"\xd0\xcf\x11\xe0"):
         with pytest.raises(InputError, match=r"no sound \.xlsx"):
             take(data)
-    with pytest.raises(InputError, match="unpacks to more than 16"):
+    with pytest.raises(InputError, match="too large for a workbook"):
         take(workbook(["name"], *[["x" * 30_000]] * 600))
+
+
+def edited(part, old, new, method=zipfile.ZIP_DEFLATED):
+    """Its sheet takes a MiB, and has a carriage return in a name."""
+    plain = zipfile.ZipFile(io.BytesIO(workbook(["name"], ["Jane"])))
+    with zipfile.ZipFile(data := io.BytesIO(), "w", method) as out:
+        for name in plain.namelist():
+            text = plain.read(name).decode().replace("Jane", "Jane&#13;Doe") + " " * 2**20 * (
+                "t1.xml" in name
+            )
+            out.writestr(name, text.replace(old, new, 1) if part in name else text)
+    return data.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("part", "old", "more", "times"),
+    [
+        ("sheet1", "<worksheet", '<!DOCTYPE a [<!ENTITY e "x">]>', 1),
+        ("styles", "</cellXfs>", "<xf/>", 600_000),
+        ("workbook.xml", "</sheets>", '<sheet name="x" sheetId="3" r:id="rId1"/>', 40),
+    ],
+)
+def test_a_small_workbook_that_would_be_dear_to_read_is_refused(take, part, old, more, times):
+    assert take(edited(part, old, old))[0].name == "Jane Doe"
+    with pytest.raises(InputError, match="too large for a workbook"):
+        take(edited(part, old, more * times + old))
+
+
+def test_a_workbook_is_packed_as_spreadsheets_do_it(take):
+    with pytest.raises(InputError, match="no sound"):
+        take(edited("", "", "", zipfile.ZIP_BZIP2))
+
+
+@pytest.mark.parametrize(
+    ("text", "people"),
+    [
+        ("Surname,Coach\nAlpha,Smith\nBeta,Jones\n", ["Alpha", "Beta"]),
+        ("Prénom,Statut\nAnn,Inscrite\n", ["Ann"]),
+        ("Apellidos,Nombre,Ciudad\nGil Paz,Ana María,Lugo\n", ["Ana María Gil Paz"]),
+        ("Apellido 1,Apellido 2,Nombre\nGil,Paz,Ana\n", ["Ana Gil"]),
+        ("姓名,性别,学号\n张伟,男,10001\n李娜,女,\n王芳,女,\n", ["张伟 10001", "李娜", "王芳"]),
+        ("Name,Home\nAnn,p@x.example\nBob,p@x.example\nCy,q@x.example\n", ["Ann", "Bob", "Cy"]),
+        ("Name,Home,School\nAnn,p@x.example,a@x.example\n", ["Ann"]),
+        ("Name,Parent email,Phone\nAnn,p@x.example,0612345678\n", ["Ann"]),
+        ("Élève,Courriel du parent,Courriel\nAnn,p@x.example,a@x.example\n", ["Ann a@x.example"]),
+        ("Name\n1 Ann\n2 Bob\n2 students\n", ["1 Ann", "2 Bob"]),
+        ("Name,Login\nMean,mean1\nTotal,1\n", ["Mean mean1"]),
+        ("Login,Name,Team,Score,Of,Late,Seen\nanna1,Ann,A,7,10,No,-\n", ["Ann anna1"]),
+        ("ID,Name,Team,Score,Of,Late,Seen\nstu101,Ann,A,7,10,No,-\n", ["Ann stu101"]),
+    ],
+)
+def test_a_column_or_a_row_is_not_taken_for_what_it_only_looks_like(take, text, people):
+    assert [" ".join([each.name, *keys_of(each.details).values()]) for each in take(text)] == people
+
+
+def test_a_brother_does_not_get_a_token_by_an_address_that_may_be_the_familys(take):
+    (ann,) = take("Name,Contact\nAnn Alpha,p@x.example\n")
+    with pytest.raises(InputError, match='gives to "Ann Alpha"'):
+        take("Name,Contact\nBob Alpha,p@x.example\n")
+    assert take("Name,Contact\nAnn B Alpha,p@x.example\n")[0].token == ann.token
+    assert take(f"Name,Contact,bot\nAnn Beta,p@x.example,{ann.bot}\n")[0].token == ann.token
+
+
+def test_a_namesake_in_a_list_of_strangers_is_pointed_out(take):
+    take("name\nWei Zhang\n")
+    for count in (2, 1):
+        take("name\nWei Zhang\nAnn\nBob\n", on_note=(notes := []).append)
+        assert len(notes) == count
+        assert ('"Wei Zhang" is known by name alone' in notes[-1]) == (count == 2)
+
+
+def test_a_correction_holds_though_another_section_was_read_the_old_way(take):
+    take("Cognome,Nome,Posta\nRossi,Ada,a@x.example\n")
+    take("Cognome,Nome\nBruno,Eva\n")
+    take("Cognome,Nome\nRossi,Ada\n", columns={"Cognome": "last name", "Nome": "first name"})
+    assert [each.name for each in take("Cognome,Nome\nConti,Ugo\n")] == [
+        "Ada Rossi",
+        "Eva Bruno",
+        "Ugo Conti",
+    ]
 
 
 @pytest.mark.parametrize("command", ["roster", "grades"])

@@ -13,17 +13,25 @@ Told = Mapping[str, Column]  # by the letters of a heading
 MAX_COLUMNS = 5_000
 SAMPLE = 100  # the rows, columns and characters of a cell that are looked at
 _MOST_TITLE_ROWS = 20
-_HALF_OR_WHOLE = ("nom", "nombre", "naam")
 
 _is_address = re.compile(r"[^@\s]+@[^@\s.]+\.[^@\s]+").fullmatch
 _is_number = re.compile(r"'?[A-Za-z]{0,3}\d{5,12}").fullmatch  # a shorter one may be a mark or a year
-_is_participant = re.compile(r"\D{3,}\d+").fullmatch
+_is_participant = re.compile(r"(?![A-Za-z]{3}\d)\D{3,}[1-9]\d*").fullmatch
 _is_time = re.compile(r"-|(?=.*\d{4}).*\d[:.]\d\d.*").fullmatch
 _is_total = re.compile(
     r"(grand |sub)?tota+le?s?\b.*|(count|sum|summe|gesamt|anzahl|average|mean|moyenne|итого|всего)[\W\d]*"
-    r"|.*[:=\uff1a] ?\d+|\d+ [^\W\d]+",
+    r"|.*[:=\uff1a] ?\d+",
     re.I,
 ).fullmatch
+# Of a heading, where the cells cannot tell.
+_is_not_theirs = re.compile(
+    r"parent|guardian|tut[eo]u?r|teacher|eltern|lehrer|ouder|[mp]adre|родител|phone|t[eé]l[eé]f|\bt[eé]l\b"
+    r"|mobil|телефон|\bzip|post ?code|postal|\bplz|birth",
+    re.I,
+).search
+_is_half_a_name = re.compile(
+    r"(primer)?apellido|nomde(famille|l)|pr[eé]nom|(first|given|fore|last|family|sur|familien)name|roepnaam"
+).match
 
 
 def _is_key(cell: str) -> bool:
@@ -41,7 +49,8 @@ def _is_name(cell: str) -> bool:
 
 def is_summary(label: str, row: Iterable[str]) -> bool:
     """Such as "Total" or "Count: 2". Whoever has an address or a number is a person, whatever their name."""
-    return bool(_is_total(label.strip())) and not any(map(_is_key, row))
+    is_count = re.fullmatch(r"\d+ [^\W\d]+", label := label.strip()) and label.islower()  # unlike "1 Ann"
+    return bool(is_count or _is_total(label)) and not any(map(_is_key, row))
 
 
 def _cut(rows: Iterable[Cells]) -> list[Cells]:
@@ -88,46 +97,49 @@ def tell_columns(
         found |= {0: Column.PARTICIPANT} | (
             {} if is_anonymous or NAMES & {*found.values()} else {1: Column.NAME}
         )
+    unknown = {
+        place: cells
+        for place, cells in enumerate(columns)
+        if place not in found and not _is_not_theirs(headings[place])
+    }
     for column, test in ((Column.EMAIL, _is_address), (Column.NUMBER, _is_number)):
         # Beside another key a number would add little, and it may be a telephone's.
         rivals = {column} if column is Column.EMAIL else {*KEYS} - {Column.PARTICIPANT}
-        for place, cells in enumerate(columns):
-            is_own = 2 * len(set(filter(test, cells))) > len(list(filter(letters, cells)))
-            if is_own and place not in found and rivals.isdisjoint(found.values()):
-                found[place] = column
-    return dict(sorted((found | ({} if worksheet else _names(headings, columns, found))).items())), worksheet
+        own = [
+            place
+            for place, cells in unknown.items()
+            if 2 * len(keys := list(filter(test, cells))) > len(list(filter(letters, cells)))
+            and len(set(keys)) == len(keys)
+        ]
+        if len(own) == 1 and rivals.isdisjoint(found.values()):
+            found[own[0]] = column
+    return dict(sorted((({} if worksheet else _names(headings, unknown, found)) | found).items())), worksheet
 
 
-def _names(headings: Cells, columns: Sequence[Cells], found: Mapping[int, Column]) -> dict[int, Column]:
-    def is_short(place: int) -> bool:
-        return 2 * sum(" " in cell for cell in columns[place]) <= len(columns[place])
-
+def _names(headings: Cells, unknown: Mapping[int, Cells], found: Mapping[int, Column]) -> dict[int, Column]:
+    if known := [column for column in found.values() if column in NAMES]:
+        # A town or a tutor looks like the other half of a name, so only its heading can tell.
+        halves = [place for place in unknown if len(known) == 1 and _is_half_a_name(letters(headings[place]))]
+        return dict.fromkeys(halves[:1], Column.FIRST_NAME if Column.LAST_NAME in known else Column.LAST_NAME)
     # A status or a department has few values. So may family names, in some countries, but more than three.
-    free = [
-        place
-        for place, cells in enumerate(columns)
-        if place not in found
-        and 2 * len(names := list(filter(_is_name, cells))) > len(cells)
-        and len(set(names)) > min(3, len(cells) / 2)
-    ]
-    match [place for place in found if found[place] in NAMES]:
-        case [] if len(free) == 1:
-            return {free[0]: Column.NAME}
-        case [] if len(free) == 2 and all(map(is_short, free)):
-            return {free[0]: Column.FIRST_NAME, free[1]: Column.LAST_NAME}
-        case [place] if place < len(columns) and (beside := {place - 1, place + 1}.intersection(free)):
-            if found[place] is not Column.NAME or (
-                letters(headings[place]) in _HALF_OR_WHOLE and is_short(place)
-            ):
-                return {
-                    max(beside): Column.FIRST_NAME if found[place] is Column.LAST_NAME else Column.LAST_NAME
-                }
+    free = {
+        place: 2 * sum(" " in cell for cell in cells) <= len(cells)
+        for place, cells in unknown.items()
+        if 2 * len(names := list(filter(_is_name, cells))) > len(cells)
+        and len(set(names)) > min(3, 2 * len(names) / 3)
+    }
+    match list(free.items()):
+        case [(place, _)]:
+            return {place: Column.NAME}
+        case [(first, True), (last, True)]:  # most of their cells are one word
+            return {first: Column.FIRST_NAME, last: Column.LAST_NAME}
     return {}
 
 
 def _worksheet(headings: Cells, columns: Sequence[Cells]) -> Worksheet | None:
     """Moodle's order: identifier, name, …, grade, maximum, yes or no, …, times of submission and grading."""
-    if not (columns[0] and all(map(_is_participant, columns[0]))):
+    is_known = column_of(headings[0]) not in (None, Column.ID, Column.PARTICIPANT)
+    if is_known or not (columns[0] and all(map(_is_participant, columns[0]))):
         return None
     times = [place for place, cells in enumerate(columns) if all(map(_is_time, cells))]
     for place in range(max(times, default=0) - 2, 2, -1):

@@ -10,18 +10,18 @@ import re
 import secrets
 import unicodedata
 import warnings
+import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import IO
 
-from referee.base.archives import open_zip
 from referee.base.errors import InputError
 from referee.base.files import read_bytes, read_text
 from referee.base.limits import MIB
 from referee.base.text import first_ten, quoted, suggestion
-from referee.base.units import format_size
 from referee.bots.names import valid_name
 from referee.league.entrants.columns import MAX_COLUMNS, SAMPLE, Told, heading_rows, is_summary, tell_columns
 from referee.league.entrants.details import (
@@ -59,6 +59,7 @@ _MAX_ROWS = 2 * MAX_PEOPLE  # with anything in them
 _MAX_KEPT_COLUMNS, _MAX_KEPT_TEXT, _MAX_CELL = 30, 1_500_000, 300
 _NOT_PEOPLE = ("pointspossible", "studenttest", "teststudent")  # rows of Canvas's gradebook
 _CODE_PAGES = re.compile(r"(windows|cp|iso|latin|mac|koi8|gb|big5|shift|euc)[-\w]{0,12}", re.I | re.A)
+_TOO_LARGE = 'it is too large for a workbook. Save the list as "CSV UTF-8".'
 _SAY_WHICH = 'Say which is which, as in --column "HEADING=name".'
 
 
@@ -101,7 +102,9 @@ def read_class_list(
     note: Callable[[str], None],
 ) -> list[Row]:
     """Only the columns that say who a person is. Marks and remarks are passed over."""
-    text = _text_of(path, encoding, note)
+    data = read_bytes(path, _MAX_SIZE)
+    is_workbook = data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+    text = _workbook_text(path, data, note) if is_workbook else _text_of(path, data, encoding, note)
     if text.count("\n") > _MAX_LINES:
         raise InputError(f"{path} has more than {_MAX_LINES:,} lines. Remove the empty ones.")
     told = {letters(heading): column for heading, column in {**remembered, **chosen}.items()}
@@ -112,6 +115,8 @@ def read_class_list(
         lines = list(islice(((reader.line_num, cells) for cells in filter(any, reader)), _MAX_ROWS + 1))
     except csv.Error as error:
         raise InputError(f"{path}, line {reader.line_num}: {error}. Look for a stray quote.") from error
+    if is_workbook:  # where a cell under no heading is a remark, and no sign of a stray comma
+        lines = [(line, cells[: len(headings)]) for line, cells in lines]
     for heading in chosen:
         if letters(heading) not in map(letters, headings[:MAX_COLUMNS]):
             raise InputError(
@@ -140,18 +145,7 @@ def read_class_list(
     return rows
 
 
-def _text_of(path: Path, encoding: str | None, note: Callable[[str], None]) -> str:
-    data = read_bytes(path, _MAX_SIZE)
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        try:
-            with warnings.catch_warnings(action="ignore"):  # of styles and the like, which are not read
-                return _first_sheet(path, data, note)
-        except InputError:
-            raise
-        except Exception as error:  # openpyxl has no error of its own for a damaged file
-            raise InputError(
-                f'{path} is no sound .xlsx workbook. Save it as one, or as "CSV UTF-8".'
-            ) from error
+def _text_of(path: Path, data: bytes, encoding: str | None, note: Callable[[str], None]) -> str:
     try:
         return read_text(path, _MAX_SIZE)
     except InputError as error:
@@ -168,25 +162,45 @@ def _text_of(path: Path, encoding: str | None, note: Callable[[str], None]) -> s
     )
 
 
-def _first_sheet(path: Path, data: bytes, note: Callable[[str], None]) -> str:
-    """As CSV, so that it is read like any other list."""
-    import openpyxl  # slow to load
+class _Workbook(zipfile.ZipFile):
+    """Charges each reading of a part, since openpyxl reads one as often as it is named."""
 
-    too_large = InputError(f"{path} unpacks to more than {format_size(_MAX_SIZE)}. Save the list by itself.")
-    with open_zip(path) as zipped:
-        if sum(member.file_size for member in zipped.infolist()) > _MAX_SIZE:
-            raise too_large
-    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-    with closing(openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)) as book:
-        sheet = next(sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
-        if len(book.worksheets) > 1:
-            note(f"Only the first sheet is read, {quoted(sheet.title)}.")
-        sheet.reset_dimensions()  # some programs state too few rows
-        for row in islice(sheet.values, _MAX_LINES + 1):
-            if sum(len(cell) for cell in row if isinstance(cell, str)) + text.tell() > _MAX_SIZE:
-                raise too_large
-            writer.writerow(row)
-    return text.getvalue()
+    ration = 2 * _MAX_SIZE  # the list's own sheet is read twice
+
+    def open(self, name: str | zipfile.ZipInfo, *_: object, **__: object) -> IO[bytes]:
+        if self.getinfo(str(name)).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise zipfile.BadZipFile("other methods unpack without a bound")
+        with super().open(name) as part:
+            data = part.read(self.ration + 1)
+        self.ration -= max(len(data), 64 * (data.count(b"<") - data.count(b"</")))  # an element is dear
+        if self.ration < 0 or b"<!ENTITY" in data.replace(b"\0", b""):
+            raise InputError(_TOO_LARGE)
+        return io.BytesIO(data)
+
+
+def _workbook_text(path: Path, data: bytes, note: Callable[[str], None]) -> str:
+    """Its first sheet as CSV, so that it is read like any other list."""
+    from openpyxl.reader.excel import ExcelReader  # slow to load
+
+    writer = csv.writer(text := io.StringIO(newline=None))
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of styles and the like, which are not read
+            reader = ExcelReader(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
+            reader.archive = _Workbook(io.BytesIO(data))
+            reader.read()
+            sheet = next(sheet for sheet in reader.wb.worksheets if sheet.sheet_state == "visible")
+            sheet.reset_dimensions()  # some programs state too few rows
+            for row in islice(sheet.values, _MAX_LINES + 1):
+                if sum(len(cell) for cell in row if isinstance(cell, str)) + text.tell() > _MAX_SIZE:
+                    raise InputError(_TOO_LARGE)
+                writer.writerow(row)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except Exception as error:  # openpyxl has no error of its own for a damaged file
+        raise InputError(f'{path} is no sound .xlsx workbook. Save it as one, or as "CSV UTF-8".') from error
+    if len(reader.wb.worksheets) > 1:
+        note(f"Only the first sheet is read, {quoted(sheet.title)}.")
+    return text.getvalue().replace("_x000D_", " ")  # Excel's spelling of a carriage return
 
 
 def _find_headings(path: Path, text: str, told: Told) -> tuple[str, int]:
@@ -267,7 +281,8 @@ def _row(line: int, cells: Iterable[tuple[str, str]]) -> Row | None:
     label = name if any(map(str.isalpha, name)) else next(filter(None, details.values()), "")
     # In any language, a count stands where no number belongs.
     count = next(filter(str.isdecimal, (name, value_of(details, Column.EMAIL))), "").lstrip("0")
-    if is_summary(f"{label}: {count}" if 0 < len(count) < 5 and count != label else label, details.values()):
+    label = f"{label}: {count}" if 0 < len(count) < 5 and count != label else label
+    if is_summary(label, details.values()) and not any(map(str.isalpha, value_of(details, Column.LOGIN))):
         return None
     if not name and keys_of(details):
         raise InputError("this person has no name. Fill it in, or remove the row.")
