@@ -6,7 +6,7 @@ Each way imports what it needs only when it is taken: gRPC and protobuf would mo
 import os
 import sys
 from collections.abc import Callable
-from typing import Literal
+from typing import Any, Literal
 
 from referee.durak import Move
 from referee.durak.moves import ALL_MOVES
@@ -46,13 +46,25 @@ def _serve_lines(strategy: Strategy) -> None:
     """The protocol takes the standard streams, so that the strategy can neither read nor print on them."""
     from referee.protocol.reading import request_from_line
 
+    def crash(*error: Any, show: Callable[..., object] = sys.excepthook) -> None:
+        """At once. Python would wait for the bot's threads and children, and that would be a timeout."""
+        sys.stdout.flush()
+        show(*error)
+        os._exit(1)
+
+    sys.excepthook = crash
     with open(os.dup(0), "rb") as requests, open(os.dup(1), "wb") as answers, open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), 0)
         os.dup2(2, 1)
         answers.write(f"\n{GREETING}\n".encode())
         answers.flush()
         for line in requests:
-            move, note = ask(strategy, request_from_line(line))
+            try:
+                request = request_from_line(line)
+            except (ValueError, LookupError, TypeError, AttributeError):
+                command = "referee replay FILE --request --move N --protocol lines"
+                sys.exit(f"That line is not a request. Make one with: {command}")
+            move, note = ask(strategy, request)
             answer = f"{move} # {note}".replace("\n", " ") if note else str(move)
             answers.write(answer.encode(errors="replace") + b"\n")
             answers.flush()

@@ -5,11 +5,12 @@ import sys
 import pytest
 
 from referee.api import read_replay
-from referee.protocol.lines import request_line
+from referee.protocol.lines import request_line, request_text
 from referee.sdk import position, request_for, serve
 from tests.command import CHECKOUT, referee
 
 SAMPLES = CHECKOUT / "sample_bots"
+REQUEST = request_for(position("7D", "6D", trump_card="AS", table="9C"))
 NOISY = """
 import os, subprocess, sys
 from referee.sdk import serve
@@ -50,12 +51,22 @@ def test_a_bot_that_is_started_by_hand_says_what_it_needs():
 
 @pytest.mark.parametrize("name", ["random", "greedy", "counter", "search"])
 def test_a_sample_answers_a_piped_line_and_loads_no_library(name):
-    line = request_line(request_for(position("7D", "6D", trump_card="AS", table="9C")))
+    line = request_line(REQUEST)
     words = [sys.executable, "-B", "-X", "importtime", SAMPLES / name / "bot.py"]
     done = subprocess.run(words, input=line * 2, capture_output=True, check=True)
     assert done.stdout == b"\ndurak ready\ntake\ntake\n"
     assert b" referee.sdk\n" in done.stderr
     assert not [library for library in (b"grpc", b"protobuf", b"msgspec") if library in done.stderr]
+
+
+@pytest.mark.parametrize("text", [request_text(REQUEST, "grpc"), "", "take", "[]", "{}"], ids=range(5))
+def test_a_piped_line_that_is_no_request_is_refused(text):
+    words = [sys.executable, "-B", SAMPLES / "greedy/bot.py"]
+    done = subprocess.run(words, input=text + "\n", capture_output=True, text=True, check=False)
+    assert done.returncode == 1
+    assert done.stderr == (
+        "That line is not a request. Make one with: referee replay FILE --request --move N --protocol lines\n"
+    )
 
 
 def test_the_sdk_imports_nothing_that_a_bot_is_not_given():
@@ -72,8 +83,13 @@ def test_over_lines_whatever_a_strategy_prints_goes_to_its_log(tmp_path):
     assert log == "loading\n" + "take\nstop\nattack 6C\n" * len(notes)
 
 
-def test_over_lines_an_exception_is_a_crash_with_its_traceback_in_the_log(tmp_path):
-    source = 'from referee.sdk import serve\nserve(lambda request: 1 / 0, protocol="lines")\n'
+@pytest.mark.parametrize("worker", ["", "threading.Thread", "multiprocessing.Process"])
+def test_over_lines_an_exception_is_a_crash_with_its_traceback_in_the_log(worker, tmp_path):
+    source = (
+        "import multiprocessing, threading, time\nfrom referee.sdk import serve\n"
+        + (worker and f"{worker}(target=time.sleep, args=[600]).start()\n")
+        + 'serve(lambda request: 1 / 0, protocol="lines")\n'
+    )
     replay, log = match_against_random(tmp_path / "out", written(tmp_path / "broken.py", source))
     assert replay.result.faults[replay.seat_of("broken")].reason == "crash"
     assert "ZeroDivisionError" in log
