@@ -13,7 +13,7 @@ from referee.sdk.encoding import ACTIONS
 from referee.sdk.practice import play_games
 from referee.table.game import requests_in
 from referee.table.player import BotFaultError
-from referee.table.request import GameOver
+from referee.table.request import GameOver, SeriesScore
 from tests.durak.games import EACH_SETTING, EVERY_TABLE, under
 from tests.samples.strategies import strategy_of
 
@@ -48,10 +48,12 @@ def same(line, message):
 @under(EACH_SETTING + EVERY_TABLE[::3])
 def test_a_line_holds_every_field_of_the_message_in_order_and_reads_back(rules):
     for game in play_games(strategy_of("random"), strategy_of("random"), 1, rules=rules):
-        for _, request in requests_in(game.replay):
+        for _, played in requests_in(game.replay):
+            # All differ, so that no number can stand in another's place.
+            request = played._replace(move_time_us=7000, bank_us=8000, series=SeriesScore(4, 1, 2, 5))
             line = request_line(request)
             assert same(line, pb.PlayRequest.FromString(encode_request(request)))
-            assert request_from_line(line) == request
+            assert repr(request_from_line(line)) == repr(request)  # as text, in which 0 is not False
 
 
 def test_cards_and_moves_are_text_and_numbers_are_numbers():

@@ -1,3 +1,4 @@
+import gc
 import sys
 from functools import cache
 from random import Random
@@ -6,6 +7,8 @@ import pytest
 
 from referee.base.units import HOUR
 from referee.durak import DECK, TAKE, Card, Event, Move, Rules, State
+from referee.protocol.lines import request_line
+from referee.protocol.reading import request_from_line
 from referee.sdk import position, request_for
 from referee.sdk.practice import play_games
 from tests.durak.games import EACH_SETTING, EVERY_TABLE, under
@@ -74,6 +77,20 @@ def test_the_move_time_bounds_the_positions_that_it_looks_at(move_time_ms, most,
         counts.append(0)
         search(request._replace(move_time_us=move_time_ms * 1000, bank_us=HOUR))
     assert 0.8 * most <= max(counts) <= most
+
+
+@under([Rules(), Rules(players=3, transfer=True)])
+def test_it_leaves_no_cycles_since_it_runs_without_the_collector(rules):
+    (game,) = play_games(strategy_of("greedy"), strategy_of("greedy"), 1, rules=rules)
+    lines = [request_line(request) for request, _ in game.decisions(0)]
+    gc.collect()
+    gc.disable()
+    try:
+        for line in lines:
+            search(request_from_line(line))
+        assert gc.collect() == 0
+    finally:
+        gc.enable()
 
 
 def test_it_doubts_the_cards_that_the_opponent_would_rather_have_played():
