@@ -82,11 +82,16 @@ def _result(grading: Grading, grade: Grade, own_series: set[tuple[str, str]]) ->
     for bot, result in grade.against.items():
         yield _against(bot, result, None if grade.mark is None else grading.scales.get(bot))
     if played and (lacking := [bot for bot in grading.scales if bot not in grade.against]):
-        yield f"You have no mark yet, since none of your games against {listed(lacking)} counts."
-    for night, name, _ in played:
-        own = {name, *grading.scales}  # those whose disqualification bears on it
+        yield f"You have no mark yet, since no result against {listed(lacking)} counts."
+    own, current = (
+        {grade.bot, *grading.scales},
+        grading.results.names.current,
+    )  # whose disqualification counts
+    for night, *_ in played:
         for ruling in (record.ruling for record in rulings_in(grading.league.nights_folder / night.id)):
-            if (night.id, ruling.series) in own_series or (ruling.series is None and ruling.bot in own):
+            if (night.id, ruling.series) in own_series or (
+                ruling.series is None and current(ruling.bot or "") in own
+            ):
                 yield f"After a ruling on night {night.id}: {ruling.describe()}. {ruling.reason}"
     if grade.refusal:
         yield f"Your last hand-in was refused: {grade.refusal}"

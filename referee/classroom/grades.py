@@ -36,6 +36,10 @@ from referee.scoring.match_schedule import deal_of
 from referee.scoring.series import Reason
 from referee.scoring.statistics import share_interval
 
+_AFTER_A_HOUSE_FORFEIT = (
+    "`referee games --reason forfeit` finds them. Settle each with `referee ruling`, "
+    "or mend the bot and examine everyone again"
+)
 _WHEN_HOUSE_COUNTS = (
     "A house bot counts from the night after it enters, and not in one from which it is disqualified."
 )
@@ -240,16 +244,21 @@ class Grading:
         return sorted(playing, key=name_key)
 
     def _games(self, db: sqlite3.Connection, played: list[Appearance]) -> tuple[dict[str, _Games], int]:
-        """Those that stand, by house bot, and the forfeits. A disqualification loses all its night's."""
-        games, forfeits, unearned = defaultdict[str, _Games](_Games), 0, set[tuple[str, Hashable]]()
+        """Those that stand, by house bot, and the forfeits. A disqualification loses all its night's.
+
+        In an exam, a house bot's forfeit holds back the whole share. To count the game, or to leave it out,
+        would reward whoever provokes it.
+        """
+        games, forfeits, held_back = defaultdict[str, _Games](_Games), 0, set[str]()
         for night, bot, _ in played:
             disqualified, named = self.disqualified[night.id], {"night": night.id, "bot": bot}
             query = "SELECT count(*) FROM game_sides WHERE bot = :bot AND night = :night AND forfeited"
             forfeits += db.execute(query, named).fetchone()[0]
             for house, series, number, others, score, is_unearned in db.execute(
                 f"""SELECT house.bot, series, game, count(*),
-                      avg((own.place < house.place) + (own.place <= house.place)) / 2,
-                      max(house.forfeited) AND stage = '{EXAM_STAGE}' AND reason != '{Reason.AWARDED}'
+                      avg((own.place < house.place) + (own.place <= house.place)) / 2
+                        * (NOT own.forfeited OR stage != '{EXAM_STAGE}'),
+                      max(house.forfeited) AND NOT own.forfeited AND reason != '{Reason.AWARDED}'
                     FROM game_sides AS own JOIN game_sides AS house USING (night, series, game, attempt)
                     JOIN games USING (night, series, game, attempt)
                     JOIN series ON (series.night, series.id) = (own.night, own.series)
@@ -261,16 +270,14 @@ class Grading:
                 deal = deal_of(number, others + 1) if night.is_exam else (night.id, series, number)
                 if house not in disqualified:
                     games[self._current(house)].by_deal[deal].append(0 if bot in disqualified else score)
-                if is_unearned:
-                    unearned.add((self._current(house), deal))
-        for house, whole in unearned:  # from all its seats, or the luck of the others would not cancel
-            games[house].by_deal.pop(whole, None)
-        return {house: found for house, found in games.items() if found.by_deal}, forfeits
+                if is_unearned and night.is_exam and bot not in disqualified:
+                    held_back.add(self._current(house))
+        return {house: found for house, found in games.items() if house not in held_back}, forfeits
 
     def _warnings(self, rows: list[Grade]) -> Iterator[str]:
         if not self._nights:
             yield "No night counts in this season yet, so nobody has a result."
-        elif not any(grade.against for grade in rows):
+        elif not self.is_by_exam and not any(grade.against for grade in rows):
             advice = _WHEN_HOUSE_COUNTS if self._house else "Enter one with `referee submit greedy --house`."
             yield f"Nobody here has a result against a house bot in these nights. {advice}"
         elif self.scales and not self.is_by_exam:
@@ -281,20 +288,18 @@ class Grading:
         for bot in self.scales:
             played = (grade for grade in rows if grade.forfeits is not None)
             if lacking := [grade.bot for grade in played if bot not in grade.against]:
-                yield (
-                    f"No game against {bot} counts for {listed(lacking)}, so there is no mark. "
-                    f"Examine them again, or take {bot} out of [marks]."
-                )
+                yield f"No result against {bot} counts for {listed(lacking)}, so there is no mark."
         with snapshot(self.league) as db:
             nights = summaries(db)
             forfeits = db.execute(
-                """SELECT bot, count(*) FROM game_sides AS own WHERE forfeited
+                """SELECT bot, count(DISTINCT night || series || '/' || game) FROM game_sides AS own
+                   JOIN games USING (night, series, game, attempt) WHERE forfeited AND reason != ?
                    AND night IN (SELECT value FROM json_each(?))
                    AND bot NOT IN (SELECT bot FROM standings WHERE night = own.night) GROUP BY bot""",
-                (json.dumps([night.id for night in self._nights]),),
+                (Reason.AWARDED, json.dumps([night.id for night in self._nights])),
             ).fetchall()
         for bot, count in forfeits:
-            outcome = "Those deals are left out" if self.is_by_exam else "Those count as won against it"
+            outcome = _AFTER_A_HOUSE_FORFEIT if self.is_by_exam else "Those count as won against it"
             yield f"The house bot {self._current(bot)} forfeited {counted(count, 'game')}. {outcome}."
         last_used = max((night.number for night in self._nights if night.is_exam), default=0)
         for night in nights:
@@ -304,15 +309,12 @@ class Grading:
 
     def _doubts_about_exams(self) -> Iterator[str]:
         def terms(plan: Plan) -> object:
-            return (
-                plan.conditions.rules,
-                plan.conditions.clock,
-                *sorted(b.digest for b in plan.entrants if b.house),
-            )
+            marked = (bot for bot in plan.entrants if self._current(bot.name) in (self.scales or self._house))
+            return plan.conditions, *sorted(bot.digest for bot in marked)
 
         if len(self._nights) > 1 and len({terms(plan_of(self.league, one.id)) for one in self._nights}) > 1:
             exams = listed([night.id for night in self._nights])
-            yield f"The exams {exams} had other rules, clocks or house bots, so their marks do not compare."
+            yield f"The exams {exams} had other settings or house bots, so their marks do not compare."
         for night in (night for night in self._nights if name_key(night.season) != name_key(self._season)):
             yield f"The exam {night.id} is of the season {night.season}. --season leaves other seasons out."
         entered = ((self._entries.get(key), last) for key, (*_, last) in self._appearances.items())

@@ -73,6 +73,9 @@ class Ruling:
                 f"{quoted(self.bot)} did not play in {series.id}", suggestion(self.bot, series.bots)
             )
         sides = [side for side, bot in enumerate(series.bots) if bot == self.bot]  # several, in an exam
-        if game.winner in sides:
+        is_in_doubt = series.pairing.games and game.has_forfeit and game.reason is not Reason.AWARDED
+        if (
+            game.winner in sides and not is_in_doubt
+        ):  # in an exam, a win over a house bot's fault is not yet one
             raise MisfitError(f"{quoted(self.bot)} has already won game {self.game} of {series.id}")
         return reduce(GameResult.awarded_to, sides, game)

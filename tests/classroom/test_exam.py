@@ -137,11 +137,12 @@ def test_a_ruling_changes_the_mark_and_the_feedback_says_so(league, tmp_path):
     assert "zoe is disqualified" in zoe
 
     rule(league, "disqualify", "dice")
+    api.rename(league, "dice", "Dice")
     done = referee("grades", "--feedback", tmp_path / "again", "--league", league.folder)
     ann = (tmp_path / "again/Doe_Jane-ann.html").read_text()
-    assert "none of your games against dice counts" in ann
+    assert "no result against Dice counts" in ann
     assert "dice is disqualified" in ann
-    assert "no game against dice counts for ann" in done.stderr
+    assert "no result against Dice counts for ann" in done.stderr
     assert set(marks(league).values()) == {None}
     export = ("grades", "--for", "canvas", "--out", tmp_path / "marks.csv", "--league", league.folder)
     assert "Nobody has a mark" in refusal_of(*export)
@@ -155,6 +156,8 @@ def test_no_mark_is_given_while_a_ruling_has_a_game_to_play(league):
             league, api.Ruling(api.Action.VOID, "Again.", game.series, game.game), on_progress=stop_after(0)
         )
     assert "night --resume" in refusal_of("grades", "--league", league.folder)
+    some = ("night", "--set", "format=exam", "--set", "bank=1s", "--only", "zoe", "--league", league.folder)
+    assert "would not compare" in refusal_of(*some)
     api.resume_night(league)
     assert marks(league) == before
 
@@ -314,10 +317,14 @@ def test_a_house_bots_forfeit_is_tried_again_and_then_is_nobodys_win_as_it_is_in
         game for game in games_of(league, "ann", "first") if game.series == "exam-1-1" and game.game == 1
     ]
     assert [game.reason for game in tries] == ["void", "void", "timeout"]
-    assert (marks(league)["ann"], graded(league)["ann"]["against"]["first"]["games"]) == (5, 2)
-    assert "forfeited 1 game. Those deals are left out" in referee("grades", cwd=tmp_path).stderr
+    assert (marks(league)["ann"], graded(league)["ann"]["against"]) == (None, {})
+    assert "forfeited 1 game. `referee games" in referee("grades", cwd=tmp_path).stderr
+    rule(league, "award", tries[-1].replay, "--winner", "ann")
+    confirmed = marks(league)["ann"]
+    assert "forfeited" not in referee("grades", cwd=tmp_path).stderr
+    assert "has already won" in rule(league, "award", tries[-1].replay, "--winner", "ann").stderr
     rule(league, "award", tries[-1].replay, "--winner", "first")
-    assert graded(league)["ann"]["against"]["first"]["games"] == 4
+    assert marks(league)["ann"] == confirmed - 10 / 4
     assert_verifies(league.folder)
 
 
@@ -340,14 +347,20 @@ def test_an_exam_for_some_is_held_on_the_terms_of_the_others(league):
     enter(league, "rick", STRATEGY)
     enter(league, "zoe", STRATEGY)
     assert "since the exam of zoe" in warnings()
-    for change, part in (("players=3", "[rules]"), ("move_time=20s", "[clock]")):
+    for change, part in (
+        ("players=3", "[rules]"),
+        ("move_time=20s", "[clock]"),
+        ("memory=64MiB", "[limits]"),
+    ):
         words = ("night", "--set", "format=exam", "--set", change, "--only", "zoe")
         assert part in refusal_of(*words, "--league", league.folder)
+    api.withdraw(league, "dice")
     examine(league, "--only", "rick", "--only", "zoe", "--seed", "term")
     rows = graded(league)
     assert figures(rows["rick"]) == figures(rows["zoe"]) == figures(rows["ann"])
     assert (rows["rick"]["refusal"], warnings()) == (None, "")
 
+    enter(league, "dice", STRATEGY, house=True)
     enter(league, "first", STRATEGY, house=True)
     api.withdraw(league, "mia")
     examine(league, "--set", "games=2", "--set", "name=spring")

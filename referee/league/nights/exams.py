@@ -1,11 +1,12 @@
 """Who sits an exam, against which house bots, and what each of those is worth."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from referee.base.errors import InputError
 from referee.base.text import quoted, suggestion
+from referee.bots.names import name_key
 from referee.league.entrants.entries import require_entry
 from referee.league.league import League
 from referee.league.results.queries import list_nights
@@ -13,7 +14,7 @@ from referee.league.settings import SETTINGS_FILE, Settings
 from referee.records.documents import NightRecord, Plan
 from referee.records.history import read_sound
 from referee.records.layout import NIGHT_RECORD
-from referee.records.lines import Entrant
+from referee.records.lines import SETTINGS, Entrant
 from referee.scoring.marks import Scale
 
 
@@ -28,23 +29,31 @@ def examined(league: League, settings: Settings, entrants: list[Entrant]) -> lis
     named = {require_entry(league, name).name for name in settings.only}
     for name in sorted(named - {bot.name for bot in entrants if not bot.house}):
         raise InputError(f"--only: {quoted(name)} is withdrawn or a house bot, so it cannot be examined.")
-    current, as_then = league.entrants.names().current, {}
-    exams = (one for one in list_nights(league)[::-1] if one.gives_marks and one.season == settings.season)
-    for plan in (plan_of(league, exam.id) for exam in exams):
-        if any(current(bot.name) not in named for bot in plan.entrants if not bot.house):
-            for part in ("rules", "clock"):
-                if getattr(plan.conditions, part) != getattr(settings.conditions, part):
-                    raise InputError(
-                        f"The exam {plan.night} had other settings under [{part}], so the marks would not "
-                        "compare. Give the same as then, which its page shows, or examine everyone."
-                    )
-            as_then = {current(bot.name): bot for bot in plan.entrants if bot.house}
-            break
-    return [
-        replace(as_then.get(bot.name, bot), name=bot.name) if bot.house else bot
-        for bot in entrants
-        if bot.house or bot.name in named
-    ]
+    chosen = {bot.name: bot for bot in entrants if bot.house or bot.name in named}
+    names = league.entrants.names()
+    for plan in _exams_of(league, settings.season):
+        if all(names.current(bot.name) in named for bot in plan.entrants if not bot.house):
+            continue  # nobody keeps its mark
+        for part in SETTINGS:
+            if getattr(plan.conditions, part) != getattr(settings.conditions, part):
+                raise InputError(
+                    f"The exam {plan.night} had other settings under [{part}], so the marks would not "
+                    "compare. Give the same as then, which its page shows, or examine everyone."
+                )
+        house = {names.current(bot.name): bot for bot in plan.entrants if bot.house}
+        for name in house.keys() - named:
+            if not names.is_erased(name):
+                chosen[name] = replace(house[name], name=name)
+        break
+    return sorted(chosen.values(), key=lambda bot: name_key(bot.name))
+
+
+def _exams_of(league: League, season: str) -> Iterator[Plan]:
+    """Those that give marks, the latest first."""
+    for night in reversed(list_nights(league)):
+        has_record = (league.nights_folder / night.id / NIGHT_RECORD).exists()
+        if night.is_exam and has_record and not night.is_for_nothing and night.season == season:
+            yield plan_of(league, night.id)
 
 
 def scales_for(house: Sequence[str], league: League, settings: Settings) -> dict[str, Scale]:

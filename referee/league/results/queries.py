@@ -87,10 +87,6 @@ class NightSummary:
         return self.format == FormatKind.EXAM
 
     @property
-    def gives_marks(self) -> bool:
-        return self.is_exam and not self.practice and self.status == Status.FINISHED
-
-    @property
     def table(self) -> str:
         """Such as `4 players, transfer`. Empty for the plain game of two."""
         seats = "teams" if self.teams else f"{self.players} players" if self.players > 2 else ""
