@@ -45,8 +45,8 @@ def print_result(result: Result, as_json: bool, as_csv: bool) -> None:
     if as_csv:
         if isinstance(sys.stdout, io.TextIOWrapper):
             # Only in a file, since a program that reads a pipe would take the mark for part of a heading.
-            out = os.fstat(sys.stdout.fileno())
-            is_marked = result.has_real_names and stat.S_ISREG(out.st_mode) and not out.st_size
+            out = os.fstat(sys.stdout.fileno()) if result.has_real_names else None
+            is_marked = out and stat.S_ISREG(out.st_mode) and not out.st_size
             sys.stdout.reconfigure(encoding="utf-8-sig" if is_marked else "utf-8", errors="backslashreplace")
         csv.writer(sys.stdout, lineterminator="\n").writerows(map(_cell, row) for row in result.rows)
         sys.stdout.flush()

@@ -104,7 +104,7 @@ def test_the_grades_file_has_everyone_under_the_gradebooks_keys(term):
         ["Иванова, Мария", "1044", "0070004", "nothing handed in", "false", "", ""],
         ["'=Poe, Pat", "1045", "0070005", "nothing handed in", "false", "", ""],
     ]
-    assert (rows[1][10:], rows[2][10:]) == (["0", "0", "66", "2"], 4 * [""])
+    assert (rows[1][10:], rows[2][10:14]) == (["0", "0", "66", "2", ""], 4 * [""])
     assert_verifies(term.folder)
     assert "yardstick" not in {*api.season_table(term).ratings, *dict(places(term))}
 
