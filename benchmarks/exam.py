@@ -10,10 +10,13 @@ import sys
 
 from benchmarks.nights import measure_night
 from referee.base.units import format_size
+from tests.command import CHECKOUT
+
+_BOT = str(CHECKOUT / "sample_bots/lines/c")
 
 
 def main(games: int = 200) -> None:
-    before, large, after = (measure_night(bots, 2, "lines/c", games) for bots in (20, 200, 20))
+    before, large, after = (measure_night(bots, 2, _BOT, games) for bots in (20, 200, 20))
     small_ms = [1000 * exam.seconds / (20 * games) for exam in (before, after)]
     large_ms = 1000 * large.seconds / (200 * games)
     ratio = 2 * large_ms / sum(small_ms)
