@@ -25,6 +25,7 @@ from referee.league.nights.relay import wait_for_round
 from referee.league.results.index import (
     Rows,
     game_rows,
+    index_games,
     index_night,
     index_progress,
     index_ruling,
@@ -48,6 +49,7 @@ from referee.table.job import Job
 
 _SECONDS_BETWEEN_INDEXING = 0.25
 _MOST_TIME_ON_INDEXING = 0.01  # the standings of a large field take a while
+_MOST_UNINDEXED_GAMES = 200
 
 
 def _ignore(_progress: object) -> None:
@@ -278,6 +280,9 @@ class NightInPlay:
                 self._keep(game)
                 if time.monotonic() >= self._index_due:
                     self._index()
+                elif len(self._unindexed_games) >= _MOST_UNINDEXED_GAMES:
+                    index_games(self._db, self._unindexed_games[:-1])  # one stays, to show that more is due
+                    del self._unindexed_games[:-1]
                 over, seconds = scoreboard.finished_series, time.monotonic() - began
                 on_progress(Progress(over, scoreboard.expected_series, over - over_before, games, seconds))
         self._index()

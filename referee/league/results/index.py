@@ -188,6 +188,12 @@ def index_progress(
         _index_games(db, games)
 
 
+def index_games(db: sqlite3.Connection, games: Iterable[Rows]) -> None:
+    """Ahead of their series and the standings, which take longer."""
+    with transaction(db):
+        _index_games(db, games)
+
+
 def _index_games(db: sqlite3.Connection, games: Iterable[Rows]) -> None:
     for game in games:
         _upsert(db, "games", [game.whole])
