@@ -26,8 +26,8 @@ from referee.scoring.formats import Format, FormatKind
 from referee.scoring.scoreboard import Scoreboard
 from referee.scoring.series import GAMES_PER_POINT, Point, is_decided
 
-# What a night costs besides thought, with Python bots, and how long a game between sensible bots is.
-_MOVE_OVERHEAD_US = MILLISECOND
+# What a night costs besides thought, and how long a game between sensible bots is.
+_MOVE_OVERHEAD_US = 300
 _START_OF_A_BOT_US = SECOND // 4
 _START_OF_A_NIGHT_US = 2 * SECOND
 _MOVES_PER_GAME = {2: 59, 3: 95, 4: 100, 5: 115}
