@@ -95,14 +95,14 @@ def enrol(
             if row.bot:
                 registry.find_or_add(row.bot)
         changes = {person.id: Change.KEPT for person in people}
-        # Or whoever is not in this list would bring the old meaning back for the next.
+        # Or whoever is not in this list would bring the old meaning back for the next. Their cells stay.
         corrected = {
             own: column for own, column in chosen.items() if letters(own) in map(letters, remembered)
         }
         listed_ids = {person.id for person in known.values()}
         for person in people:
             if corrected and person.id not in listed_ids:
-                registry.save_person(_read_anew(person, corrected))
+                registry.save_person(_read_anew(person, corrected, unkept=()))
         for row in rows:
             if before := known.get(row.line):
                 person = _updated(before, row)
@@ -128,12 +128,12 @@ def _column(meaning: str) -> Column:
     raise InputError(f"A column cannot mean {quoted(meaning)}. Choose from: {', '.join(Column)}.")
 
 
-def _read_anew(person: Person, chosen: Mapping[str, Column]) -> Person:
+def _read_anew(person: Person, chosen: Mapping[str, Column], unkept: Sequence[Column] = UNKEPT) -> Person:
     """A choice also corrects what an earlier list's column was taken for."""
     meanings, details = {letters(heading): column for heading, column in chosen.items()}, {}
     for heading, cell in person.details.items():
         column = meanings.get(letters(split_heading(heading)[0]))
-        details[heading_for(heading, column) if column else heading] = "" if column in UNKEPT else cell
+        details[heading_for(heading, column) if column else heading] = "" if column in unkept else cell
     return replace(person, details=details)
 
 
@@ -202,7 +202,8 @@ def _recognise(rows: Sequence[Row], people: Sequence[Person]) -> dict[int, Perso
             if len(found) > 1 or is_another or lines.setdefault(person.bot, row.line) != row.line:
                 raise InputError(
                     f"line {row.line}: {quoted(real_name(row.details))} has a number or an address that "
-                    f"the roster gives to {quoted(person.name)}. Correct it, or leave the cell empty."
+                    f"the roster gives to {quoted(person.name)}. Correct it, or leave the cell empty. "
+                    f'If they are one person, put {person.bot} in a column "bot".'
                 )
             known[row.line] = person
     namesakes = defaultdict(list)

@@ -1,6 +1,5 @@
 """How each person has done against the house bots, and the mark that [marks] gives for it."""
 
-import json
 import sqlite3
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
@@ -11,7 +10,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from referee.base.errors import InputError
-from referee.base.text import counted, listed
+from referee.base.text import listed
 from referee.bots.names import name_key
 from referee.league.entrants.details import Details
 from referee.league.entrants.entries import list_entries
@@ -25,7 +24,14 @@ from referee.league.nights.exams import plan_of, scales_for
 from referee.league.nights.integrity import require_sound
 from referee.league.nights.night import UNFINISHED
 from referee.league.results.index import Results
-from referee.league.results.queries import COUNTS, NightSummary, season_called, snapshot, summaries
+from referee.league.results.queries import (
+    COUNTS,
+    NightSummary,
+    list_nights,
+    season_called,
+    snapshot,
+    summaries,
+)
 from referee.league.results.standings import Season, night_table
 from referee.records.documents import Plan, Status
 from referee.records.history import rulings_in
@@ -37,7 +43,7 @@ from referee.scoring.series import Reason
 from referee.scoring.statistics import share_interval
 
 _AFTER_A_HOUSE_FORFEIT = (
-    "`referee games --reason forfeit` finds them. Settle each with `referee ruling`, "
+    "`referee games --reason forfeit` finds those games. Settle each with `referee ruling`, "
     "or mend the bot and examine everyone again"
 )
 _WHEN_HOUSE_COUNTS = (
@@ -146,6 +152,7 @@ class Grading:
         self._ranks = {self._key(bot): place for bot, place in places.items()}
         has_marks = self.is_by_exam or not marks_need_exam
         self.scales = scales_for(self._house, league, settings) if has_marks else {}
+        self._forfeited_to = defaultdict[str, set[str]](set)  # by house bot, among those graded so far
         self._season = season or settings.season
         self.out_of = total_of(self.scales.values()) or None
 
@@ -270,8 +277,9 @@ class Grading:
                 deal = deal_of(number, others + 1) if night.is_exam else (night.id, series, number)
                 if house not in disqualified:
                     games[self._current(house)].by_deal[deal].append(0 if bot in disqualified else score)
-                if is_unearned and night.is_exam and bot not in disqualified:
-                    held_back.add(self._current(house))
+                if is_unearned and disqualified.keys().isdisjoint((bot, house)):
+                    self._forfeited_to[self._current(house)].add(self._current(bot))
+                    held_back |= {self._current(house)} if night.is_exam else set()
         return {house: found for house, found in games.items() if house not in held_back}, forfeits
 
     def _warnings(self, rows: list[Grade]) -> Iterator[str]:
@@ -289,20 +297,11 @@ class Grading:
             played = (grade for grade in rows if grade.forfeits is not None)
             if lacking := [grade.bot for grade in played if bot not in grade.against]:
                 yield f"No result against {bot} counts for {listed(lacking)}, so there is no mark."
-        with snapshot(self.league) as db:
-            nights = summaries(db)
-            forfeits = db.execute(
-                """SELECT bot, count(DISTINCT night || series || '/' || game) FROM game_sides AS own
-                   JOIN games USING (night, series, game, attempt) WHERE forfeited AND reason != ?
-                   AND night IN (SELECT value FROM json_each(?))
-                   AND bot NOT IN (SELECT bot FROM standings WHERE night = own.night) GROUP BY bot""",
-                (Reason.AWARDED, json.dumps([night.id for night in self._nights])),
-            ).fetchall()
-        for bot, count in forfeits:
-            outcome = _AFTER_A_HOUSE_FORFEIT if self.is_by_exam else "Those count as won against it"
-            yield f"The house bot {self._current(bot)} forfeited {counted(count, 'game')}. {outcome}."
+        for house, bots in self._forfeited_to.items():
+            outcome = _AFTER_A_HOUSE_FORFEIT if self.is_by_exam else "Those games count as won"
+            yield f"The house bot {house} forfeited against {listed(sorted(bots))}. {outcome}."
         last_used = max((night.number for night in self._nights if night.is_exam), default=0)
-        for night in nights:
+        for night in list_nights(self.league):
             if night.is_exam and night.number > last_used and night.status != Status.FINISHED:
                 yield f"The exam {night.id} is {night.status}, and is left out."
         yield from self._doubts_about_exams() if self.is_by_exam else ()

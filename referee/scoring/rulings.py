@@ -6,6 +6,7 @@ from enum import StrEnum
 from functools import reduce
 
 from referee.base.text import counted, quoted, suggestion
+from referee.scoring.match_schedule import seating_of
 from referee.scoring.series import GameResult, MisfitError, Reason, Series
 
 MAX_REASON_LENGTH = 2_000
@@ -73,9 +74,14 @@ class Ruling:
                 f"{quoted(self.bot)} did not play in {series.id}", suggestion(self.bot, series.bots)
             )
         sides = [side for side, bot in enumerate(series.bots) if bot == self.bot]  # several, in an exam
-        is_in_doubt = series.pairing.games and game.has_forfeit and game.reason is not Reason.AWARDED
-        if (
-            game.winner in sides and not is_in_doubt
-        ):  # in an exam, a win over a house bot's fault is not yet one
+        if game.winner in sides and not _awaits_a_ruling(series, game):
             raise MisfitError(f"{quoted(self.bot)} has already won game {self.game} of {series.id}")
         return reduce(GameResult.awarded_to, sides, game)
+
+
+def _awaits_a_ruling(series: Series, game: GameResult) -> bool:
+    """In an exam, a game that the house bot forfeited counts only once it is awarded."""
+    if not series.pairing.games or game.reason is Reason.AWARDED:
+        return False
+    seating = seating_of(game.number, len(series.bots))
+    return any(game.is_forfeit_by(side) for side, is_house in enumerate(seating) if is_house)

@@ -29,6 +29,7 @@ from referee.table.game import OnMove, PlayedGame, record_game
 from referee.table.player import Player
 
 _TRIES_FOR_A_HOUSE_BOT = 3
+_IF_IT_IS_BROKEN = ". If it is broken, only a new exam can use a mended one, after `referee night --abandon`"
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,8 @@ def _record(header: Header, players: Sequence[Player], on_move: OnMove = lambda 
     result, is_exam = game.replay.result, header.night and not header.points
     for bot, fault in zip(header.bots, result.faults, strict=True):
         if is_exam and bot.house and fault and _may_be_the_machine(fault.reason, header):
-            void = Void(Blame.HOST, f"the house bot {bot.name} failed ({fault.reason})")
+            advice = _IF_IT_IS_BROKEN if fault.reason is Reason.NO_START else ""
+            void = Void(Blame.HOST, f"the house bot {bot.name} failed ({fault.reason}){advice}")
             voided = structs.replace(Result.voided(void, len(players)), usage=result.usage)
             return game._replace(replay=structs.replace(game.replay, result=voided))
     return game

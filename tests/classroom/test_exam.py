@@ -124,7 +124,8 @@ def test_at_any_table_a_copy_of_the_house_bot_scores_a_half(rules, tmp_path):
 
 
 def test_a_ruling_changes_the_mark_and_the_feedback_says_so(league, tmp_path):
-    before = marks(league)
+    before, crashed = marks(league), games_of(league, "mia", "first")[0]
+    assert "has already won" in rule(league, "award", crashed.replay, "--winner", "first").stderr
     lost = next(game for game in games_of(league, "ann", "first") if game.winner == "first")
     rule(league, "award", lost.replay, "--winner", "ann")
     assert marks(league) == before | {"ann": pytest.approx(before["ann"] + 60 / 8 / 0.8, abs=0.011)}
@@ -146,6 +147,10 @@ def test_a_ruling_changes_the_mark_and_the_feedback_says_so(league, tmp_path):
     assert set(marks(league).values()) == {None}
     export = ("grades", "--for", "canvas", "--out", tmp_path / "marks.csv", "--league", league.folder)
     assert "Nobody has a mark" in refusal_of(*export)
+    api.withdraw(league, "dice")
+    (settings := league.folder / "league.toml").write_text(settings.read_text().partition("dice =")[0])
+    again = examine(league, "--only", "ann", "--set", "games=2")
+    assert {bot for series in again["series"] for bot in series["bots"]} == {"ann", "first"}
     assert_verifies(league.folder)
 
 
@@ -310,7 +315,7 @@ def test_a_house_bots_forfeit_is_tried_again_and_then_is_nobodys_win_as_it_is_in
     clock = ("--set", "move_time=500ms", "--set", "bank=0")
     referee_json("night", *clock, cwd=tmp_path)
     assert marks(league)["ann"] == 10
-    assert "forfeited 2 games. Those count as won" in referee("grades", cwd=tmp_path).stderr
+    assert "forfeited against ann and zoe. Those games count as won" in referee("grades", cwd=tmp_path).stderr
 
     examine(league, *clock, "--set", "games=4", "--only", "ann")
     tries = [
@@ -318,7 +323,7 @@ def test_a_house_bots_forfeit_is_tried_again_and_then_is_nobodys_win_as_it_is_in
     ]
     assert [game.reason for game in tries] == ["void", "void", "timeout"]
     assert (marks(league)["ann"], graded(league)["ann"]["against"]) == (None, {})
-    assert "forfeited 1 game. `referee games" in referee("grades", cwd=tmp_path).stderr
+    assert "forfeited against ann. `referee games" in referee("grades", cwd=tmp_path).stderr
     rule(league, "award", tries[-1].replay, "--winner", "ann")
     confirmed = marks(league)["ann"]
     assert "forfeited" not in referee("grades", cwd=tmp_path).stderr

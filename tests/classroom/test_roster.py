@@ -387,6 +387,8 @@ def test_a_workbook_is_packed_as_spreadsheets_do_it(take):
     ("text", "people"),
     [
         ("Surname,Coach\nAlpha,Smith\nBeta,Jones\n", ["Alpha", "Beta"]),
+        ("Nom,Nom de l'école\nAnn Alpha,Lycée Hugo\n", ["Ann Alpha"]),
+        ("Naam,Roepnaam\nAlpha,Ann\n", ["Ann Alpha"]),
         ("Prénom,Statut\nAnn,Inscrite\n", ["Ann"]),
         ("Apellidos,Nombre,Ciudad\nGil Paz,Ana María,Lugo\n", ["Ana María Gil Paz"]),
         ("Apellido 1,Apellido 2,Nombre\nGil,Paz,Ana\n", ["Ana Gil"]),
@@ -419,6 +421,13 @@ def test_a_namesake_in_a_list_of_strangers_is_pointed_out(take):
         take("name\nWei Zhang\nAnn\nBob\n", on_note=(notes := []).append)
         assert len(notes) == count
         assert ('"Wei Zhang" is known by name alone' in notes[-1]) == (count == 2)
+
+
+def test_to_ignore_a_column_of_one_section_loses_nothing_of_another(take):
+    take("name,Contact\nAda Rossi,a@x.example\n")
+    take("name,Contact\nEva Bruno,e@x.example\n", columns={"Contact": "ignore"})
+    ada, _ = take("name,Contact\nEva Bruno,\n", columns={"Contact": "email"})
+    assert ada.details["Contact [email]"] == "a@x.example"
 
 
 def test_a_correction_holds_though_another_section_was_read_the_old_way(take):

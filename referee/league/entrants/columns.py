@@ -29,9 +29,12 @@ _is_not_theirs = re.compile(
     r"|mobil|телефон|\bzip|post ?code|postal|\bplz|birth",
     re.I,
 ).search
-_is_half_a_name = re.compile(
-    r"(primer)?apellido|nomde(famille|l)|pr[eé]nom|(first|given|fore|last|family|sur|familien)name|roepnaam"
-).match
+_HALVES_OF_A_NAME = {
+    Column.FIRST_NAME: re.compile(r"pr[eé]nom|(first|given|fore)name|roepnaam"),
+    Column.LAST_NAME: re.compile(
+        r"(primer)?apellido|nomde(famille|l[eé](l[eè]ve|tudiant))|(last|family|sur|familien)name"
+    ),
+}
 
 
 def _is_key(cell: str) -> bool:
@@ -119,8 +122,13 @@ def tell_columns(
 def _names(headings: Cells, unknown: Mapping[int, Cells], found: Mapping[int, Column]) -> dict[int, Column]:
     if known := [column for column in found.values() if column in NAMES]:
         # A town or a tutor looks like the other half of a name, so only its heading can tell.
-        halves = [place for place in unknown if len(known) == 1 and _is_half_a_name(letters(headings[place]))]
-        return dict.fromkeys(halves[:1], Column.FIRST_NAME if Column.LAST_NAME in known else Column.LAST_NAME)
+        halves = (
+            {place: half}
+            for place in unknown
+            for half, heading in _HALVES_OF_A_NAME.items()
+            if len(known) == 1 and half not in known and heading.match(letters(headings[place]))
+        )
+        return next(halves, {})
     # A status or a department has few values. So may family names, in some countries, but more than three.
     free = {
         place: 2 * sum(" " in cell for cell in cells) <= len(cells)

@@ -12,7 +12,7 @@ from referee.league.league import League
 from referee.league.results.queries import list_nights
 from referee.league.settings import SETTINGS_FILE, Settings
 from referee.records.documents import NightRecord, Plan
-from referee.records.history import read_sound
+from referee.records.history import read_sound, rulings_in
 from referee.records.layout import NIGHT_RECORD
 from referee.records.lines import SETTINGS, Entrant
 from referee.scoring.marks import Scale
@@ -40,7 +40,9 @@ def examined(league: League, settings: Settings, entrants: list[Entrant]) -> lis
                     f"The exam {plan.night} had other settings under [{part}], so the marks would not "
                     "compare. Give the same as then, which its page shows, or examine everyone."
                 )
-        house = {names.current(bot.name): bot for bot in plan.entrants if bot.house}
+        rulings = (record.ruling for record in rulings_in(league.nights_folder / plan.night))
+        counting = set(plan.house) - {ruling.bot for ruling in rulings if ruling.series is None}
+        house = {names.current(bot.name): bot for bot in plan.entrants if bot.name in counting}
         for name in house.keys() - named:
             if not names.is_erased(name):
                 chosen[name] = replace(house[name], name=name)

@@ -201,8 +201,6 @@ def _play_out(
     league: League, db: sqlite3.Connection, night: Night, venue: Venue, on_progress: OnProgress
 ) -> None:
     resume = "No finished game is lost: go on with `referee night --resume`."
-    if night.plan.schedule.is_exam:
-        resume += " A mended house bot plays only in a new exam, after `referee night --abandon`."
     try:
         _take_up(league, db, night).play(venue, on_progress)
         if night.record:
