@@ -20,7 +20,7 @@ from referee.league.entrants.submissions import Outcome
 from referee.league.entrants.upload_report import Purpose, Upload
 from referee.league.entrants.uploads import Inbox
 from referee.league.league import League
-from referee.league.nights.exams import plan_of, scales_for
+from referee.league.nights.exams import disqualified_in, plan_of, scales_for
 from referee.league.nights.integrity import require_sound
 from referee.league.nights.night import UNFINISHED
 from referee.league.results.index import Results
@@ -34,7 +34,6 @@ from referee.league.results.queries import (
 )
 from referee.league.results.standings import Season, night_table
 from referee.records.documents import Plan, Status
-from referee.records.history import rulings_in
 from referee.scoring.formats.exam import EXAM_STAGE
 from referee.scoring.formats.gauntlet import HOUSE_STAGE
 from referee.scoring.marks import DECIMALS, Interval, mark_of, share_of_deals, total_of
@@ -143,11 +142,7 @@ class Grading:
             self.is_by_exam = any(one.is_exam for one in nights)
             used = {one.night.id for each in self._appearances.values() for one in each}
             self._nights = [one for one in nights if one.id in used]
-            self.disqualified = {
-                one.id: {record.ruling.bot: record.ruling for record in rulings if not record.ruling.series}
-                for one in self._nights
-                for rulings in [rulings_in(league.nights_folder / one.id)]
-            }
+            self._disqualified = {one.id: disqualified_in(league, one.id) for one in self._nights}
             self._house = self._house_bots(db)
         self._ranks = {self._key(bot): place for bot, place in places.items()}
         has_marks = self.is_by_exam or not marks_need_exam
@@ -197,7 +192,7 @@ class Grading:
         # The parts are rounded first, so that they add up for whoever checks them.
         mark = round(sum(result.points or 0 for result in against.values()), DECIMALS)
         _, low, high = mark_of([(scale, *found[bot][1:]) for bot, scale in self.scales.items()])
-        if all(one.name in self.disqualified[one.night.id] for one in played):
+        if all(one.name in self._disqualified[one.night.id] for one in played):
             high = mark  # luck had no part in it
         low, high = min(mark, round(low, DECIMALS)), max(mark, round(high, DECIMALS))
         return replace(grade, mark=mark, mark_low=low, mark_high=high)
@@ -215,9 +210,8 @@ class Grading:
             table = night_table(self.league, night)
             if table.night.status != Status.FINISHED:
                 raise InputError(f"Night {table.night.id} is {table.night.status}, so it gives no grades.")
-            return [table.night], {} if table.night.is_exam else {
-                row.bot: row.place for row in table.standings
-            }
+            ranked = [] if table.night.is_exam else table.standings
+            return [table.night], {row.bot: row.place for row in ranked}
         name, nights = season_called(self.results, season), summaries(db)
         counting = {night for (night,) in db.execute(f"SELECT id FROM nights WHERE {COUNTS}")}
         exams = [one for one in nights if one.is_exam and one.id in counting]
@@ -243,7 +237,7 @@ class Grading:
     def _house_bots(self, db: sqlite3.Connection) -> list[str]:
         """Those that play now, and those that count in these nights."""
         playing = {each.name for each in self._entries.values() if each.current.house and not each.withdrawn}
-        for night, disqualified in self.disqualified.items():
+        for night, disqualified in self._disqualified.items():
             query = """SELECT bot FROM series_sides WHERE night = :night
                        EXCEPT SELECT bot FROM standings WHERE night = :night"""
             bots = (bot for (bot,) in db.execute(query, {"night": night}) if bot not in disqualified)
@@ -258,7 +252,7 @@ class Grading:
         """
         games, forfeits, held_back = defaultdict[str, _Games](_Games), 0, set[str]()
         for night, bot, _ in played:
-            disqualified, named = self.disqualified[night.id], {"night": night.id, "bot": bot}
+            disqualified, named = self._disqualified[night.id], {"night": night.id, "bot": bot}
             query = "SELECT count(*) FROM game_sides WHERE bot = :bot AND night = :night AND forfeited"
             forfeits += db.execute(query, named).fetchone()[0]
             for house, series, number, others, score, is_unearned in db.execute(
@@ -277,7 +271,7 @@ class Grading:
                 deal = deal_of(number, others + 1) if night.is_exam else (night.id, series, number)
                 if house not in disqualified:
                     games[self._current(house)].by_deal[deal].append(0 if bot in disqualified else score)
-                if is_unearned and disqualified.keys().isdisjoint((bot, house)):
+                if is_unearned and disqualified.isdisjoint((bot, house)):
                     self._forfeited_to[self._current(house)].add(self._current(bot))
                     held_back |= {self._current(house)} if night.is_exam else set()
         return {house: found for house, found in games.items() if house not in held_back}, forfeits

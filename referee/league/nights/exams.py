@@ -22,6 +22,12 @@ def plan_of(league: League, night: str) -> Plan:
     return read_sound(league.nights_folder / night / NIGHT_RECORD, NightRecord).record.plan
 
 
+def disqualified_in(league: League, night: str) -> set[str | None]:
+    """From its records, since no standings have the house bots."""
+    rulings = (record.ruling for record in rulings_in(league.nights_folder / night))
+    return {ruling.bot for ruling in rulings if ruling.series is None}
+
+
 def examined(league: League, settings: Settings, entrants: list[Entrant]) -> list[Entrant]:
     """Those of `--only`, with the house bots. Their marks must compare with those that the others keep."""
     if not settings.schedule.is_exam:
@@ -40,8 +46,7 @@ def examined(league: League, settings: Settings, entrants: list[Entrant]) -> lis
                     f"The exam {plan.night} had other settings under [{part}], so the marks would not "
                     "compare. Give the same as then, which its page shows, or examine everyone."
                 )
-        rulings = (record.ruling for record in rulings_in(league.nights_folder / plan.night))
-        counting = set(plan.house) - {ruling.bot for ruling in rulings if ruling.series is None}
+        counting = set(plan.house) - disqualified_in(league, plan.night)
         house = {names.current(bot.name): bot for bot in plan.entrants if bot.name in counting}
         for name in house.keys() - named:
             if not names.is_erased(name):
