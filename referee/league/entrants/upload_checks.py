@@ -6,6 +6,7 @@ Whatever is not an upload's own fault only makes it wait.
 import logging
 import os
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -67,24 +68,24 @@ def check_upload(
     is_stopping: Callable[[], bool] = lambda: False,
 ) -> StoredUpload:
     """Returns the upload as it then stands. The caller holds the right to run bots."""
-    try:
-        with inbox.checking(stored):
-            try:
-                done = _submission(league, inbox, stored, venue)
-                # The signal that stops the referee may have reached the bot or the installer too.
-                if done.problem and is_stopping():
-                    inbox.put_back(interrupted(stored))
-                else:
-                    _record(league, inbox, stored, done)
-            except (KeyboardInterrupt, SystemExit):
+    with ExitStack() as held:  # until a failure is noted, or a reader would take the check for dead
+        try:
+            held.enter_context(inbox.checking(stored))
+            done = _submission(league, inbox, stored, venue)
+            # The signal that stops the referee may have reached the bot or the installer too.
+            if done.problem and is_stopping():
                 inbox.put_back(interrupted(stored))
-                raise
-    except Exception as error:
-        is_bug = not isinstance(error, RefereeError | OSError)
-        cause = f"A bug in the referee: {error!r}" if is_bug else str(error)
-        if is_bug and cause != stored.cause:
-            _log.exception("Please report this:")
-        inbox.put_back(delayed(stored, public_cause(league, error), cause))
+            else:
+                _record(league, inbox, stored, done)
+        except (KeyboardInterrupt, SystemExit):
+            inbox.put_back(interrupted(stored))
+            raise
+        except Exception as error:
+            is_bug = not isinstance(error, RefereeError | OSError)
+            cause = f"A bug in the referee: {error!r}" if is_bug else str(error)
+            if is_bug and cause != stored.cause:
+                _log.exception("Please report this:")
+            inbox.put_back(delayed(stored, public_cause(league, error), cause))
     return inbox.find(stored.upload.id) or stored
 
 

@@ -320,3 +320,17 @@ def test_no_upload_is_run_on_a_host_whose_sandbox_fails_its_trial(league, purpos
     assert result().check.failure.output.startswith("no bot\n")
     monkeypatch.setattr(doctor, "run_attempts", lambda *_, **__: {"reading": {"read a private file": True}})
     assert ((held := result()).stage, held.check) == ("waiting", None)
+
+
+def test_a_check_that_fails_never_looks_like_one_that_died(league, monkeypatch):
+    upload, seen, put_back = send(league, "ada", GOOD), [], Inbox.put_back
+
+    def look_first(inbox, stored):
+        seen.append(Inbox(league).find(upload.id).upload.stage)
+        put_back(inbox, stored)
+
+    monkeypatch.setattr(Inbox, "put_back", look_first)
+    (league.folder / "league.toml").write_text("[clock\n")
+    inbox = Inbox(league)
+    left = upload_checks.check_upload(league, inbox, inbox.find(upload.id), Venue())
+    assert (seen, "settings have a mistake" in left.upload.delay) == (["checking"], True)
