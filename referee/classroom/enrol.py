@@ -130,10 +130,11 @@ def _column(meaning: str) -> Column:
 
 def _read_anew(person: Person, chosen: Mapping[str, Column], unkept: Sequence[Column] = UNKEPT) -> Person:
     """A choice also corrects what an earlier list's column was taken for."""
-    meanings, details = {letters(heading): column for heading, column in chosen.items()}, {}
+    meanings, details = {letters(heading): column for heading, column in chosen.items()}, dict[str, str]()
     for heading, cell in person.details.items():
         column = meanings.get(letters(split_heading(heading)[0]))
-        details[heading_for(heading, column) if column else heading] = "" if column in unkept else cell
+        new = heading_for(heading, column) if column else heading  # two headings may become one
+        details[new] = "" if column in unkept else details.get(new) or cell
     return replace(person, details=details)
 
 

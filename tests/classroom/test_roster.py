@@ -430,6 +430,14 @@ def test_to_ignore_a_column_of_one_section_loses_nothing_of_another(take):
     assert ada.details["Contact [email]"] == "a@x.example"
 
 
+def test_nor_does_taking_that_back_once_both_headings_are_stored(take):
+    take("name,Email\nAda Rossi,a@x.example\n")
+    take("name,Email\nEva Bruno,e@x.example\n", columns={"Email": "ignore"})
+    take("name,Email\nAda Rossi,a@x.example\n")
+    ada, _ = take("name,Email\nEva Bruno,e@x.example\n", columns={"Email": "email"})
+    assert ada.details["Email"] == "a@x.example"
+
+
 def test_a_correction_holds_though_another_section_was_read_the_old_way(take):
     take("Cognome,Nome,Posta\nRossi,Ada,a@x.example\n")
     take("Cognome,Nome\nBruno,Eva\n")

@@ -44,7 +44,7 @@ _HEADINGS = {
     Column.BOT: "bot, bot name, public name",
 }
 NAMES = {Column.NAME, Column.FIRST_NAME, Column.LAST_NAME}
-UNKEPT = (Column.BOT, Column.IGNORE)  # the details have at most their headings, to remember a choice
+UNKEPT = (Column.BOT, Column.IGNORE)  # of these a list leaves only the heading, to remember a choice
 KEYS = (
     *(Column.EMAIL, Column.ID, Column.CANVAS_ID, Column.PARTICIPANT),
     *(Column.NUMBER, Column.LOGIN, Column.INTEGRATION_ID),
