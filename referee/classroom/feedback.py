@@ -83,10 +83,8 @@ def _result(grading: Grading, grade: Grade, own_series: set[tuple[str, str]]) ->
         yield _against(bot, result, None if grade.mark is None else grading.scales.get(bot))
     if played and (lacking := [bot for bot in grading.scales if bot not in grade.against]):
         yield f"You have no mark yet, since no result against {listed(lacking)} counts."
-    own, current = (
-        {grade.bot, *grading.scales},
-        grading.results.names.current,
-    )  # whose disqualification counts
+    own = {grade.bot, *grading.scales}  # whose disqualification counts
+    current = grading.results.names.current
     for night, *_ in played:
         for ruling in (record.ruling for record in rulings_in(grading.league.nights_folder / night.id)):
             if (night.id, ruling.series) in own_series or (

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from referee.base.errors import InputError
 from referee.base.text import counted, listed
+from referee.classroom import grades as grading
 from referee.classroom.gradebook import Gradebook, export_marks
-from referee.classroom.grades import Grade, Grades, Grading, HouseResult
+from referee.classroom.grades import Grade, Grades, HouseResult
 from referee.cli.options import LEAGUE, option
 from referee.cli.output import Lines, Result, Rows, StatusLine, keep_output_private, table
 from referee.league.entrants.details import cell_of, headings_of
@@ -35,7 +36,8 @@ def grades(
     if (gradebook is None) != (out is None):
         raise InputError("--for and --out go together: referee grades --for canvas --out marks.csv")
     keep_output_private()
-    found, wrote, fields = Grading(League(league), night, season).of_all(), [], dict[str, object]()
+    opened = League(league)
+    found, wrote, fields = grading.grades(opened, night, season), [], dict[str, object]()
     if gradebook and out:
         wrote += export_marks(found, gradebook, out, assignment)
         fields["file"] = out
@@ -44,7 +46,7 @@ def grades(
 
         with StatusLine() as status:
             fields["feedback"] = files = write_feedback(
-                League(league),
+                opened,
                 feedback,
                 night,
                 season,

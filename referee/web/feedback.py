@@ -28,12 +28,11 @@ def write_feedback(
     grading = Grading(league, night, season)
     people = grading.of_all().people
     folder, taken, files = new_private_folder(out), set[str](), dict[str, Path]()
+    style = joined("base.css", "feedback.css")
     for grade in people:
         told = feedback(grading, grade)
         viewers = [escape(viewer_page(read_replay(game.replay), effort=QUICK_EFFORT)) for game in told.games]
-        page = render(
-            "feedback.html", feedback=told, viewers=viewers, style=joined("base.css", "feedback.css")
-        )
+        page = render("feedback.html", feedback=told, viewers=viewers, style=style)
         stem = "-".join(free_name(name, "", set()) for name in (grade.name, grade.bot) if name)
         files[grade.bot] = folder / free_name(stem, ".html", taken)
         write_atomically(files[grade.bot], page.encode(), private=True, durable=False)
