@@ -141,6 +141,11 @@ def _new_draft(parent: Path, pattern: str) -> Path:
     return parent / pattern.replace("*", os.urandom(8).hex())
 
 
+def users_cache() -> Path:
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "durak-referee")
+    return Path(os.environ.get("REFEREE_CACHE") or usual)
+
+
 def make_folder(folder: Path, *, private: bool = False) -> None:
     """With any that are missing above it. Their names are on the disk when this ends."""
     if not folder.is_dir():

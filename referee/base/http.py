@@ -38,6 +38,7 @@ def request(
     *,
     seconds_of_silence: float,
     authorization: str | None = None,
+    accept: str | None = None,
     body: IO[bytes] | None = None,
     most_redirects: int = 10,
     follow: Callable[[str, str], str] = urljoin,
@@ -49,6 +50,8 @@ def request(
     """
     timeout = {"timeout": httpx.Timeout(seconds_of_silence).as_dict()}
     headers = _HEADERS | ({"Authorization": authorization} if authorization else {})
+    if accept:
+        headers["Accept"] = accept
     if body:
         headers["Content-Type"] = "application/octet-stream"
     answer = None

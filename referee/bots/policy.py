@@ -37,9 +37,11 @@ class Builder:
 class DependencyPolicy:
     # Searched in this order, before PyPI. Those of a read-only league may still hold a login.
     indexes: tuple[str, ...] = field(default=(), repr=False)
-    max_size: int = 2 * GIB  # of one bot's unpacked wheels; 0 allows none
+    max_size: int = 2 * GIB  # of one bot's packages, unpacked; 0 allows none
     runtimes: tuple[str, ...] = ()  # folders in which the organiser has installed interpreters
     logins_file: Path | None = field(default=None, compare=False)
+    registries: tuple[tuple[str, str], ...] = field(default=(), repr=False)  # in place of the usual ones
+    cache: Path | None = field(default=None, compare=False)  # for what builds share; None is the user's
 
 
 class LockedWheel(msgspec.Struct, frozen=True):
@@ -64,8 +66,7 @@ class BuildError(NoBotError):
 
 
 class MissingCompilerError(HostError):
-    def __init__(self, name: str) -> None:
-        package = "a JDK, as the Java that runs bots" if name in ("javac", "jar") else "it"
+    def __init__(self, name: str, package: str = "it") -> None:
         super().__init__(
             f"Building this bot needs {quoted(name)}, which is not installed on this host. "
             f"Install {package}, and try again. `referee doctor` lists what can be built here."

@@ -27,6 +27,7 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True):
     # Since format 2, for a bot that was built here:
     build: tuple[str, ...] = ()
     source_digest: str | None = None
+    reading: tuple[str, ...] = ()  # how it was built, for its author. No part of the digest
 
 
 def write_record(record: Record, home: Path) -> None:

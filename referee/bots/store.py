@@ -4,7 +4,7 @@ DIGEST/bot.json   the record: name, command, lock and build
 DIGEST/files/     the bot's folder
 DIGEST/source/    what that was built from, if it was built. A cluster's workers do not get it
 DIGEST/wheels/    its locked dependencies
-cache/            Python environments and compiled WebAssembly for this host, made when they are needed
+cache/            Python environments, compiled WebAssembly and what builds share, made when they are needed
 """
 
 import hashlib
@@ -28,7 +28,7 @@ from msgspec import structs
 from referee.base.errors import HostError, InputError, RefusalError
 from referee.base.files import draft_in, publish, withdraw
 from referee.base.limits import GIB, KIB, Limits
-from referee.base.text import printable, quoted
+from referee.base.text import listed, printable, quoted
 from referee.base.units import HOUR
 from referee.bots.policy import Builder, BuildError, BuildLimits, DependencyPolicy, LockedWheel, NoBotError
 from referee.bots.record import (
@@ -46,7 +46,9 @@ from referee.bots.record import (
 )
 from referee.bots.runtime.host import CannotRunError, Runtime, python_runtime
 from referee.bots.runtime.launch import program_for, require_runnable
+from referee.bots.submission.command import shown
 from referee.bots.submission.layout import Layout, lay_out
+from referee.bots.submission.sources import unused_build_files
 from referee.bots.submission.unpacking import TreeWriter, path_parts
 from referee.bots.wasm.program import (
     COMPILED,
@@ -78,6 +80,7 @@ class StoredBot:
     lock: tuple[LockedWheel, ...]
     mended: tuple[str, ...] = ()  # a sentence for each thing that `add` changed
     source_digest: str | None = None  # if it was built
+    reading: tuple[str, ...] = ()  # how `add` read it: what was built, with what, and what is started
 
     @property
     def entrant(self) -> Entrant:
@@ -118,10 +121,10 @@ class Store:
             self._cache.drop_unused()
             try:
                 layout = lay_out(submission, draft / FILES, unpacked, self.root)
-                if layout.build and (digest := self._built_from(source_digest_of(draft / FILES))):
-                    return replace(self.get(digest), name=layout.name, mended=layout.mended)
+                if layout.is_source and (digest := self._built_from(source_digest_of(draft / FILES))):
+                    return self._as_added(digest, layout.name, layout.mended)
                 record, mended = self._take_in(
-                    layout, policy or DependencyPolicy(), builder or Builder(), draft
+                    layout, policy or DependencyPolicy(runtimes=self._runtimes), builder or Builder(), draft
                 )
             except (InputError, RefusalError, CannotRunError) as error:
                 raise _refusal(submission, error, (draft / FILES, *unpacked.iterdir(), submission)) from error
@@ -130,7 +133,7 @@ class Store:
             if self.has(digest) and not self.is_whole(digest):
                 withdraw(self._home(digest))
             publish(draft, self._home(digest))
-        return replace(self.get(digest), name=record.name, mended=mended)
+        return self._as_added(digest, record.name, mended)
 
     def has(self, digest: str) -> bool:
         return self._home(digest).is_dir()
@@ -204,28 +207,47 @@ class Store:
                 raise HostError(f"The bot {digest[:12]} arrived damaged: {error}.") from error
             publish(draft, self._home(digest))
 
+    def _as_added(self, digest: str, name: str, mended: tuple[str, ...]) -> StoredBot:
+        bot, record = self.get(digest), self._record(digest)
+        built = record.reading or (f"Its source was built by: {shown(record.build)}",)
+        wheels = [f"It gets {listed([each.file for each in record.lock][:20])}."] if record.lock else []
+        reading = (*(built if record.source_digest else unused_build_files(bot.folder)), *wheels)
+        started = f"It is started by: {shown(record.command)}"
+        return replace(bot, name=name, mended=mended, reading=(*map(printable, reading), started))
+
     def _take_in(
         self, layout: Layout, policy: DependencyPolicy, builder: Builder, draft: Path
     ) -> tuple[Record, tuple[str, ...]]:
         # Workers use a store too, and should not wait for the imports that only a submission needs.
-        from referee.bots.build import build
+        from referee.bots.building.build import build
+        from referee.bots.building.cache import BuildCache
+        from referee.bots.building.workshop import Workshop
         from referee.bots.dependencies.declared import declared_dependencies
         from referee.bots.dependencies.locking import lock_wheels
 
-        source_digest = None
-        if layout.build:
+        source_digest, reading = None, tuple[str, ...]()
+        if layout.is_source:
             source = (draft / FILES).rename(draft / SOURCE)
             source_digest = source_digest_of(source)
             python = partial(self._cache.python, (), draft, builder)
-            layout = replace(
-                layout, command=build(layout, source, draft / FILES, builder, python, self._runtimes)
-            )
+            cache = BuildCache(policy.cache, self.root / CACHE)
+            with draft_in(self.root) as bench:
+                built = build(
+                    layout, source, draft / FILES, partial(Workshop, bench, builder, policy, cache, python)
+                )
+            layout, reading = replace(layout, command=built.command, build=built.build), built.reading
         notes = list(layout.mended)
         requirements = declared_dependencies(layout, draft / FILES, policy, notes)
         lock = lock_wheels(requirements, policy, draft / WHEELS, self.root) if requirements else ()
         needs_format_2 = source_digest or module_of(layout.command, draft / FILES)
         record = Record(
-            2 if needs_format_2 else 1, layout.name, layout.command, lock, layout.build, source_digest
+            2 if needs_format_2 else 1,
+            layout.name,
+            layout.command,
+            lock,
+            layout.build,
+            source_digest,
+            reading,
         )
         self._program(record, draft, Limits(), builder)  # so that what cannot run is refused now
         return record, tuple(notes)
@@ -298,7 +320,9 @@ def with_arguments(store: Store, digest: str, arguments: Sequence[str]) -> str:
     """The digest of the same files, run with `arguments` after their own command."""
     home = store.root / digest
     record = read_record(home)
-    record = structs.replace(record, command=(*record.command, *arguments), build=(), source_digest=None)
+    record = structs.replace(
+        record, command=(*record.command, *arguments), build=(), source_digest=None, reading=()
+    )
     variant = digest_of(record, home / FILES)
     if not store.has(variant):
         with draft_in(store.root) as draft:

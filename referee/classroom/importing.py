@@ -63,6 +63,7 @@ class Imported:
     late: bool = False
     mended: tuple[str, ...] = ()
     receipt: str | None = None
+    reading: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -189,7 +190,15 @@ def _enter(
             done = take_from(sender, league, path, name=person.bot, check=check, venue=venue)
         bot, mended = done.name or person.bot, (*notes, *done.mended)
         line = Imported(
-            line.name, bot, done.outcome, done.problem, done.digest, line.late, mended, done.receipt
+            line.name,
+            bot,
+            done.outcome,
+            done.problem,
+            done.digest,
+            line.late,
+            mended,
+            done.receipt,
+            done.reading,
         )
     except RefusalError as error:
         line = replace(line, outcome=Outcome.REFUSED, problem=str(error))

@@ -12,17 +12,17 @@ from pathlib import Path
 from referee.base.errors import HostError, InputError
 from referee.base.files import write_atomically
 from referee.base.limits import MIB
+from referee.bots.languages import SOURCE_SUFFIXES
 from referee.bots.record import sha256_of, stored_files
 from referee.bots.runtime.executables import INTERPRETERS
 from referee.bots.starters import sample_path
-from referee.bots.submission.command import SOURCE_SUFFIXES
+from referee.bots.submission.sources import LIBRARY_FOLDERS
 from referee.league.entrants.entries import list_entries
 from referee.league.entrants.roster import read_roster
 from referee.league.league import League
 from referee.sandbox.isolation import ensure_hidden
 
-_CODE = {*INTERPRETERS, *SOURCE_SUFFIXES, ".h", ".hh", ".hpp", ".ts"} - {".jar", ".wasm", ".pyz"}
-_LIBRARIES = {"vendor", "node_modules", "site-packages"}
+_CODE = {*INTERPRETERS, *SOURCE_SUFFIXES, ".h", ".hh", ".hpp"} - {".jar", ".wasm", ".pyz"}
 _PACKAGING = re.compile(r"bot\.toml|makefile|readme.*|\.gitignore|.*\.(md|proto|lock|sum)", re.IGNORECASE)
 
 
@@ -106,7 +106,9 @@ def _sources(league: League) -> dict[str, Path | None]:
 def _own_files(folder: Path | None) -> list[tuple[str, Path]]:
     files = stored_files(folder) if folder else []
     return [
-        (name, path) for name, path in files if not (path.is_symlink() or _LIBRARIES & {*name.split("/")})
+        (name, path)
+        for name, path in files
+        if not (path.is_symlink() or {*LIBRARY_FOLDERS} & {*name.split("/")})
     ]
 
 

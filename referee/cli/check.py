@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import typer
 from msgspec.structs import replace
@@ -26,6 +27,9 @@ from referee.league.settings import SETTINGS_FILE, Settings, keys_in, settings_f
 from referee.records.formats import plain
 from referee.records.lines import Conditions
 from referee.runner.check_report import CheckReport, Failure
+
+if TYPE_CHECKING:
+    from referee.bots.store import StoredBot
 
 _OF_NIGHTS = ("series", "night", "exam", "season", "entries", "deals", "schedule")
 
@@ -47,18 +51,18 @@ def check(
         upload = send(bot, Purpose.CHECK, server, sandbox, {"--set": overrides})
         if upload.check is None:
             raise RefusalError(upload.problem)
-        return _checked(upload.name, upload.digest, upload.mended, upload.check)
+        return _checked(upload, upload.check)
     from referee.runner.check import check_path
 
     settings = settings_or_defaults(league, overrides)
     stored, report = check_path(find_bot(bot), settings.conditions, sandbox.venue().under(settings))
-    return _checked(stored.name, stored.digest, stored.mended, report)
+    return _checked(stored, report)
 
 
-def _checked(name: str, digest: str | None, mended: tuple[str, ...], report: CheckReport) -> Result:
-    about = [f"Checked {name} ({str(digest)[:12]}).", *(f"Mended: {sentence}" for sentence in mended)]
-    fields = {"name": name, "digest": digest, "mended": mended, **plain(report)}
-    return Result(fields, [*about, "", *report_text(report)], status=0 if report.passed else 1)
+def _checked(bot: "Upload | StoredBot", report: CheckReport) -> Result:
+    about = [f"Checked {bot.name} ({str(bot.digest)[:12]}).", *(f"Mended: {each}" for each in bot.mended)]
+    fields = {name: getattr(bot, name) for name in ("name", "digest", "mended", "reading")} | plain(report)
+    return Result(fields, [*about, *bot.reading, "", *report_text(report)], status=0 if report.passed else 1)
 
 
 def report_text(report: CheckReport) -> Lines:

@@ -134,6 +134,8 @@ def _status(played: Match | Against, count: int) -> str:
 
 
 def _text(played: Match | Against) -> Lines:
+    for name, reading in played.matches[0].readings.items():
+        yield f"{name}: {' '.join(reading)}\n"
     for given, name in played.matches[0].renamed.items():
         yield f'{given} plays as "{name}", since both ask for the same name.\n'
     yield from _against_text(played) if isinstance(played, Against) else _table_text(played)
@@ -268,6 +270,7 @@ def _fields(match: Match | Against) -> dict[str, object]:
         "bots": names,
         "digests": [bot.digest or None for bot in match.bots],
         "seed": printable(match.seed),
+        "reading": match.matches[0].readings,
     }
     if isinstance(match, Against):
         return {

@@ -78,9 +78,10 @@ def _uploaded(upload: Upload, source: str) -> Result:
 
     receipt, signer = save_receipt(upload, Path()) if upload.receipt else (None, None)
     shown = {
-        name: getattr(upload, name) for name in ("outcome", "name", "digest", "problem", "mended", "check")
+        name: getattr(upload, name)
+        for name in ("outcome", "name", "digest", "problem", "mended", "reading", "check")
     }
-    text = [f"Mended: {sentence}" for sentence in upload.mended]
+    text = [f"Mended: {sentence}" for sentence in upload.mended] + [*upload.reading]
     if upload.check:
         text += report_text(upload.check)
     if upload.problem:
@@ -115,7 +116,7 @@ def _verdict(submission: "Submission") -> Lines:
         yield f"{label}{bot}, version {str(submission.digest)[:12]}. Receipt: {submission.receipt}"
         if submission.name in ("bot", "Bot", "main", "Main") and submission.outcome == "entered":
             yield "  It is named after its file. `referee rename` gives it a better name."
-    yield from (f"  {change}" for change in submission.mended)
+    yield from (f"  {change}" for change in (*submission.mended, *submission.reading))
 
 
 def _text_and_twins(submissions: "list[Submission]", league: "League") -> Lines:

@@ -4,7 +4,7 @@ import dataclasses
 from pathlib import Path
 
 from referee.base.errors import HostError, InputError
-from referee.bots.build import compiler_versions
+from referee.bots.building.tools import compiler_versions
 from referee.bots.dependencies.logins import has_login
 from referee.bots.runtime.host import installations, runtime_versions
 from referee.league.settings import LOGINS_FILE, SETTINGS_FILE, Settings, settings_for

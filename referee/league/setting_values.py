@@ -172,6 +172,12 @@ def addresses(value: object) -> tuple[str, ...]:
     return listed
 
 
+def registry(value: object) -> str:
+    if not re.fullmatch(r"https?://[^\s/?#][^\s?#]*", address := str(value).strip()):
+        raise ValueError(f"{_shown(address)} is not one address. Write it whole, with https:// in front.")
+    return address
+
+
 def _shown(address: str) -> str:
     """Even a mistyped one may hold a password."""
     return quoted(f"…@{address.rpartition('@')[2]}" if "@" in address else address)

@@ -21,12 +21,15 @@ from referee.base.text import quoted, suggestion
 from referee.base.tomlfile import MAX_TOML_SIZE, known_keys, parse_toml
 from referee.base.units import HOUR, MILLISECOND
 from referee.bots.dependencies.logins import has_login, keep_logins, without_login
+from referee.bots.languages import REGISTRIES
 from referee.bots.names import valid_name
 from referee.bots.policy import BuildLimits, DependencyPolicy
+from referee.bots.record import CACHE
 from referee.durak import DECK, Beats, Ending, Rules
 from referee.durak.rules import MAX_PLAYERS, PRESET_KEYS, Preset
 from referee.league import setting_values as values
 from referee.league.setting_values import Timetable, parse_moment, valid_cron
+from referee.records.layout import BOTS
 from referee.records.lines import Conditions
 from referee.scoring.clock import FUEL_RATES, USUAL_FUEL_PER_SECOND, Clock, Meter
 from referee.scoring.formats import Format, FormatKind, exam
@@ -158,6 +161,7 @@ _SECTIONS: dict[str, dict[str, tuple[str, _Reader]]] = {
         "runtimes": ("runtimes", values.folders),
         "max_size": ("max_size", values.size(0, 4096 * GIB)),
     },
+    "registries": {key: (key, values.registry) for key in REGISTRIES},
 }
 # The keys of [build] say little alone, and other sections have some of them too.
 _SECTION_OF = {key: section for section, keys in _SECTIONS.items() for key in keys if section != "build"}
@@ -188,7 +192,12 @@ def settings_for(league: Path, overrides: Iterable[str] | None = None) -> Settin
         conditions=Conditions(rules, _clock(**fields["clock"]), Limits(**fields["limits"])),
         schedule=_format(usual_night, fields["night"], **fields["exam"]),
         marks=fields["marks"],
-        dependencies=DependencyPolicy(**fields["dependencies"], logins_file=league.absolute() / LOGINS_FILE),
+        dependencies=DependencyPolicy(
+            **fields["dependencies"],
+            logins_file=league.absolute() / LOGINS_FILE,
+            registries=tuple(fields["registries"].items()),
+            cache=league.absolute() / BOTS / CACHE if path.exists() else None,
+        ),
         build=BuildLimits(**fields["build"]),
         **fields["series"],
         **fields["season"],
@@ -356,6 +365,11 @@ def _logins_in(text: str, path: Path) -> list[str]:
         return []
     document = parse_toml(re.sub("\r\n?", "\n", text.removeprefix("\ufeff")), str(path))
     tables = (table for table in document.values() if isinstance(table, dict))
-    values = (value for table in tables for key, value in table.items() if key.casefold() == "indexes")
+    values = (
+        value
+        for table in tables
+        for key, value in table.items()
+        if key.casefold() in ("indexes", *REGISTRIES)
+    )
     items = (item for value in values for item in (value if isinstance(value, list) else [value]))
     return [word for item in items for word in str(item).split() if has_login(word)]

@@ -12,10 +12,11 @@ from tempfile import TemporaryDirectory
 from msgspec import Struct
 
 from referee.base.errors import InputError
+from referee.base.files import users_cache
 from referee.base.folder_lock import holding
 from referee.base.text import listed, quoted, suggestion
 from referee.bots.names import name_from_file, name_key
-from referee.bots.starters import NoSuchBotError, find_bot
+from referee.bots.starters import NoSuchBotError, find_bot, sample_path
 from referee.bots.store import Entered, Store, with_arguments
 from referee.records.layout import BOTS
 from referee.records.lines import Entrant
@@ -40,8 +41,7 @@ class _UnknownError(InputError):
 @contextmanager
 def kept_store(runtimes: tuple[str, ...] = ()) -> Iterator[Store]:
     """In the user's cache, or where there can be none, for this once. A match holds the bots that it uses."""
-    usual = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "durak-referee")
-    folder = Path(os.environ.get("REFEREE_CACHE") or usual, BOTS)
+    folder = users_cache() / BOTS
     with suppress(OSError):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     if not os.access(folder, os.W_OK):
@@ -66,16 +66,22 @@ def address_in(bot: str) -> str | None:
     return f"unix:{os.path.abspath(bot)}" if os.path.exists(bot) and Path(bot).is_socket() else None
 
 
-def contestant(text: str, store: Store, entered: Entered | None, venue: Venue) -> Contestant:
-    """`text` is a path, a sample's name or an entrant's, and may go on with arguments: `mybot --depth 3`."""
+def contestant(
+    text: str, store: Store, entered: Entered | None, venue: Venue
+) -> tuple[Contestant, tuple[str, ...]]:
+    """`text` is a path, a sample's name or an entrant's, and may go on with arguments: `mybot --depth 3`.
+
+    With the bot comes how its files were read, if it was named by its path.
+    """
     found, arguments = _find_with_arguments(text, entered)
     if any("\ud800" <= char <= "\udfff" for char in "".join(arguments)):  # Python's stand-ins for such bytes
         raise InputError(f"The arguments in {quoted(text, 200)} are not UTF-8, so they cannot be recorded.")
     if isinstance(found, Path):
-        bot = venue.take_in(store, found).entrant
+        stored = venue.take_in(store, found)
+        bot, reading = stored.entrant, () if found.parent == sample_path("python").parent else stored.reading
     else:
         assert entered
-        bot = found
+        bot, reading = found, ()
         if not store.has(bot.digest):
             store.unpack(bot.digest, entered.store.pack(bot.digest))
     os.utime(store.root / bot.digest)
@@ -85,7 +91,7 @@ def contestant(text: str, store: Store, entered: Entered | None, venue: Venue) -
             name_from_file(" ".join([bot.name, *arguments])), with_arguments(store, bot.digest, arguments)
         )
         os.utime(store.root / bot.digest)
-    return Contestant(bot, entry, tuple(arguments))
+    return Contestant(bot, entry, tuple(arguments)), reading
 
 
 def fetch_again(one: Contestant, store: Store, copies: Store, entered: Entered | None) -> None:

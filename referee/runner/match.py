@@ -54,6 +54,7 @@ class Match:
     replays: dict[int, Path] = field(default_factory=dict)  # by game number, if they are kept
     first_forfeits: dict[str, PlayedGame] = field(default_factory=dict)  # by bot
     renamed: dict[str, str] = field(default_factory=dict)  # of a namesake: as given, and as it plays
+    readings: dict[str, tuple[str, ...]] = field(default_factory=dict)  # of those that were named by path
     _held: dict[int, PlayedGame] = field(default_factory=dict, init=False, repr=False)  # until they count
     _attempts: dict[int, int] = field(default_factory=dict, init=False, repr=False)  # before it was resumed
 
@@ -183,9 +184,10 @@ def play_match(  # type: ignore[misc]
         venue, conditions = dataclasses.replace(venue, jobs=1), replace(conditions, clock=no_clock)
     with ExitStack() as cleanup:
         store, found = cleanup.enter_context(kept_store(venue.dependencies.runtimes)), {}
+        readings = {}
         for text in dict.fromkeys(given):
-            found[text] = (
-                Contestant(_ATTACHED) if address_in(text) else contestant(text, store, entered, venue)
+            found[text], readings[text] = (
+                (Contestant(_ATTACHED), ()) if address_in(text) else contestant(text, store, entered, venue)
             )
             _hold(found[text].bot, store, cleanup)
         names = named_apart([found[text].bot.name for text in given])
@@ -196,6 +198,9 @@ def play_match(  # type: ignore[misc]
         attached = {name: at for text, name in zip(given, names, strict=True) if (at := address_in(text))}
         seed = secrets.token_hex(16) if seed is None else seed
         played = _unplayed(plan := Plan(contestants, bool(against), games, sprt, seed, conditions))
+        played.matches[0].readings = {
+            names[given.index(text)]: read for text, read in readings.items() if read
+        }
         played.matches[0].renamed = {
             text: name for text in found if (name := names[given.index(text)]) != found[text].bot.name
         }

@@ -35,6 +35,7 @@ class Order:
     limits: Limits
     has_pipes: bool = False
     has_partners: bool = False
+    port: int | None = None
 
 
 class Command(Enum):

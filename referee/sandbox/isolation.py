@@ -42,6 +42,7 @@ class Program:
     readable: tuple[Path, ...] = ()  # the runtime's further files and folders
     env: Mapping[str, str] = field(default_factory=dict)
     has_partners: bool = False  # others at its table might help it, so locks and access times tell nothing
+    port: int | None = None  # it may connect to this one. Only for the host's own tools, never for a bot
 
     def command(self, scratch: str) -> list[str]:
         return [argument.replace(SCRATCH, scratch) for argument in self.argv]

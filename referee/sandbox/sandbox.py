@@ -102,6 +102,7 @@ class Sandbox:
             limits=limits,
             has_pipes=has_pipes,
             has_partners=program.has_partners,
+            port=program.port,
         )
 
     def _replace_launcher(self) -> None:

@@ -66,8 +66,18 @@ def authorization(url: str, policy: DependencyPolicy) -> str | None:
     own = [index for index in indexes if urlsplit(_index_of(index))[:2] == urlsplit(_index_of(url))[:2]]
     if not own:
         return None
-    nearest = urlsplit(max(own, key=lambda index: len(os.path.commonpath([_index_of(index), url]))))
-    login = f"{unquote(nearest.username or '')}:{unquote(nearest.password or '')}"
+    return _header(max(own, key=lambda index: len(os.path.commonpath([_index_of(index), url]))))
+
+
+def registry_authorization(address: str, policy: DependencyPolicy) -> str | None:
+    """The HTTP header for the registry of another language."""
+    address = _with_login(address, _read_logins(policy.logins_file) if policy.logins_file else [])
+    return _header(address) if has_login(address) else None
+
+
+def _header(address: str) -> str:
+    place = urlsplit(address)
+    login = f"{unquote(place.username or '')}:{unquote(place.password or '')}"
     return f"Basic {base64.b64encode(login.encode()).decode()}"
 
 

@@ -14,7 +14,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
@@ -24,7 +24,7 @@ from pathlib import Path
 from referee.base.errors import HostError
 from referee.base.files import draft_in, publish
 from referee.base.text import quoted
-from referee.bots.runtime.executables import JAVA, NODE, read_elf
+from referee.bots.runtime.executables import DOTNET, JAVA, NODE, read_elf
 
 RUNTIMES_VARIABLE = "REFEREE_RUNTIMES"
 SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
@@ -43,9 +43,10 @@ _HOMES = {
         *("~/.sdkman/candidates/java/*", "~/.asdf/installs/java/*", "~/.local/share/mise/installs/java/*"),
         *("~/.jdks/*", "/usr/lib/jvm/*"),
     ],
+    DOTNET: [],
 }
 _LISTED = (
-    *(("Node.js", NODE, "--version"), ("Java", JAVA, "-version"), (".NET", "dotnet", "--list-runtimes")),
+    *(("Node.js", NODE, "--version"), ("Java", JAVA, "-version"), (".NET", DOTNET, "--list-runtimes")),
     *(("Perl", "perl", "-v"), ("Ruby", "ruby", "-v"), ("PHP", "php", "-v"), ("Lua", "lua", "-v")),
 )
 
@@ -80,7 +81,7 @@ def installations(named: Sequence[str]) -> list[Path]:
 
 
 def find_runtime(name: str, installed: Sequence[Path] = ()) -> Runtime | None:
-    """One of the `installed`. Or else Node or Java wherever it is, and any other among the system's."""
+    """One of the `installed`. Or else Node, Java or .NET wherever it is, and any other among the system's."""
     for folder in installed:
         # .NET keeps its program at the top, and conda's keeps it among the libraries.
         for path in (folder / "bin" / name, folder / name, folder / "lib" / name / name):
@@ -93,7 +94,13 @@ def find_runtime(name: str, installed: Sequence[Path] = ()) -> Runtime | None:
         # A version manager's shim is a script, or a link to the manager, and needs the home folder.
         if _is_runnable(executable) and executable.name.startswith(name) and not _is_script(executable):
             return Runtime(
-                executable, (executable, *_library_folders(executable), *_java_folders(executable))
+                executable,
+                (
+                    executable,
+                    *_library_folders(executable),
+                    *_java_folders(executable),
+                    *_dotnet_folders(executable),
+                ),
             )
     return None
 
@@ -106,6 +113,9 @@ def _system_program(name: str) -> Runtime | None:
 def _candidates(name: str) -> Iterator[Path]:
     if name == JAVA and os.path.isabs(home := os.environ.get("JAVA_HOME", "")):
         yield Path(home, "bin", name)
+    if name == DOTNET:
+        homes = (os.environ.get("DOTNET_ROOT", ""), os.path.expanduser("~/.dotnet"))
+        yield from (Path(home, name) for home in homes if os.path.isabs(home))
     # A relative entry of PATH could lead into a submitted folder.
     yield from (Path(folder, name) for folder in os.get_exec_path() if os.path.isabs(folder))
     for home in (*_HOMES[name], "$CONDA_PREFIX", *_CONDA, *(f"{conda}/envs/*" for conda in _CONDA)):
@@ -126,6 +136,12 @@ def _java_folders(executable: Path) -> list[Path]:
     # Distributions link a JDK's settings into /etc.
     settings = [folder.resolve() for folder in (*Path("/etc").glob("java*"), Path("/etc/crypto-policies"))]
     return [home, *(folder for folder in settings if folder.is_dir())]
+
+
+def _dotnet_folders(executable: Path) -> list[Path]:
+    """Not all of its folder, since ~/.dotnet also holds its user's certificates."""
+    parts = ("host", "shared", "sdk", "sdk-manifests", "packs") if executable.name == DOTNET else ()
+    return [executable.with_name(part) for part in parts if executable.with_name(part).is_dir()]
 
 
 def _is_runnable(path: Path) -> bool:
@@ -181,9 +197,11 @@ def interpreter_version(name: str, executable: Path) -> dict[str, str]:
     return {title: found for title, found in asked if found}
 
 
-def version_of(runtime: Runtime, option: str) -> str | None:
+def version_of(runtime: Runtime, option: str, environment: Mapping[str, str] | None = None) -> str | None:
     try:
-        done = subprocess.run([runtime.executable, option], capture_output=True, env={}, timeout=60)
+        done = subprocess.run(
+            [runtime.executable, option], capture_output=True, cwd="/", env=environment or {}, timeout=60
+        )
     except (OSError, subprocess.TimeoutExpired):
         return None
     found = re.search(rb'\d+(\.\d+)+|(?<=")\d+', done.stdout + done.stderr)

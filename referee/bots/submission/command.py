@@ -6,12 +6,14 @@ of the entrant's machine is left, so `run` and `#!` cannot point at anything els
 
 import os
 import re
+import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from referee.base.errors import InputError, RefusalError
-from referee.base.text import quoted, suggestion
+from referee.base.text import printable, quoted, suggestion
+from referee.bots.languages import RECIPES, SOURCE_SUFFIXES
 from referee.bots.runtime.executables import (
     INTERPRETERS,
     JAVA,
@@ -25,19 +27,6 @@ from referee.bots.runtime.host import find_runtime
 from referee.bots.submission.manifest import find_manifest, read_manifest
 from referee.bots.submission.unpacking import is_ignored, path_parts
 
-SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cs", ".go", ".hs", ".java", ".kt", ".rs", ".ts", ".zig")
-
-_BUILD_COMMANDS = {
-    "Makefile": "make",
-    "Cargo.toml": "cargo build --release",
-    "go.mod": "go build",
-    "pom.xml": "mvn package",
-    "build.gradle": "gradle build",
-    "build.gradle.kts": "gradle build",
-    "CMakeLists.txt": "cmake",
-    "package.json": "npm run build",
-}
-_OFFLINE_BUILDS = ("Makefile", "Cargo.toml", "go.mod")  # the others fetch what they need
 _BUILD_TOOLS = {"cargo", "go", "gradle", "make", "mvn", "npm", "npx", "pnpm", "poetry", "yarn"}
 _ABSOLUTE = re.compile(r"[/\\~]|[A-Za-z]:")
 _PATH_LIKE = re.compile(r"[^-*{=;\n][^*{=;\n]*")
@@ -70,6 +59,11 @@ def settle_command(run: Sequence[str], folder: Path, source: Path) -> tuple[str,
         if not word.startswith("-") or word in ("-c", "-e", "-m", "-cp", "-classpath"):
             break
     return (program, *arguments)
+
+
+def shown(command: Sequence[str]) -> str:
+    text = command[2] if [*command[:2]] == ["sh", "-c"] and len(command) == 3 else shlex.join(command)
+    return printable(text if len(text) <= 200 else f"{text[:200]}…")
 
 
 def _check_host_program(word: str, arguments: Sequence[str], source: Path) -> None:
@@ -122,11 +116,9 @@ def _why_missing(word: str, source: Path) -> str:
 
 def _build_advice(source: Path) -> str | None:
     """How to build the folder, if it looks as if it needs that."""
-    for marker, command in _BUILD_COMMANDS.items():
-        if (source / marker).exists():
-            if marker in _OFFLINE_BUILDS:
-                return f'Run `{command}` in its folder, or add to bot.toml: build = "{command}"'
-            return f"Run `{command}` in its folder, then submit it again."
+    for recipe in sorted(RECIPES, key=lambda recipe: not recipe.is_any_language):
+        if recipe.build_files(source):
+            return f'Run `{recipe.usual}` in its folder, or add to bot.toml: build = "{recipe.usual}"'
     if any(path.suffix in SOURCE_SUFFIXES for path in (*source.glob("*"), *source.glob("src/*"))):
         return 'Compile it, or add the command to bot.toml, such as: build = "gcc -O2 -o bot bot.c"'
     return None

@@ -14,10 +14,11 @@ from pathlib import Path
 
 from referee.base.errors import RefusalError
 from referee.base.text import listed, quoted
+from referee.bots.languages import SOURCE_SUFFIXES
+from referee.bots.languages.make import MAKEFILES
 from referee.bots.runtime.executables import INTERPRETERS, interpreter_of
-from referee.bots.submission.command import SOURCE_SUFFIXES
 from referee.bots.submission.manifest import MANIFEST, find_manifest
-from referee.bots.submission.sources import MAKEFILES, holds_source
+from referee.bots.submission.sources import holds_source, project_within
 from referee.bots.submission.unpacking import (
     ARCHIVE_SUFFIXES,
     TreeWriter,
@@ -122,7 +123,10 @@ def _step_into(folder: Path, scratch: Path, store: Path, notes: list[str]) -> Pa
     is_wrapping = len(inside) == len(folders) == 1 and any(folder.rglob(MANIFEST))
     is_source = not is_wrapping and holds_source(folder)
     if is_source and not described:
-        return folder
+        if not (project := project_within(folder)):
+            return folder
+        notes += left_out(path for path in (*extras, *inside) if path != project)
+        return project
 
     notes += left_out(extras)
     programs = [] if is_source else [file for file in files if _is_program(file)]

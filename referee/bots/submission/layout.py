@@ -13,10 +13,12 @@ from referee.base.errors import RefusalError
 from referee.base.files import decoded
 from referee.base.limits import MIB
 from referee.base.text import counted, printable
+from referee.bots.languages import SOURCE_SUFFIXES
+from referee.bots.languages.description import Recipe
 from referee.bots.names import name_from_file
 from referee.bots.runtime.executables import INTERPRETERS, interpreter_of
 from referee.bots.submission import sources
-from referee.bots.submission.command import SOURCE_SUFFIXES, MissingFileError, settle_command
+from referee.bots.submission.command import MissingFileError, settle_command
 from referee.bots.submission.door import ANY_BOT, locate_bot, require_no_league, unwrapped
 from referee.bots.submission.manifest import MANIFEST, Manifest, find_manifest, read_manifest
 from referee.bots.submission.unpacking import (
@@ -33,8 +35,8 @@ _MAX_NOTES = 20
 
 _MAX_SCRIPT_SIZE = 16 * MIB
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_SOURCE_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".sh")
-_COMPILED_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".go", ".java", ".rs")
+_SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".sh")
+_COMPILED_SUFFIXES = (*SOURCE_SUFFIXES, ".h", ".hpp")
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,13 @@ class Layout:
     command: tuple[str, ...]  # with a `build`, as it was written, and empty if it was not
     dependencies: tuple[str, ...] | None  # those in bot.toml
     mended: tuple[str, ...]
-    build: tuple[str, ...] = ()  # makes the bot of these files
+    build: tuple[str, ...] = ()  # the entrant's own command that makes the bot of these files
+    recipes: tuple[Recipe, ...] = ()  # or else the ways that are to be tried
     renamed: Mapping[str, str] = field(default_factory=dict)  # what the entrant calls a stored file
+
+    @property
+    def is_source(self) -> bool:
+        return bool(self.build or self.recipes)
 
 
 def lay_out(submission: Path, folder: Path, scratch: Path, store: Path) -> Layout:
@@ -70,19 +77,19 @@ def _from_file(file: Path, folder: Path) -> Layout:
     start, suffix = start_of(file), file.suffix.lower()
     if not start:
         raise RefusalError("It is an empty file. Check that it was saved and sent whole.")
-    is_source = sources.is_lone_source(start, suffix)
+    is_source = bool(source_name := sources.lone_name(file))
     has_suffix = is_source or suffix in INTERPRETERS
     if not (has_suffix or is_executable(start) or _has_shebang(start) or start[:2] == b"MZ"):
         raise _not_a_bot(start, suffix)
     # One name for all, so that renaming changes no digest and `random.py` hides no module.
-    stored = sources.lone_name(file) if is_source else f"bot{suffix if has_suffix else ''}"
+    stored = source_name or f"bot{suffix if has_suffix else ''}"
     with open_submitted(file) as stream:
         TreeWriter(folder).add_file(path_parts(stored), stream)
     notes = mend_scripts(folder, for_build=is_source)
     mended = tuple(f"{printable(file.name)}:{note.partition(':')[2]}" for note in notes)
     name = name_from_file(file.stem if has_suffix else file.name)
     if is_source:
-        return Layout(name, (), None, mended, sources.usual_build(folder), {stored: file.name})
+        return Layout(name, (), None, mended, (), sources.recipes_for(folder), {stored: file.name})
     return Layout(name, (*interpreter_of(folder / stored), f"./{stored}"), None, mended)
 
 
@@ -90,7 +97,7 @@ def _not_a_bot(start: bytes, suffix: str) -> RefusalError:
     if suffix in SOURCE_SUFFIXES:
         return RefusalError(
             "It is source code that is not built yet. Compile it, and submit the result, or submit a folder "
-            f'whose {MANIFEST} has a "build". Only C, C++, Go, Rust and Java are built without one.'
+            f'whose {MANIFEST} has a "build". `referee doctor` lists what is built without one.'
         )
     if suffix == ".ipynb":
         return RefusalError("It is a notebook. Export it as a .py file, and submit that.")
@@ -98,7 +105,7 @@ def _not_a_bot(start: bytes, suffix: str) -> RefusalError:
         return RefusalError("It is a Git LFS pointer, not the file itself. Run `git lfs pull`.")
     return RefusalError(
         "It is not a program. Send a binary, a script that starts with #!, a .py, .js or .jar file, "
-        "a source file in C, C++, Go, Rust or Java, or a folder, zip or tar that holds one."
+        "a source file, or a folder, zip or tar that holds one."
     )
 
 
@@ -109,7 +116,12 @@ def _from_folder(source: Path, folder: Path, store: Path) -> Layout:
     if path and path.is_symlink():
         raise RefusalError(f"{MANIFEST} is a link. Put a copy in its place.")
     manifest, spelling = (read_manifest(path), path.name) if path else (Manifest(()), MANIFEST)
-    for_build = bool(manifest.build) or not path
+    for_build = bool(manifest.build) or not manifest.run
+    if path and not (manifest.run or manifest.build or sources.holds_source(source)):
+        example = 'run = ["python3", "bot.py"]'
+        raise RefusalError(
+            f'{MANIFEST} has no "run". Add the command that starts the bot, such as: {example}'
+        )
     mended = _copy(source, manifest, spelling, folder, store, for_build=for_build)
     if spelling != MANIFEST:
         (folder / spelling).rename(folder / MANIFEST)
@@ -120,8 +132,12 @@ def _from_folder(source: Path, folder: Path, store: Path) -> Layout:
     layout = Layout(manifest.name or "", manifest.run, manifest.dependencies, tuple(mended))
     if not for_build:
         return replace(layout, command=settle_command(manifest.run, folder, source))
-    build = sources.settle_build(manifest.build, folder) if manifest.build else sources.usual_build(folder)
-    return replace(layout, build=build)
+    recipes = (
+        sources.recipe_asked_by(manifest.build, folder) if manifest.build else sources.recipes_for(folder)
+    )
+    return replace(
+        layout, recipes=recipes, build=() if recipes else sources.settle_build(manifest.build, folder)
+    )
 
 
 def _copy(
@@ -131,7 +147,7 @@ def _copy(
     patterns = [()] if manifest.files is None else [(manifest_name,), ("[Rr]equirements.txt",), *listed]
     if any("**" in parts[:-1] for parts in listed):
         raise RefusalError(f'{MANIFEST}: "files" does not know "**/". List the whole folder.')
-    writer, built = TreeWriter(folder), sources.build_folders(source) if for_build else set()
+    writer, built = TreeWriter(folder), sources.leftovers(source, manifest.build) if for_build else set()
     try:
         matched = copy_folder(source, writer, store, built.__contains__, patterns)
     except TooLargeError as error:
@@ -150,7 +166,7 @@ def _at_most_a_screen(notes: Sequence[str]) -> tuple[str, ...]:
 
 def mend_scripts(folder: Path, *, for_build: bool = False) -> Iterator[str]:
     """Yields a sentence for each file that it changes. A build needs its source mended too."""
-    suffixes = (*_SOURCE_SUFFIXES, *(_COMPILED_SUFFIXES if for_build else ()))
+    suffixes = (*_SCRIPT_SUFFIXES, *(_COMPILED_SUFFIXES if for_build else ()))
     for path in sorted(folder.rglob("*")):
         if path.is_symlink() or not path.is_file() or path.stat().st_size > _MAX_SCRIPT_SIZE:
             continue

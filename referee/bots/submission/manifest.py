@@ -40,9 +40,6 @@ def read_manifest(path: Path) -> Manifest:
     if [key.lower() for key in table] == ["bot"] and isinstance(section := next(iter(table.values())), dict):
         table = section
     table = known_keys(table, ("name", "run", "files", "dependencies", "protocol", "build"), str(path))
-    if "run" not in table and "build" not in table:
-        example = _EXAMPLES["run"]
-        raise InputError(f'{path} has no "run". Add the command that starts the bot, such as: {example}')
     return Manifest(
         run=_command(table, "run", path),
         build=_command(table, "build", path),

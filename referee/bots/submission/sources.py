@@ -1,4 +1,4 @@
-"""Knows source code when it sees it, and how its author would build it."""
+"""Knows source code when it sees it, and by which of the languages' recipes its author would build it."""
 
 import os
 import re
@@ -7,78 +7,122 @@ from itertools import pairwise
 from pathlib import Path
 
 from referee.base.errors import RefusalError
-from referee.base.text import printable
+from referee.base.text import printable, quoted
+from referee.bots.languages import LANGUAGES, RECIPES, SOURCE_SUFFIXES
+from referee.bots.languages.description import Recipe, speaks_to_us
 from referee.bots.runtime.executables import interpreter_of, program_name, without_wrappers
-from referee.bots.submission.command import SOURCE_SUFFIXES, own_file
+from referee.bots.submission.command import own_file
 from referee.bots.submission.manifest import MANIFEST
-from referee.bots.submission.unpacking import Parts, is_executable, start_of, text_of
+from referee.bots.submission.unpacking import Parts, is_executable, is_ignored, start_of
 
-_CPP = (".cc", ".cpp", ".cxx")
-_LONE_NAMES = {".c": "bot.c", **dict.fromkeys(_CPP, "bot.cpp"), ".go": "main.go", ".rs": "main.rs"}
-_BUILT_SUFFIXES = (*_LONE_NAMES, ".java")
-MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+LIBRARY_FOLDERS = ("vendor", "node_modules", "site-packages")
 
-_PROJECT_FILES = (*MAKEFILES, "Cargo.toml", "go.mod")
-_PUBLIC_TYPE = re.compile(
-    r"^([ \t]*)public\s+(?:(?:final|abstract)\s+)*(?:class|record|enum|interface)\s+(\w{1,100})", re.MULTILINE
+_MOST_FILES_READ = 200
+_NOT_FOLLOWED = (
+    *("build.xml", "build.sbt", "build.zig", "meson.build", "BUILD.bazel", "SConstruct", "configure.ac"),
+    *("*.vcxproj", "conanfile.*", "vcpkg.json", "stack.yaml", "*.cabal", "deno.json", "Gemfile"),
+    *("setup.py", "Pipfile", "environment.yml", "Dockerfile", "build.sh", "build.bat"),
 )
-_VENDORED_CRATES = (
-    *("--config", "source.crates-io.replace-with='vendored'"),
-    *("--config", "source.vendored.directory='vendor'"),
-)
-_MAX_SOURCE_FILES = 1000
 
 
-def is_lone_source(start: bytes, suffix: str) -> bool:
-    """Rust's `#![allow(…)]` only looks like the first line of a script."""
-    return suffix in _BUILT_SUFFIXES and (start.startswith(b"#![") or not is_executable(start))
-
-
-def lone_name(file: Path) -> str:
-    """One name for all, so that renaming changes no digest. Java wants that of the public class."""
-    if name := _LONE_NAMES.get(file.suffix.lower()):
-        return name
-    found = sorted(_PUBLIC_TYPE.findall(text_of(file)), key=lambda match: len(match[0]))  # outermost first
-    return f"{found[0][1] if found else 'Bot'}.java"
+def lone_name(file: Path) -> str | None:
+    """What a source file that comes alone is stored as. None if it is no such file."""
+    start, suffix = start_of(file), file.suffix.lower()
+    if is_executable(start) and not start.startswith(b"#!["):  # which is how Rust may begin
+        return None
+    return next(filter(None, (each.lone_name(file) for each in LANGUAGES if suffix in each.suffixes)), None)
 
 
 def holds_source(folder: Path) -> bool:
     """Whether a folder that has no `bot.toml` is one to build, rather than one of scripts."""
-    if any((folder / name).is_file() for name in _PROJECT_FILES):
-        return any(path.suffix in SOURCE_SUFFIXES for path in folder.rglob("*"))
-    return bool(_sources_in(folder)) and not any(folder.glob("*.py"))
+    return bool(projects_in(folder) or (_loose_recipes(folder) and not any(folder.glob("*.py"))))
 
 
-def usual_build(folder: Path) -> tuple[str, ...]:
-    """The command for source that names none."""
-    if any((folder / name).is_file() for name in MAKEFILES):
-        return ("make",)
-    if (folder / "Cargo.toml").is_file():
-        lacks_config = (folder / "vendor").is_dir() and not any(folder.glob(".cargo/config*"))
-        return ("cargo", "build", "--release", "--quiet", *(_VENDORED_CRATES if lacks_config else ()))
-    if (folder / "go.mod").is_file():
-        return (
-            ("go", "build", "-o", "bot", ".")
-            if any(folder.glob("*.go"))
-            else ("go", "build", "-o", "bin/", "./...")
+def recipes_for(folder: Path) -> tuple[Recipe, ...]:
+    """For source that names no command, in the order in which to try them."""
+    projects, files = projects_in(folder), _loose_recipes(folder)
+    loose = [each for each in files if _any_speaks([folder / name for name in files[each]])] or list(files)
+    if not projects and len(loose) != 1:
+        raise RefusalError(
+            f"It is not plain how to build it. Add a {MANIFEST} that says so, "
+            'such as: build = "gcc -O2 -o bot bot.c" and run = "./bot"'
         )
-    files = _sources_in(folder)
-    suffixes = {Path(name).suffix for name in files}
-    main = files if len(files) == 1 else [name for name in files if Path(name).stem in ("main", "bot")]
-    if files and len(files) <= _MAX_SOURCE_FILES:
-        if suffixes <= {".c", *_CPP}:
-            compiler = ("cc",) if suffixes == {".c"} else ("c++", "-std=gnu++20")
-            return (*compiler, "-O2", "-o", "bot", *files, "-lm", "-pthread")
-        if suffixes == {".go"}:
-            return ("go", "build", "-o", "bot", *files)
-        if suffixes == {".java"}:
-            return ("javac", "-encoding", "UTF-8", "-d", "classes", *files)
-        if suffixes == {".rs"} and len(main) == 1:
-            return ("rustc", "--edition=2021", "-O", "-Cstrip=debuginfo", "-o", "bot", *main)
-    raise RefusalError(
-        f"It is not plain how to build it. Add a {MANIFEST} that says so, "
-        'such as: build = "gcc -O2 -o bot bot.c" and run = "./bot"'
-    )
+    return (*projects, *(loose if len(loose) == 1 else ()))
+
+
+def recipe_asked_by(build: Sequence[str], folder: Path) -> tuple[Recipe, ...]:
+    """Some tools would need the network, or more than one command. Then the league does what they would."""
+    words = " ".join((program_name(build[0]), *build[1:]))
+    return tuple(
+        each
+        for each in RECIPES
+        if re.fullmatch(each.asked_by, words) and (each.loose or each.build_files(folder))
+    )[:1]
+
+
+def projects_in(folder: Path) -> list[Recipe]:
+    """Those whose build files it has, and source for them. A Makefile is first, then one that has the bot."""
+    marked = [(each, recipe) for each in LANGUAGES for recipe in each.recipes if recipe.build_files(folder)]
+    files = _own_files(folder) if marked else []
+    speaks = {
+        recipe: _any_speaks(code)
+        for language, recipe in marked
+        if (code := [path for path in files if path.suffix in (language.suffixes or SOURCE_SUFFIXES)])
+    }
+    if not any(speaks.values()) and _any_speaks(sorted(filter(Path.is_file, folder.glob("*.py")))):
+        return []
+    return sorted(speaks, key=lambda recipe: (not recipe.is_any_language, not speaks[recipe]))
+
+
+def project_within(folder: Path) -> Path | None:
+    """The one project among its folders, if all of its source lies there, as beside a README."""
+    if projects_in(folder):
+        return None
+    tops = {
+        path.relative_to(folder).parts[0] for path in _own_files(folder) if path.suffix in SOURCE_SUFFIXES
+    }
+    inner = folder / tops.pop() if len(tops) == 1 else None
+    is_folder = inner and inner.is_dir() and not inner.is_symlink()
+    return inner if inner and is_folder and (projects_in(inner) or project_within(inner)) else None
+
+
+def unused_build_files(folder: Path, used: Sequence[Recipe] = ()) -> list[str]:
+    """A sentence for each that was not followed."""
+    unknown = [path.name for pattern in _NOT_FOLLOWED for path in sorted(folder.glob(pattern))]
+    has_source = any(path.suffix in SOURCE_SUFFIXES for path in _own_files(folder))
+    # A Makefile may have started the others' tools. Beside scripts alone, it has nothing to build.
+    is_by_make = bool(used) and used[-1].is_any_language
+    others = [each for each in RECIPES if each not in used and (has_source or not each.is_any_language)]
+    known = [
+        name for each in others for name in each.build_files(folder)[:1] if not (is_by_make and each.supply)
+    ]
+    why = "another way to build it comes first" if used else "it is started as it is"
+    return [
+        *(f"{quoted(name)} is not used, as {why}." for name in known),
+        *(f"{quoted(name)} is not used, as the league reads no such file." for name in unknown[:5]),
+    ]
+
+
+def _loose_recipes(folder: Path) -> dict[Recipe, Sequence[str]]:
+    """With the files that each would build. Kotlin's include Java's."""
+    found = {recipe: files for recipe in RECIPES if recipe.loose and (files := recipe.loose(folder))}
+    return {
+        recipe: files
+        for recipe, files in found.items()
+        if not any({*files} < {*more} for more in found.values())
+    }
+
+
+def _own_files(folder: Path) -> list[Path]:
+    found: list[Path] = []
+    for above, folders, files in os.walk(folder):
+        folders[:] = sorted(name for name in folders if name not in LIBRARY_FOLDERS and not is_ignored(name))
+        found += filter(Path.is_file, (Path(above, name) for name in sorted(files)))
+    return found
+
+
+def _any_speaks(files: Sequence[Path]) -> bool:
+    return any(map(speaks_to_us, files[:_MOST_FILES_READ]))
 
 
 def settle_build(words: Sequence[str], folder: Path) -> tuple[str, ...]:
@@ -90,10 +134,15 @@ def settle_build(words: Sequence[str], folder: Path) -> tuple[str, ...]:
     return (first if first.startswith("./") else program_name(first), *arguments)
 
 
-def build_folders(folder: Path) -> set[Parts]:
-    """Where the author's own tools have built it. Such a folder can take gigabytes."""
-    marks = ("CACHEDIR.TAG", "CMakeCache.txt", ".rustc_info.json", "maven-status")
-    return {(name,) for name in os.listdir(folder) for mark in marks if os.path.exists(folder / name / mark)}
+def leftovers(folder: Path, build: Sequence[str]) -> set[Parts]:
+    """What the author's own tools have built or fetched. It can take gigabytes."""
+    recipes = recipe_asked_by(build, folder) if build else projects_in(folder)
+    replaced = (path for each in recipes for pattern in each.replaces for path in folder.glob(pattern))
+    names = (name for language in LANGUAGES for name in language.leftovers(folder))
+    return {
+        *((name,) for name in names),
+        *(path.relative_to(folder).parts for path in replaced if path.is_dir()),
+    }
 
 
 def remove_stale_products(folder: Path, run: Sequence[str]) -> list[str]:
@@ -129,18 +178,6 @@ def _is_compiled(file: Path, *, is_started: bool) -> bool:
         return False
     start = start_of(file)
     return file.suffix in (".jar", ".exe") or (is_executable(start) and not start.startswith(b"#!"))
-
-
-def _sources_in(folder: Path) -> list[str]:
-    paths = {*folder.glob("*"), *folder.glob("src/**/*"), *folder.rglob("*.java")}
-    names = (path.relative_to(folder) for path in paths if path.suffix in _BUILT_SUFFIXES)
-    return sorted(
-        name.as_posix()
-        for name in names
-        if not {"test", "tests"} & set(name.parts)
-        and not name.name.endswith("_test.go")
-        and not name.name.startswith(".")
-    )
 
 
 def _matches(word: str, folder: Path) -> list[str]:

@@ -60,6 +60,7 @@ class Submission:
     check: CheckReport | None = None
     receipt: str | None = None  # the path of its file
     house: bool = False
+    reading: tuple[str, ...] = ()  # what was built, with what, and what is started
 
 
 @dataclass(frozen=True)
@@ -158,6 +159,7 @@ def take_from(
             str(error),
             stored.mended,
             report,
+            reading=stored.reading,
         )
     except BaseException:
         with suppress(RefereeError, OSError):  # the first failure is the one to tell
@@ -173,6 +175,7 @@ def take_from(
         report,
         str(receipt),
         bot.house,
+        stored.reading,
     )
 
 
@@ -216,7 +219,9 @@ def try_out(league: League, path: Path, venue: Venue) -> Submission:
     settings = league.settings()
     bot, report = check_path(path, settings.conditions, venue.under(settings), league.folder)
     outcome = Outcome.PASSED if report.passed else Outcome.REFUSED
-    return Submission(str(path), outcome, bot.name, bot.digest, report.problem, bot.mended, report)
+    return Submission(
+        str(path), outcome, bot.name, bot.digest, report.problem, bot.mended, report, reading=bot.reading
+    )
 
 
 def _place(

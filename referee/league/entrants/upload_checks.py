@@ -119,6 +119,7 @@ def _record(league: League, inbox: Inbox, stored: StoredUpload, done: Submission
         problem=problem,
         digest=done.digest,
         mended=done.mended,
+        reading=done.reading,
         check=done.check,
         receipt=done.receipt and Path(done.receipt).read_text("utf-8"),
     )

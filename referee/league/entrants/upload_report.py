@@ -36,6 +36,7 @@ class Upload(Struct, frozen=True, kw_only=True):
     problem: str | None = None
     digest: str | None = None
     mended: tuple[str, ...] = ()
+    reading: tuple[str, ...] = ()  # what was built, with what, and what is started
     check: CheckReport | None = None
     receipt: str | None = None  # the text of the signed file
 

@@ -12,14 +12,14 @@ from referee.sandbox.linux import libc
 # The same numbers on every processor.
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _ASK_VERSION = 1
-_PATH_BENEATH = 1
+_PATH_BENEATH, _NET_PORT = 1, 2
 
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR = 1 << 0, 1 << 1, 1 << 2, 1 << 3
 _MAKE_CHAR, _MAKE_BLOCK = 1 << 6, 1 << 11
 _REFER, _TRUNCATE, _IOCTL_DEV = 1 << 13, 1 << 14, 1 << 15
 _RIGHTS_SINCE = {1: _REFER - 1, 2: _REFER, 3: _TRUNCATE, 5: _IOCTL_DEV}
 _FILE_RIGHTS = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE
-_TCP_BIND_AND_CONNECT = 0b11
+_TCP_BIND_AND_CONNECT, _TCP_CONNECT = 0b11, 0b10
 _SIGNALS_AND_ABSTRACT_SOCKETS = 0b11
 
 _READ = _EXECUTE | _READ_FILE | _READ_DIR
@@ -39,7 +39,7 @@ def host_version() -> int:
     return 0
 
 
-def restrict(version: int, readable: Sequence[str], writable: Sequence[str]) -> None:
+def restrict(version: int, readable: Sequence[str], writable: Sequence[str], port: int | None = None) -> None:
     """Confine this process with all that `version` offers. Paths that it cannot reach are passed over.
 
     Raise OSError if that shuts it out of one that it was granted.
@@ -53,6 +53,8 @@ def restrict(version: int, readable: Sequence[str], writable: Sequence[str]) -> 
         _grant(ruleset, path, _READ)
     for path in writable:
         _grant(ruleset, path, _WRITE & _rights(version))
+    if port and version >= 4:
+        libc.call("syscall", _ADD_RULE, ruleset, _NET_PORT, struct.pack("QQ", _TCP_CONNECT, port), 0)
     libc.call("syscall", _RESTRICT_SELF, ruleset, 0)
     os.close(ruleset)
     for path in filter(_is_denied, reachable):

@@ -16,7 +16,7 @@ _VERDICTS = {"allow": ALLOW, "refuse": _REFUSE, "pretend": PRETEND, "unsupported
 
 _SIGCHLD, _SIGCONT = 17, 18
 _O_ACCMODE, _O_CREAT, _O_TRUNC, _O_TMPFILE = 0o3, 0o100, 0o1000, 0o20000000
-_AF_UNIX, _SOCK_STREAM, _SOCK_SEQPACKET, _SOCK_TYPE = 1, 1, 5, 0xF
+_AF_UNIX, _AF_INET, _SOCK_STREAM, _SOCK_SEQPACKET, _SOCK_TYPE = 1, 2, 1, 5, 0xF
 _CLONE_EXIT_SIGNAL, _CLONE_FILES, _CLONE_PARENT, _CLONE_THREAD = 0xFF, 0x400, 0x8000, 0x10000
 _CLONE_NAMESPACES = 0x7E020000
 _CLOSE_RANGE_UNSHARE = 2
@@ -58,12 +58,18 @@ _PRCTLS = {
 
 
 def filter_for(
-    architecture: Architecture, *, ask_about_signals: bool, ask_about_modes: bool, with_locks: bool = True
+    architecture: Architecture,
+    *,
+    ask_about_signals: bool,
+    ask_about_modes: bool,
+    with_locks: bool = True,
+    with_tcp: bool = False,
 ) -> bytes:
     """With `ask_about_signals`, the keeper decides whom a signal may reach.
 
     With `ask_about_modes`, it makes files in the scratch folder executable on request.
     Without locks, taking one succeeds and does nothing: any reader of a file could see it.
+    With TCP it may connect, and Landlock decides to which port.
     """
     inspected = _inspections(
         ASK_KEEPER if ask_about_signals else ALLOW, ASK_KEEPER if ask_about_modes else PRETEND
@@ -72,8 +78,11 @@ def filter_for(
         number: inspected[name] if treatment == "inspect" else [Case(_VERDICTS[treatment])]
         for name, number, treatment in listed_calls(architecture)
     }
+    numbers = {name: number for name, number, _ in listed_calls(architecture)}
+    if with_tcp:
+        tcp = _when(ALLOW, Argument(0, _AF_INET), Argument(1, _SOCK_STREAM, _SOCK_TYPE))
+        rules |= {numbers["socket"]: [tcp, *inspected["socket"]], numbers["connect"]: [Case(ALLOW)]}
     if not with_locks:
-        numbers = {name: number for name, number, _ in listed_calls(architecture)}
         locking = [_when(PRETEND, Argument(1, value)) for name, value in _FCNTLS.items() if "SETLK" in name]
         rules |= {numbers["flock"]: [Case(PRETEND)], numbers["fcntl"]: [*locking, *inspected["fcntl"]]}
     return seccomp.compile_filter(architecture, rules)

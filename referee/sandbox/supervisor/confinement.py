@@ -59,11 +59,14 @@ class Confinement:
         return _works(lambda: seccomp.install(architecture, self._filter, listen=listens))
 
     def _filter_for(self, order: Order) -> bytes:
-        if not (order.has_partners and self._architecture):
+        if not ((order.has_partners or order.port) and self._architecture):
             return self._filter
-        gated, listens = self.layers.signal_gate, self._listens
         return policy.filter_for(
-            self._architecture, ask_about_signals=gated, ask_about_modes=listens, with_locks=False
+            self._architecture,
+            ask_about_signals=self.layers.signal_gate,
+            ask_about_modes=self._listens,
+            with_locks=not order.has_partners,
+            with_tcp=order.port is not None,
         )
 
     def make_folders(self, order: Order, cleanup: contextlib.ExitStack) -> None:
@@ -88,6 +91,7 @@ class Confinement:
                 self.layers.landlock,
                 readable=(order.folder, *order.readable, *_HARMLESS_PROC),
                 writable=(order.scratch, os.devnull),
+                port=order.port,
             )
         if self.layers.seccomp and self._architecture:
             return seccomp.install(self._architecture, program, listen=self._listens)

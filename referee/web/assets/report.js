@@ -76,6 +76,7 @@ function uploadReport(upload, isOpen) {
     ...(compilerSaid.length ? [element("pre", "", compilerSaid.join("\n"))] : []),
     ...(upload.receipt ? [receiptLink(upload)] : []),
     ...upload.mended.map((sentence) => element("p", "facts", `Mended: ${sentence}`)),
+    ...upload.reading.map((sentence) => element("p", "facts", sentence)),
     ...(upload.check ? checkReport(upload.check) : []),
   );
   report.open = isOpen;

@@ -1,0 +1,140 @@
+"""Go: a module, or loose files."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from referee.base.errors import RefusalError
+from referee.base.text import quoted
+from referee.bots.languages.description import (
+    BOT,
+    RELAY,
+    Job,
+    Language,
+    Plan,
+    Recipe,
+    Registry,
+    Tool,
+    Workshop,
+    as_arguments,
+    inside,
+    loose_sources,
+    not_by_name,
+    read_build_file,
+    require_few,
+)
+from referee.bots.submission.unpacking import text_of
+
+GO = Tool(
+    "go",
+    "version",
+    places=("$GOROOT/bin", "/usr/local/go/bin", "~/sdk/go*/bin"),
+    question=("env", "GOROOT"),
+    parts=("bin/go", "bin/gofmt", "go.env", "VERSION", "lib", "pkg/include", "pkg/tool", "src"),
+)
+PROXY = Registry("go", "https://proxy.golang.org", r"/@v/v[^/]+\.(mod|zip|info)$")
+
+_CACHE, _DOWNLOADS = ".cache/go-build", "go/pkg/mod/cache/download"
+_USUAL_IMPORTS = "bufio encoding/json fmt log math/rand os sort strings time"
+_PATH, _VERSION = r"[a-z0-9][\w.~/-]{0,200}", r"v\d[\w.+-]{0,100}"
+_MODULE = f"{_PATH} {_VERSION}"
+
+
+def _supply(folder: Path, workshop: Workshop) -> None:
+    _compile_standard_library(workshop)
+    if (folder / "vendor" / "modules.txt").exists():
+        return
+    lines = _requirements(folder)
+    if not (required := [rest.split()[0] for verb, rest in lines if verb == "require"]):
+        return
+    project = {
+        f"{BOT}/go.mod": "module project\ngo 1.17\n" + "".join(f"{verb} {rest}\n" for verb, rest in lines)
+    }
+    workshop.fetch(PROXY, GO, Job(f"GOPROXY={RELAY} go mod download", project, (_DOWNLOADS,)))
+    if packages := _imports(folder, required):
+        workshop.compile_ahead(GO, Job(f"go build -mod=mod {' '.join(packages)}", project, (_CACHE,)))
+
+
+def _compile_standard_library(workshop: Workshop) -> None:
+    workshop.compile_ahead(GO, Job(f"go build {_USUAL_IMPORTS}", keep=(_CACHE,)))
+
+
+def _requirements(folder: Path) -> list[tuple[str, str]]:
+    """The lines that require, replace or exclude a module by name, each as its first word and the rest."""
+    lines, own = [], set()
+    for verb, rest in _directives(read_build_file(folder, "go.mod")):
+        old, _, new = rest.partition(" => ")
+        if verb == "replace" and re.match(r"[./\\~]|[A-Za-z]:", new):
+            if inside(folder, "", new) is None:
+                raise not_by_name("go.mod", old, new)
+            own.add(old.split()[0])
+        elif verb in ("require", "exclude", "replace"):
+            lines.append((verb, rest))
+    require_few(lines, "go.mod")
+    lines = sorted({(verb, rest) for verb, rest in lines if rest.split()[0] not in own})
+    for verb, rest in lines:
+        shape = f"{_PATH}( {_VERSION})? => {_MODULE}" if verb == "replace" else _MODULE
+        if not re.fullmatch(shape, rest, re.ASCII):
+            raise RefusalError(
+                f"go.mod: {quoted(rest, 100)} is not a module and a version. Run `go mod tidy`."
+            )
+    return lines
+
+
+def _directives(text: str) -> Iterator[tuple[str, str]]:
+    block: list[str] = []
+    for line in text.split("\n"):
+        words = re.sub(r"[()]|=>", r" \g<0> ", line.partition("//")[0].replace('"', "")).split()
+        if words[1:] in (["("], ["(", ")"]) or words == [")"]:
+            block = words[:1] if words[-1] == "(" else []
+        elif words and len(words := [*block, *words]) > 1:
+            yield words[0], " ".join(words[1:])
+
+
+def _imports(folder: Path, modules: list[str]) -> list[str]:
+    texts = (text_of(folder / name) for name in loose_sources(folder, (".go",), anywhere=True)[:200])
+    line = re.compile(rf'^(?:import )?\t?(?:[\w.]{{1,50}} )?"({_PATH})"', re.MULTILINE | re.ASCII)
+    named = {path for text in texts for path in line.findall(text)}
+    within = tuple(f"{module}/" for module in modules)
+    return sorted(path for path in named if f"{path}/".startswith(within))[:200]
+
+
+def _sources(folder: Path) -> list[str]:
+    return loose_sources(folder, (".go",))
+
+
+def _module(folder: Path, workshop: Workshop) -> Plan:
+    at_top = (text_of(folder / name) for name in _sources(folder) if "/" not in name)
+    is_program = any(re.search(r"(?m)^package main\b", text) for text in at_top)
+    return Plan(("go", "build", "-o", *(("bot", ".") if is_program else ("bin/", "./..."))), (GO,))
+
+
+def _loose(folder: Path, workshop: Workshop) -> Plan:
+    _compile_standard_library(workshop)
+    return Plan(("go", "build", "-o", "bot", *as_arguments(_sources(folder))), (GO,))
+
+
+LANGUAGE = Language(
+    compilers={"Go": GO},
+    suffixes=(".go",),
+    recipes=(Recipe(_module, ("go.mod",), "go build", "go", _supply), Recipe(_loose, loose=_sources)),
+    lone_name=lambda file: "main.go",
+    registry=PROXY,
+    environment={
+        "GOPROXY": "off",
+        "GOSUMDB": "off",  # it is another host. The entrant's go.sum is still held to
+        "GOTOOLCHAIN": "local",
+        "GOCACHE": f"{{scratch}}/{_CACHE}",
+        "GOFLAGS": "-buildvcs=false -trimpath -modcacherw -gcflags=all=-dwarf=false -ldflags=-w",
+        "GOGC": "400",
+        "GOMAXPROCS": str(min(os.cpu_count() or 1, 4)),
+    },
+    advice={
+        "inconsistent vendoring": "Run `go mod vendor` again, or leave the vendor folder out.",
+        "GOPROXY=off|missing go.sum entry|no required module|updates to go.mod needed": (
+            "Run `go mod tidy`, and hand in go.mod and go.sum too."
+        ),
+        "requires go >=": "It asks for a newer Go than this host has. Lower the `go` line in go.mod.",
+    },
+)
