@@ -60,9 +60,8 @@ class Built:
 
 def build(layout: Layout, source: Path, product: Path, new_workshop: Callable[[], Workshop]) -> Built:
     """Fill `product`. Raises RefusalError or HostError."""
-    recipes = layout.recipes or (Recipe(lambda folder, workshop: _as_written(layout.build, workshop)),)
     failures: list[tuple[Recipe, BuildError]] = []
-    for recipe in recipes:
+    for recipe in layout.recipes or [_as_written(layout.build)]:
         try:
             built = _follow(recipe, layout, source, product, new_workshop())
         except BuildError as error:
@@ -81,8 +80,10 @@ def build(layout: Layout, source: Path, product: Path, new_workshop: Callable[[]
 
 
 def _follow(recipe: Recipe, layout: Layout, source: Path, product: Path, workshop: Workshop) -> Built:
+    if layout.build:
+        _require_program(layout.build[0], workshop)
     # The entrant's own command, or Makefile, may start the tool of any project that is there.
-    for each in projects_in(source) if recipe.is_any_language or not layout.recipes else [recipe]:
+    for each in projects_in(source) if recipe.is_any_language else [recipe]:
         if each.supply:
             each.supply(source, workshop)
     plan = recipe.plan(source, workshop)
@@ -109,10 +110,14 @@ def _files_of(recipe: Recipe, source: Path) -> str:
     return quoted(recipe.build_files(source)[0])
 
 
-def _as_written(command: Command, workshop: Workshop) -> Plan:
-    name = command[0]
+def _as_written(command: Command) -> Recipe:
+    tools = tuple(tool for tool in COMPILERS.values() if tool.name == command[0])
+    return Recipe(lambda folder, workshop: Plan(command, tools), is_any_language=True)
+
+
+def _require_program(name: str, workshop: Workshop) -> None:
     if name.startswith("./") or workshop.which(name):
-        return Plan(command, tuple(tool for tool in COMPILERS.values() if tool.name == name))
+        return
     if name in KNOWN_TOOLS:
         raise _missing(name)
     installed = list(filter(workshop.which, KNOWN_TOOLS))

@@ -270,7 +270,7 @@ def _add_texts(files: Mapping[str, str], writer: TreeWriter) -> None:
 
 def _readable_output(output: bytes, program: Program, home: Path) -> str:
     """The compiler's words, with no folder of the organiser's."""
-    text = re.sub(r"(?m)^Picked up JAVA_TOOL_OPTIONS.*\n", "", output.decode(errors="replace"))
+    text = re.sub(r"(?m)^Picked up JAVA_TOOL_OPTIONS.*\n|\x1b\[[0-9;]*m", "", output.decode(errors="replace"))
     shown = {f"{home / BOT}/": "", str(home / BOT): ".", str(home): "~"}
     outside = [
         path for path in program.readable if not is_system_file(path) and not path.is_relative_to("/usr")

@@ -52,11 +52,14 @@ _CLASSES, _FETCHED = "classes", "fetched"
 _PRODUCTS = {"build", "dist", "out", "target", "gradle", ".mvn"}  # a jar there is no library
 _NAME, _VERSION = r"\w[\w.-]{0,200}", r"[\w\[(][\w.,+\[\]()-]{0,100}"
 _IS_CENTRAL = re.compile(r"https?://repo(1\.maven|\.maven\.apache)\.org/maven2/?")
+# Of the plugins that have Maven resolve a class path, this one is a tenth the size of the dependency plugin.
 _FETCH = (
-    "mvn --batch-mode --quiet -s ../settings.xml -gs ../settings.xml -Dstyle.color=never "
-    "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies "
-    f"-DincludeScope=runtime -DincludeTypes=jar -Dmdep.prependGroupId -DoutputDirectory={_FETCHED}"
+    "mvn --batch-mode --quiet -s ../settings.xml -gs ../settings.xml org.codehaus.mojo:exec-maven-plugin:3.5.1:exec "
+    "-Dexec.executable=sh '-Dexec.args=../copy.sh %classpath'"
 )
+_COPY = f"""mkdir {_FETCHED}; IFS=:; n=0
+for jar in $1; do case $jar in */.m2/*.jar) n=$((n + 1)); cp "$jar" "{_FETCHED}/$n-${{jar##*/}}" || exit; esac; done
+"""
 # As the mirror of all, the registry also stands in for any that a library names.
 _SETTINGS = (
     f"<settings><mirrors><mirror><id>league</id><mirrorOf>*</mirrorOf><url>{RELAY}</url></mirror></mirrors>"
@@ -157,7 +160,7 @@ def _with_kotlin(project: Project, files: Sequence[str], libraries: str, javac: 
     steps = [
         kotlinc,
         f"mkdir -p {_FETCHED}",
-        f"rm -f {_FETCHED}/org.jetbrains.kotlin.kotlin-stdlib*",
+        f"rm -f {_FETCHED}/*-kotlin-stdlib*",
         f"cp {copies} {_FETCHED}",
     ]
     if javac:
@@ -181,7 +184,7 @@ def _fetch(project: Project, workshop: Workshop) -> list[str]:
         f"<version>1</version><dependencyManagement>{_as_xml(project.managed)}</dependencyManagement>"
         f"{_as_xml(wanted)}</project>"
     )
-    files = {f"{BOT}/pom.xml": pom, "settings.xml": _SETTINGS}
+    files = {f"{BOT}/pom.xml": pom, "settings.xml": _SETTINGS, "copy.sh": _COPY}
     kept = workshop.fetch(CENTRAL, MAVEN, Job(_FETCH, files, (f"{BOT}/{_FETCHED}",))) / BOT
     return [path.relative_to(kept).as_posix() for path in sorted(kept.glob(f"{_FETCHED}/*.jar"))]
 

@@ -251,7 +251,8 @@ LANGUAGE = Language(
     ),
     lone_name=lambda file: "bot.ts" if file.suffix.lower() in _TYPESCRIPT else None,
     registry=REGISTRY,
-    environment={f"npm_config_{name}": "false" for name in ("audit", "fund", "update_notifier")},
+    environment={f"npm_config_{name}": "false" for name in ("audit", "fund", "update_notifier")}
+    | {"npm_config_globalconfig": "{scratch}/no-npmrc"},
     advice={r"\btsc: not found": "Run `npm install --save-dev typescript`, so that package.json lists it."},
     intermediates=tuple(
         f"{_MODULES}/{name}"

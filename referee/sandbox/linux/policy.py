@@ -21,6 +21,7 @@ _CLONE_EXIT_SIGNAL, _CLONE_FILES, _CLONE_PARENT, _CLONE_THREAD = 0xFF, 0x400, 0x
 _CLONE_NAMESPACES = 0x7E020000
 _CLOSE_RANGE_UNSHARE = 2
 _PR_SET_PDEATHSIG = 1
+_SCHED_OTHER = 0
 _OWNER, _READABLE, _EXECUTABLE = 0o700, 0o400, 0o100
 
 # Left out are signals to an owner, leases, watches on folders, and larger pipes.
@@ -135,6 +136,8 @@ def _inspections(signal_verdict: int, mode_verdict: int) -> dict[str, list[Case]
             _when(_REFUSE, Argument(0, _PR_SET_PDEATHSIG), Argument(1, _SIGCONT)),
             *_only(0, _PRCTLS.values(), otherwise=errno.EINVAL),
         ],
+        # .NET fails unless a thread may ask for the ordinary policy, which it has.
+        "sched_setscheduler": [_when(PRETEND, Argument(1, _SCHED_OTHER)), Case(_REFUSE)],
         "prlimit64": _only(0, [0], otherwise=errno.EPERM),
         "kill": _signalling(signal_verdict, signal=1),
         "tkill": _signalling(signal_verdict, signal=1),
