@@ -100,7 +100,7 @@ class Recipe:
     # Fetches, for this plan and for an entrant's own command too, whose tool will find what it left.
     supply: Callable[[Path, Workshop], None] | None = None
     loose: Callable[[Path], Sequence[str]] | None = None  # the files that it builds, if it has no marks
-    replaces: tuple[str, ...] = ()  # patterns for what the author's own run of it left, which is not stored
+    replaces: tuple[str, ...] = ()  # the folders that its author's run of it left beside a build file
     is_any_language: bool = False
     may_give_way: bool = False  # if it makes no bot, the next recipe that fits is tried
 

@@ -42,7 +42,6 @@ SDK = Tool(DOTNET, package="the .NET SDK", beside=DOTNET)
 NUGET = Registry("nuget", "https://api.nuget.org/v3", r"\.nupkg$", "index.json")
 
 _PROJECTS = ("*.csproj", "*/*.csproj", "src/*/*.csproj")
-_PRODUCTS = (".vs", *(f"{above}{name}" for above in ("", "*/", "src/*/") for name in ("bin", "obj")))
 _PACKAGES, _ASSETS = ".nuget/packages", "restored/project.assets.json"
 _RESTORE = "exec dotnet restore -m:1 -v:q -p:NuGetAudit=false -p:BaseIntermediateOutputPath=../restored/"
 _USINGS = ("", ".Collections.Generic", ".IO", ".Linq", ".Net.Http", ".Threading", ".Threading.Tasks")
@@ -290,7 +289,9 @@ def _fetch(wanted: Mapping[str, str], version: str, workshop: Workshop) -> list[
     ]
 
 
-_RECIPE = Recipe(_plan, _PROJECTS, "dotnet build", "dotnet( build.*| publish.*)?", replaces=_PRODUCTS)
+_RECIPE = Recipe(
+    _plan, _PROJECTS, "dotnet build", "dotnet( build.*| publish.*)?", replaces=(".vs", "bin", "obj")
+)
 
 LANGUAGE = Language(
     compilers={"C#": SDK},

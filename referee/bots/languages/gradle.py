@@ -177,7 +177,7 @@ _RECIPE = Recipe(
     _SCRIPTS,
     "gradle build",
     r"gradlew?(\.bat)?( .*)?",
-    replaces=(".gradle", ".kotlin", "build", "*/build"),
+    replaces=(".gradle", ".kotlin", "build"),
 )
 
 LANGUAGE = Language(compilers={}, suffixes=jvm.SUFFIXES, recipes=(_RECIPE,))

@@ -117,7 +117,7 @@ def _plan(folder: Path, workshop: Workshop) -> Plan:
 LANGUAGE = Language(
     compilers={"Maven's and Gradle's libraries": jvm.MAVEN},
     suffixes=jvm.SUFFIXES,
-    recipes=(Recipe(_plan, (_POM,), "mvn package", r"mvnw?(\.cmd)?( .*)?", replaces=("target", "*/target")),),
+    recipes=(Recipe(_plan, (_POM,), "mvn package", r"mvnw?(\.cmd)?( .*)?", replaces=("target",)),),
     registry=jvm.CENTRAL,
     leftovers=lambda folder: [mark.parent.name for mark in folder.glob("*/maven-status")],
 )

@@ -48,6 +48,7 @@ _CRATES_IO = "registry+https://github.com/rust-lang/crates.io-index"  # a name i
 _KINDS = ("dependencies", "dev-dependencies", "build-dependencies")
 _PLAIN_KEYS = ("version", "features", "default-features", "optional", "package", "workspace", "path")
 _PROFILE_KEYS = ("opt-level", "debug", "lto", "panic", "codegen-units", "strip", "overflow-checks")
+_COMPILED = ("build", "deps", "incremental", ".fingerprint")
 _OFFLINE = '[source.crates-io]\nreplace-with = "ours"\n[source.ours]\n'
 _VENDORED = ("--config", "source.crates-io.replace-with='own'", "--config", "source.own.directory='vendor'")
 
@@ -76,7 +77,8 @@ def _supply(folder: Path, workshop: Workshop) -> None:
     vendor = str(workshop.share(fetched / "vendor"))
     flags = _value([f"--remap-path-prefix={vendor}=crates"])
     workshop.write({_CONFIG: f"{_OFFLINE}directory = {_value(vendor)}\n[build]\nrustflags = {flags}\n"})
-    workshop.compile_ahead(RUSTC, Job("cargo build --release --quiet", project, (f"{BOT}/target",)))
+    compiled = tuple(f"{BOT}/target/release/{part}" for part in _COMPILED)
+    workshop.compile_ahead(RUSTC, Job("cargo build --release --quiet", project, compiled))
 
 
 def _likenesses(folder: Path) -> dict[str, Table]:
@@ -233,9 +235,5 @@ LANGUAGE = Language(
         ),
     ),
     leftovers=_leftovers,
-    intermediates=tuple(
-        f"*{each}/{part}"
-        for each in ("target/release", "target/*/release", "target/debug")
-        for part in ("build", "deps", "incremental", ".fingerprint")
-    ),
+    intermediates=tuple(f"target/*/{part}" for part in _COMPILED),
 )

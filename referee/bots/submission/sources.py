@@ -137,7 +137,10 @@ def settle_build(words: Sequence[str], folder: Path) -> tuple[str, ...]:
 def leftovers(folder: Path, build: Sequence[str]) -> set[Parts]:
     """What the author's own tools have built or fetched. It can take gigabytes."""
     recipes = recipe_asked_by(build, folder) if build else projects_in(folder)
-    replaced = (path for each in recipes for pattern in each.replaces for path in folder.glob(pattern))
+    homes = (
+        (each, home) for each in recipes for home in {"", *map(os.path.dirname, each.build_files(folder))}
+    )
+    replaced = (folder / home / name for each, home in homes for name in each.replaces)
     names = (name for language in LANGUAGES for name in language.leftovers(folder))
     return {
         *((name,) for name in names),
