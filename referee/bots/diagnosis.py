@@ -17,6 +17,7 @@ from referee.base.errors import InputError
 from referee.base.limits import KIB
 from referee.base.text import printable, quoted
 from referee.bots.record import stored_files
+from referee.bots.submission.door import IS_POINTER, is_pointer
 from referee.bots.submission.manifest import MANIFEST, read_manifest
 from referee.protocol import GREETING
 from referee.records.lines import Fault
@@ -32,6 +33,10 @@ HOW_TO_FLUSH = (
 
 _GREET = f'Print the line "{GREETING}" to standard output before reading anything.'
 _LISTEN = "Listen on the Unix socket whose path is in the environment variable DURAK_SOCKET."
+_GOROUTINES = (
+    "It printed nothing. In WebAssembly, a goroutine that waits for input stops all the others, so read "
+    "and answer in the same one. If it does, call Flush() on any bufio.Writer after each line."
+)
 _BAD_SYNTAX = "a syntax error, or uses syntax that is newer than this host's interpreter."
 
 _TCP = (
@@ -44,9 +49,10 @@ _SIGNS = {
     r"No module named '((?:referee|grpc|google\.protobuf)\.[\w.]{1,80})'": (
         'It imports "{0}", which the referee\'s packages do not have. Check the name.'
     ),
+    r"named 'google\.colab'|name '(?:display|get_ipython)' is not": "It needs Colab or Jupyter itself.",
     r"No module named '([\w.]{1,80})'": (
         'It imports "{0}", which is not installed. If that is a package, list it under "dependencies" in '
-        "bot.toml. If it is a file of the bot's, submit the whole folder."
+        "bot.toml, or %pip install it in a notebook. If it is a file of the bot's, submit the whole folder."
     ),
     r"Cannot find (?:module|package) '([^'\n]{1,200})'": (
         'Node cannot find "{0}". Submit a folder that holds node_modules, or bundle the bot into one file.'
@@ -123,7 +129,6 @@ _SIGNALS = {
     "SIGSEGV": "It touched memory that is not its own, or overflowed its stack.",
     "SIGXFSZ": "It wrote a file that is larger than its scratch folder may be. Write less.",
 }
-_LFS_POINTER = b"version https://git-lfs"
 _UNREADABLE = re.compile(
     "invalid|corrupt|pars|decod|pickle|header|magic|format|not a|version https", re.IGNORECASE
 )
@@ -192,12 +197,8 @@ def _cause_in_files(folder: Path, output: str) -> str | None:
                 f"The names in its zip are not UTF-8, so {quoted(meant)} arrived as {quoted(name)}. Pack it "
                 "again as a tar (tar -cf bot.tar FOLDER), or with 7-Zip and the parameter cu=on."
             )
-        is_small = not path.is_symlink() and path.stat().st_size < KIB
-        if is_small and _UNREADABLE.search(output) and path.read_bytes().startswith(_LFS_POINTER):
-            return (
-                f"{quoted(name)} is a Git LFS pointer, not the file itself. Run `git lfs pull` and pack that "
-                "folder: a zip that is downloaded from a repository may hold only pointers."
-            )
+        if not path.is_symlink() and is_pointer(path) and _UNREADABLE.search(output):
+            return f"{quoted(name)} {IS_POINTER}"
     return None
 
 
@@ -230,10 +231,13 @@ def _mentions(folder: Path, *words: bytes) -> bool:
 class Remarks:
     """What the referee adds to a bot's private log, after what the bot printed."""
 
-    def __init__(self) -> None:
+    def __init__(self, wasm_folder: Path | None = None) -> None:
         self.text = b""
+        self._wasm = wasm_folder
 
     def hint(self, hint: str | None) -> None:
+        if hint and HOW_TO_FLUSH in hint and self._wasm and _mentions(self._wasm, b"runtime.gopark"):
+            hint = _GOROUTINES
         if hint:
             self.text += f"{HINT}{hint}\n".encode()
 

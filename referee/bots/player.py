@@ -113,7 +113,7 @@ class RunningBot:
         self._limits = limits
         self._transport: Transport | None = None
         self._allowed_us: int | None = None
-        self._remarks = Remarks()
+        self._remarks = Remarks(program.folder if isinstance(program, WasmProgram) else None)
         self._failure: Ending | Timing | None = None  # one for which the log may show the cause
         env = {**program.env, SOCKET_VARIABLE: f"{SCRATCH}/{_SOCKET_NAME}"}
         with contextlib.ExitStack() as undo:

@@ -20,7 +20,7 @@ from referee.base.errors import HostError, RefereeError, RefusalError
 from referee.base.files import draft_in
 from referee.base.text import printable, quoted
 from referee.bots.record import source_digest_of
-from referee.bots.submission.door import AUTHORED_SUFFIXES, extras_in, left_out, locate_bot
+from referee.bots.submission.door import AUTHORED_SUFFIXES, FOR_AN_ADDRESS, extras_in, left_out, locate_bot
 from referee.bots.submission.unpacking import ARCHIVE_SUFFIXES, TreeWriter, path_parts, text_of
 from referee.league.entrants.details import (
     Column,
@@ -265,7 +265,7 @@ def assemble(hand_in: HandIn, scratch: Path) -> tuple[Path, list[str]]:
     A later import knows the hand-in again by this content, so it is the bot alone: unpacked, with no report.
     """
     if not hand_in.files:
-        raise RefusalError("It is text or a link, with no file. Hand in the bot as a file.")
+        raise RefusalError(f"It is text or a link, with no file. Hand in the bot as a file. {FOR_AN_ADDRESS}")
     writer = TreeWriter(files := scratch / "files")
     for file in hand_in.files:
         file.write(path_parts(file.path), writer)
@@ -290,7 +290,7 @@ def _restore_names(hand_in: HandIn, folder: Path) -> list[str]:
     notes = []
     for name, own in names.items():
         is_alone = list(names.values()).count(own) == 1
-        is_versioned = Path(own).suffix.lower() in (*AUTHORED_SUFFIXES, *ARCHIVE_SUFFIXES)
+        is_versioned = Path(own).suffix.lower() in (*AUTHORED_SUFFIXES, *ARCHIVE_SUFFIXES, ".ipynb")
         if name != own and (is_alone or is_versioned) and not any(name in text for text in texts):
             if (folder / own).exists():
                 notes.append(f"{quoted(name)} is taken for the later version of {quoted(own)}.")

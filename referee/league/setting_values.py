@@ -225,15 +225,19 @@ def _parse_zone(text: str, examples: str = _EXAMPLES) -> tzinfo:
     places = _places()
     if place := places.get(text.casefold().replace(" ", "_")):
         return ZoneInfo(place)
-    near = get_close_matches(text[:100].casefold(), places, n=1)
+    places = {name.rpartition("/")[2].casefold(): name for name in sorted(places.values())} | places
+    near = get_close_matches(text[:100].casefold(), places, n=1, cutoff=0.87)
+    if re.fullmatch("[a-z]{2,5}|.* time", text, re.IGNORECASE) and not near:
+        raise ValueError(f"{quoted(text)} can mean several zones, or one season. Name a place: {examples}.")
     advice = f"Did you mean {quoted(places[near[0]])}?" if near else f"Write it like this: {examples}."
     raise ValueError(f"{quoted(text)} is not a time zone that this host knows. {advice}")
 
 
 @cache
 def _places() -> dict[str, str]:
-    """No abbreviations: CST and IST each stand for several zones."""
-    return {name.casefold(): name for name in available_timezones() if "/" in name}
+    """Not EST, MST or HST: to the database they have no summer time, which few who write them mean."""
+    unclear = {"EST", "MST", "HST", "Factory", "localtime"}
+    return {name.casefold(): name for name in available_timezones() - unclear}
 
 
 @dataclass(frozen=True)

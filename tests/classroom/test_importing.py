@@ -123,8 +123,9 @@ def test_each_shape_of_moodle_gives_the_same_bot_to_the_right_namesake(league, t
     ("files", "complaint"),
     [
         ({"doejane_1_text.html": "hello"}, "text or a link"),
+        ({"Jane Doe_1_assignsubmission_onlinetext/onlinetext.html": "x"}, "download the repository as a zip"),
         ({"doejane_1_2_report.pdf": "%PDF"}, 'no bot. "report.pdf" is left out'),
-        ({"doejane_1_2_bot.ipynb": "{}"}, "^bot.ipynb: It is a notebook"),
+        ({"doejane_1_2_bot.ipynb": "{}"}, '"bot.ipynb" is damaged'),
         ({"doejane_1_2_a.py": bot(), "doejane_1_3_b.py": bot()}, 'which of "a.py" and "b.py"'),
         ({"doejane_1_2_a.zip": zipped({}), "doejane_1_3_b.zip": zipped({})}, "several archives"),
         ({"doejane_1_2_a.zip": zipped({"../bot.py": ""})}, "outside the bot's folder"),

@@ -14,12 +14,13 @@ from referee.base.errors import RefusalError
 from referee.base.files import read_text
 from referee.base.limits import KIB, MIB
 from referee.base.text import printable, quoted
-from referee.base.tomlfile import parse_toml
+from referee.base.tomlfile import MAX_TOML_SIZE, parse_toml
 from referee.bots.dependencies.logins import without_login
 from referee.bots.policy import DependencyPolicy
 from referee.bots.runtime.executables import JAVA, NODE
 from referee.bots.submission.command import own_file
 from referee.bots.submission.layout import Layout
+from referee.bots.submission.notebook import CELL
 from referee.bots.submission.unpacking import text_of
 
 MAX_REQUIREMENTS = 300
@@ -37,7 +38,7 @@ _PLAIN_REQUIREMENT = re.compile(r"[\w.\-\[\],<>=!~*+]+", re.ASCII)
 def declared_dependencies(
     layout: Layout, folder: Path, policy: DependencyPolicy, notes: list[str]
 ) -> list[str]:
-    """From the first that has any say: `bot.toml`, the script's inline metadata, `requirements.txt`."""
+    """From the first that has any say: `bot.toml`, inline metadata, `requirements.txt`, `pyproject.toml`."""
     requirements = []
     lines = list(_lines(layout, folder, notes))
     if len(lines) > MAX_REQUIREMENTS:
@@ -57,8 +58,17 @@ def _lines(layout: Layout, folder: Path, notes: list[str]) -> Iterator[tuple[str
         return
     elif (inline := _inline_dependencies(layout.command, folder, notes)) is not None:
         yield from (("its script metadata", line.strip()) for line in inline)
-    elif name := own_file("requirements.txt", folder):
-        yield from _requirements_file(folder / name)
+    elif (name := own_file("requirements.txt", folder)) and (lines := [*_requirements_file(folder / name)]):
+        yield from lines
+    elif name := own_file("pyproject.toml", folder):
+        table, sources = parse_toml(read_text(folder / name, MAX_TOML_SIZE), name), {}
+        match table:
+            case {"tool": {"uv": {"sources": dict(given)}}}:
+                sources = {canonicalize_name(key): repr(source) for key, source in given.items()}
+        for line in _listed(table.get("project"), name, notes) or ():
+            source = sources.get(canonicalize_name(re.split(r"[^\w.-]", line)[0]), "")
+            kind = re.search("'(git|path|url|workspace)':", source)
+            yield (f"{name}, tool.uv.sources", f"{line} @ {kind[1]}") if kind else (name, line)
 
 
 def _requirements_file(path: Path) -> Iterator[tuple[str, str]]:
@@ -67,7 +77,8 @@ def _requirements_file(path: Path) -> Iterator[tuple[str, str]]:
         text = " ".join(line.split()).removesuffix("\\")
         text = re.split(r"(?:^| )(?:#|--hash[ =])", text, maxsplit=1)[0].strip()
         if text:
-            yield f"{path.name}, line {number}", text
+            cell = line.partition(CELL)[2]
+            yield f"Code cell {cell}" if cell.isdecimal() else f"{path.name}, line {number}", text
 
 
 def _inline_dependencies(command: Sequence[str], folder: Path, notes: list[str]) -> list[str] | None:
@@ -82,13 +93,17 @@ def _inline_dependencies(command: Sequence[str], folder: Path, notes: list[str])
     if "# ///" not in block:
         raise RefusalError('Its "# /// script" block has no end. Close it with the line: # ///')
     text = "\n".join(line.removeprefix("#") for line in block[: block.index("# ///")])
-    metadata = parse_toml(text, "its script metadata")
+    return _listed(parse_toml(text, "its script metadata"), "its script metadata", notes)
+
+
+def _listed(table: object, where: str, notes: list[str]) -> list[str] | None:
+    metadata = table if isinstance(table, dict) else {}
     if not _accepts_our_python(wanted := str(metadata.get("requires-python", ""))):
         notes.append(f"It asks for Python {printable(wanted[:40])}, and gets {platform.python_version()}.")
     listed = metadata.get("dependencies")
     if listed is None or (isinstance(listed, list) and all(isinstance(line, str) for line in listed)):
         return listed
-    raise RefusalError('In its script metadata, "dependencies" must be a list, such as: ["numpy>=2"]')
+    raise RefusalError(f'In {where}, "dependencies" must be a list, such as: ["numpy>=2"]')
 
 
 def _accepts_our_python(specifiers: str) -> bool:

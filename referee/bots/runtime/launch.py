@@ -165,7 +165,8 @@ def _this_host() -> tuple[str, str]:
 
 def _built_for(target: str, shown: str) -> CannotRunError:
     host = " on ".join(_this_host())
-    return CannotRunError(f"{shown} is built for {target}, but this host runs {host}. Build it for {host}.")
+    advice = f"Hand in the source or the project, which the league builds, or build it for {host}."
+    return CannotRunError(f"{shown} is built for {target}, but this host runs {host}. {advice}")
 
 
 def _own_library_folders(binary: Elf, folder: Path, shown: str) -> list[Path]:

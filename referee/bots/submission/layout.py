@@ -17,7 +17,7 @@ from referee.bots.names import name_from_file
 from referee.bots.runtime.executables import INTERPRETERS, interpreter_of
 from referee.bots.submission import sources
 from referee.bots.submission.command import SOURCE_SUFFIXES, MissingFileError, settle_command
-from referee.bots.submission.door import ANY_BOT, locate_bot, require_no_league, unwrapped
+from referee.bots.submission.door import ANY_BOT, locate_bot, require_no_league, tidy, unwrapped
 from referee.bots.submission.manifest import MANIFEST, Manifest, find_manifest, read_manifest
 from referee.bots.submission.unpacking import (
     TooLargeError,
@@ -63,7 +63,8 @@ def lay_out(submission: Path, folder: Path, scratch: Path, store: Path) -> Layou
     if not layout.name or (bot.is_file() and not is_named_by_file):
         whole = submission.stem.removesuffix(".tar") if is_file else Path(os.path.abspath(submission)).name
         layout = replace(layout, name=name_from_file(whole))
-    return replace(layout, mended=_at_most_a_screen([*decided, *layout.mended]))
+    tidied = tidy(folder, () if layout.build else layout.command)
+    return replace(layout, mended=_at_most_a_screen([*decided, *layout.mended, *tidied]))
 
 
 def _from_file(file: Path, folder: Path) -> Layout:
@@ -73,7 +74,7 @@ def _from_file(file: Path, folder: Path) -> Layout:
     is_source = sources.is_lone_source(start, suffix)
     has_suffix = is_source or suffix in INTERPRETERS
     if not (has_suffix or is_executable(start) or _has_shebang(start) or start[:2] == b"MZ"):
-        raise _not_a_bot(start, suffix)
+        raise _not_a_bot(suffix)
     # One name for all, so that renaming changes no digest and `random.py` hides no module.
     stored = sources.lone_name(file) if is_source else f"bot{suffix if has_suffix else ''}"
     with open_submitted(file) as stream:
@@ -86,18 +87,14 @@ def _from_file(file: Path, folder: Path) -> Layout:
     return Layout(name, (*interpreter_of(folder / stored), f"./{stored}"), None, mended)
 
 
-def _not_a_bot(start: bytes, suffix: str) -> RefusalError:
+def _not_a_bot(suffix: str) -> RefusalError:
     if suffix in SOURCE_SUFFIXES:
         return RefusalError(
             "It is source code that is not built yet. Compile it, and submit the result, or submit a folder "
             f'whose {MANIFEST} has a "build". Only C, C++, Go, Rust and Java are built without one.'
         )
-    if suffix == ".ipynb":
-        return RefusalError("It is a notebook. Export it as a .py file, and submit that.")
-    if start.startswith(b"version https://git-lfs"):
-        return RefusalError("It is a Git LFS pointer, not the file itself. Run `git lfs pull`.")
     return RefusalError(
-        "It is not a program. Send a binary, a script that starts with #!, a .py, .js or .jar file, "
+        "It is not a program. Send a binary, a script that starts with #!, a .py, .ipynb, .js or .jar file, "
         "a source file in C, C++, Go, Rust or Java, or a folder, zip or tar that holds one."
     )
 

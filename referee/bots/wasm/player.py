@@ -47,7 +47,7 @@ class FuelledBot:
         self._streams = FuelledStreams(sandbox, program.fuelled(), limits)
         self.tree = self._streams.tree
         self._lines = LinesTransport(self._streams, self.tree.add_output)
-        self._remarks = Remarks()
+        self._remarks = Remarks(program.folder)
 
     def begin_game(self, seed: int) -> Timing:
         clock = self._clock

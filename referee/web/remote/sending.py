@@ -13,14 +13,15 @@ from msgspec.structs import replace
 from referee.base.errors import HostError, InputError, RefusalError
 from referee.base.files import write_atomically
 from referee.base.units import format_size
+from referee.bots.submission.door import GUESS
 from referee.bots.submission.layout import lay_out
 from referee.bots.submission.manifest import MANIFEST, find_manifest
-from referee.bots.submission.sources import holds_source
 from referee.league.entrants.upload_report import Purpose, Stage, Upload
 from referee.records.documents import Receipt, read_record
 from referee.web.remote.connection import Connection
 
 _RECEIPT_NAME = "receipt-{}-{}{}.json"
+_CATCH_ALLS = ("Desktop", "Documents", "Downloads")
 _MOST_FAILED_LOOKS = 5  # a laptop's network comes and goes
 _MOST_DELAYED_LOOKS = 20
 
@@ -43,7 +44,7 @@ def send_bot(league: Connection, bot: Path, purpose: Purpose, on_news: Callable[
     problem = upload.problem
     if problem and problem.startswith(f"{upload.filename}: "):  # for a folder, an archive that nobody saw
         problem = f"{bot}{problem.removeprefix(upload.filename)}"
-    return replace(upload, problem=problem, mended=(*mended, *upload.mended))
+    return replace(upload, problem=problem, mended=tuple(dict.fromkeys((*mended, *upload.mended))))
 
 
 def save_receipt(upload: Upload, folder: Path) -> tuple[Path, str | None]:
@@ -78,19 +79,16 @@ def _as_one_file(bot: Path, scratch: Path) -> tuple[Path, tuple[str, ...]]:
         return bot, ()
     if Path(os.path.expanduser("~")).resolve().is_relative_to(bot.resolve()):
         raise RefusalError(f"{bot}: All of your home folder would be sent. Give the bot a folder of its own.")
-    if bot.is_dir() and not (find_manifest(bot) or holds_source(bot)):
-        # It may be any folder that happens to hold a script. An archive is somebody's choice of files.
-        raise RefusalError(
-            f"{bot}: It has no {MANIFEST}, so nothing is sent. Add one, or send the bot as one file or a zip."
-        )
     files = scratch / "files"
     try:
-        layout = lay_out(bot, files, scratch / "unused", scratch)
+        layout = lay_out(bot, files, scratch / "door", scratch)
     except (InputError, RefusalError) as error:
         raise RefusalError(f"{bot}: {error}") from error
-    # After `referee submit . --to`, a receipt lies in the folder, and must not make a new version.
-    for receipt in files.glob(_RECEIPT_NAME.format("[0-9a-f]" * 12, "[0-9a-f]" * 8, "*")):
-        receipt.unlink()
+    # It may be any folder that happens to hold a script. An archive is somebody's choice of files.
+    if (scratch / "door" / GUESS).exists() or (bot.resolve().name in _CATCH_ALLS and not find_manifest(bot)):
+        raise RefusalError(
+            f"{bot}: It is not plainly a bot's folder, so nothing is sent. Add a {MANIFEST}, or send a zip."
+        )
     packed = scratch / f"{Path(os.path.abspath(bot)).name or 'bot'}.tar.gz"
     with tarfile.open(packed, "w:gz", compresslevel=1) as archive:
         archive.add(files, "bot", filter=_without_owner)

@@ -1,11 +1,19 @@
 """The same files get the same verdict, whichever way they come in."""
 
+import itertools
 import json
+import os
+import plistlib
+import random
 import tracemalloc
 
 import pytest
 
 from referee.bots.submission.layout import lay_out
+from referee.league.entrants.upload_report import Purpose
+from referee.web.remote.connection import Connection
+from referee.web.remote.sending import send_bot
+from tests.bots.submission.projects import PLAY, POINTER, notebook, uv_project
 from tests.bots.submitting import TINY, Link, file_of, folder_of, refusal, stored_names, zip_of
 from tests.classroom.course import bot, zipped
 from tests.command import referee, referee_json
@@ -15,6 +23,12 @@ from tests.web.serving import served
 
 SCRIPTS = {"shark.py": "import util\n" + bot(), "util.py": ""}
 READS_A_BOOK = {"bot.toml": 'run = "bot.py"', "bot.py": "open('book.pdf')\n" + bot(), "book.pdf": "%PDF"}
+PACKAGE = {"__init__.py": "", "__main__.py": "from .talk import play\nplay()", "talk.py": PLAY}
+NOTEBOOK = notebook("%matplotlib inline\nimport util", PLAY, "play()", author="janedoe")
+LOGINS = {".env": "a decoy", ".npmrc": "a decoy", "keys/.ssh/id": "a decoy"}
+NUMBERS = itertools.count()
+WINDOWS = b"MZ\x90\0"
+ADDRESS = "https://code.example/jane/bot.git"
 RECEIPT = "receipt-0123456789ab-01234567.json"
 
 
@@ -37,7 +51,7 @@ def verdicts(server, tmp_path, files):
     league = ("--league", make_league(tmp_path / "league").folder)
     archive, folder = zip_of(tmp_path / "sent.zip", files), folder_of(tmp_path / "sent", files)
     download = zip_of(tmp_path / "all.zip", {"doejane_1_2_sent.zip": archive.read_bytes()})
-    token = invite(server.league, tmp_path.name[-30:])
+    token = invite(server.league, f"person {next(NUMBERS)}")
     upload = server.upload(token, archive.read_bytes(), filename="sent.zip")
 
     def result(*words):
@@ -52,7 +66,9 @@ def verdicts(server, tmp_path, files):
     played = referee("match", folder, archive, "-n", 2, "--out", tmp_path / "games", *league)
     headers = [json.loads(path.read_text().partition("\n")[0]) for path in tmp_path.glob("games/*/*.jsonl")]
     lines["upload"] = server.verdict(token, upload)
+    sent = referee("check", folder, "--json", "--to", server.url, "--token", token, cwd=tmp_path)
     return {
+        "--to a folder": sent.stdout + sent.stderr if sent.returncode else json.loads(sent.stdout)["digest"],
         **{way: line["problem"] or line["digest"] for way, line in lines.items()},
         "check": checked.stderr if checked.returncode else json.loads(checked.stdout)["digest"],
         "match": played.stderr if played.returncode else headers[0]["bots"][0]["digest"],
@@ -64,8 +80,14 @@ def verdicts(server, tmp_path, files):
     [
         (nested(within("mine", SCRIPTS | {"report.pdf": "%PDF"}), 1), ["bot.toml", "shark.py", "util.py"]),
         (READS_A_BOOK, ["book.pdf", "bot.py", "bot.toml"]),
+        ({"bot.py": SCRIPTS["shark.py"], "util.py": ""} | LOGINS, ["bot.py", "bot.toml", "util.py"]),
+        (READS_A_BOOK | LOGINS | {"essay.pdf": "", RECEIPT: ""}, ["book.pdf", "bot.py", "bot.toml"]),
+        ({"a.ipynb": notebook(PLAY, "play()")}, ["bot.py"]),
+        ({"a.ipynb": NOTEBOOK, "util.py": "", "w.npz": POINTER}, ["bot.py", "bot.toml", "util.py", "w.npz"]),
+        (within("mine", PACKAGE), ["bot.toml", *within("bot", PACKAGE)]),
+        (within("src/mine", PACKAGE) | {"README": ""}, ["README", "bot.toml", *within("src/mine", PACKAGE)]),
     ],
-    ids=["scripts", "book"],
+    ids=["scripts", "book", "two scripts", "extras", "notebook", "notebook and data", "package", "src"],
 )
 def test_every_way_in_makes_the_same_bot_of_the_same_files(server, tmp_path, files, kept):
     found = verdicts(server, tmp_path, files)
@@ -73,10 +95,96 @@ def test_every_way_in_makes_the_same_bot_of_the_same_files(server, tmp_path, fil
     assert stored_names(server.league.store.get(found["upload"])) == kept
 
 
-def test_every_way_in_refuses_the_same_files_in_the_same_words(server, tmp_path):
-    found = verdicts(server, tmp_path, {"a.py": bot(), "b.py": bot()})
-    cause = 'It is not plain which of "a.py" and "b.py" is the bot. Call that one bot.py, or add a bot.toml.'
+@pytest.mark.parametrize("kind", ["--no-package", "--package"])
+def test_every_way_in_takes_a_project_as_uv_makes_it(server, tmp_path, kind):
+    project = uv_project(tmp_path, kind, PLAY)
+    files = {str(path.relative_to(tmp_path)): path.read_bytes() for path in project.rglob("*.*")}
+    assert set(verdicts(server, tmp_path, files).values()) == {referee_json("check", project)["digest"]}
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        (
+            {"a.py": bot(), "b.py": bot()},
+            'which of "a.py" and "b.py" is the bot. Call that one bot.py, or add',
+        ),
+        ({"a.ipynb": notebook("1", language="R")}, "not Python"),
+        ({"bot.toml": 'run = "./bot"', "bot": POINTER}, "is a Git LFS pointer"),
+        ({"bot.wasm": POINTER}, "is a Git LFS pointer"),
+        ({"link.txt": ADDRESS}, "download the repository as a zip"),
+        (
+            {"bot.exe": WINDOWS, "a.dll": WINDOWS},
+            "Hand in the source or the project, which the league builds",
+        ),
+    ],
+)
+def test_every_way_in_refuses_the_same_files_in_the_same_words(server, tmp_path, files, cause):
+    found = verdicts(server, tmp_path, files)
     assert all(cause in " ".join(said.split()) for said in found.values()), found
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        *(({name: POINTER}, "LFS pointer") for name in ("bot.py", "bot.jar", "bot.zip", "bot.ipynb", "bot")),
+        ({"bot": POINTER, "README.md": ""}, '"bot" is a Git LFS pointer'),
+        ({"bot.py": POINTER, "util.py": ""}, '"bot.py" is a Git LFS pointer'),
+        ({"bot.toml": 'run = "java -cp b.jar Bot"', "b.jar": POINTER}, '"b.jar" is a Git LFS pointer'),
+        ({"bot.toml": 'run = "a.ipynb"', "a.ipynb": NOTEBOOK}, "a notebook, which needs no bot.toml"),
+        ({"repo.txt": "git@code.example:jane/bot.git\r\n".encode("utf-16")}, "only an address"),
+        ({"bot.url": f"[InternetShortcut]\r\nURL={ADDRESS}", "notes": "hi"}, "only an address"),
+        ({"bot.webloc": plistlib.dumps({"URL": ADDRESS}, fmt=plistlib.FMT_BINARY)}, "only an address"),
+        ({"bot.exe": WINDOWS}, "built for Windows"),
+        ({"bot.exe": WINDOWS, "_internal/a.dll": WINDOWS, "_internal/a.py": ""}, "built for Windows"),
+    ],
+)
+def test_what_only_stands_in_for_a_bot_is_named(store, tmp_path, files, cause):
+    folder = folder_of(tmp_path / "sent", files)
+    for sent in (
+        folder,
+        zip_of(tmp_path / "sent.zip", files),
+        *(folder.iterdir() if len(files) == 1 else ()),
+    ):
+        assert cause in refusal(store, sent)
+
+
+def test_a_data_file_that_is_a_pointer_is_noted(store, tmp_path):
+    (note,) = store.add(folder_of(tmp_path / "mine", TINY | {"data/w.npz": POINTER})).mended
+    assert note.startswith('"data/w.npz" is a Git LFS pointer')
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        PACKAGE,
+        within("mine", PACKAGE | {"talk.py": f"import mine\n{PLAY}"}),
+        within("mine", PACKAGE) | {"setup.py": "", "tests/test_it.py": PLAY, "docs/conf.py": ""},
+        within("mine", {"bot.py": "from mine.talk import play\nplay()", "talk.py": PLAY}) | {"README": ""},
+        within("mine/mine", {"talk.py": PLAY}) | {"mine/main.py": "from mine.talk import play\nplay()"},
+        within("src", {"main.py": "from talk import play\nplay()", "talk.py": PLAY}) | {"pyproject.toml": ""},
+    ],
+)
+def test_python_files_play_however_they_are_laid_out(tmp_path, files):
+    folder = folder_of(tmp_path / "sent", files)
+    folder = folder / "mine" if os.listdir(folder) == ["mine"] else folder
+    packed = referee_json("check", zip_of(tmp_path / "sent.zip", files), cwd=tmp_path)
+    assert referee_json("check", ".", cwd=folder)["digest"] == packed["digest"]
+
+
+@pytest.mark.parametrize(
+    ("code", "kept"),
+    [("open('.env')", [".env", "link"]), ("import dotenv", [".env", "link"]), ("os.env, f().env", [])],
+)
+def test_a_dot_file_of_logins_is_kept_only_if_the_code_names_it(store, tmp_path, code, kept):
+    stored = store.add(folder_of(tmp_path / "mine", TINY | LOGINS | {"bot.py": code, "link": Link(".env")}))
+    assert stored_names(stored) == sorted([*TINY, *kept])
+
+
+def test_an_empty_folder_changes_nothing_since_a_zip_may_lose_it(store, tmp_path):
+    folder = folder_of(tmp_path / "mine", {"shark.py": bot()})
+    (folder / "logs").mkdir()
+    assert store.add(folder).digest == store.add(folder / "shark.py").digest
 
 
 @pytest.mark.parametrize(
@@ -167,11 +275,32 @@ def test_the_search_holds_the_words_of_one_file_at_a_time(tmp_path):
     assert peak(12) < 2 * peak(2)
 
 
-def test_a_folder_that_merely_holds_a_script_does_not_leave_the_machine(server, tmp_path):
-    files, token = {"bot.py": bot(), ".env": "a decoy"}, invite(server.league, "at home")
-    sent = [pack(tmp_path / name, files) for pack, name in ((folder_of, "home"), (zip_of, "chosen.zip"))]
-    done = [referee("check", path, "--to", server.url, "--token", token, cwd=tmp_path) for path in sent]
-    assert ([each.returncode for each in done], "nothing is sent" in done[0].stderr) == ([1, 0], True)
+@pytest.mark.parametrize(
+    ("name", "script", "is_sent"),
+    [
+        ("stuff", "serve(app)", False),
+        ("Downloads", bot(), False),
+        ("stuff", "import talk; talk.play()", True),
+    ],
+)
+def test_a_folder_leaves_the_machine_only_if_it_is_plainly_a_bots(server, tmp_path, name, script, is_sent):
+    folder = folder_of(tmp_path / name, {"main.py": script, "taxes.csv": "a decoy"})
+    folder_of(folder, {"talk/__init__.py": PLAY})
+    token = invite(server.league, f"{name} {is_sent}")
+    done = referee("check", folder, "--to", server.url, "--token", token, cwd=tmp_path)
+    assert (done.returncode, "nothing is sent" in done.stderr) == ((0, False) if is_sent else (1, True))
+
+
+def test_logins_beside_a_bot_do_not_leave_the_machine(server, tmp_path):
+    folder, token = folder_of(tmp_path / "mine", SCRIPTS | LOGINS), invite(server.league, "careful")
+    folder_of(folder, {".env": random.Random(1).randbytes(300_000)})
+    connection = Connection(server.url, token)
+    sizes, send = [], connection.send
+    connection.send = lambda file, purpose: sizes.append(file.stat().st_size) or send(file, purpose)
+    send_bot(connection, folder, Purpose.CHECK, print)
+    (folder / ".env").rename(folder / "weights")
+    send_bot(connection, folder, Purpose.CHECK, print)
+    assert [size > 300_000 for size in sizes] == [False, True]
 
 
 def test_a_home_folder_does_not_leave_the_machine_whatever_it_holds(server, tmp_path):

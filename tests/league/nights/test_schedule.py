@@ -71,6 +71,12 @@ def test_each_night_comes_once_when_the_clocks_change(tmp_path, monkeypatch, zon
     assert times == list(map(utc, expected))
 
 
+def test_cet_follows_the_clocks_of_central_europe(tmp_path):
+    timetable = settings_from(tmp_path, WEEKLY.replace("Europe/Amsterdam", "CET")).timetable
+    nights = [timetable.after(utc(day)) for day in ("2027-01-08", "2027-07-02")]
+    assert nights == [utc("2027-01-14 18:00"), utc("2027-07-08 17:00")]
+
+
 def test_a_schedule_reads_as_people_write_it_and_ends_with_its_term(tmp_path):
     text = '\ufeff[Schedule]\r\nCron = " 0  19 * * thu"\r\nTimeZone = "europe/amsterdam"\r\n'
     text += "until = 2027-01-14\r\n"
@@ -88,6 +94,9 @@ def test_a_schedule_reads_as_people_write_it_and_ends_with_its_term(tmp_path):
         ('[schedule]\ncron = "0 25 * * THU"', "bad hour"),
         ('[schedule]\ncron = "0 19 30 2 *"', "bad day-of-month"),
         ('[schedule]\ntimezone = "Europe/Amsterdm"', 'Did you mean "Europe/Amsterdam"'),
+        ('[schedule]\ntimezone = "Amsterdam"', 'Did you mean "Europe/Amsterdam"'),
+        ('[schedule]\ntimezone = "Pacific Standard Time"', "several zones, or one season. Name a place"),
+        ('[schedule]\ntimezone = "EST"', "several zones, or one season. Name a place"),
         ('[entries]\nclose = "2h before"', "needs a cron"),
         (f'{WEEKLY}[entries]\nclose = "2 days before"', '"48h before"'),
         (f'{WEEKLY}[entries]\nclose = "2h"', 'write "2h before"'),
