@@ -232,8 +232,7 @@ class Remarks:
     """What the referee adds to a bot's private log, after what the bot printed."""
 
     def __init__(self, wasm_folder: Path | None = None) -> None:
-        self.text = b""
-        self._wasm = wasm_folder
+        self.text, self._wasm = b"", wasm_folder
 
     def hint(self, hint: str | None) -> None:
         if hint and HOW_TO_FLUSH in hint and self._wasm and _mentions(self._wasm, b"runtime.gopark"):

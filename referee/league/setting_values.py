@@ -235,9 +235,8 @@ def _parse_zone(text: str, examples: str = _EXAMPLES) -> tzinfo:
 
 @cache
 def _places() -> dict[str, str]:
-    """Not EST, MST or HST: to the database they have no summer time, which few who write them mean."""
-    unclear = {"EST", "MST", "HST", "Factory", "localtime"}
-    return {name.casefold(): name for name in available_timezones() - unclear}
+    """Not EST or MST: to the database they have no summer time, which few who write them mean."""
+    return {name.casefold(): name for name in available_timezones() - {"EST", "MST", "Factory", "localtime"}}
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,6 @@ FOR_AN_ADDRESS = "The league follows no address: download the repository as a zi
 IS_POINTER = "is a Git LFS pointer, not the file itself. Run `git lfs pull`, and pack that folder."
 
 _LIST = "requirements.txt"
-_WRITES = re.compile(r"%%writefile ([\w.]+)")
 _ACTS = re.compile(r"(?m)^(if __name__|for |while |with |try:|[\w.]++\()")
 _ADDRESS = re.compile(r"(https?|ssh|git)://|git@|git(hub|lab)\.com/")
 _LINK_SUFFIXES = ("", ".txt", ".md", ".html", ".url", ".webloc", ".desktop")
@@ -186,15 +185,14 @@ def _step_into(folder: Path, scratch: Path, store: Path, notes: list[str]) -> Pa
     archives = [file for file in files if file.suffix.lower() in ARCHIVE_SUFFIXES]
     within = folders if len(folders) == 1 else archives
     windows = [file for file in files if file.suffix.lower() == ".exe"]
-    if not within or (windows and any(folder.rglob("*.dll"))):
-        within = (windows or [file for file in files if file.name[0] != "." and _stands_in(file)])[:1]
-    if len(within) == 1:
+    if not folders and all(file.suffix.lower() in (*_LINK_SUFFIXES, ".ipynb") for file in files):
+        within = [file for file in files if file.name[0] != "." and _stands_in(file)][:1]
+    if len(within := windows[:1] if windows and (not within or any(folder.rglob("*.dll"))) else within) == 1:
         notes += left_out(path for path in inside if path != within[0])
         return within[0]
     require_no_league(folder, store)
-    raise RefusalError(
-        _why_no_bot(archives, described) if inside else " ".join(["It holds no bot.", *notes[:10]])
-    )
+    nothing = " ".join(["It holds no bot.", *notes[:10]])
+    raise RefusalError(_why_no_bot(archives, described) if inside else nothing)
 
 
 def _stands_in(file: Path) -> str | None:
@@ -208,19 +206,18 @@ def _playing_notebook(files: list[Path], folders: list[Path], programs: list[Pat
     """A script that plays comes first, unless a notebook wrote it. One that only defines is a helper."""
     books = [one for one in files if one.name.endswith(NOTEBOOKS) and not is_pointer(one)][:_MOST_FILES_READ]
     players = [one for one in books if _greets(text_of(one, MAX_NOTEBOOK))]
-    written = {name for one in players for name in _WRITES.findall(text_of(one, MAX_NOTEBOOK))}
-    scripts = [one for one in programs[:_MOST_FILES_READ] if books and one.name not in written]
+    text = text_of(players[0], MAX_NOTEBOOK) if players else ""
+    scripts = [one for one in programs[:_MOST_FILES_READ] if books and f"%%writefile {one.name}" not in text]
     scripts = [one for one in scripts if one.suffix != ".py" or _ACTS.search(text_of(one))]
     deeper = (one for folder in folders for one in folder.rglob("*") if one.suffix in INTERPRETERS)
     players = players or ([] if not books or scripts or any(deeper) else books)
-    is_beaten = any(map(_speaks, [*filter(_may_start, scripts)][:5]))
-    return _main_program(players) if players and not is_beaten else None
+    rivals = [*filter(_may_start, scripts)][:5]
+    return _main_program(players) if players and not any(map(_speaks, rivals)) else None
 
 
 def _write_out(path: Path, beside: Path | None, copy: Path, store: Path, notes: list[str]) -> Path:
-    """No notebook is kept, since outputs and metadata hold their author's name."""
     writer, files = TreeWriter(copy), (notebook := Notebook(path)).files
-    if beside:
+    if beside:  # no notebook is kept, since outputs and metadata hold their author's name
         copy_folder(beside, writer, store, lambda parts: parts[-1].endswith(NOTEBOOKS))
     greeters = {Path(name).stem for name in files if _greets(files[name])}
     if not greeters - _imported_by(notebook.script, greeters.difference(ANY_BOT)):
@@ -290,9 +287,9 @@ def _copy_with_manifest(
     command, home = [*interpreter_of(main), f"./{name}"], copy
     copy.mkdir()
     if function or main.parent.parent == folder / "src":
-        call = f"from {module} import {function} as main; main()"
         run = f"import runpy; runpy.run_module('{module}', run_name='__main__', alter_sys=True)"
-        command = [PYTHON, "-c", f"import sys; sys.path.insert(0, 'src'); {call if function else run}"]
+        run = f"from {module} import {function}; {function}()" if function else run
+        command = [PYTHON, "-c", f"import sys; sys.path.insert(0, 'src'); {run}"]
     elif main.suffix == ".py" and _imports_own_package(main):
         if main.parent == folder:  # which is the package itself, and whose name only its imports keep
             own, code = folder.resolve().name, _files_among(folder.glob("*.py"))[:_MOST_FILES_READ]
@@ -386,9 +383,8 @@ def _named_in(files: Sequence[Path], names: set[str]) -> set[str]:
 
 
 def _contents(folder: Path, extras: Iterable[Path]) -> list[Path]:
-    """An empty folder does not count, since archives lose it."""
     paths = {path for path in folder.iterdir() if not is_ignored(path.name)}.difference(extras)
-    return sorted(path for path in paths if next(os.walk(path), (path,))[1:] != ([], []))
+    return sorted(one for one in paths if next(os.walk(one), ())[1:] != ([], []))  # zips lose empty folders
 
 
 def _files_among(paths: Iterable[Path]) -> list[Path]:

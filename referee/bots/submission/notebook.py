@@ -18,9 +18,9 @@ MAX_NOTEBOOK = 64 * MIB
 NOTEBOOKS = (".ipynb", ".ipynb.txt", ".ipynb.json")  # browsers add to the name of a download
 
 _LANGUAGE = re.compile(rb'"language(?:"|_info": *{[^{}]{0,500}"name"): *"(?!python)([^"]+)', re.IGNORECASE)
-_CELL_MAGIC = re.compile(r"(?:[ \t]*+(?:#.*)?\n)*+[ \t]*%%(\w+) *+(-a +|--append +)?(.*)\n")
+_CELL_MAGIC = re.compile(r"(?: *+(?:#.*|%%(?:time|capture)\b.*)?\n)*+ *%%(\w+) *+(-a +|--append +)?(.*)\n")
 _NOT_PYTHON = re.compile(
-    r"([ \t]*+)(?:%time +(?=\w)|((?:\w[\w., ]*+= *+)?[%!?](?:\\\n|.)*+|[\w.]++\?\??(?=\n)"
+    r"([ \t]*+)(?:%time +(?=\w)|((?:\w[\w., ]*+= *+)?[%!?](?:\\\n|[,(]\n |.)*+|[\w.]++\?\??(?=\n)"
     r"|(?:pip3?|ls|cd|cat|mkdir) [\w/~.].*|\A(?:ls|pwd)(?=\s*\Z))\n)"
 )
 _STRINGS = [r"QQQ(?:[^\\Q]|\\.|Q(?!QQ))*+Q{0,3}|Q(?:[^\\Q\n]|\\.)*+Q?".replace("Q", mark) for mark in "'\""]
@@ -45,11 +45,11 @@ class Notebook:
         self.files: dict[str, str] = {}  # what its cells write
         self.requirements: list[str] = []
         self.notes: list[str] = []
-        statements = []
+        statements: list[str] = []
         for number, cell in enumerate(_code_cells(path), 1):
             magic = _CELL_MAGIC.match(cell := re.sub("\r\n?", "\n", cell).rstrip("\n") + "\n")
             body = cell[magic.end() :] if magic else cell
-            if not magic or magic[1] in ("time", "capture", "prun"):
+            if not magic:
                 statements += self._statements(body, number) if body.strip() else ()
             elif magic[1] in ("writefile", "file") and magic[3]:  # Colab works in /content
                 name = "/".join(path_parts(magic[3].strip("\"' ").removeprefix("/content/")))
@@ -64,7 +64,7 @@ class Notebook:
         while at < len(code):
             if magic := _NOT_PYTHON.match(code, at):
                 at = magic.end()
-                yield magic[1] + (f"pass{tag}" if magic[2] else "")
+                yield magic[1] + (f"pass{tag}" if magic[2] else "")  # after %time comes Python
                 if magic[2]:
                     self._leave_out(magic[2], magic[2], number)
                 continue
@@ -74,16 +74,14 @@ class Notebook:
                 if token[0] == "\n" and depth <= 0:
                     at = token.end()
                     break
-            text = code[start:at]
-            is_code = text.strip()[:1] not in ("", "#")
+            is_code = (text := code[start:at]).strip()[:1] not in ("", "#")
             yield _TOKEN.sub(lambda one: tag if one[0] == "\n" else one[0], text) if is_code else text
 
     def _leave_out(self, shown: str, commands: str, number: int) -> None:
         if not (installs := _PIP.findall(commands.replace("\\\n", " "))):
             self.notes.append(f"Code cell {number}: {quoted(shown)} is left out, as it is not Python.")
-        for arguments in installs:
-            words = map("".join, _ARGUMENT.findall(_IDLE.sub("", arguments)))
-            self.requirements += [f"{word}{CELL}{number}\n" for word in words if word]
+        words = map("".join, _ARGUMENT.findall(_IDLE.sub("", " ".join(installs))))
+        self.requirements += [f"{word}{CELL}{number}\n" for word in words if word]
 
 
 def _code_cells(path: Path) -> list[str]:

@@ -86,9 +86,7 @@ def _as_one_file(bot: Path, scratch: Path) -> tuple[Path, tuple[str, ...]]:
         raise RefusalError(f"{bot}: {error}") from error
     # It may be any folder that happens to hold a script. An archive is somebody's choice of files.
     if (scratch / "door" / GUESS).exists() or (bot.resolve().name in _CATCH_ALLS and not find_manifest(bot)):
-        raise RefusalError(
-            f"{bot}: It is not plainly a bot's folder, so nothing is sent. Add a {MANIFEST}, or send a zip."
-        )
+        raise RefusalError(f"{bot}: It may not be a bot, so nothing is sent. Add a {MANIFEST}, or zip it.")
     packed = scratch / f"{Path(os.path.abspath(bot)).name or 'bot'}.tar.gz"
     with tarfile.open(packed, "w:gz", compresslevel=1) as archive:
         archive.add(files, "bot", filter=_without_owner)

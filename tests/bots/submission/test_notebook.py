@@ -14,6 +14,7 @@ def added(store, tmp_path, *cells):
 @pytest.mark.parametrize(
     ("cells", "output"),
     [
+        (["%timeit f(1,\n  2)\nprint(1)", "%%capture\n%%bash\necho 0"], "1"),
         (["x = 1", "", "x += 1\r\nprint(x)"], "2"),
         (["%matplotlib inline\nif True:\n    !ls \\\n  -l\nprint(1)"], "1"),
         (['x = """a\n%b\n!c # \\"""\n"""\nprint(repr(x))'], repr('a\n%b\n!c # """\n')),
