@@ -40,6 +40,7 @@ starters: ## Build the starter bots in sample_bots/
 lint-starters test-starters: export CARGO_TARGET_DIR = $(CURDIR)/build/cargo
 lint-starters test-starters: export CARGO_PROFILE_RELEASE_OPT_LEVEL = 0
 lint-starters test-starters: export CXXFLAGS = -O0
+lint-starters test-starters: export DOTNET_CLI_TELEMETRY_OPTOUT = 1
 lint-starters test-starters: export GOFLAGS = $(shell go env GOFLAGS) '-gcflags=all=-N -l -dwarf=false'
 lint-starters test-starters: export GOGC = 400
 lint-starters test-starters: export MAVEN_OPTS += -XX:TieredStopAtLevel=1 -XX:+UseSerialGC

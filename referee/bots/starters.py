@@ -18,7 +18,7 @@ from referee.bots.names import valid_name
 from referee.bots.submission.manifest import PROTOCOLS
 
 LANGUAGES = ("python", "go", "rust", "cpp", "java", "typescript")
-_ONLY_LINES = ("c",)
+_ONLY_LINES = ("c", "csharp", "kotlin")
 LINES_LANGUAGES = (*LANGUAGES, *_ONLY_LINES)
 WASM_LANGUAGES = ("rust", "go", "c")
 
@@ -27,6 +27,8 @@ _OTHER_NAMES = {
     "go": ("golang",),
     "rust": ("rs",),
     "cpp": ("c++", "cxx", "cc", "cplusplus"),
+    "csharp": ("c#", "cs", "dotnet"),
+    "kotlin": ("kt",),
     "typescript": ("ts", "javascript", "js", "node", "nodejs", "node.js"),
 }
 
@@ -87,7 +89,7 @@ class Starter:
     @property
     def needs_build(self) -> bool:
         """Whether its author must build it. The league builds the others that need it."""
-        return self.language == "typescript" if self.protocol == "lines" else self.language != "python"
+        return self.protocol == "grpc" and self.language != "python"
 
 
 def write_starter(folder: Path, language: str, protocol: str | None = None, *, wasm: bool = False) -> Starter:
@@ -126,9 +128,7 @@ def _protocol_for(language: str, asked: str | None) -> str:
     if (protocol := asked.strip().casefold()) not in PROTOCOLS:
         raise InputError(f"There is no protocol called {quoted(asked)}. {suggestion(asked, PROTOCOLS)}")
     if protocol != "lines" and language in _ONLY_LINES:
-        raise InputError(
-            f"The starter for {language} speaks only lines. Leave out --protocol, or choose cpp."
-        )
+        raise InputError(f"The starter for {language} speaks only lines. Leave out --protocol.")
     return protocol
 
 

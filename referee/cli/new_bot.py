@@ -11,10 +11,13 @@ from referee.cli.output import Result, command, short_path
 def new_bot(
     folder: Path = argument("DIR", "A new or empty folder. The bot is named after it."),
     language: str = option(
-        "--language -l NAME", "python, go, rust, c, cpp, java or typescript.", default="python"
+        "--language -l NAME",
+        "python, go, rust, c, cpp, csharp, java, kotlin or typescript.",
+        default="python",
     ),
     protocol: str | None = option(
-        "--protocol NAME", "lines, which needs no library, or grpc. The default is grpc, and for c lines."
+        "--protocol NAME",
+        "lines, which is simpler, or grpc. The default is grpc, but c, csharp and kotlin have only lines.",
     ),
     wasm: bool = option("--wasm", "Build it as WebAssembly. For rust, go and c."),
 ) -> Result:

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static const char RANKS[] = "6789TJQKA";
+#include "request.h"
 
 // A move is "take", "stop", or a word and a card, as in "attack 9C".
 static int cost(const char *move, char trump) {
@@ -16,34 +16,24 @@ static int cost(const char *move, char trump) {
 }
 
 // The whole strategy. It must return one of the legal moves.
-static const char *choose(const char *moves[], int count, char trump) {
-  const char *best = moves[0];
-  for (int i = 1; i < count; i++) {
-    if (cost(moves[i], trump) < cost(best, trump)) {
-      best = moves[i];
+// request.h has the fields of a request, and unseen(request).
+static const char *choose(const Request *request) {
+  char trump = request->trump_card[1];
+  const char *best = request->legal_moves.items[0];
+  for (int i = 1; i < request->legal_moves.count; i++) {
+    const char *move = request->legal_moves.items[i];
+    if (cost(move, trump) < cost(best, trump)) {
+      best = move;
     }
   }
   return best;
 }
 
 int main(void) {
-  static char line[1 << 20];
   setvbuf(stdout, NULL, _IOLBF, BUFSIZ);  // Or the referee would never see what we print.
   puts("durak ready");
-
-  // Each line is one request: {"legal_moves":["attack 9C","stop"], ... "trump_card":"7H", ...}
-  while (fgets(line, sizeof line, stdin)) {
-    const char *trump_card = strchr(strchr(strstr(line, "\"trump_card\""), ':'), '"') + 1;
-
-    const char *moves[100] = {0};
-    int count = 0;
-    *strchr(line, ']') = '\0';
-    strtok(strchr(line, '['), "\"");
-    for (char *move = strtok(NULL, "\""); move; move = strtok(NULL, "\"")) {
-      moves[count++] = move;
-      strtok(NULL, "\"");  // The comma.
-    }
-    puts(choose(moves, count, trump_card[1]));
+  for (const Request *request; (request = read_request());) {
+    puts(choose(request));
   }
   return 0;
 }

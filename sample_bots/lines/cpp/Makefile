@@ -1,11 +1,14 @@
+# Needs nlohmann/json: Debian's nlohmann-json3-dev, or Homebrew's nlohmann-json.
+FLAGS := -std=c++17 -Wall -Wextra $(addprefix -isystem ,$(wildcard /opt/homebrew/include))
+
 .PHONY: all lint clean
 
 all:
 	mkdir -p build
-	$(CXX) -std=c++17 -O2 -Wall -Wextra -o build/bot *.cpp
+	$(CXX) $(FLAGS) -O2 -o build/bot *.cpp
 
 lint:
-	clang-tidy --quiet *.cpp -- -std=c++17 -Wall -Wextra
+	clang-tidy --quiet --header-filter='request\.h' *.cpp -- $(FLAGS)
 
 clean:
 	rm -rf build

@@ -9,19 +9,13 @@ import (
 	"strings"
 )
 
-// Request holds the fields that this bot reads. Add those that yours needs.
-type Request struct {
-	LegalMoves []string `json:"legal_moves"`
-	TrumpCard  string   `json:"trump_card"`
-}
-
 // A move is "take", "stop", or a word and a card, as in "attack 9C".
 func cost(move string, trump byte) int {
 	_, card, hasCard := strings.Cut(move, " ")
 	if !hasCard {
 		return 200 // Take or stop: only when no card can be played.
 	}
-	rank := strings.IndexByte("6789TJQKA", card[0])
+	rank := strings.IndexByte(Ranks, card[0])
 	if card[1] == trump {
 		return 100 + rank
 	}
@@ -29,6 +23,7 @@ func cost(move string, trump byte) int {
 }
 
 // choose is the whole strategy. It must return one of the legal moves.
+// request.go has the fields of a request, and request.Unseen().
 func choose(request Request) string {
 	best, trump := request.LegalMoves[0], request.TrumpCard[1]
 	for _, move := range request.LegalMoves {
@@ -42,6 +37,7 @@ func choose(request Request) string {
 func main() {
 	fmt.Println("durak ready")
 	lines := bufio.NewScanner(os.Stdin)
+	lines.Buffer(nil, 1<<20)
 	for lines.Scan() {
 		var request Request
 		if err := json.Unmarshal(lines.Bytes(), &request); err != nil {

@@ -1,10 +1,13 @@
+MAVEN := mvn --batch-mode --quiet
+
 .PHONY: all lint clean
 
 all:
-	javac -encoding UTF-8 -d build *.java
+	$(MAVEN) package
 
 lint:
-	javac -encoding UTF-8 -Xlint:all -Werror -d build *.java
+	rm -rf target/classes
+	$(MAVEN) compile -Dmaven.compiler.failOnWarning
 
 clean:
-	rm -rf build
+	rm -rf build target

@@ -1,12 +1,15 @@
+export CARGO_TARGET_DIR ?= target
+
 .PHONY: all lint clean
 
 all:
+	cargo build --release
 	mkdir -p build
-	rustc --edition=2021 -O -C strip=debuginfo -o build/bot main.rs
+	install "$(CARGO_TARGET_DIR)/release/bot" build/bot
 
 lint:
-	clippy-driver --edition=2021 -D warnings --emit=metadata=- main.rs >/dev/null
-	rustfmt --edition=2021 --check main.rs
+	cargo clippy --release -- -D warnings
+	cargo fmt --check
 
 clean:
-	rm -rf build
+	rm -rf build target

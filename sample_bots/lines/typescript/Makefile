@@ -1,11 +1,11 @@
 .PHONY: all lint clean
 
 all: node_modules
-	npx tsc
+	npm run build
 
 lint: node_modules
 	npx tsc --noEmit
-	npx biome check --error-on-warnings *.ts
+	npx --yes --prefer-offline @biomejs/biome@2.6.11 check --error-on-warnings *.ts
 
 clean:
 	rm -rf build node_modules

@@ -1,0 +1,12 @@
+BUILD := dotnet build --nologo --verbosity quiet --disable-build-servers --configuration Release --output build
+
+.PHONY: all lint clean
+
+all:
+	$(BUILD)
+
+lint:
+	$(BUILD) --no-incremental -warnaserror
+
+clean:
+	rm -rf bin build obj
