@@ -4,10 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from referee.api import InputError
+from referee.api import InputError, find_copies
 from referee.bots.starters import LANGUAGES, LINES_LANGUAGES, language_named, proto_path, write_starter
 from referee.bots.submission.manifest import read_manifest
 from tests.command import referee, referee_json
+from tests.league.staging import make_league
 
 PROTOCOL = "durak/v1/bot.proto"
 
@@ -32,15 +33,26 @@ def test_a_starter_has_its_own_protocol_and_the_name_of_its_folder(tmp_path, lan
 
 
 @pytest.mark.parametrize("language", LINES_LANGUAGES)
-def test_a_lines_starter_says_so_and_only_typescript_is_left_to_its_author_to_build(tmp_path, language):
+def test_a_lines_starter_says_so_and_is_not_left_to_its_author_to_build(tmp_path, language):
     starter = write_starter(tmp_path / "mybot", language, " Lines")
     manifest = read_manifest(tmp_path / "mybot/bot.toml")
     assert (manifest.name, manifest.protocol) == ("mybot", "lines")
-    assert starter.needs_build == (language == "typescript")
+    assert (starter.needs_build, bool(manifest.build)) == (False, language != "python")
 
 
-def test_c_has_only_lines_and_the_others_default_to_grpc(tmp_path):
-    assert [write_starter(tmp_path / each, each).protocol for each in ("c", "cpp")] == ["lines", "grpc"]
+def test_each_untouched_lines_starter_is_recognised_and_a_changed_one_is_not(tmp_path):
+    folders = [tmp_path / name for name in (*LINES_LANGUAGES, "changed")]
+    for folder, language in zip(folders, (*LINES_LANGUAGES, "kotlin"), strict=True):
+        write_starter(folder, language, "lines")
+        (folder / "bot.toml").write_text('run = "python3 --version"')  # so that no compiler is needed
+    (tmp_path / "changed/src/main/kotlin/Bot.kt").write_text("fun main() {}")
+    league = make_league(tmp_path / "league", *folders)
+    assert find_copies(league).starters == {language: f"lines/{language}" for language in LINES_LANGUAGES}
+
+
+def test_some_have_only_lines_and_the_others_default_to_grpc(tmp_path):
+    defaults = {"c": "lines", "csharp": "lines", "kotlin": "lines", "cpp": "grpc"}
+    assert {each: write_starter(tmp_path / each, each).protocol for each in defaults} == defaults
     for language, protocol, advice in (("c", "grpc", "only lines"), ("go", "line", 'Did you mean "lines"')):
         with pytest.raises(InputError, match=advice):
             write_starter(tmp_path / "mybot", language, protocol)
@@ -48,7 +60,10 @@ def test_c_has_only_lines_and_the_others_default_to_grpc(tmp_path):
 
 @pytest.mark.parametrize(
     ("typed", "meant"),
-    [("C++", "cpp"), ("ts", "typescript"), ("JS", "typescript"), ("golang", "go"), (" Rust ", "rust")],
+    [
+        *[("C++", "cpp"), ("ts", "typescript"), ("JS", "typescript"), ("golang", "go"), (" Rust ", "rust")],
+        *[("C#", "csharp"), ("cs", "csharp"), ("dotnet", "csharp"), ("kt", "kotlin")],
+    ],
 )
 def test_a_language_goes_by_the_names_that_people_type(typed, meant):
     assert language_named(typed) == meant

@@ -13,6 +13,7 @@ from referee.bots.starters import LANGUAGES, LINES_LANGUAGES, write_starter
 from tests.command import CHECKOUT, referee_json
 
 LEFT_BEHIND = "left-behind"
+PLACES = [(name, "", "grpc") for name in LANGUAGES] + [(name, "lines", "lines") for name in LINES_LANGUAGES]
 
 
 @pytest.fixture(scope="module")
@@ -23,10 +24,7 @@ def built_checkout(tmp_path_factory):
         shutil.copy(CHECKOUT / file, copy)
     for folder in ("proto", "referee"):
         shutil.copytree(CHECKOUT / folder, copy / folder)
-    places = [(name, "", "grpc") for name in LANGUAGES] + [
-        (name, "lines", "lines") for name in LINES_LANGUAGES
-    ]
-    for language, folder, protocol in places:
+    for language, folder, protocol in PLACES:
         starter = copy / "sample_bots" / folder / language
         write_starter(starter, language, protocol)
         shutil.rmtree(starter / "proto")
@@ -47,9 +45,9 @@ def build_output_among(names):
 
 def test_new_bot_copies_no_build_output(built_checkout, tmp_path, monkeypatch):
     monkeypatch.setattr("referee.bots.starters.sample_path", (built_checkout / "sample_bots").joinpath)
-    for language in LANGUAGES:
-        assert build_output_among(map(str, (built_checkout / "sample_bots" / language).rglob("*")))
-        assert not build_output_among(write_starter(tmp_path / language, language).files)
+    for language, folder, protocol in PLACES:
+        assert build_output_among(map(str, (built_checkout / "sample_bots" / folder / language).rglob("*")))
+        assert not build_output_among(write_starter(tmp_path / folder / language, language, protocol).files)
 
 
 def test_the_sdist_holds_the_package_and_starters_without_build_output_or_a_league(built_checkout):
