@@ -17,7 +17,7 @@ import sysconfig
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -80,7 +80,7 @@ class StoredBot:
     lock: tuple[LockedWheel, ...]
     mended: tuple[str, ...] = ()  # a sentence for each thing that `add` changed
     source_digest: str | None = None  # if it was built
-    reading: tuple[str, ...] = ()  # how `add` read it: what was built, with what, and what is started
+    reading: tuple[str, ...] = field(default=(), compare=False)  # by `add`: what was built, and is started
 
     @property
     def entrant(self) -> Entrant:

@@ -122,3 +122,20 @@ def test_the_numbers_are_those_of_the_kernels_headers(architecture):
     for name in re.findall(r"^\w+", table, re.MULTILINE):
         value = macros.get(f"__NR_{name}")
         assert listed.get(name) == macros.get(value, value), name
+
+
+def test_a_tool_that_is_given_a_port_reaches_that_one_alone(tmp_path):
+    with (
+        socket.create_server(("127.0.0.1", 0)) as relay,
+        socket.create_server(("127.0.0.1", 0)) as decoy,
+        Sandbox(Isolation()) as sandbox,
+    ):
+
+        def reaches(server, port):
+            script = f"exec 3<> /dev/tcp/127.0.0.1/{server.getsockname()[1]}"
+            with sandbox.start(Program(("bash", "-c", script), tmp_path, port=port), Limits()) as tree:
+                return tree.ending(wait=60).exit_status == 0
+
+        port = relay.getsockname()[1]
+        assert (reaches(relay, port), reaches(relay, None)) == (True, False)
+        assert reaches(decoy, port) == (sandbox.layers.landlock < 4)

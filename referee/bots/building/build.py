@@ -71,11 +71,11 @@ def build(layout: Layout, source: Path, product: Path, new_workshop: Callable[[]
             break
         passed_over = [f"{_files_of(each, source)} made no bot. {error.cause}" for each, error in failures]
         tried = [*(each for each, _ in failures), recipe]
-        unused = [] if layout.build else unused_build_files(source, tried)
+        unused = unused_build_files(source, tried, is_told=layout.names_its_build)
         return replace(built, reading=(*passed_over, *built.reading, *unused))
     # What a compiler said of the project tells more than that a Makefile did nothing.
     told = next((error for each, error in reversed(failures) if each.marks), failures[0][1])
-    unused = [] if layout.build else unused_build_files(source, [each for each, _ in failures])
+    unused = unused_build_files(source, [each for each, _ in failures], is_told=layout.names_its_build)
     raise BuildError(" ".join([told.cause, *unused]), _as_the_entrant_calls_them(told.output, layout.renamed))
 
 
@@ -219,7 +219,7 @@ def _settled(run: Command, programs: Mapping[str, Command], product: Path) -> Co
 
 
 def _chosen(programs: Mapping[str, Command], product: Path, usual_build: str) -> Command:
-    """Of several, the one that is called bot, that speaks to the referee, that is no test, or is called main."""
+    """Of several, the one that is called bot, speaks to the referee, is no test, or is called main."""
     names = list(programs)
     tests: tuple[Callable[[str], object], ...] = (
         lambda name: Path(name).stem.lower() == "bot",
@@ -232,9 +232,10 @@ def _chosen(programs: Mapping[str, Command], product: Path, usual_build: str) ->
     if len(names) == 1:
         return programs[names[0]]
     if names:
+        example = shlex.join(programs[names[0]])
         raise RefusalError(
-            f"Its build made several programs: {_listed(names)}. Say which is the bot in a {MANIFEST}, such as: "
-            f"build = {quoted(usual_build, 200)} and run = {quoted(shlex.join(programs[names[0]]), 200)}"
+            f"Its build made several programs: {_listed(names)}. Say which is the bot in a {MANIFEST}, "
+            f"such as: build = {quoted(usual_build, 200)} and run = {quoted(example, 200)}"
         )
     raise RefusalError(
         f"Its build made no program. If it should have, look for its `main`. Otherwise say in a {MANIFEST} "

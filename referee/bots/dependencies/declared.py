@@ -65,6 +65,8 @@ def _lines(layout: Layout, folder: Path, notes: list[str]) -> Iterator[tuple[str
         match table:
             case {"tool": {"uv": {"sources": dict(given)}}}:
                 sources = {canonicalize_name(key): repr(source) for key, source in given.items()}
+            case {"tool": {"poetry": {"dependencies": _}}} if "project" not in table:
+                notes.append(f"{name}: Poetry's own list is not read. List its packages in requirements.txt.")
         for line in _listed(table.get("project"), name, notes) or ():
             source = sources.get(canonicalize_name(re.split(r"[^\w.-]", line)[0]), "")
             kind = re.search("'(git|path|url|workspace)':", source)

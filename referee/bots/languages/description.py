@@ -203,8 +203,9 @@ def inside(folder: Path, base: str, path: str) -> str | None:
 
 
 def not_by_name(file: str, dependency: str, place: str) -> RefusalError:
+    place = re.sub("//[^/]*@", "//", place[:500])  # a login is not to be shown
     return RefusalError(
-        f"{file}: {quoted(dependency)} comes from {quoted(re.sub('//[^/]*@', '//', place), 100)}, but the league fetches only from its "
+        f"{file}: {quoted(dependency)} comes from {quoted(place, 100)}, but the league fetches only from its "
         "own registry, by name and version. Name a released version, or copy that code into the bot's folder."
     )
 

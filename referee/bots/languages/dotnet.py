@@ -66,7 +66,7 @@ class _Project:
     def place(self, path: str) -> str:
         if (place := inside(self.folder, self.base, path)) is None:
             raise RefusalError(
-                f"{quoted(self.file)} uses {quoted(path, 100)}, which lies outside it. Hand in the whole solution."
+                f"{quoted(self.file)} uses {quoted(path, 100)}, which is outside it. Hand in all of it."
             )
         return place
 
@@ -110,6 +110,7 @@ class _Project:
 
 
 def _plan(folder: Path, workshop: Workshop) -> Plan:
+    wanted = _packages(folder, projects := _projects(folder))
     home, release = (
         workshop.require(SDK).executable.resolve().parent,
         workshop.version(SDK).removeprefix("dotnet").strip(),
@@ -118,9 +119,8 @@ def _plan(folder: Path, workshop: Workshop) -> Plan:
     packs = sorted(home.glob(f"packs/Microsoft.NETCore.App.Ref/{version}.*"))
     if not packs:
         raise MissingCompilerError(DOTNET, SDK.package)
-    projects = _projects(folder)
     libraries = [
-        *_fetch(_packages(folder, projects), version, workshop),
+        *_fetch(wanted, version, workshop),
         *(
             each.place(path.text or "")
             for each in projects
@@ -193,9 +193,8 @@ def _projects(folder: Path) -> list[_Project]:
     ):
         choice = (list(filter(fits, choice)) if choice[1:] else []) or choice
     if choice[1:]:
-        raise RefusalError(
-            f"It is not plain which of {listed([quoted(each.file) for each in choice[:5]])} is the bot. Hand in one."
-        )
+        names = listed([quoted(each.file) for each in choice[:5]])
+        raise RefusalError(f"It is not plain which of {names} is the bot. Hand in one.")
     for project in choice:  # which grows
         for file in (
             project.place(each.get("Include", "")) for each in project.root.iter("ProjectReference")

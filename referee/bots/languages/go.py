@@ -42,10 +42,8 @@ _MODULE = f"{_PATH} {_VERSION}"
 
 
 def _supply(folder: Path, workshop: Workshop) -> None:
+    lines = [] if (folder / "vendor" / "modules.txt").exists() else _requirements(folder)
     _compile_standard_library(workshop)
-    if (folder / "vendor" / "modules.txt").exists():
-        return
-    lines = _requirements(folder)
     if not (required := [rest.split()[0] for verb, rest in lines if verb == "require"]):
         return
     project = {

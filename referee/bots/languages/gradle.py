@@ -92,12 +92,9 @@ class _Reader:
         ):
             self.project.main = self.project.main or found[1]
         elif found := re.fullmatch(rf"(?:val |var |def |String |ext\.)?(\w+) ?= ?{_TEXT}", text):
-            if self._values.setdefault(found[1], found[2][:100]) != found[2] or heads not in (
-                (),
-                ("ext",),
-                ("dependencies",),
-            ):
-                self._values[found[1]] = "$"  # which it would be is not plain
+            name, value = found[1], found[2][:100]
+            is_plain = self._values.get(name, value) == value and heads in ((), ("ext",), ("dependencies",))
+            self._values[name] = value if is_plain else "$"
 
     def _dependency(self, text: str) -> None:
         if re.match(r"test[A-Z]\w*[ (]", text):
@@ -153,7 +150,7 @@ class _Reader:
 
     def _computed(self, statement: str) -> RefusalError:
         return RefusalError(
-            f"{self._file} computes its dependencies, in {quoted(statement, 100)}, but no Gradle script is run. "
+            f"{self._file} computes its dependencies, in {quoted(statement, 100)}, and is never run. "
             'Write each as implementation("group:name:version"), or hand in a jar that holds its libraries.'
         )
 

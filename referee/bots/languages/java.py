@@ -49,7 +49,7 @@ LANGUAGE = Language(
     ),
     lone_name=_lone_name,
     advice={
-        "unmappable character": "That file is not saved as UTF-8. Choose that encoding in your editor, and save it.",
+        "unmappable character": "That file is not in UTF-8. Choose that in your editor, and save it again.",
         r"error: package \S+ does not exist": (
             "If that is a library, list it in pom.xml or build.gradle, or put its jar in a folder called lib."
         ),

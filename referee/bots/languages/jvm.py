@@ -54,11 +54,13 @@ _NAME, _VERSION = r"\w[\w.-]{0,200}", r"[\w\[(][\w.,+\[\]()-]{0,100}"
 _IS_CENTRAL = re.compile(r"https?://repo(1\.maven|\.maven\.apache)\.org/maven2/?")
 # Of the plugins that have Maven resolve a class path, this one is a tenth the size of the dependency plugin.
 _FETCH = (
-    "mvn --batch-mode --quiet -s ../settings.xml -gs ../settings.xml org.codehaus.mojo:exec-maven-plugin:3.5.1:exec "
-    "-Dexec.executable=sh '-Dexec.args=../copy.sh %classpath'"
+    "mvn --batch-mode --quiet -s ../settings.xml -gs ../settings.xml "
+    "org.codehaus.mojo:exec-maven-plugin:3.5.1:exec -Dexec.executable=sh '-Dexec.args=../copy.sh %classpath'"
 )
 _COPY = f"""mkdir {_FETCHED}; IFS=:; n=0
-for jar in $1; do case $jar in */.m2/*.jar) n=$((n + 1)); cp "$jar" "{_FETCHED}/$n-${{jar##*/}}" || exit; esac; done
+for jar in $1; do
+    case $jar in */.m2/*.jar) n=$((n + 1)); cp "$jar" "{_FETCHED}/$n-${{jar##*/}}" || exit; esac
+done
 """
 # As the mirror of all, the registry also stands in for any that a library names.
 _SETTINGS = (
@@ -195,7 +197,8 @@ def _as_xml(artifacts: Sequence[Artifact]) -> str:
         parts |= {"type": "pom", "scope": "import"} if each.is_bill else {"classifier": each.classifier}
         return "".join(f"<{tag}>{text}</{tag}>" for tag, text in parts.items() if text)
 
-    return f"<dependencies>{''.join(f'<dependency>{element(each)}</dependency>' for each in artifacts)}</dependencies>"
+    elements = "".join(f"<dependency>{element(each)}</dependency>" for each in artifacts)
+    return f"<dependencies>{elements}</dependencies>"
 
 
 def main_classes(

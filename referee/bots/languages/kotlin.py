@@ -17,6 +17,6 @@ LANGUAGE = Language(
     recipes=(Recipe(java.as_an_ide_would, usual="kotlinc", asked_by="kotlinc", loose=_sources),),
     lone_name=lambda file: "Bot.kt",
     advice={
-        "incompatible version of Kotlin": "A library is for a newer Kotlin than this host has. Use an older one."
+        "incompatible version of Kotlin": "A library needs a newer Kotlin than this host has. Use an older."
     },
 )

@@ -233,6 +233,15 @@ def _programs(product: Path, made: Sequence[str], start: Sequence[str], main: st
     }
 
 
+def _compiled(folder: Path) -> list[str]:
+    """Where its author's tsc has written, if the build will write there again."""
+    files = [folder / "tsconfig.json", folder / _PACKAGE]
+    settings, package = (text_of(file) if file.is_file() else "" for file in files)
+    found = re.search(r'(?m)^[^/\n]{0,200}"outDir": *"(?:\./)?(\w[\w-]{0,50})/?"', settings)
+    is_source = not found or any(name.startswith(f"{found[1]}/") for name in _typescript(folder))
+    return [found[1]] if found and not is_source and re.search(r'"build": *"tsc"', package) else []
+
+
 LANGUAGE = Language(
     compilers={"TypeScript and npm's packages": NPM},
     suffixes=(*_JAVASCRIPT, *_TYPESCRIPT),
@@ -254,6 +263,7 @@ LANGUAGE = Language(
     environment={f"npm_config_{name}": "false" for name in ("audit", "fund", "update_notifier")}
     | {"npm_config_globalconfig": "{scratch}/no-npmrc"},
     advice={r"\btsc: not found": "Run `npm install --save-dev typescript`, so that package.json lists it."},
+    leftovers=_compiled,
     intermediates=tuple(
         f"{_MODULES}/{name}"
         for name in ("typescript", "@typescript", "@types", "esbuild", "@esbuild", ".bin")

@@ -226,8 +226,8 @@ LANGUAGE = Language(
     registry=CRATES,
     environment={"CARGO_NET_OFFLINE": "true", "CARGO_BUILD_JOBS": "1"},
     advice={
-        "offline mode|--offline": "Leave out the vendor and .cargo folders, and the league fetches its crates.",
-        "unresolved module or unlinked crate|undeclared crate": "List each crate that it uses in a Cargo.toml.",
+        "offline mode|--offline": "Leave out vendor and .cargo, and the league fetches its crates.",
+        "unlinked crate|undeclared crate": "List each crate that it uses in a Cargo.toml.",
     },
     host_parts=(
         HostPart(

@@ -165,10 +165,9 @@ def _step_into(folder: Path, scratch: Path, store: Path, notes: list[str]) -> Pa
     is_wrapping = len(inside) == len(folders) == 1 and any(folder.rglob(MANIFEST))
     is_source = not is_wrapping and holds_source(folder)
     if is_source and not described:
-        if not (project := project_within(folder)):
-            return folder
-        notes += left_out(path for path in (*extras, *inside) if path != project)
-        return project
+        project = project_within(folder)
+        notes += left_out(path for path in (*extras, *inside) if project and path != project)
+        return project or folder
 
     notes += left_out(extras)
     programs = [] if is_source else [file for file in files if _is_program(file)]

@@ -48,6 +48,7 @@ class Layout:
     build: tuple[str, ...] = ()  # the entrant's own command that makes the bot of these files
     recipes: tuple[Recipe, ...] = ()  # or else the ways that are to be tried
     renamed: Mapping[str, str] = field(default_factory=dict)  # what the entrant calls a stored file
+    names_its_build: bool = False  # in bot.toml
 
     @property
     def is_source(self) -> bool:
@@ -70,7 +71,7 @@ def lay_out(submission: Path, folder: Path, scratch: Path, store: Path) -> Layou
     if not layout.name or (bot.is_file() and not is_named_by_file):
         whole = submission.stem.removesuffix(".tar") if is_file else Path(os.path.abspath(submission)).name
         layout = replace(layout, name=name_from_file(whole))
-    tidied = tidy(folder, () if layout.build else layout.command)
+    tidied = tidy(folder, () if layout.is_source else layout.command)
     return replace(layout, mended=_at_most_a_screen([*decided, *layout.mended, *tidied]))
 
 
@@ -129,12 +130,11 @@ def _from_folder(source: Path, folder: Path, store: Path) -> Layout:
     layout = Layout(manifest.name or "", manifest.run, manifest.dependencies, tuple(mended))
     if not for_build:
         return replace(layout, command=settle_command(manifest.run, folder, source))
-    recipes = (
-        sources.recipe_asked_by(manifest.build, folder) if manifest.build else sources.recipes_for(folder)
-    )
-    return replace(
-        layout, recipes=recipes, build=() if recipes else sources.settle_build(manifest.build, folder)
-    )
+    if not manifest.build:
+        return replace(layout, recipes=sources.recipes_for(folder))
+    recipes = sources.recipe_asked_by(manifest.build, folder)
+    build = () if recipes else sources.settle_build(manifest.build, folder)
+    return replace(layout, build=build, recipes=recipes, names_its_build=True)
 
 
 def _copy(

@@ -86,19 +86,26 @@ def project_within(folder: Path) -> Path | None:
     return inner if inner and is_folder and (projects_in(inner) or project_within(inner)) else None
 
 
-def unused_build_files(folder: Path, used: Sequence[Recipe] = ()) -> list[str]:
-    """A sentence for each that was not followed."""
+def unused_build_files(folder: Path, used: Sequence[Recipe] = (), *, is_told: bool = False) -> list[str]:
+    """A sentence for each that was not followed, unless `bot.toml` has told how to build."""
+    if is_told:
+        return []
     unknown = [path.name for pattern in _NOT_FOLLOWED for path in sorted(folder.glob(pattern))]
-    has_source = any(path.suffix in SOURCE_SUFFIXES for path in _own_files(folder))
     # A Makefile may have started the others' tools. Beside scripts alone, it has nothing to build.
-    is_by_make = bool(used) and used[-1].is_any_language
-    others = [each for each in RECIPES if each not in used and (has_source or not each.is_any_language)]
-    known = [
-        name for each in others for name in each.build_files(folder)[:1] if not (is_by_make and each.supply)
+    others = [
+        each
+        for each in RECIPES
+        if each not in used and not (used and used[-1].is_any_language and each.supply)
     ]
-    why = "another way to build it comes first" if used else "it is started as it is"
+    if not any(path.suffix in SOURCE_SUFFIXES for path in _own_files(folder)):
+        others = [each for each in others if not each.is_any_language]
+    why = "another way to build it comes first" if used else "the bot is started as it is"
     return [
-        *(f"{quoted(name)} is not used, as {why}." for name in known),
+        *(
+            f"{quoted(name)} is not used, as {why}."
+            for each in others
+            for name in each.build_files(folder)[:1]
+        ),
         *(f"{quoted(name)} is not used, as the league reads no such file." for name in unknown[:5]),
     ]
 

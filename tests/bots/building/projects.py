@@ -3,6 +3,8 @@
 import os
 import subprocess
 
+import nbformat
+
 from tests.bots.submitting import folder_of
 
 GSON = ("com.google.code.gson", "gson", "2.13.2")
@@ -117,7 +119,8 @@ def shell(folder, script):
 
 
 def edit(file, old, new):
-    assert old in (text := file.read_text())
+    text = file.read_text()
+    assert old in text
     file.write_text(text.replace(old, new))
 
 
@@ -177,6 +180,18 @@ def dotnet(folder):
     edit(folder / "Sharp/Sharp.csproj", "</Project>", f"{reference}</Project>")
     edit(folder / "Sharp/Sharp.csproj", "net10.0", "net8.0")
     return folder_of(folder, {"Sharp/Program.cs": CSHARP, "Sharp/obj/Debug/Old.cs": "not C#"})
+
+
+def notebook(folder):
+    playing = 'for line in sys.stdin:\n    print(first(json.loads(line)["legal_moves"]))'
+    cells = (
+        "%pip install more-itertools",
+        "import json, sys\nfrom more_itertools import first",
+        'print("durak ready")',
+        playing,
+    )
+    book = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
+    return folder_of(folder, {"Untitled.ipynb": nbformat.writes(book)})
 
 
 def cmake(folder):

@@ -131,7 +131,7 @@ def test_a_slip_in_the_command_is_the_entrants_and_a_missing_compiler_the_hosts(
     assert "no-such-cc: not found" in refusal(store, mine)
     direct = folder_of(mine.with_name("direct"), {"bot.toml": 'build = "no-such-cc bot.c"', "bot.c": ""})
     assert "neither a file of the bot nor a program of this host" in refusal(store, direct)
-    monkeypatch.setattr("referee.bots.build.KNOWN_TOOLS", ("no-such-cc",))
+    monkeypatch.setattr("referee.bots.building.build.KNOWN_TOOLS", ("no-such-cc",))
     for submission in (mine, direct):
         with pytest.raises(HostError, match='needs "no-such-cc", which is not installed'):
             store.add(submission)

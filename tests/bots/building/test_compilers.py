@@ -9,10 +9,12 @@ from pathlib import Path
 import pytest
 
 from referee.api import HostError, Isolation
-from referee.bots.build import find_compiler, find_toolchains
+from referee.bots.building.tools import find_tool
+from referee.bots.languages import COMPILERS
 from referee.bots.policy import Builder
 from referee.web.site.pages import machine
-from tests.bots.submitting import ECHO, file_of, folder_of, printed, refusal, stored_names
+from tests.bots.building.projects import shell
+from tests.bots.submitting import ECHO, file_of, folder_of, printed, refusal, stored_names, zip_of
 from tests.command import referee_json
 
 pytestmark = pytest.mark.toolchains
@@ -27,6 +29,13 @@ JAVA = (
 )
 GO = 'package main\nfunc main() { print("hello") }\n'
 RUST = '#![allow(unused)]\nfn main() { print!("hello"); }\n'
+OLD_PROJECT = """<Project ToolsVersion="15.0" xmlns="http://schemas.microsoft.com/developer/msbuild/2003">
+<PropertyGroup><OutputType>Exe</OutputType><TargetFrameworkVersion>v4.7.2</TargetFrameworkVersion></PropertyGroup>
+<ItemGroup><Compile Include="Program.cs" />
+<Content Include="word.txt"><CopyToOutputDirectory>Always</CopyToOutputDirectory></Content></ItemGroup></Project>"""
+OLD_PROGRAM = (
+    'class P { static void Main() { System.Console.Write(System.IO.File.ReadAllText("word.txt")); } }'
+)
 PACKAGE = '[package]\nname = "{}"\nversion = "1.0.0"\nedition = "2021"\n'
 CARGO = {
     "Cargo.toml": PACKAGE.format("sharp") + '[dependencies]\nwords = "1"\n',
@@ -88,16 +97,98 @@ def test_a_folder_is_built_as_its_author_would_whatever_they_had_built_before(
 @pytest.mark.parametrize(
     ("files", "advice"),
     [
-        (CARGO, "Run `cargo vendor`"),
-        (MODULE, "Run `go mod vendor`"),
+        ({"main.go": MODULE["main.go"]}, "Run `go mod tidy`"),
+        ({"Sharp.java": f"// f\xfcr\n{JAVA}".encode("cp1252")}, "not in UTF-8. Choose that in your editor"),
+        ({"Sharp.java": JAVA.replace(";", "; import org.json.*;", 1)}, "put its jar in a folder called lib"),
+        ({"a.c": "oops", "meson.build": ""}, '"meson.build" is not used'),
+        (
+            {"a.c": "#include <fmt.h>", "CMakeLists.txt": "project(a C)\nfind_package(nothing REQUIRED)"},
+            "This host lacks a library",
+        ),
         ({"a.c": C, "b.go": GO}, "Add a bot.toml that says so"),
         ({"a.c": C, "b.c": C, "Makefile": "all: a b\n"}, 'several programs: "a", "b"'),
         ({"a.c": C, "Makefile": "all: a.o\n"}, "made no program"),
-        ({"a.c": C, "obj/a.o": "", "Makefile": "all:\n\tcc -c -o obj/a.o a.c\n"}, "`mkdir -p`"),
     ],
 )
 def test_a_folder_that_cannot_be_built_is_told_what_to_add(store, tmp_path, files, advice):
     assert advice in refusal(store, folder_of(tmp_path / "mine", files))
+
+
+@pytest.mark.parametrize(
+    ("files", "told"),
+    [
+        (
+            {"a.c": C, "Makefile": "all:\n\tcc -c -o obj/a.o a.c\n\tcc -o bin/a obj/a.o\n"},
+            ['empty folder "obj", which was made', 'empty folder "bin"', "started by: ./bin/a"],
+        ),
+        (
+            {"main.go": GO, "go.mod": "module a\ngo 1.18\n", "Makefile": "fmt:\n\tgofmt -l .\n"},
+            ['"Makefile" made no bot', '"go.mod" was built with go'],
+        ),
+        ({"src/a.c": '#include "a.h"', "include/a.h": C, "build.sh": ""}, ['"build.sh" is not used']),
+        (
+            {
+                "README.md": "",
+                "mine/CMakeLists.txt": "project(a C)\nadd_executable(a cards/a.c)",
+                "mine/cards/a.c": C,
+            },
+            ['"CMakeLists.txt" was built with cmake'],
+        ),
+        (
+            {"Main.java": JAVA.replace("Sharp", "Main"), "Deck.java": JAVA.replace("Sharp", "Deck")},
+            ["started by: java -cp classes club.Main"],
+        ),
+        (
+            {"bot.toml": 'name = "named"', "Program.cs": 'Console.Write("hello");'},
+            ["Its source was built with dotnet"],
+        ),
+        (
+            {
+                "Old/Old.csproj": OLD_PROJECT,
+                "Old/Program.cs": OLD_PROGRAM,
+                "Old/Unlisted.cs": "not C#",
+                "Old/word.txt": "hello",
+            },
+            ['"Old/Old.csproj" was built'],
+        ),
+        ({"bot.ts": 'const word: string = "hello"; console.log(word);'}, ["by: node_modules/.bin/esbuild"]),
+        (
+            {
+                "package.json": '{"dependencies": {"words": "file:./words"}, "scripts": {"start": "node a hello"}}',
+                "a.js": 'require("words").say(process.argv[2])',
+                "words/index.js": "exports.say = console.log",
+            },
+            ["started by: node ./a.js hello"],
+        ),
+    ],
+    ids=[
+        "empty folders",
+        "idle Makefile",
+        "include",
+        "beside a README",
+        "two mains",
+        "C#",
+        ".NET Framework",
+        "TypeScript",
+        "own package",
+    ],
+)
+def test_what_a_class_hands_in_is_built_and_told_how(store, sandbox, tmp_path, files, told):
+    bot = store.add(folder_of(tmp_path / "mine", files))
+    assert printed(sandbox, store, bot).endswith("hello")
+    assert [words for words in told if words not in " ".join(bot.reading)] == []
+    assert store.add(zip_of(tmp_path / "mine.zip", files)).reading == bot.reading
+
+
+def test_java_from_an_ide_gets_its_jars_and_its_resources(store, sandbox, tmp_path):
+    tiny = "package tiny; public class Tiny { public static void say(Object o) { System.out.print(o); } }"
+    mine = folder_of(tmp_path / "mine", {"Tiny.java": tiny})
+    shell(mine, "javac -d . Tiny.java; mkdir lib; jar cf lib/tiny.jar tiny; rm -r tiny Tiny.java")
+    reading = 'new String(Sharp.class.getResourceAsStream("word.txt").readAllBytes())'
+    source = JAVA.replace('System.out.print("hello")', f"tiny.Tiny.say({reading})")
+    files = {"club/Sharp.java": source.replace("a) {", "a) throws Exception {"), "club/word.txt": "hello"}
+    folder_of(mine / "src", files | {"module-info.java": "module sharp {}"})
+    assert printed(sandbox, store, store.add(mine)).endswith("hello")
 
 
 def test_a_build_may_compile_a_generator_and_run_it(store, tmp_path):
@@ -135,14 +226,23 @@ def test_the_leagues_secret_cannot_be_included(store, sandbox, tmp_path):
 
 def test_compilers_are_found_off_the_path_and_open_only_their_own_folders(monkeypatch):
     monkeypatch.setenv("PATH", "/nowhere")
-    toolchains = find_toolchains()
-    assert [each.executable.name for each in toolchains] == ["go", "rustc", "javac"]
-    for private in (Path.home() / ".cargo/credentials.toml", Path.home() / ".rustup/settings.toml"):
+    toolchains = [
+        find_tool(COMPILERS[name]) for name in ("Go", "Rust", "Java", "Maven's and Gradle's libraries")
+    ]
+    assert [each.executable.name for each in toolchains] == ["go", "rustc", "javac", "mvn"]
+    for private in (
+        Path.home() / ".cargo/credentials.toml",
+        Path.home() / ".rustup/settings.toml",
+        Path("/etc/maven/settings.xml"),
+    ):
         assert not [path for each in toolchains for path in each.readable if private.is_relative_to(path)]
 
 
 def test_a_jdk_of_sdkman_builds_and_a_league_inside_it_is_refused(store, sandbox, tmp_path, monkeypatch):
-    installed, jdk = find_compiler("javac").executable.parent.parent, tmp_path / "sdkman/candidates/java/17"
+    installed, jdk = (
+        find_tool(COMPILERS["Java"]).executable.parent.parent,
+        tmp_path / "sdkman/candidates/java/17",
+    )
     shutil.copytree(installed / "bin", jdk / "bin")
     shutil.copytree(installed / "lib", jdk / "lib", symlinks=True, copy_function=_link_or_copy)
     (jdk / "conf").symlink_to(installed / "conf")
@@ -150,7 +250,7 @@ def test_a_jdk_of_sdkman_builds_and_a_league_inside_it_is_refused(store, sandbox
     monkeypatch.setenv("SDKMAN_DIR", str(tmp_path / "sdkman"))
     monkeypatch.setenv("PATH", "/nowhere")
     monkeypatch.delenv("JAVA_HOME", raising=False)
-    assert find_compiler("javac").executable == jdk / "bin/javac"
+    assert find_tool(COMPILERS["Java"]).executable == jdk / "bin/javac"
     source = file_of(tmp_path / "Sharp.java", JAVA)
     with pytest.raises(HostError, match="Bots could read"):
         store.add(source, builder=Builder(private=jdk / "league"))
@@ -160,7 +260,7 @@ def test_a_jdk_of_sdkman_builds_and_a_league_inside_it_is_refused(store, sandbox
 def test_doctor_and_the_site_list_what_this_host_builds_and_runs(tmp_path):
     report = referee_json("doctor", cwd=tmp_path)
     builds = {each["language"]: each["compiler"] for each in report["builds"]}
-    assert list(builds) == ["C", "C++", "Go", "Rust", "Java", "Makefiles"]
+    assert {"C", "C++", "CMake", "C#", "Go", "Rust", "Java", "Kotlin", "Makefiles"} < set(builds)
     assert all(re.fullmatch(r"\S+ \d[\d.]*", compiler) for compiler in builds.values())
     assert {"Java", "Node.js", "Perl"} < {each["name"] for each in report["runs"]}
     assert machine(())["Builds Rust"] == builds["Rust"]

@@ -31,6 +31,7 @@ READINGS = {
         r'"app/build.gradle.kts" was built with kotlinc [\d.]+, javac ',
         "java -cp 'classes:fetched/*' org.example.AppKt",
     ),
+    "notebook": (r"It gets more_itertools-", "python3 ./bot.py"),
     "go": (r'"go.mod" was built with go .* go registry, by: go build', "./bot"),
     "cargo": (
         r'"Cargo.toml" was built with rustc .* cargo registry, by: cargo build',

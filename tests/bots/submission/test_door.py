@@ -235,14 +235,15 @@ def test_no_bot_is_looked_for_among_a_leagues_secrets(store, tmp_path):
 @pytest.mark.parametrize("pack", [zip_of, folder_of])
 def test_a_java_project_is_built_in_its_own_folder_and_not_in_the_one_around_it(tmp_path, pack):
     sent = pack(tmp_path / "sent", within("mine", {"src/Bot.java": "class Bot {}", "weights.txt": "1"}))
-    layout = lay_out(sent, tmp_path / "files", tmp_path / "scratch", tmp_path)
-    assert (layout.build[-1], (tmp_path / "files/weights.txt").exists()) == ("src/Bot.java", True)
+    assert lay_out(sent, tmp_path / "files", tmp_path / "scratch", tmp_path).is_source
+    assert sorted(os.listdir(tmp_path / "files")) == ["src", "weights.txt"]
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 def test_a_java_file_is_named_after_its_class_whatever_ends_its_lines(tmp_path, ending):
     sent = file_of(tmp_path / "x.java", f"// mine{ending}public class Shark {{}}")
-    assert lay_out(sent, tmp_path / "files", tmp_path / "scratch", tmp_path).build[-1] == "Shark.java"
+    assert lay_out(sent, tmp_path / "files", tmp_path / "scratch", tmp_path).is_source
+    assert os.listdir(tmp_path / "files") == ["Shark.java"]
 
 
 def test_archives_lie_no_more_than_three_deep(store, tmp_path):

@@ -50,8 +50,7 @@ def test_a_lone_file_is_named_after_itself_but_its_name_is_not_in_the_digest(sto
     ("name", "content", "cause"),
     [
         ("bot.py", "", "empty file"),
-        ("Bot.kt", "fun main() {}", "not built yet"),
-        ("bot.ts", "export {}", "not built yet"),
+        ("Bot.hs", "main = pure ()", "not built yet"),
         ("bot.ipynb", "{}", "notebook"),
         ("bot", "version https://git-lfs.github.com/spec/v1", "Git LFS pointer"),
         ("essay.pdf", "%PDF", "not a program"),
