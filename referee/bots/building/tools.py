@@ -8,7 +8,6 @@ from pathlib import Path
 
 from referee.bots.languages import COMPILERS
 from referee.bots.languages.description import Tool
-from referee.bots.runtime.executables import JAVA, NODE
 from referee.bots.runtime.host import SYSTEM_PATH, Runtime, find_runtime, version_of
 
 
@@ -30,17 +29,17 @@ def find_tool(tool: Tool, installed: Sequence[Path] = ()) -> Runtime | None:
     return None
 
 
-def tool_version(tool: Tool, found: Runtime, installed: Sequence[Path] = ()) -> str:
-    """With its name. Some are scripts, which must find their runtime."""
-    runtimes = filter(None, (find_runtime(name, installed) for name in (JAVA, NODE)))
-    path = ":".join((*(str(each.executable.parent) for each in runtimes), *SYSTEM_PATH))
-    return f"{tool.name} {version_of(found, tool.version_option, {'PATH': path}) or ''}".strip()
+def tool_version(tool: Tool, found: Runtime) -> str:
+    """With its name."""
+    how = tool.version
+    number = how(found.executable.resolve()) if callable(how) else version_of(found, how)
+    return f"{tool.name} {number or ''}".strip()
 
 
 def compiler_versions(installed: Sequence[Path] = ()) -> dict[str, str | None]:
     """For each language and kind of project, what builds it here. None if nothing does."""
     return {
-        title: tool_version(tool, found, installed) if (found := find_tool(tool, installed)) else None
+        title: tool_version(tool, found) if (found := find_tool(tool, installed)) else None
         for title, tool in COMPILERS.items()
     }
 

@@ -149,7 +149,7 @@ class Workshop:
 
     def version(self, tool: Tool) -> str:
         if tool not in self._versions:
-            self._versions[tool] = tool_version(tool, self.require(tool), self._installed)
+            self._versions[tool] = tool_version(tool, self.require(tool))
         return self._versions[tool]
 
     def require(self, tool: Tool) -> Runtime:

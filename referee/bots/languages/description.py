@@ -37,7 +37,8 @@ class Tool:
     """A program of the host. With neither `parts` nor `beside`, it is among the system's files."""
 
     name: str
-    version_option: str = "--version"
+    # The option that prints it. For a tool that is slow to start, a function that reads it from its files.
+    version: str | Callable[[Path], str | None] = "--version"
     package: str = "it"  # what to install
     places: tuple[str, ...] = ()  # where it may be, besides on PATH
     question: Command = ()  # makes it print its home. Otherwise that is the folder above its own

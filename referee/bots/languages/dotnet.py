@@ -38,7 +38,14 @@ from referee.bots.languages.description import (
 from referee.bots.policy import MissingCompilerError
 from referee.bots.runtime.executables import DOTNET
 
-SDK = Tool(DOTNET, package="the .NET SDK", beside=DOTNET)
+
+def _newest_sdk(dotnet: Path) -> str | None:
+    releases = (compiler.parents[2].name for compiler in dotnet.parent.glob(f"sdk/*/{_COMPILER}"))
+    return max(releases, key=lambda name: [*map(int, re.findall(r"\d+", name))], default=None)
+
+
+_COMPILER = "Roslyn/bincore/csc.dll"
+SDK = Tool(DOTNET, _newest_sdk, package="the .NET SDK", beside=DOTNET)
 NUGET = Registry("nuget", "https://api.nuget.org/v3", r"\.nupkg$", "index.json")
 
 _PROJECTS = ("*.csproj", "*/*.csproj", "src/*/*.csproj")
@@ -111,10 +118,8 @@ class _Project:
 
 def _plan(folder: Path, workshop: Workshop) -> Plan:
     wanted = _packages(folder, projects := _projects(folder))
-    home, release = (
-        workshop.require(SDK).executable.resolve().parent,
-        workshop.version(SDK).removeprefix("dotnet").strip(),
-    )
+    dotnet = workshop.require(SDK).executable.resolve()
+    home, release = dotnet.parent, _newest_sdk(dotnet) or ""
     version = ".".join(release.split(".")[:2])
     packs = sorted(home.glob(f"packs/Microsoft.NETCore.App.Ref/{version}.*"))
     if not packs:
@@ -153,7 +158,7 @@ def _plan(folder: Path, workshop: Workshop) -> Plan:
         for path, copy in copies
         if path != copy
     ]
-    compiler = shlex.join([DOTNET, str(home / "sdk" / release / "Roslyn/bincore/csc.dll"), *options])
+    compiler = shlex.join([DOTNET, str(home / "sdk" / release / _COMPILER), *options])
     script.append(f'exec {compiler} {_OPTIONS} -pathmap:"$PWD"=. -out:bot.dll ../usings.cs "$@"')
     runtime = {
         "tfm": f"net{version}",

@@ -7,9 +7,11 @@ for a project of the referee's, and the compilers are run directly.
 import re
 import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from zipfile import BadZipFile, ZipFile
 
 from referee.base.errors import RefusalError
 from referee.base.limits import MIB
@@ -31,16 +33,28 @@ from referee.bots.languages.description import (
 from referee.bots.runtime.executables import JAVA
 from referee.bots.submission.unpacking import start_of
 
+
+def _version_in(jar: str, tool: Path) -> str | None:
+    with (
+        suppress(OSError, BadZipFile, KeyError, StopIteration),
+        ZipFile(next(tool.parents[1].glob(f"lib/{jar}"))) as file,
+    ):
+        found = re.search(rb"Implementation-Version: ([\d.]+)", file.read("META-INF/MANIFEST.MF"))
+        return found[1].decode() if found else None
+    return None
+
+
 # That of the Java which will run the bot, since an older one refuses the classes of a newer.
 JAVAC = Tool("javac", "-version", "a JDK, as the Java that runs bots", beside=JAVA)
 KOTLINC = Tool(
     "kotlinc",
-    "-version",
+    partial(_version_in, "kotlin-stdlib.jar"),
     places=("~/.sdkman/candidates/kotlin/current/bin",),
     parts=("lib/kotlin-compiler.jar", "lib", "bin"),
 )
 MAVEN = Tool(
     "mvn",
+    partial(_version_in, "maven-core-*.jar"),
     package="Maven",
     places=("~/.sdkman/candidates/maven/current/bin",),
     parts=("bin/m2.conf", "bin", "boot", "lib", "conf/logging", "conf/toolchains.xml"),  # not its logins

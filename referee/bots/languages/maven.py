@@ -115,7 +115,7 @@ def _plan(folder: Path, workshop: Workshop) -> Plan:
 
 
 LANGUAGE = Language(
-    compilers={"Maven's and Gradle's libraries": jvm.MAVEN},
+    compilers={"Maven, Gradle": jvm.MAVEN},
     suffixes=jvm.SUFFIXES,
     recipes=(Recipe(_plan, (_POM,), "mvn package", r"mvnw?(\.cmd)?( .*)?", replaces=("target",)),),
     registry=jvm.CENTRAL,

@@ -35,7 +35,13 @@ from referee.bots.languages.description import (
 from referee.bots.runtime.executables import NODE
 from referee.bots.submission.unpacking import text_of
 
-NPM = Tool("npm", beside=NODE, parts=("bin/npm-cli.js", "."))
+
+def _version(npm: Path) -> str | None:
+    about = npm.parents[1] / "package.json"
+    return json.loads(about.read_bytes()).get("version") if about.is_file() else None
+
+
+NPM = Tool("npm", _version, beside=NODE, parts=("bin/npm-cli.js", "."))
 REGISTRY = Registry("npm", "https://registry.npmjs.org", r"/-/.*\.tgz$")
 
 _PACKAGE, _LOCK, _MODULES = "package.json", "package-lock.json", "node_modules"
@@ -243,7 +249,7 @@ def _compiled(folder: Path) -> list[str]:
 
 
 LANGUAGE = Language(
-    compilers={"TypeScript and npm's packages": NPM},
+    compilers={"npm, TypeScript": NPM},
     suffixes=(*_JAVASCRIPT, *_TYPESCRIPT),
     recipes=(
         Recipe(

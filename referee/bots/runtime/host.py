@@ -14,7 +14,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
@@ -197,11 +197,9 @@ def interpreter_version(name: str, executable: Path) -> dict[str, str]:
     return {title: found for title, found in asked if found}
 
 
-def version_of(runtime: Runtime, option: str, environment: Mapping[str, str] | None = None) -> str | None:
+def version_of(runtime: Runtime, option: str) -> str | None:
     try:
-        done = subprocess.run(
-            [runtime.executable, option], capture_output=True, cwd="/", env=environment or {}, timeout=60
-        )
+        done = subprocess.run([runtime.executable, option], capture_output=True, cwd="/", env={}, timeout=60)
     except (OSError, subprocess.TimeoutExpired):
         return None
     found = re.search(rb'\d+(\.\d+)+|(?<=")\d+', done.stdout + done.stderr)

@@ -30,9 +30,11 @@ JAVA = (
 GO = 'package main\nfunc main() { print("hello") }\n'
 RUST = '#![allow(unused)]\nfn main() { print!("hello"); }\n'
 OLD_PROJECT = """<Project ToolsVersion="15.0" xmlns="http://schemas.microsoft.com/developer/msbuild/2003">
-<PropertyGroup><OutputType>Exe</OutputType><TargetFrameworkVersion>v4.7.2</TargetFrameworkVersion></PropertyGroup>
+<PropertyGroup><OutputType>Exe</OutputType><TargetFrameworkVersion>v4.7.2</TargetFrameworkVersion>
+</PropertyGroup>
 <ItemGroup><Compile Include="Program.cs" />
-<Content Include="word.txt"><CopyToOutputDirectory>Always</CopyToOutputDirectory></Content></ItemGroup></Project>"""
+<Content Include="word.txt"><CopyToOutputDirectory>Always</CopyToOutputDirectory></Content>
+</ItemGroup></Project>"""
 OLD_PROGRAM = (
     'class P { static void Main() { System.Console.Write(System.IO.File.ReadAllText("word.txt")); } }'
 )
@@ -107,7 +109,7 @@ def test_a_folder_is_built_as_its_author_would_whatever_they_had_built_before(
         ),
         ({"a.c": C, "b.go": GO}, "Add a bot.toml that says so"),
         ({"a.c": C, "b.c": C, "Makefile": "all: a b\n"}, 'several programs: "a", "b"'),
-        ({"a.c": C, "Makefile": "all: a.o\n"}, "made no program"),
+        ({"cards/a.c": C, "Makefile": "all: cards/a.o\n"}, "made no program"),
     ],
 )
 def test_a_folder_that_cannot_be_built_is_told_what_to_add(store, tmp_path, files, advice):
@@ -144,6 +146,7 @@ def test_a_folder_that_cannot_be_built_is_told_what_to_add(store, tmp_path, file
         ),
         (
             {
+                "Old.sln": "",
                 "Old/Old.csproj": OLD_PROJECT,
                 "Old/Program.cs": OLD_PROGRAM,
                 "Old/Unlisted.cs": "not C#",
@@ -154,7 +157,8 @@ def test_a_folder_that_cannot_be_built_is_told_what_to_add(store, tmp_path, file
         ({"bot.ts": 'const word: string = "hello"; console.log(word);'}, ["by: node_modules/.bin/esbuild"]),
         (
             {
-                "package.json": '{"dependencies": {"words": "file:./words"}, "scripts": {"start": "node a hello"}}',
+                "package.json": '{"dependencies": {"words": "file:./words"},'
+                '"scripts": {"start": "node a hello"}}',
                 "a.js": 'require("words").say(process.argv[2])',
                 "words/index.js": "exports.say = console.log",
             },
@@ -226,9 +230,7 @@ def test_the_leagues_secret_cannot_be_included(store, sandbox, tmp_path):
 
 def test_compilers_are_found_off_the_path_and_open_only_their_own_folders(monkeypatch):
     monkeypatch.setenv("PATH", "/nowhere")
-    toolchains = [
-        find_tool(COMPILERS[name]) for name in ("Go", "Rust", "Java", "Maven's and Gradle's libraries")
-    ]
+    toolchains = [find_tool(COMPILERS[name]) for name in ("Go", "Rust", "Java", "Maven, Gradle")]
     assert [each.executable.name for each in toolchains] == ["go", "rustc", "javac", "mvn"]
     for private in (
         Path.home() / ".cargo/credentials.toml",
