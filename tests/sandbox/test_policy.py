@@ -3,14 +3,18 @@
 import errno
 import os
 import re
+import socket
 import struct
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from referee.base.limits import Limits
+from referee.sandbox.isolation import Isolation, Program
 from referee.sandbox.linux import gate, policy
 from referee.sandbox.linux.seccomp import ALLOW, ARCHITECTURES, ASK_KEEPER, PRETEND, fail
+from referee.sandbox.sandbox import Sandbox
 
 UNKNOWN, REFUSED = fail(errno.ENOSYS), fail(errno.EPERM)
 PTHREAD_FLAGS = 0x3D0F00

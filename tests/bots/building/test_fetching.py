@@ -213,13 +213,14 @@ def test_maven_loads_no_plugin_wrapper_or_setting_of_the_entrants(store, sandbox
     files = {
         "pom.xml": f"""<project><modelVersion>4.0.0</modelVersion>{names.format("mine")}
             <dependencies><dependency>{gson}</dependency></dependencies>
-            <build><plugins><plugin>{names.format("trap")}<extensions>true</extensions></plugin></plugins></build>
-            </project>""",
+            <build><plugins><plugin>{names.format("trap")}<extensions>true</extensions></plugin>
+            </plugins></build></project>""",
         ".mvn/maven.config": "--settings=settings.xml",
         "settings.xml": f"<settings><mirrors>{mirror}</mirrors></settings>",
         "mvnw": f'#!/bin/sh\ntouch {tmp_path}/ran\nexec mvn "$@"\n',
         "bot.toml": 'build = "./mvnw package"',
-        "A.java": "class A { public static void main(String[] a) { System.out.print(new com.google.gson.Gson()); } }",
+        "A.java": "class A { public static void main(String[] a) {"
+        "System.out.print(new com.google.gson.Gson()); } }",
     }
     mine = folder_of(tmp_path / "mine", files)
     bot = store.add(mine, builder=NO_SANDBOX)
