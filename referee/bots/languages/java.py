@@ -4,28 +4,40 @@ import re
 from pathlib import Path
 
 from referee.bots.languages import jvm
-from referee.bots.languages.description import Language, Plan, Recipe, Workshop, loose_sources
+from referee.bots.languages.description import (
+    MAX_MODULES,
+    Language,
+    Plan,
+    Recipe,
+    Workshop,
+    inside,
+    loose_sources,
+)
 from referee.bots.submission.unpacking import text_of
 
 _PUBLIC_TYPE = re.compile(
-    r"^([ \t]*)public\s+(?:(?:final|abstract)\s+)*(?:class|record|enum|interface)\s+(\w{1,100})", re.MULTILINE
+    r"^([ \t]*)public\s+(?:(?:final|abstract|sealed)\s+)*(?:class|record|enum|interface)\s+(\w{1,100})",
+    re.MULTILINE,
 )
-# Where an IDE notes the class to start, or how its files are encoded.
+# Where an IDE notes the class to start, the folders of its source, or how its files are encoded.
 _NOTES = (
-    *("nbproject/project.properties", ".settings/org.eclipse.core.resources.prefs"),
+    *("nbproject/project.properties", ".settings/org.eclipse.core.resources.prefs", ".classpath", "*.iml"),
     *("META-INF/MANIFEST.MF", "src/META-INF/MANIFEST.MF"),
 )
+_MAIN = re.compile(r"(?m)^(?:main\.class=|Main-Class: )(\S+)")
+_ENCODING = re.compile(r"(?m)^(?:source\.encoding|encoding/<project>)=(\w[\w-]{0,40})$")
+_FOLDER = re.compile(r'(?:kind="src" path="|<sourceFolder url="file://\$MODULE_DIR\$/?)([^"]{0,200})"')
 
 
 def as_an_ide_would(folder: Path, workshop: Workshop) -> Plan:
     """Every jar is a library, and what lies beside the source can be read as a resource."""
-    noted = "\n".join(text_of(folder / name) for name in _NOTES if (folder / name).is_file())
-    main = re.search(r"(?m)^(?:main\.class=|Main-Class: )(\S+)", noted)
-    encoding = re.search(r"(?m)^(?:source\.encoding|encoding/<project>)=(\w[\w-]{0,40})$", noted)
+    files = [file for pattern in _NOTES for file in sorted(folder.glob(pattern))[:1] if file.is_file()]
+    noted = "\n".join(map(text_of, files))
+    marked = filter(None, (inside(folder, "", name) for name in _FOLDER.findall(noted)[:MAX_MODULES]))
     project = jvm.Project(
-        resources=["src", "res", "resources", "src/main/resources"],
-        main=main[1] if main else None,
-        encoding=encoding[1] if encoding else "UTF-8",
+        resources=["src", "res", "resources", "src/main/resources", *marked],
+        mains=_MAIN.findall(noted)[:1],
+        encoding=next(iter(_ENCODING.findall(noted)), "UTF-8"),
     )
     return jvm.plan(project, folder, workshop)
 

@@ -8,14 +8,14 @@ import re
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
 from referee.base.errors import RefusalError
 from referee.base.limits import MIB
-from referee.base.text import quoted
+from referee.base.text import listed, quoted
 from referee.bots.languages.description import (
     BOT,
     RELAY,
@@ -26,6 +26,7 @@ from referee.bots.languages.description import (
     Tool,
     Workshop,
     as_arguments,
+    in_turn,
     loose_sources,
     not_by_name,
     require_few,
@@ -61,6 +62,7 @@ MAVEN = Tool(
 )
 CENTRAL = Registry("maven", "https://repo.maven.apache.org/maven2", r"^(?!.*SNAPSHOT).*\.(jar|pom)(\.sha1)?$")
 SUFFIXES = (".java", ".kt")
+TAGS = ("groupId", "artifactId", "version", "classifier", "type", "scope")  # of an Artifact, in a pom
 
 _CLASSES, _FETCHED = "classes", "fetched"
 _PRODUCTS = {"build", "dist", "out", "target", "gradle", ".mvn"}  # a jar there is no library
@@ -81,9 +83,11 @@ _SETTINGS = (
     f"<settings><mirrors><mirror><id>league</id><mirrorOf>*</mirrorOf><url>{RELAY}</url></mirror></mirrors>"
     "</settings>"
 )
-_KOTLIN_HOME = 'lib="$(dirname "$(command -v kotlinc)")/../lib"'
+_IS_JUNIT_TEST = re.compile(rb"(?s)(?=.*import org\.junit\.).*@Test")  # an IDE keeps these among the source
+_KOTLIN, _SERIALIZER = "org.jetbrains.kotlin", "kotlinx-serialization-compiler-plugin.jar"
 # How a class file spells the name and the type of `main`.
 _MAIN, _ARGUMENTS = b"\x00\x04main", b"([Ljava/lang/String;)V"
+_IN_A_METHOD = b"\x00\x0fEnclosingMethod"  # a class that is declared within `main` spells them too
 
 
 @dataclass(frozen=True)
@@ -92,7 +96,22 @@ class Artifact:
     name: str
     version: str = ""  # empty leaves it to a bill of materials
     classifier: str = ""
-    is_bill: bool = False
+    type: str = ""
+    scope: str = ""
+
+    def checked(self, file: str) -> "Artifact":
+        """Only such text may be part of the project that fetches."""
+        names = (self.group, self.name, *filter(None, (self.classifier, self.type, self.scope)))
+        is_version = re.fullmatch(_VERSION, self.version or "1", re.ASCII) and not self.version.endswith("+")
+        if not (is_version and all(re.fullmatch(_NAME, each, re.ASCII) for each in names)):
+            shown = quoted(f"{self.group}:{self.name}:{self.version}", 100)
+            raise RefusalError(
+                f"{file}: {shown} is not a library's group, name and version. Write each of them out."
+            )
+        return self
+
+    def as_bill(self) -> "Artifact":
+        return replace(self, type="pom", scope="import")
 
 
 @dataclass
@@ -102,27 +121,17 @@ class Project:
     file: str = ""
     wanted: list[Artifact] = field(default_factory=list)
     managed: list[Artifact] = field(default_factory=list)  # versions, for what is wanted without one
-    roots: list[str] = field(default_factory=list)  # of its source. With none, that is anywhere
+    roots: list[str] = field(default_factory=list)  # of its source. If they hold none, that is anywhere
     resources: list[str] = field(default_factory=list)
-    main: str | None = None
+    mains: list[str] = field(default_factory=list)  # the classes that it says to start
     encoding: str = "UTF-8"
     notes: list[str] = field(default_factory=list)
 
-
-def artifact(
-    file: str, group: str, name: str, version: str = "", classifier: str = "", *, is_bill: bool = False
-) -> Artifact:
-    names = (group, name, classifier or "none")
-    if (
-        not all(re.fullmatch(_NAME, each, re.ASCII) for each in names)
-        or version.endswith("+")
-        or not re.fullmatch(_VERSION, version or "1", re.ASCII)
-    ):
-        raise RefusalError(
-            f"{file}: {quoted(f'{group}:{name}:{version}', 100)} is not a library's group, name and version. "
-            "Write each of them out."
-        )
-    return Artifact(group, name, version, classifier, is_bill)
+    def pass_over(self, file: str, plugins: Sequence[str], settings: Sequence[str]) -> None:
+        """Tell of what would have made a difference to its author's build."""
+        for names, sentence in ((plugins, "no plugin is run, so neither is"), (settings, "not followed:")):
+            if shown := [quoted(name) for name in dict.fromkeys(names)][:5]:
+                self.notes.append(f"{file}: {sentence} {listed(shown)}.")
 
 
 def require_central(file: str, address: str) -> None:
@@ -131,58 +140,60 @@ def require_central(file: str, address: str) -> None:
 
 
 def plan(project: Project, folder: Path, workshop: Workshop) -> Plan:
-    everything = [
-        name for name in loose_sources(folder, SUFFIXES, anywhere=True) if "module-info." not in name
-    ]
-    in_roots = [name for name in everything if name.startswith(tuple(f"{root}/" for root in project.roots))]
-    if not (files := as_arguments(in_roots or everything)):
-        raise RefusalError("It has no source but tests. Hand in the bot's own too.")
-    java, is_kotlin = (
-        [name for name in files if name.endswith(".java")],
-        any(name.endswith(".kt") for name in files),
-    )
-    tools = (*([KOTLINC] if is_kotlin else []), *([JAVAC] if java else []))
+    files = _sources(project, folder)
+    java = [name for name in files if name.endswith(".java")]
+    has_kotlin = files != java
+    tools = (*([KOTLINC] if has_kotlin else []), *([JAVAC] if java else []))
     for tool in tools:  # before anything is fetched in vain
         workshop.require(tool)
-    own, fetched = _own_jars(folder), _fetch(project, workshop)
+    own = _own_jars(folder)
+    fetched = _fetch_for_kotlin(project, workshop) if has_kotlin else _fetch(project, workshop)
     libraries = ":".join([*own, *fetched])
-    javac = ["javac", "-encoding", project.encoding, "-d", _CLASSES]
-    javac += ["-processorpath", libraries] if any("lombok" in name for name in (*own, *fetched)) else []
-    javac += (
-        ["-cp", ":".join(filter(None, (_CLASSES * is_kotlin, libraries)))] if libraries or is_kotlin else []
-    )
-    command = (
-        _with_kotlin(project, files, libraries, [*javac, *java] if java else [])
-        if is_kotlin
-        else (*javac, *java)
-    )
-    resources = [name for name in project.resources if (folder / name).is_dir()]
-    class_path = [*resources, *own, *([f"{_FETCHED}/*"] if fetched or is_kotlin else [])]
-    return Plan(
-        command, tools, tuple(project.notes), partial(main_classes, further=class_path, main=project.main)
-    )
+    steps: list[Command] = []
+    javac: Command = ("javac", "-encoding", project.encoding, "-d", _CLASSES)
+    if has_kotlin:
+        plugin = [f"-Xplugin=../{_SERIALIZER}"] if "kotlinx-serialization" in libraries else []
+        kotlinc = ("kotlinc", "-nowarn", "-d", _CLASSES, *plugin, "-cp", libraries, *files)
+        steps += [("sh", "../libraries.sh"), kotlinc]
+    if libraries:  # from Java 23, Lombok and its like run only if they are asked for
+        javac += ("-cp", f"{_CLASSES}:{libraries}", "-processorpath", libraries)
+    steps += [(*javac, *java)] if java else []
+    resources = [name for name in dict.fromkeys(project.resources) if (folder / name).is_dir()]
+    class_path = [*resources, *own, *([f"{_FETCHED}/*"] if fetched else [])]
+    programs = partial(main_classes, further=class_path, named=project.mains)
+    return Plan(in_turn(steps), tools, tuple(project.notes), programs)
 
 
-def _with_kotlin(project: Project, files: Sequence[str], libraries: str, javac: Sequence[str]) -> Command:
+def _sources(project: Project, folder: Path) -> list[str]:
+    """Beneath a root nothing is a test, not even a package that is so called."""
+    roots = tuple(f"{root}/" for root in project.roots)
+    paths = (path for path in sorted(folder.rglob("[!.]*")) if path.suffix in SUFFIXES and path.is_file())
+    names = [name for path in paths if (name := path.relative_to(folder).as_posix()).startswith(roots)]
+    if not names:
+        loose = as_arguments(loose_sources(folder, SUFFIXES, anywhere=True))
+        names = [name for name in loose if not _IS_JUNIT_TEST.match(start_of(folder / name, MIB))]
+    if not names:
+        raise RefusalError("It has no source but tests. Hand in the bot's own too.")
+    return as_arguments([name for name in names if "module-info." not in name])
+
+
+def _fetch_for_kotlin(project: Project, workshop: Workshop) -> list[str]:
     """Kotlin's own libraries are those of the compiler that is used, whichever version the project names."""
-    kotlinc = shlex.join(
-        ["kotlinc", "-nowarn", "-d", _CLASSES, *(["-cp", libraries] if libraries else []), *files]
-    )
-    if any("kotlinx-serialization" in each.name for each in project.wanted):
-        kotlinc += ' -Xplugin="$lib/kotlinx-serialization-compiler-plugin.jar"'
-    names = ["kotlin-stdlib", *{each.name for each in project.wanted} & {"kotlin-reflect"}]
-    copies = " ".join(f'"$lib/{name}.jar"' for name in names)
-    # The class path has the fetched folder before Java is compiled against it.
-    steps = [
-        kotlinc,
+    home = workshop.require(KOTLINC).executable.resolve().parents[1] / "lib"
+    asked = ["kotlin-stdlib", *(each.name for each in project.wanted if each.group == _KOTLIN)]
+    own = [name for name in dict.fromkeys(asked) if (home / f"{name}.jar").is_file()]
+    wanted = [each for each in project.wanted if each.name not in own]
+    managed = [each for each in project.managed if each.group != _KOTLIN]
+    fetched = _fetch(replace(project, wanted=wanted, managed=managed), workshop)
+    doubles = [jar for jar in fetched if any(f"-{name}-" in jar for name in own)]
+    script = [
+        shlex.join(["rm", "-f", *doubles]),
         f"mkdir -p {_FETCHED}",
-        f"rm -f {_FETCHED}/*-kotlin-stdlib*",
-        f"cp {copies} {_FETCHED}",
+        *(shlex.join(["cp", f"{home}/{name}.jar", _FETCHED]) for name in own),
+        shlex.join(["ln", "-s", f"{home}/{_SERIALIZER}", ".."]),
     ]
-    if javac:
-        at = javac.index("-cp") + 1
-        steps.append(shlex.join([*javac[:at], f"{javac[at]}:{_FETCHED}/*", *javac[at + 1 :]]))
-    return ("sh", "-c", f"{_KOTLIN_HOME}; {' && '.join(steps)}")
+    workshop.write({"libraries.sh": " && ".join(script)})
+    return [*(f"{_FETCHED}/{name}.jar" for name in own), *(jar for jar in fetched if jar not in doubles)]
 
 
 def _own_jars(folder: Path) -> list[str]:
@@ -191,7 +202,7 @@ def _own_jars(folder: Path) -> list[str]:
 
 
 def _fetch(project: Project, workshop: Workshop) -> list[str]:
-    wanted = [each for each in dict.fromkeys(project.wanted) if each.group != "org.jetbrains.kotlin"]
+    wanted = [*dict.fromkeys(project.wanted)]
     require_few([*wanted, *project.managed], project.file)
     if not wanted:
         return []
@@ -206,23 +217,21 @@ def _fetch(project: Project, workshop: Workshop) -> list[str]:
 
 
 def _as_xml(artifacts: Sequence[Artifact]) -> str:
-    def element(each: Artifact) -> str:
-        parts = {"groupId": each.group, "artifactId": each.name, "version": each.version}
-        parts |= {"type": "pom", "scope": "import"} if each.is_bill else {"classifier": each.classifier}
-        return "".join(f"<{tag}>{text}</{tag}>" for tag, text in parts.items() if text)
-
-    elements = "".join(f"<dependency>{element(each)}</dependency>" for each in artifacts)
-    return f"<dependencies>{elements}</dependencies>"
+    pairs = (zip(TAGS, astuple(each), strict=True) for each in artifacts)
+    texts = ("".join(f"<{tag}>{text}</{tag}>" for tag, text in each if text) for each in pairs)
+    return f"<dependencies>{''.join(f'<dependency>{text}</dependency>' for text in texts)}</dependencies>"
 
 
 def main_classes(
-    product: Path, made: Sequence[str], further: Sequence[str] = (), main: str | None = None
+    product: Path, made: Sequence[str], further: Sequence[str] = (), named: Sequence[str] = ()
 ) -> dict[str, Command]:
-    """`main` is the one that the project names. From Java 25 a `main` needs no arguments."""
-    classes = [name for name in made if name.endswith(".class") and _MAIN in start_of(product / name, MIB)]
-    classes = [name for name in classes if _ARGUMENTS in start_of(product / name, MIB)] or classes
-    commands = {name: _command(name, product, further) for name in classes}
-    return {name: command for name, command in commands.items() if command[-1] == main} or commands
+    """Those that the project has `named`, or else all. From Java 25 a `main` needs no arguments."""
+    classes = ((name, start_of(product / name, MIB)) for name in made if name.endswith(".class"))
+    mains = {name: _ARGUMENTS in code for name, code in classes if _MAIN in code and _IN_A_METHOD not in code}
+    commands = {name: _command(name, product, further) for name in mains}
+    chosen = {name: command for name, command in commands.items() if command[-1] in named}
+    with_arguments = {name: command for name, command in commands.items() if mains[name]}
+    return chosen or with_arguments or commands
 
 
 def _command(name: str, product: Path, further: Sequence[str]) -> Command:

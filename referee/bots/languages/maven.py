@@ -1,12 +1,13 @@
 """Maven: reads what a `pom.xml` and its modules depend on, and where their source is."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from referee.base.errors import RefusalError
-from referee.base.text import listed, printable, quoted
+from referee.base.text import printable, quoted
 from referee.bots.languages import jvm
 from referee.bots.languages.description import (
     MAX_MODULES,
@@ -17,12 +18,20 @@ from referee.bots.languages.description import (
     inside,
     not_by_name,
     read_xml,
+    require_few,
 )
 
 _POM = "pom.xml"
-_MOST_LENGTH = 500
-# These only compile, test, pack or start, which the league does in its own way.
-_USUAL_PLUGINS = re.compile(r"maven-(?!antrun).*|(exec|kotlin|jacoco|spotless)-maven-plugin")
+_MOST_LENGTH, _MOST_PROPERTIES = 500, 16
+_ENCODING = re.compile(r"\w[\w-]{0,40}")
+# These plugins only compile, test, pack or start, which the league does in its own way.
+_USUAL = re.compile(r"maven-(?!antrun).*|(exec|kotlin|jacoco|spotless)-maven-plugin")
+_NOT_FOLLOWED = (
+    *("profiles/profile/dependencies", "dependencies/dependency/exclusions"),
+    *("build/resources/resource/filtering[.='true']", "build/resources/resource/targetPath"),
+    *(f"build/plugins//{tag}" for tag in ("compilerArgs", "arguments", "commandlineArgs", "systemProperty")),
+)
+_ROOTS = ("build/sourceDirectory", "build/plugins/plugin/executions/execution[id='compile']//sourceDir")
 
 
 class _Pom:
@@ -30,52 +39,66 @@ class _Pom:
         self.folder, self.base = folder, base
         self.file = printable(f"{base}/{_POM}".removeprefix("./"))
         self.root = read_xml(folder, f"{base}/{_POM}")
-        self.properties = above | {
-            each.tag: (each.text or "").strip() for each in self.root.iterfind("properties/*")
-        }
+        own = {each.tag: (each.text or "").strip() for each in self.root.iterfind("properties/*")}
         for tag in ("groupId", "artifactId", "version"):
-            self.properties[f"project.{tag}"] = (
-                self.root.findtext(tag) or self.root.findtext(f"parent/{tag}") or ""
-            ).strip()
-        self.properties |= {"project.basedir": ".", "basedir": "."}
+            own[f"project.parent.{tag}"] = inherited = self.root.findtext(f"parent/{tag}", "").strip()
+            own[f"project.{tag}"] = self.root.findtext(tag, inherited).strip()
+        self.properties = above | own | {"project.basedir": ".", "basedir": "."}
 
     def text(self, element: Element, path: str = ".") -> str:
-        text = (element.findtext(path) or "").strip()[:_MOST_LENGTH]
-        for _ in range(8):  # a property may name another, or itself
-            text = re.sub(
-                r"\$\{([^{}]*)\}", lambda found: self.properties.get(found[1], found[0])[:_MOST_LENGTH], text
-            )
-            text = text[:_MOST_LENGTH]
+        return self.fill((element.findtext(path) or "").strip()[:_MOST_LENGTH])
+
+    def fill(self, text: str) -> str:
+        for _ in range(_MOST_PROPERTIES):  # a property may name another, or itself
+            if found := re.search(r"\$\{([^{}]*)\}", text):
+                value = self.properties.get(found[1], found[0])[:_MOST_LENGTH]
+                text = text.replace(found[0], value, 1)[:_MOST_LENGTH]
         return text
 
-    def texts(self, path: str) -> list[str]:
-        return [self.text(each) for each in self.root.findall(path)[:MAX_MODULES]]
+    def texts(self, *paths: str) -> list[str]:
+        return [self.text(each) for path in paths for each in self.root.findall(path)[:MAX_MODULES]]
 
-    def places(self, path: str, usual: tuple[str, ...] = ()) -> list[str]:
-        found = {text: inside(self.folder, self.base, text) for text in self.texts(path) or usual}
-        for text in (text for text, place in found.items() if place is None):
-            raise RefusalError(
-                f"{self.file}: {quoted(text, 100)} lies outside the bot's folder. Hand that in too."
-            )
-        return list(filter(None, found.values()))
+    def places(self, texts: Sequence[str]) -> Iterator[str]:
+        for text in texts:
+            if (place := inside(self.folder, self.base, text)) is None:
+                shown = quoted(text, 100)
+                raise RefusalError(f"{self.file}: {shown} lies outside the bot's folder. Hand that in too.")
+            yield place
 
-    def artifacts(self, path: str, own: set[tuple[str, str]]) -> Iterator[jvm.Artifact]:
-        for each in self.root.iterfind(path):
-            group, name, scope = (self.text(each, tag) for tag in ("groupId", "artifactId", "scope"))
-            if scope == "system":  # the bot's own jars are found anyway
-                if inside(self.folder, self.base, place := self.text(each, "systemPath")) is None:
-                    raise not_by_name(self.file, name, place)
-            elif scope != "test" and (group, name) not in own:
-                rest = (self.text(each, "version"), self.text(each, "classifier"))
-                yield jvm.artifact(
-                    self.file, group, name, *rest, is_bill=scope == "import" or path == "parent"
-                )
+    def artifacts(self, path: str, own: set[tuple[str, ...]]) -> Iterator[jvm.Artifact]:
+        require_few(elements := self.root.findall(path), self.file)
+        for element in elements:
+            found = jvm.Artifact(*(self.text(element, tag) for tag in jvm.TAGS))
+            if found.scope == "system":  # the bot's own jars are found anyway
+                if inside(self.folder, self.base, place := self.text(element, "systemPath")) is None:
+                    raise not_by_name(self.file, found.name, place)
+            elif (found.group, found.name) not in own:  # Maven would not hand over what is "provided"
+                yield replace(found, scope=found.scope.replace("provided", "compile"))
+
+    def add_to(self, project: jvm.Project, own: set[tuple[str, ...]]) -> None:
+        for address in self.texts("repositories/repository/url"):
+            jvm.require_central(self.file, address)
+        wanted = self.artifacts("dependencies/dependency", own)
+        project.wanted += (each.checked(self.file) for each in wanted if each.scope != "test")
+        # Maven minds a version that it cannot make out only if the library is wanted.
+        managed = self.artifacts("dependencyManagement/dependencies/dependency", own)
+        project.managed += (each.checked(self.file) for each in managed if "${" not in each.version)
+        project.managed += (each.as_bill().checked(self.file) for each in self.artifacts("parent", own))
+        project.roots += self.places([*self.texts(*_ROOTS), "src/main/java", "src/main/kotlin"])
+        resources = self.texts("build/resources/resource/directory")
+        project.resources += self.places(resources or ["src/main/resources"])
+        project.mains += self.texts(".//mainClass", ".//Main-Class", "properties/exec.mainClass")
+        encodings = self.texts("properties/project.build.sourceEncoding")
+        project.encoding = next((each for each in encodings if _ENCODING.fullmatch(each)), project.encoding)
+        plugins = self.texts("build/plugins/plugin/artifactId")
+        settings = [path.partition("[")[0] for path in _NOT_FOLLOWED if self.root.find(path) is not None]
+        project.pass_over(self.file, [name for name in plugins if not _USUAL.fullmatch(name)], settings)
 
 
 def _poms(folder: Path) -> list[_Pom]:
     poms = [_Pom(folder, ".", {})]
     for pom in poms:  # which grows
-        for base in pom.places("modules/module"):
+        for base in pom.places(pom.texts("modules/module")):
             if len(poms) == MAX_MODULES:
                 raise RefusalError(f"It has more than {MAX_MODULES} modules. Leave some out.")
             if all(base != each.base for each in poms):
@@ -85,32 +108,9 @@ def _poms(folder: Path) -> list[_Pom]:
 
 def _plan(folder: Path, workshop: Workshop) -> Plan:
     poms, project = _poms(folder), jvm.Project(_POM)
-    own = {(pom.properties["project.groupId"], pom.properties["project.artifactId"]) for pom in poms}
+    own = {tuple(pom.fill(f"${{project.{tag}}}") for tag in jvm.TAGS[:2]) for pom in poms}
     for pom in poms:
-        for address in pom.texts("repositories/repository/url"):
-            jvm.require_central(pom.file, address)
-        project.wanted += pom.artifacts("dependencies/dependency", own)
-        project.managed += pom.artifacts("dependencyManagement/dependencies/dependency", own)
-        project.managed += pom.artifacts("parent", own)
-        project.roots += pom.places("build/sourceDirectory") + pom.places(
-            "-", ("src/main/java", "src/main/kotlin")
-        )
-        project.resources += pom.places("build/resources/resource/directory", ("src/main/resources",))
-        named = (*pom.texts(".//mainClass"), *pom.texts("properties/exec.mainClass"))
-        project.main = project.main or next(iter(named), None)
-        if re.fullmatch(r"\w[\w-]{0,40}", encoding := pom.properties.get("project.build.sourceEncoding", "")):
-            project.encoding = encoding
-        plugins = [
-            name
-            for name in pom.texts("build/plugins/plugin/artifactId")
-            if not _USUAL_PLUGINS.fullmatch(name)
-        ]
-        if plugins:
-            project.notes.append(
-                f"{pom.file}: no plugin is run, so neither is {listed(list(map(quoted, plugins[:5])))}."
-            )
-        if pom.root.find("profiles/profile/dependencies") is not None:
-            project.notes.append(f"{pom.file}: the dependencies in its profiles are not fetched.")
+        pom.add_to(project, own)
     return jvm.plan(project, folder, workshop)
 
 

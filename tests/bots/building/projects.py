@@ -21,13 +21,16 @@ public class App {
   }
 }
 """
-KOTLIN = """package org.example
-import com.google.gson.JsonParser
-fun main() {
-    println(Words.greeting())
-    generateSequence(::readLine).forEach {
-        println(JsonParser.parseString(it).asJsonObject["legal_moves"].asJsonArray[0].asString)
-    }
+KOTLIN = """package org.example.app
+import kotlinx.coroutines.runBlocking
+import kotlinx.serialization.Serializable
+import kotlinx.serialization.json.Json
+@Serializable class Request(val legal_moves: List<String>)
+val json = Json { ignoreUnknownKeys = true }
+fun main(args: Array<String>) = runBlocking {
+    kotlin.test.assertEquals("durak ready", org.example.Words.greeting())
+    println("durak ready")
+    generateSequence(::readLine).forEach { println(json.decodeFromString<Request>(it).legal_moves[0]) }
 }
 """
 WORDS = (
@@ -137,17 +140,17 @@ def maven(folder):
 
 
 def gradle(folder):
-    """With Kotlin and Java side by side, and the catalogue of versions that Gradle makes."""
-    shell(
-        folder, "gradle init --type kotlin-application --use-defaults --java-version 17 --no-daemon --offline"
-    )
-    edit(
-        folder / "gradle/libs.versions.toml", "[libraries]", f'[libraries]\ngoogle-gson = "{":".join(GSON)}"'
-    )
-    edit(folder / "app/build.gradle.kts", "libs.guava", "libs.google.gson")
-    folder_of(
-        folder / "app/src/main", {"kotlin/org/example/App.kt": KOTLIN, "java/org/example/Words.java": WORDS}
-    )
+    """In several modules, with Kotlin and Java side by side, and Gradle's catalogue of versions."""
+    options = "--split-project --use-defaults --java-version 17 --no-daemon --offline"
+    shell(folder, f"gradle init --type kotlin-application {options}")
+    listed = 'kotlinx-json = "org.jetbrains.kotlinx:kotlinx-serialization-json:1.7.3"'
+    edit(folder / "gradle/libs.versions.toml", "[libraries]", f"[libraries]\n{listed}")
+    more = ("libs.kotlinx.json", 'kotlin("test")', '"org.jetbrains.kotlinx:kotlinx-coroutines-core:1.9.0"')
+    lines = "".join(f"\n    implementation({each})" for each in more)
+    edit(folder / "app/build.gradle.kts", "dependencies {", "dependencies {" + lines)
+    edit(folder / "app/build.gradle.kts", 'mainClass = "org.example.app.AppKt"', "")
+    files = {"kotlin/org/example/app/App.kt": KOTLIN, "java/org/example/Words.java": WORDS}
+    folder_of(folder / "app/src/main", files)
     return folder
 
 

@@ -65,6 +65,10 @@ def csharp(items):
         (gradle("dependencies { implementation latest('club:cards') }"), "computes its"),
         (gradle("if (quick) { dependencies { implementation 'club:cards:1' } }"), "computes its"),
         (gradle("def v = '1'\nif (new) { v = '2' }\ndependencies { api \"club:cards:$v\" }"), "computes its"),
+        (gradle(";" * 30_001), "more than 30,000 parts"),
+        (gradle("dependencies {\n" + "api 'club:cards:1'\n" * 301), "more than 300 dependencies"),
+        (pom(f"<dependencies>{'<dependency/>' * 301}</dependencies>"), "more than 300 dependencies"),
+        (csharp('<None Include="*"/>' * 31), "more than 1,000 items, or 30 with a wildcard"),
         (gradle("apply from: 'more.gradle'"), "computes its"),
         (gradle("dependencies { implementation libs.cards }"), "computes its"),
         *(

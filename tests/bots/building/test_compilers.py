@@ -38,6 +38,27 @@ OLD_PROJECT = """<Project ToolsVersion="15.0" xmlns="http://schemas.microsoft.co
 OLD_PROGRAM = (
     'class P { static void Main() { System.Console.Write(System.IO.File.ReadAllText("word.txt")); } }'
 )
+SOLUTION = {
+    "Directory.Build.props": "<Project><PropertyGroup><ImplicitUsings>true</ImplicitUsings></PropertyGroup>"
+    "</Project>",
+    "Sharp/Sharp.csproj": """<Project Sdk="Microsoft.NET.Sdk">
+<PropertyGroup Condition="'$(Configuration)'=='Debug'"><DefineConstants>SLOW</DefineConstants></PropertyGroup>
+<PropertyGroup><StartupObject>P</StartupObject><DefineConstants>OWN</DefineConstants></PropertyGroup>
+<ItemGroup><EmbeddedResource Include="Data\\*.txt" /><Using Include="System.Console" Static="true" />
+<Compile Remove="*Old.cs" /><None Include="..\\all\\b.txt" Link="c.txt" CopyToOutputDirectory="Always" />
+</ItemGroup></Project>""",
+    "Sharp/Kept/NotOld.cs": """class Other { static void Main() {} }
+class P { static void Main() {
+#if OWN && NET8_0_OR_GREATER && !SLOW
+  var own = typeof(P).Assembly;
+  Write(new StreamReader(own.GetManifestResourceStream(own.GetName().Name + ".Data.a.txt")).ReadToEnd());
+  Write(File.ReadAllText("c.txt"));
+#endif
+} }""",
+    "Sharp/Old.cs": "not C#",
+    "Sharp/Data/a.txt": "hel",
+    "all/b.txt": "lo",
+}
 PACKAGE = '[package]\nname = "{}"\nversion = "1.0.0"\nedition = "2021"\n'
 CARGO = {
     "Cargo.toml": PACKAGE.format("sharp") + '[dependencies]\nwords = "1"\n',
@@ -141,7 +162,7 @@ def test_a_folder_that_cannot_be_built_is_told_what_to_add(store, tmp_path, file
             ["started by: java -cp classes club.Main"],
         ),
         (
-            {"bot.toml": 'name = "named"', "Program.cs": 'Console.Write("hello");'},
+            {"bot.toml": 'name = "named"', "Program.cs": 'Console.Write("hello");', "tests/A.cs": "not C#"},
             ["Its source was built with dotnet"],
         ),
         (
@@ -154,6 +175,7 @@ def test_a_folder_that_cannot_be_built_is_told_what_to_add(store, tmp_path, file
             },
             ['"Old/Old.csproj" was built'],
         ),
+        (SOLUTION, ["started by: dotnet Sharp.dll"]),
         ({"bot.ts": 'const word: string = "hello"; console.log(word);'}, ["by: node_modules/.bin/esbuild"]),
         (
             {
@@ -173,6 +195,7 @@ def test_a_folder_that_cannot_be_built_is_told_what_to_add(store, tmp_path, file
         "two mains",
         "C#",
         ".NET Framework",
+        "C# settings",
         "TypeScript",
         "own package",
     ],

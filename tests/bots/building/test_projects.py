@@ -29,7 +29,7 @@ READINGS = {
     "typescript": (r'"package.json" was built with .*, by: npm run --silent build', "node ./dist/index.js"),
     "gradle": (
         r'"app/build.gradle.kts" was built with kotlinc [\d.]+, javac ',
-        "java -cp 'classes:fetched/*' org.example.AppKt",
+        "java -cp 'classes:fetched/*' org.example.app.AppKt",
     ),
     "notebook": (r"It gets more_itertools-", "python3 ./bot.py"),
     "go": (r'"go.mod" was built with go .* go registry, by: go build', "./bot"),
@@ -37,7 +37,7 @@ READINGS = {
         r'"Cargo.toml" was built with rustc .* cargo registry, by: cargo build',
         "./target/release/cargo-bot",
     ),
-    "dotnet": (r'"Sharp/Sharp.csproj" was built with dotnet .* nuget registry', "dotnet bot.dll"),
+    "dotnet": (r'"Sharp/Sharp.csproj" was built with dotnet .* nuget registry', "dotnet Sharp.dll"),
 }
 NO_NETWORK = dict.fromkeys(("http_proxy", "https_proxy"), "none://")
 
