@@ -35,6 +35,7 @@ from referee.bots.languages.description import (
     speaks_to_us,
 )
 from referee.bots.runtime.executables import NODE
+from referee.bots.submission.manifest import MANIFEST, read_manifest
 from referee.bots.submission.unpacking import text_of
 
 
@@ -189,6 +190,8 @@ def _started(package: _Package) -> tuple[list[str], str, list[str]]:
 
 def _entry_to_bundle(folder: Path, package: _Package) -> str | None:
     """TypeScript that its author starts as it is, or for which no script says how it is built."""
+    if "build" in package.scripts and (folder / MANIFEST).is_file() and read_manifest(folder / MANIFEST).run:
+        return None  # that names what the script makes
     name = inside(folder, "", _started(package)[1] or package.main)
     if name and name.endswith(_TYPESCRIPT) and (folder / name).is_file():
         return name

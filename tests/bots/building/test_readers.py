@@ -167,6 +167,13 @@ def test_npm_start_keeps_its_options_and_arguments(tmp_path, start, command):
     assert reading.plan.notes == ()
 
 
+def test_the_build_script_is_run_for_a_bot_toml_that_names_what_it_makes(tmp_path):
+    files = npm(scripts={"start": "tsx a.ts", "build": "tsc"}) | {"a.ts": ""}
+    assert Reading(tmp_path, files).plan.command[0] == "node_modules/.bin/esbuild"
+    manifest = {"bot.toml": 'build = "npm run build"\nrun = "node dist/a.js"'}
+    assert Reading(tmp_path, manifest).plan.command == ("npm", "run", "--silent", "build")
+
+
 def test_tsc_gets_what_the_tests_beside_the_source_import(tmp_path):
     tools = dict.fromkeys(("vitest", "eslint", "@types/jest", "typescript"), "1")
     files = npm(scripts={"build": "tsc"}, devDependencies=tools, peerDependencies={"cards": "1"})
