@@ -16,13 +16,13 @@ from referee.bots.languages import SOURCE_SUFFIXES
 from referee.bots.record import sha256_of, stored_files
 from referee.bots.runtime.executables import INTERPRETERS
 from referee.bots.starters import sample_path
-from referee.bots.submission.sources import LIBRARY_FOLDERS
+from referee.bots.submission.sources import HEADERS, is_library
 from referee.league.entrants.entries import list_entries
 from referee.league.entrants.roster import read_roster
 from referee.league.league import League
 from referee.sandbox.isolation import ensure_hidden
 
-_CODE = {*INTERPRETERS, *SOURCE_SUFFIXES, ".h", ".hh", ".hpp"} - {".jar", ".wasm", ".pyz"}
+_CODE = {*INTERPRETERS, *SOURCE_SUFFIXES, *HEADERS} - {".jar", ".wasm", ".pyz"}
 _PACKAGING = re.compile(r"bot\.toml|makefile|readme.*|\.gitignore|.*\.(md|proto|lock|sum)", re.IGNORECASE)
 
 
@@ -105,11 +105,7 @@ def _sources(league: League) -> dict[str, Path | None]:
 
 def _own_files(folder: Path | None) -> list[tuple[str, Path]]:
     files = stored_files(folder) if folder else []
-    return [
-        (name, path)
-        for name, path in files
-        if not (path.is_symlink() or {*LIBRARY_FOLDERS} & {*name.split("/")})
-    ]
+    return [(name, path) for name, path in files if not (path.is_symlink() or is_library(Path(name)))]
 
 
 def _is_code(path: Path) -> bool:

@@ -213,5 +213,9 @@ def not_by_name(file: str, dependency: str, place: str) -> RefusalError:
 
 def speaks_to_us(file: Path) -> bool:
     """Whether source, or a program that was made of it, has the words with which a bot begins."""
-    content = start_of(file, 16 * MIB).replace(b"\0", b"")  # .NET keeps its texts in UTF-16
-    return b"durak ready" in content or b"DURAK_SOCKET" in content
+    return greets(start_of(file, 16 * MIB).replace(b"\0", b"").decode("latin-1"))  # .NET's texts are UTF-16
+
+
+def greets(code: str) -> bool:
+    uses_sdk = "serve(" in code and ("referee.sdk" in code or "referee import sdk" in code)
+    return uses_sdk or "durak ready" in code or "DURAK_SOCKET" in code

@@ -19,8 +19,9 @@ from referee.bots.names import name_from_file
 from referee.bots.runtime.executables import INTERPRETERS, interpreter_of
 from referee.bots.submission import sources
 from referee.bots.submission.command import MissingFileError, settle_command
-from referee.bots.submission.door import ANY_BOT, locate_bot, require_no_league, tidy, unwrapped
+from referee.bots.submission.door import locate_bot, require_no_league, tidy, unwrapped
 from referee.bots.submission.manifest import MANIFEST, Manifest, find_manifest, read_manifest
+from referee.bots.submission.scripts import ANY_BOT
 from referee.bots.submission.unpacking import (
     TooLargeError,
     TreeWriter,
@@ -36,7 +37,7 @@ _MAX_NOTES = 20
 _MAX_SCRIPT_SIZE = 16 * MIB
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".sh")
-_COMPILED_SUFFIXES = (*SOURCE_SUFFIXES, ".h", ".hpp")
+_COMPILED_SUFFIXES = (*SOURCE_SUFFIXES, *sources.HEADERS)
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ def lay_out(submission: Path, folder: Path, scratch: Path, store: Path) -> Layou
         raise RefusalError("It is a pipe or a device. Save the bot to a file, and submit that.")
     scratch.mkdir(exist_ok=True)
     bot, decided = locate_bot(submission, scratch, store)
-    bot = unwrapped(bot, was_packed=bot.is_relative_to(scratch))
+    bot = unwrapped(bot, was_packed=bot.parent == scratch)
     layout = _from_file(bot, folder) if bot.is_file() else _from_folder(bot, folder, store)
 
     is_named_by_file = is_file and (bot == submission or bot.stem.lower() not in ANY_BOT)
@@ -72,6 +73,10 @@ def lay_out(submission: Path, folder: Path, scratch: Path, store: Path) -> Layou
         whole = submission.stem.removesuffix(".tar") if is_file else Path(os.path.abspath(submission)).name
         layout = replace(layout, name=name_from_file(whole))
     tidied = tidy(folder, () if layout.is_source else layout.command)
+    kept = list(folder.iterdir())
+    if layout.recipes and bot.is_dir() and len(kept) == 1 and kept[0].is_file():  # as if it had come alone
+        alone = kept[0].rename(folder / (sources.lone_name(kept[0]) or kept[0].name))
+        layout = replace(layout, renamed={alone.name: kept[0].name})
     return replace(layout, mended=_at_most_a_screen([*decided, *layout.mended, *tidied]))
 
 
@@ -116,10 +121,8 @@ def _from_folder(source: Path, folder: Path, store: Path) -> Layout:
     manifest, spelling = (read_manifest(path), path.name) if path else (Manifest(()), MANIFEST)
     for_build = bool(manifest.build) or not manifest.run
     if path and not (manifest.run or manifest.build or sources.holds_source(source)):
-        example = 'run = ["python3", "bot.py"]'
-        raise RefusalError(
-            f'{MANIFEST} has no "run". Add the command that starts the bot, such as: {example}'
-        )
+        example = 'such as: run = ["python3", "bot.py"]'
+        raise RefusalError(f'{MANIFEST} has no "run". Add the command that starts the bot, {example}')
     mended = _copy(source, manifest, spelling, folder, store, for_build=for_build)
     if spelling != MANIFEST:
         (folder / spelling).rename(folder / MANIFEST)
@@ -141,16 +144,13 @@ def _copy(
     source: Path, manifest: Manifest, manifest_name: str, folder: Path, store: Path, *, for_build: bool
 ) -> list[str]:
     listed = {path_parts(pattern): pattern for pattern in manifest.files or ()}
-    patterns = (
-        [()]
-        if manifest.files is None
-        else [(manifest_name,), ("[Rr]equirements.txt",), ("pyproject.toml",), *listed]
-    )
+    always = [(manifest_name,), ("[Rr]equirements.txt",), ("pyproject.toml",)]
+    patterns = [()] if manifest.files is None else [*always, *listed]
     if any("**" in parts[:-1] for parts in listed):
         raise RefusalError(f'{MANIFEST}: "files" does not know "**/". List the whole folder.')
     writer, built = TreeWriter(folder), sources.leftovers(source, manifest.build) if for_build else set()
     try:
-        matched = copy_folder(source, writer, store, built.__contains__, patterns)
+        matched = copy_folder(source, writer, store, built.difference(listed).__contains__, patterns)
     except TooLargeError as error:
         raise RefusalError(f'{error} List only what it needs in {MANIFEST}: files = ["…"]') from error
     dangling = writer.finish()

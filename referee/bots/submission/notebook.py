@@ -1,5 +1,7 @@
 """Turns a Jupyter notebook into files, without running any of it. Only the text of its code cells counts."""
 
+import io
+import os
 import re
 import textwrap
 from collections.abc import Iterator
@@ -11,10 +13,12 @@ from referee.base.errors import RefusalError
 from referee.base.files import decoded
 from referee.base.limits import MIB
 from referee.base.text import quoted
-from referee.bots.submission.unpacking import path_parts, start_of
+from referee.bots.languages.description import greets
+from referee.bots.submission import scripts
+from referee.bots.submission.unpacking import TreeWriter, copy_folder, path_parts, start_of, text_of
 
 CELL = "  # code cell "  # and its number, on each line: a traceback shows that
-MAX_NOTEBOOK = 64 * MIB
+_MAX_SIZE = 64 * MIB
 NOTEBOOKS = (".ipynb", ".ipynb.txt", ".ipynb.json")  # browsers add to the name of a download
 
 _LANGUAGE = re.compile(rb'"language(?:"|_info": *{[^{}]{0,500}"name"): *"(?!python)([^"]+)', re.IGNORECASE)
@@ -30,6 +34,38 @@ _IDLE = re.compile(r" (-[qUvI]+|--(quiet|upgrade|user|system|force|no-cache|no-w
 _ARGUMENT = re.compile(r"""-r +\S{0,200}requirements.txt|"([^"]+)"|'([^']+)'|((?:-[-\w]++ +)?\S+)""")
 
 
+def playing_notebook(books: list[Path], programs: list[Path], *, has_other_code: bool) -> Path | None:
+    """A script that plays comes first, unless the notebook wrote it."""
+    players = [book for book in books if greets(text_of(book, _MAX_SIZE))]
+    text = text_of(players[0], _MAX_SIZE) if players else ""
+    written = set(re.findall(r"%%writefile ([\w.-]+)", text))
+    rivals = [one for one in programs if one.name not in written and scripts.acts(one)]
+    if not players:  # it may play through a helper
+        return None if rivals or has_other_code else scripts.main_program(books)
+    likeliest = list(filter(scripts.may_start, rivals))[:5]
+    return None if any(map(scripts.reaches_us, likeliest)) else scripts.main_program(players)
+
+
+def write_out(path: Path, beside: Path | None, copy: Path, store: Path) -> list[str]:
+    """Fills `copy` with its files and those `beside` it. Returns a sentence for each thing decided."""
+    writer, notebook = TreeWriter(copy), _Notebook(path)
+    files = notebook.files
+    if beside:  # no notebook is kept, since outputs and metadata hold their author's name
+        copy_folder(beside, writer, store, lambda parts: parts[-1].endswith(NOTEBOOKS))
+    players = {Path(name).stem for name in files if greets(files[name])}
+    helpers = scripts.imported_by(notebook.script, players.difference(scripts.ANY_BOT))
+    if players == helpers:  # otherwise it writes the bot, and its other cells only try that out
+        files["cells.py" if "bot.py" in {*files, *os.listdir(copy)} else "bot.py"] = notebook.script
+    becomes = f"{quoted(path.name)} becomes {scripts.names_of(list(map(Path, files)))}."
+    if notebook.requirements:
+        listed = copy / scripts.REQUIREMENTS
+        before = files.get(listed.name) or (text_of(listed) if listed.is_file() else "")
+        files[listed.name] = "".join((before, "\n", *notebook.requirements))
+    for name, text in files.items():
+        writer.add_file(path_parts(name), io.BytesIO(text.encode()))
+    return [becomes, *notebook.notes, *writer.finish()]
+
+
 class _Cell(msgspec.Struct):
     cell_type: str
     source: str | list[str] = ""
@@ -40,7 +76,7 @@ class _Document(msgspec.Struct):
     metadata: msgspec.Raw = msgspec.Raw()
 
 
-class Notebook:
+class _Notebook:
     def __init__(self, path: Path) -> None:
         self.files: dict[str, str] = {}  # what its cells write
         self.requirements: list[str] = []
@@ -86,10 +122,10 @@ class Notebook:
 
 def _code_cells(path: Path) -> list[str]:
     name = quoted(path.name)
-    if path.stat().st_size > MAX_NOTEBOOK:
+    if path.stat().st_size > _MAX_SIZE:
         raise RefusalError(f"{name} takes more than 64 MiB, the limit. Clear its outputs.")
     try:
-        document = msgspec.json.decode(decoded(start_of(path, MAX_NOTEBOOK)), type=_Document)
+        document = msgspec.json.decode(decoded(start_of(path, _MAX_SIZE)), type=_Document)
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise RefusalError(f"{name} is damaged, or is no notebook of format 4. Save it again.") from error
     if other := _LANGUAGE.search(bytes(document.metadata)):

@@ -1,5 +1,6 @@
 """Knows source code when it sees it, and by which of the languages' recipes its author would build it."""
 
+import glob
 import os
 import re
 from collections.abc import Sequence
@@ -9,15 +10,17 @@ from pathlib import Path
 from referee.base.errors import RefusalError
 from referee.base.text import printable, quoted
 from referee.bots.languages import LANGUAGES, RECIPES, SOURCE_SUFFIXES
-from referee.bots.languages.description import Recipe, speaks_to_us
+from referee.bots.languages.description import Recipe, inside, speaks_to_us
 from referee.bots.runtime.executables import interpreter_of, program_name, without_wrappers
 from referee.bots.submission.command import own_file
 from referee.bots.submission.manifest import MANIFEST
-from referee.bots.submission.unpacking import Parts, is_executable, is_ignored, start_of
+from referee.bots.submission.scripts import ANY_BOT, MOST_FILES_READ, files_among, is_test
+from referee.bots.submission.unpacking import Parts, is_executable, is_ignored, start_of, text_of
 
-LIBRARY_FOLDERS = ("vendor", "node_modules", "site-packages")
+_LIBRARY_FOLDERS = ("vendor", "node_modules", "site-packages")
+HEADERS = (".h", ".hh", ".hpp")
 
-_MOST_FILES_READ = 200
+_SCRIPTS = (".py", ".ipynb", ".js", ".mjs", ".cjs", ".rb", ".pl")
 _NOT_FOLLOWED = (
     *("build.xml", "build.sbt", "build.zig", "meson.build", "BUILD.bazel", "SConstruct", "configure.ac"),
     *("*.vcxproj", "conanfile.*", "vcpkg.json", "stack.yaml", "*.cabal", "deno.json", "Gemfile"),
@@ -34,78 +37,80 @@ def lone_name(file: Path) -> str | None:
 
 
 def holds_source(folder: Path) -> bool:
-    """Whether a folder that has no `bot.toml` is one to build, rather than one of scripts."""
-    return bool(projects_in(folder) or (_loose_recipes(folder) and not any(folder.glob("*.py"))))
+    """Whether a folder is one to build, rather than one of scripts. What speaks to the referee decides."""
+    projects, loose = projects_in(folder), _loose_recipes(folder)
+    spoken = _spoken(folder) if projects or loose else set()
+    python = {file.stem.lower() for file in folder.glob("*.py")}
+    if any(not spoken or spoken & _suffixes(each) for each in projects):
+        return True
+    if spoken.isdisjoint(SOURCE_SUFFIXES):
+        return bool(loose) and not (spoken or python)
+    return bool(loose) and not (python and (".py" in spoken or python.intersection(ANY_BOT)))
 
 
 def recipes_for(folder: Path) -> tuple[Recipe, ...]:
     """For source that names no command, in the order in which to try them."""
-    projects, files = projects_in(folder), _loose_recipes(folder)
-    loose = [each for each in files if _any_speaks([folder / name for name in files[each]])] or list(files)
+    projects, files, spoken = projects_in(folder), _loose_recipes(folder), _spoken(folder)
+    loose = [each for each in files if spoken & _suffixes(each)] or list(files)
     if not projects and len(loose) != 1:
         raise RefusalError(
             f"It is not plain how to build it. Add a {MANIFEST} that says so, "
             'such as: build = "gcc -O2 -o bot bot.c" and run = "./bot"'
         )
+    projects = [each for each in projects if each.is_any_language or not spoken or spoken & _suffixes(each)]
     return (*projects, *(loose if len(loose) == 1 else ()))
 
 
 def recipe_asked_by(build: Sequence[str], folder: Path) -> tuple[Recipe, ...]:
     """Some tools would need the network, or more than one command. Then the league does what they would."""
     words = " ".join((program_name(build[0]), *build[1:]))
-    return tuple(
-        each
-        for each in RECIPES
-        if re.fullmatch(each.asked_by, words) and (each.loose or each.build_files(folder))
-    )[:1]
+    asked = [each for each in RECIPES if re.fullmatch(each.asked_by, words)]
+    return tuple(each for each in asked if each.loose or each.build_files(folder))[:1]
 
 
 def projects_in(folder: Path) -> list[Recipe]:
-    """Those whose build files it has, and source for them. A Makefile is first, then one that has the bot."""
-    marked = [(each, recipe) for each in LANGUAGES for recipe in each.recipes if recipe.build_files(folder)]
-    files = _own_files(folder) if marked else []
-    speaks = {
-        recipe: _any_speaks(code)
-        for language, recipe in marked
-        if (code := [path for path in files if path.suffix in (language.suffixes or SOURCE_SUFFIXES)])
-    }
-    if not any(speaks.values()) and _any_speaks(sorted(filter(Path.is_file, folder.glob("*.py")))):
-        return []
-    return sorted(speaks, key=lambda recipe: (not recipe.is_any_language, not speaks[recipe]))
+    """Those whose build files it has, and source for them. A Makefile is first."""
+    marked = [each for each in RECIPES if each.build_files(folder)]
+    present = {path.suffix for path in _own_files(folder)} if marked else set()
+    marked.sort(key=lambda recipe: not recipe.is_any_language)
+    return [each for each in marked if present & _suffixes(each)]
 
 
 def project_within(folder: Path) -> Path | None:
-    """The one project among its folders, if all of its source lies there, as beside a README."""
-    if projects_in(folder):
-        return None
-    tops = {
-        path.relative_to(folder).parts[0] for path in _own_files(folder) if path.suffix in SOURCE_SUFFIXES
-    }
-    inner = folder / tops.pop() if len(tops) == 1 else None
-    is_folder = inner and inner.is_dir() and not inner.is_symlink()
-    return inner if inner and is_folder and (projects_in(inner) or project_within(inner)) else None
+    """The project beneath it that has all of its source and all that speaks, as beside a README."""
+    code = [file for file in _own_files(folder) if file.suffix in SOURCE_SUFFIXES] + _speakers(folder)
+    above = Path(os.path.commonpath([file.parent for file in code] or [folder]))
+    way = [each for each in reversed((above, *above.parents)) if each.is_relative_to(folder)]
+    project = next(filter(projects_in, way), folder)
+    return None if project == folder else project
+
+
+def empty_submodules(folder: Path) -> list[str]:
+    text = "".join(map(text_of, files_among([folder / ".gitmodules"])))
+    names = filter(None, (inside(folder, "", name) for name in re.findall(r"\bpath = (.+)", text)[:5]))
+    cause = "is an empty git submodule. Run `git submodule update --init`, and pack that folder."
+    return [f"{quoted(name)} {cause}" for name in names if not glob.glob("*", root_dir=folder / name)]
+
+
+def is_library(name: Path) -> bool:
+    return any(part in _LIBRARY_FOLDERS for part in name.parts)
 
 
 def unused_build_files(folder: Path, used: Sequence[Recipe] = (), *, is_told: bool = False) -> list[str]:
     """A sentence for each that was not followed, unless `bot.toml` has told how to build."""
     if is_told:
-        return []
+        return empty_submodules(folder)
     unknown = [path.name for pattern in _NOT_FOLLOWED for path in sorted(folder.glob(pattern))]
     # A Makefile may have started the others' tools. Beside scripts alone, it has nothing to build.
-    others = [
-        each
-        for each in RECIPES
-        if each not in used and not (used and used[-1].is_any_language and each.supply)
-    ]
+    is_made = used and used[-1].is_any_language
+    others = [each for each in RECIPES if each not in used and not (is_made and each.supply)]
     if not any(path.suffix in SOURCE_SUFFIXES for path in _own_files(folder)):
         others = [each for each in others if not each.is_any_language]
     why = "another way to build it comes first" if used else "the bot is started as it is"
+    names = [name for each in others for name in each.build_files(folder)[:1]]
     return [
-        *(
-            f"{quoted(name)} is not used, as {why}."
-            for each in others
-            for name in each.build_files(folder)[:1]
-        ),
+        *empty_submodules(folder),
+        *(f"{quoted(name)} is not used, as {why}." for name in names),
         *(f"{quoted(name)} is not used, as the league reads no such file." for name in unknown[:5]),
     ]
 
@@ -113,23 +118,33 @@ def unused_build_files(folder: Path, used: Sequence[Recipe] = (), *, is_told: bo
 def _loose_recipes(folder: Path) -> dict[Recipe, Sequence[str]]:
     """With the files that each would build. Kotlin's include Java's."""
     found = {recipe: files for recipe in RECIPES if recipe.loose and (files := recipe.loose(folder))}
-    return {
-        recipe: files
-        for recipe, files in found.items()
-        if not any({*files} < {*more} for more in found.values())
-    }
+    sets = list(map(set, found.values()))
+    return {recipe: files for recipe, files in found.items() if not any(set(files) < more for more in sets)}
 
 
 def _own_files(folder: Path) -> list[Path]:
     found: list[Path] = []
     for above, folders, files in os.walk(folder):
-        folders[:] = sorted(name for name in folders if name not in LIBRARY_FOLDERS and not is_ignored(name))
-        found += filter(Path.is_file, (Path(above, name) for name in sorted(files)))
+        folders[:] = sorted(name for name in folders if name not in _LIBRARY_FOLDERS and not is_ignored(name))
+        if above != str(folder) and "league.toml" in files:  # which is never stored
+            folders[:], files = [], []
+        found += files_among(Path(above, name) for name in sorted(files))
     return found
 
 
-def _any_speaks(files: Sequence[Path]) -> bool:
-    return any(map(speaks_to_us, files[:_MOST_FILES_READ]))
+def _speakers(folder: Path) -> list[Path]:
+    """Its source and scripts that speak to the referee. Tests do not count."""
+    own = [one for one in _own_files(folder) if not any(map(is_test, one.relative_to(folder).parts))]
+    kinds = ([one for one in own if one.suffix in kind] for kind in (SOURCE_SUFFIXES, HEADERS, _SCRIPTS))
+    return [file for files in kinds for file in files[:MOST_FILES_READ] if speaks_to_us(file)]
+
+
+def _spoken(folder: Path) -> set[str]:
+    return {".c" if file.suffix in HEADERS else file.suffix for file in _speakers(folder)}
+
+
+def _suffixes(recipe: Recipe) -> set[str]:
+    return set(next(each.suffixes for each in LANGUAGES if recipe in each.recipes) or SOURCE_SUFFIXES)
 
 
 def settle_build(words: Sequence[str], folder: Path) -> tuple[str, ...]:
@@ -144,15 +159,11 @@ def settle_build(words: Sequence[str], folder: Path) -> tuple[str, ...]:
 def leftovers(folder: Path, build: Sequence[str]) -> set[Parts]:
     """What the author's own tools have built or fetched. It can take gigabytes."""
     recipes = recipe_asked_by(build, folder) if build else projects_in(folder)
-    homes = (
-        (each, home) for each in recipes for home in {"", *map(os.path.dirname, each.build_files(folder))}
-    )
-    replaced = (folder / home / name for each, home in homes for name in each.replaces)
-    names = (name for language in LANGUAGES for name in language.leftovers(folder))
-    return {
-        *((name,) for name in names),
-        *(path.relative_to(folder).parts for path in replaced if path.is_dir()),
-    }
+    found: set[Parts] = {(name,) for language in LANGUAGES for name in language.leftovers(folder)}
+    for recipe in recipes:
+        for home in {"", *map(os.path.dirname, recipe.build_files(folder))}:
+            found |= {Path(home, name).parts for name in recipe.replaces if (folder / home / name).is_dir()}
+    return found
 
 
 def remove_stale_products(folder: Path, run: Sequence[str]) -> list[str]:
@@ -160,8 +171,7 @@ def remove_stale_products(folder: Path, run: Sequence[str]) -> list[str]:
 
     Returns a sentence for each program that it removes.
     """
-    files = [path for path in sorted(folder.rglob("*")) if path.is_file() and not path.is_symlink()]
-    own = [path for path in files if path.relative_to(folder).parts[0] != "vendor"]
+    own = files_among(one for one in sorted(folder.rglob("*")) if not is_library(one.relative_to(folder)))
     if not (stems := {path.stem for path in own if path.suffix in SOURCE_SUFFIXES}):
         return []
     programs = (*run[:1], *(word for before, word in pairwise(run) if before == "-jar"))
@@ -173,9 +183,7 @@ def remove_stale_products(folder: Path, run: Sequence[str]) -> list[str]:
                 path.unlink()
         elif (path in started or not run) and _is_compiled(path, is_started=path in started):
             path.unlink()
-            notes.append(
-                f"{printable(path.relative_to(folder).as_posix())}: left out, as the league builds it."
-            )
+            notes.append(f"{printable(str(path.relative_to(folder)))}: left out, as the league builds it.")
     # No archive keeps these for sure, and the same source must build in the same way.
     for above, _, _ in os.walk(folder, topdown=False):
         if not os.listdir(above):
