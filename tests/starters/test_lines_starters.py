@@ -3,12 +3,15 @@
 import json
 import random
 import re
+import subprocess
 
 import pytest
 
 from referee.api import League, Venue, list_entries
 from referee.base.limits import MIB, Limits
+from referee.bots.record import source_digest_of
 from referee.bots.starters import LINES_LANGUAGES
+from referee.bots.submission.layout import lay_out
 from referee.bots.transports import LinesTransport
 from referee.durak import Rules
 from referee.protocol.lines import request_line
@@ -78,6 +81,15 @@ def test_each_is_built_by_the_league_and_plays_its_cheapest_card(league):
         assert [line.played for line in replay.moves] == [
             greedy(request) for _, request in requests_in(replay)
         ]
+
+
+@pytest.mark.parametrize("language", ["csharp", "java"])
+def test_building_one_by_hand_adds_nothing_to_what_is_handed_in(tmp_path, language):
+    referee_json("new-bot", "mine", "--language", language, "--protocol", "lines", cwd=tmp_path)
+    lay_out(tmp_path / "mine", tmp_path / "before", tmp_path / "scratch", tmp_path)
+    subprocess.run(["make"], cwd=tmp_path / "mine", check=True, capture_output=True)
+    lay_out(tmp_path / "mine", tmp_path / "after", tmp_path / "scratch", tmp_path)
+    assert source_digest_of(tmp_path / "after") == source_digest_of(tmp_path / "before")
 
 
 def leaves(value, path=""):

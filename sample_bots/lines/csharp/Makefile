@@ -1,4 +1,4 @@
-BUILD := dotnet build --nologo --verbosity quiet --disable-build-servers --configuration Release --output build
+BUILD := dotnet build --nologo --verbosity quiet --disable-build-servers --configuration Release --output bin
 
 .PHONY: all lint clean
 
@@ -9,4 +9,4 @@ lint:
 	$(BUILD) --no-incremental -warnaserror
 
 clean:
-	rm -rf bin build obj
+	rm -rf bin obj

@@ -10,4 +10,4 @@ lint:
 	$(MAVEN) compile -Dmaven.compiler.failOnWarning
 
 clean:
-	rm -rf build target
+	rm -rf target

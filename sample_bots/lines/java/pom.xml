@@ -27,12 +27,12 @@
           <compilerArgs><arg>-Xlint:all</arg></compilerArgs>
         </configuration>
       </plugin>
-      <!-- Packs the bot and its libraries into build/bot.jar, for you to run by hand. -->
+      <!-- Packs the bot and its libraries into target/bot.jar, for you to run by hand. -->
       <plugin>
         <artifactId>maven-shade-plugin</artifactId>
         <version>3.6.2</version>
         <configuration>
-          <outputFile>${project.basedir}/build/bot.jar</outputFile>
+          <outputFile>${project.basedir}/target/bot.jar</outputFile>
           <createDependencyReducedPom>false</createDependencyReducedPom>
           <transformers>
             <transformer implementation="org.apache.maven.plugins.shade.resource.ManifestResourceTransformer">
