@@ -232,23 +232,14 @@ class Store:
             python = partial(self._cache.python, (), draft, builder)
             cache = BuildCache(policy.cache, self.root / CACHE)
             with draft_in(self.root) as bench:
-                built = build(
-                    layout, source, draft / FILES, partial(Workshop, bench, builder, policy, cache, python)
-                )
+                new_workshop = partial(Workshop, bench, builder, policy, cache, python)
+                built = build(layout, source, draft / FILES, new_workshop)
             layout, reading = replace(layout, command=built.command, build=built.build), built.reading
         notes = list(layout.mended)
         requirements = declared_dependencies(layout, draft / FILES, policy, notes)
         lock = lock_wheels(requirements, policy, draft / WHEELS, self.root) if requirements else ()
-        needs_format_2 = source_digest or module_of(layout.command, draft / FILES)
-        record = Record(
-            2 if needs_format_2 else 1,
-            layout.name,
-            layout.command,
-            lock,
-            layout.build,
-            source_digest,
-            reading,
-        )
+        version = 2 if source_digest or module_of(layout.command, draft / FILES) else 1
+        record = Record(version, layout.name, layout.command, lock, layout.build, source_digest, reading)
         self._program(record, draft, Limits(), builder)  # so that what cannot run is refused now
         return record, tuple(notes)
 

@@ -19,7 +19,8 @@ def examine_host(folder: Path | None, isolation: Isolation, *, try_index: bool =
     settings = settings_for(folder) if folder else Settings()
     report = examine(isolation, settings.conditions.limits, folder)
     warnings = list(report.warnings)
-    if any(map(has_login, settings.dependencies.indexes)):
+    addresses = (*settings.dependencies.indexes, *dict(settings.dependencies.registries).values())
+    if any(map(has_login, addresses)):
         warnings.append(
             f"{SETTINGS_FILE} holds a login, and cannot be rewritten. Move that to {LOGINS_FILE}."
         )

@@ -365,11 +365,7 @@ def _logins_in(text: str, path: Path) -> list[str]:
         return []
     document = parse_toml(re.sub("\r\n?", "\n", text.removeprefix("\ufeff")), str(path))
     tables = (table for table in document.values() if isinstance(table, dict))
-    values = (
-        value
-        for table in tables
-        for key, value in table.items()
-        if key.casefold() in ("indexes", *REGISTRIES)
-    )
+    keys = ("indexes", *REGISTRIES)
+    values = (value for table in tables for key, value in table.items() if key.casefold() in keys)
     items = (item for value in values for item in (value if isinstance(value, list) else [value]))
     return [word for item in items for word in str(item).split() if has_login(word)]

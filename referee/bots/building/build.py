@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from referee.base.errors import HostError, RefusalError
+from referee.base.errors import HostError, InputError, RefusalError
 from referee.base.files import withdraw
 from referee.base.text import listed, quoted, suggestion
 from referee.base.units import format_size
@@ -82,28 +82,35 @@ def build(layout: Layout, source: Path, product: Path, new_workshop: Callable[[]
 def _follow(recipe: Recipe, layout: Layout, source: Path, product: Path, workshop: Workshop) -> Built:
     if layout.build:
         _require_program(layout.build[0], workshop)
-    # The entrant's own command, or Makefile, may start the tool of any project that is there.
+    # The entrant's own command, or Makefile, may start the tool of any project that is there, or of none.
+    unmet: list[RefusalError | InputError] = []
     for each in projects_in(source) if recipe.is_any_language else [recipe]:
-        if each.supply:
-            each.supply(source, workshop)
+        try:
+            if each.supply:
+                each.supply(source, workshop)
+        except (RefusalError, InputError) as error:
+            if each is recipe:
+                raise
+            unmet.append(error)
     plan = recipe.plan(source, workshop)
     tools = [workshop.version(tool) for tool in plan.tools]
     try:
         output, folders = _run(plan.command, source, product, workshop)
     except BuildError as error:
-        raise BuildError(" ".join([error.cause, *plan.notes]), error.output) from error
+        raise unmet[0] if unmet else BuildError(" ".join([error.cause, *plan.notes]), error.output) from error
     try:
         programs = _programs_in(product, source, workshop.supplied(), plan.programs)
         command = _settled(layout.command, programs, product) if layout.command else None
         command = command or _chosen(programs, product, recipe.usual or shlex.join(plan.command))
     except RefusalError as error:
-        raise BuildError(str(error), output) from error
+        raise unmet[0] if unmet else BuildError(str(error), output) from error
     subject = _files_of(recipe, source) if recipe.marks else "Its source"
     means = [*tools, *(f"packages from the {key} registry" for key in workshop.fetched_from)]
     how = f", by: {shown(plan.command)}" if plan.command else ". It has nothing to compile."
     told = f"{subject} was built{f' with {listed(means)}' if means else ''}{how}"
     made = [f"Its build needs the empty folder {quoted(folder)}, which was made." for folder in folders]
-    return Built(plan.command, command, (told, *plan.notes, *made))
+    spared = [f"Its build did without this: {getattr(error, 'cause', error)}" for error in unmet]
+    return Built(plan.command, command, (told, *plan.notes, *made, *spared))
 
 
 def _files_of(recipe: Recipe, source: Path) -> str:
@@ -213,9 +220,8 @@ def _settled(run: Command, programs: Mapping[str, Command], product: Path) -> Co
         return settle_command(run, product, product)
     except MissingFileError as error:
         instead = f' It made {_listed(programs)}. Name that, or leave "run" out.' if programs else ""
-        raise RefusalError(
-            f'Its build did not make {quoted(error.word)}, which "run" names.{instead}'
-        ) from error
+        cause = f'Its build did not make {quoted(error.word)}, which "run" names.{instead}'
+        raise RefusalError(cause) from error
 
 
 def _chosen(programs: Mapping[str, Command], product: Path, usual_build: str) -> Command:
@@ -228,7 +234,7 @@ def _chosen(programs: Mapping[str, Command], product: Path, usual_build: str) ->
         lambda name: Path(name).stem.lower() in ("main", "mainkt"),
     )
     for fits in tests:
-        names = list(filter(fits, names)) or names if len(names) > 1 else names
+        names = list(filter(fits, names)) or names
     if len(names) == 1:
         return programs[names[0]]
     if names:

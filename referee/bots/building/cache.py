@@ -6,11 +6,13 @@ Each entry is named after all that went into it, and no build can write here.
 import hashlib
 import os
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from referee.base.files import make_folder, users_cache, withdraw
+from referee.base.files import draft_in, make_folder, publish, users_cache, withdraw
 from referee.base.limits import GIB
+from referee.bots.record import source_digest_of
 
 MAX_SIZE = 4 * GIB
 _IN_USE_SECONDS = 60 * 60
@@ -27,11 +29,20 @@ class BuildCache:
                     self.folder = folder.resolve()
 
     def place(self, *identity: object) -> Path:
-        """Where that entry is, or is to be published."""
+        """Where that entry is, or is to be added. A damaged one goes, or entrants would be blamed for it."""
         place = self.folder / hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
         with suppress(FileNotFoundError):
             os.utime(place)
+            if not _seal(place).is_dir():
+                withdraw(place)
         return place
+
+    @contextmanager
+    def adding(self, place: Path) -> Iterator[Path]:
+        with draft_in(self.folder) as draft:
+            yield draft
+            _seal(draft).mkdir()
+            publish(draft, place)
 
     def trim(self) -> None:
         """Remove what has been unused for longest, down to MAX_SIZE."""
@@ -42,3 +53,8 @@ class BuildCache:
                 room -= sum(path.lstat().st_size for path in entry.rglob("*"))
                 if room < 0 and time.time() - used[entry] > _IN_USE_SECONDS:
                     withdraw(entry)
+
+
+def _seal(entry: Path) -> Path:
+    """An empty folder, so it is no part of the digest that it is named after."""
+    return entry / f".{source_digest_of(entry)}"

@@ -4,21 +4,19 @@ So no dependency, however deep, can choose an address; the tool never has the or
 is counted; and whether the registry failed is known, not read from the tool's words.
 """
 
-import os
 import re
 import secrets
 import shutil
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
-from typing import Any
+from io import SEEK_END, BytesIO
+from typing import IO, Any
 from urllib.parse import unquote
 
 from referee.base.errors import PackageIndexError, RefereeError, RefusalError
-from referee.base.files import draft_in, publish
 from referee.base.http import NoAnswerError, request
 from referee.base.limits import MIB
 from referee.base.text import printable, quoted
@@ -30,7 +28,11 @@ from referee.bots.policy import DependencyPolicy
 
 _SILENCE_SECONDS = 60
 _MAX_LISTING = 128 * MIB
-_CONTENT = "content"
+_NO_SUCH_NAME = (400, 404, 405, 410, 414, 451)  # the statuses with which registries turn down a name
+
+
+class _NoSuchNameError(Exception):
+    pass
 
 
 class Relay(ThreadingHTTPServer):
@@ -42,6 +44,7 @@ class Relay(ThreadingHTTPServer):
         self._login = registry_authorization(given, policy)
         home = without_login(given).removesuffix(f"/{registry.front_page}").rstrip("/")
         self._places = [home]  # and those that its front page names
+        self._front_page = registry.front_page and f"{home}/{registry.front_page}"
         self._room = policy.max_size
         self._lock = threading.Lock()
         self.failure: RefereeError | None = None  # the first. From then on it passes nothing
@@ -74,8 +77,7 @@ class Relay(ThreadingHTTPServer):
             "league fetches only from its own registry. Use another package, or copy the code into the bot."
         )
 
-    @contextmanager
-    def content(self, target: str, accept: str | None) -> Iterator[Path | None]:
+    def content(self, target: str, accept: str | None) -> IO[bytes] | None:
         """What the registry has for a request, or None."""
         path = target.removeprefix(self.origin)
         number, _, rest = path.removeprefix(self._prefix).partition("/")
@@ -83,64 +85,65 @@ class Relay(ThreadingHTTPServer):
         if not path.startswith("/"):
             self.refuse_address(target)
         if self.failure or not is_ours or ".." in re.split(r"[/\\;?]", unquote(rest)):
-            yield None
-            return
-        url, is_lasting = f"{self._places[int(number)]}/{rest}", re.search(self._registry.lasting, f"/{rest}")
-        with draft_in(self._cache.folder) as draft:
-            file: Path | None = self._cache.place("download", url) / _CONTENT
-            try:
-                if file and is_lasting and file.exists():
-                    self._count(file.stat().st_size)
-                elif not self._download(url, draft / _CONTENT, accept, is_listing=not is_lasting):
-                    file = None
-                elif file and is_lasting:
-                    publish(draft, file.parent)
-                else:
-                    self._point_here(
-                        file := draft / _CONTENT, is_front_page=rest == self._registry.front_page
-                    )
-            except RefereeError as error:
-                self.failure, file = self.failure or error, None
-            except OSError as error:
-                self.failure, file = self.failure or self._down(str(error.strerror or error)), None
-            yield file
+            return None
+        url = f"{self._places[int(number)]}/{rest}"
+        try:
+            is_lasting = re.search(self._registry.lasting, f"/{rest}")
+            return self._package(url, accept) if is_lasting else self._listing(url, accept)
+        except _NoSuchNameError:
+            pass
+        except RefereeError as error:
+            self.failure = self.failure or error
+        except OSError as error:
+            self.failure = self.failure or self._down(str(error.strerror or error))
+        return None
 
-    def _download(self, url: str, file: Path, accept: str | None, *, is_listing: bool) -> bool:
+    def _package(self, url: str, accept: str | None) -> IO[bytes]:
+        file = self._cache.place("download", url) / "content"
+        if file.exists():
+            self._count(file.stat().st_size)
+        else:
+            with self._cache.adding(file.parent) as draft, (draft / file.name).open("wb") as stream:
+                stream.writelines(self._download(url, accept))
+        return file.open("rb")
+
+    def _listing(self, url: str, accept: str | None) -> IO[bytes]:
+        """With the relay's addresses in place of the registry's."""
+        listing = BytesIO()
+        for block in self._download(url, accept):
+            listing.write(block)
+            if listing.tell() > _MAX_LISTING:
+                raise RefusalError("The registry's list for one of its dependencies is too long.")
+        text = listing.getvalue()
+        numbers = {self._registry.address: 0, self._places[0]: 0}
+        # Only the front page is the registry's own word. In any other, a package's author has a say.
+        if url == self._front_page:
+            named = [each.decode() for each in re.findall(rb'"(https?://[\w.:\[\]-]+)[/"]', text)]
+            self._places += dict.fromkeys(named)
+            numbers |= {place: self._places.index(place) for place in named if place not in numbers}
+        for place, number in numbers.items():
+            ours = f'"{self.origin}{self._prefix}{number}'.encode()
+            text = re.sub(re.escape(f'"{place}'.encode()) + b'(?=[/"])', ours, text)
+        return BytesIO(text)
+
+    def _download(self, url: str, accept: str | None) -> Iterator[bytes]:
         login = self._login if url.split("/")[:3] == self._places[0].split("/")[:3] else None
         with request(url, seconds_of_silence=_SILENCE_SECONDS, authorization=login, accept=accept) as answer:
-            is_front_page = url == f"{self._places[0]}/{self._registry.front_page}"
-            if answer.status_code in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE) and not is_front_page:
-                return False
+            if answer.status_code in _NO_SUCH_NAME and url != self._front_page:
+                raise _NoSuchNameError
             if answer.status_code != HTTPStatus.OK:
                 raise NoAnswerError(f"it answers with status {answer.status_code}")
-            with file.open("wb") as stream:
-                for block in answer.iter_bytes():
-                    self._count(len(block))
-                    if is_listing and stream.tell() > _MAX_LISTING:
-                        raise RefusalError("The registry's list for one of its dependencies is too long.")
-                    stream.write(block)
-        return True
+            if answer.headers.get("Content-Type", "").startswith("text/html"):  # such as one for logging in
+                raise NoAnswerError("it answers with a web page")
+            for block in answer.iter_bytes():
+                self._count(len(block))
+                yield block
 
     def _count(self, size: int) -> None:
         with self._lock:
             self._room -= size
         if self._room < 0:
             raise too_many_bytes(self._policy)
-
-    def _point_here(self, listing: Path, *, is_front_page: bool) -> None:
-        """Only the front page is the registry's own word. In any other, a package's author has a say."""
-        text = listing.read_bytes()
-        with self._lock:
-            if is_front_page:
-                named = map(bytes.decode, re.findall(rb'"(https?://[\w.:\[\]-]+)[/"]', text))
-                self._places += [place for place in dict.fromkeys(named) if place not in self._places]
-            places = {self._registry.address: 0} | {place: at for at, place in enumerate(self._places)}
-        for place, number in (
-            places.items() if is_front_page else [(each, 0) for each in places if not places[each]]
-        ):
-            ours = f'"{self.origin}{self._prefix}{number}'.encode()
-            text = re.sub(re.escape(f'"{place}'.encode()) + b'(?=[/"])', ours, text)
-        listing.write_bytes(text)
 
     def _down(self, cause: str) -> PackageIndexError:
         return PackageIndexError(
@@ -167,15 +170,15 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self) -> None:
-        with self.server.content(self.path, self.headers.get("Accept")) as file:
-            if file is None:  # whatever the cause, so that the tool does not wait and try again
-                self.send_error(HTTPStatus.NOT_FOUND)
-                return
-            with file.open("rb") as stream, suppress(ConnectionError):
-                self.send_response(HTTPStatus.OK)
-                self.send_header("Content-Length", str(os.fstat(stream.fileno()).st_size))
-                self.end_headers()
-                shutil.copyfileobj(stream, self.wfile)
+        if not (content := self.server.content(self.path, self.headers.get("Accept"))):
+            self.send_error(HTTPStatus.NOT_FOUND)  # whatever the cause, so that the tool does not try again
+            return
+        with content:
+            self.send_response(HTTPStatus.OK)
+            self.send_header("Content-Length", str(content.seek(0, SEEK_END)))
+            self.end_headers()
+            content.seek(0)
+            shutil.copyfileobj(content, self.wfile)
 
     def do_CONNECT(self) -> None:
         self.server.refuse_address(self.path)

@@ -8,8 +8,8 @@ import re
 import shutil
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from io import BytesIO
 from pathlib import Path
@@ -24,7 +24,6 @@ from referee.base.errors import (
     PackageIndexError,
     RefusalError,
 )
-from referee.base.files import draft_in, publish
 from referee.base.units import format_duration, format_size
 from referee.bots.building.cache import BuildCache
 from referee.bots.building.tools import find_tool, tool_version
@@ -76,10 +75,8 @@ class Workshop:
         self.fetched_from: list[str] = []
         script = program_for(("sh",), _NOWHERE, python, self.limits.of_processes, policy.runtimes)
         environment = {name: value for each in LANGUAGES for name, value in each.environment.items()}
-        self._program = _with_tools(
-            replace(script, env={**script.env, **environment}),
-            list(filter(None, self._found.values())),
-        )
+        tools = list(filter(None, self._found.values()))
+        self._program = _with_tools(replace(script, env={**script.env, **environment}), tools)
         if builder.private and builder.isolation.enabled:
             try:
                 ensure_hidden(builder.private, self._program.readable)
@@ -109,43 +106,42 @@ class Workshop:
             if not done.end.succeeded:
                 output = done.output.replace(relay.address, "REGISTRY")
                 self.require_no_excess(replace(done, output=output), "Fetching its dependencies")
-                raise BuildError(
-                    "Its dependencies cannot be fetched. Check their names and versions.", output
-                )
+                cause = "Its dependencies cannot be fetched. Check their names and versions."
+                raise BuildError(cause, output)
             try:
-                _keep(job, done.home, layer := self._new_layer(), self._policy.max_size)
+                _keep(job, done.home, layer := Path(mkdtemp(dir=self._folder)), self._policy.max_size)
             except TooLargeError as error:
                 raise too_many_bytes(self._policy) from error
+        self._layers.append(layer)
         self.fetched_from.append(registry.key)
         return layer
 
     def compile_ahead(self, tool: Tool, job: Job) -> None:
         earlier = [source_digest_of(layer) for layer in self._layers]
-        place = self._cache.place(
-            job, earlier, self._compiled, self.version(tool), self._found[tool], __version__
-        )
+        compiler = (self.version(tool), self._found[tool], __version__)
+        place = self._cache.place(job, earlier, self._compiled, compiler)
         if not place.is_dir():
             with self._running(self._program, ("sh", "-c", job.script), self._supplies(), job.files) as done:
                 if not done.end.succeeded:
                     return  # the build will meet the same, and say so in the entrant's terms
-                with draft_in(self._cache.folder) as draft:
+                # What cannot be copied, such as a link to a file of the host's, the build makes again.
+                with suppress(RefusalError), self._cache.adding(place) as draft:
                     _keep(job, done.home, draft, self.limits.scratch)
-                    publish(draft, place)
             self._cache.trim()
         self._compiled[job.keep] = place
 
     def share(self, folder: Path) -> Path:
         folder.mkdir(exist_ok=True)
         if not (place := self._cache.place(source_digest_of(folder))).is_dir():
-            with draft_in(self._cache.folder) as draft:
+            with self._cache.adding(place) as draft:
                 shutil.copytree(folder, draft, symlinks=True, dirs_exist_ok=True)
-                publish(draft, place)
         shutil.rmtree(folder)
         self._program = replace(self._program, readable=(*self._program.readable, place))
         return place
 
     def write(self, files: Mapping[str, str]) -> None:
-        _add_texts(files, TreeWriter(self._new_layer()))
+        self._layers.append(Path(mkdtemp(dir=self._folder)))
+        _add_texts(files, TreeWriter(self._layers[-1]))
 
     def version(self, tool: Tool) -> str:
         if tool not in self._versions:
@@ -168,9 +164,8 @@ class Workshop:
     def building(self, command: Command, source: Path, folders: Sequence[str] = ()) -> Iterator[Outcome]:
         """Run the build in a copy of the source, in which `folders` are made first."""
         making = ("sh", "-c", 'IFS=:; mkdir -p -- $0 && exec "$@"', ":".join(folders)) if folders else ()
-        with self._running(
-            self._program, (*making, *(command or ["true"])), self._supplies(), {}, source
-        ) as done:
+        command = (*making, *(command or ["true"]))
+        with self._running(self._program, command, self._supplies(), {}, source) as done:
             yield done
 
     def require_no_excess(self, done: Outcome, subject: str) -> None:
@@ -195,10 +190,6 @@ class Workshop:
 
     def _supplies(self) -> list[Path]:
         return [*self._layers, *self._compiled.values()]
-
-    def _new_layer(self) -> Path:
-        self._layers.append(Path(mkdtemp(dir=self._folder)))
-        return self._layers[-1]
 
     @contextmanager
     def _running(
@@ -238,7 +229,7 @@ def _fill(home: Path, source: Path | None, layers: Sequence[Path], files: Mappin
     (home / BOT).mkdir()
     supplied = {name: path for layer in layers for name, path in stored_files(layer)}
     own = {f"{BOT}/{name}": path for name, path in stored_files(source)} if source else {}
-    _add_files((own | supplied).items(), writer)
+    _add_files(own | supplied, writer)
     _add_texts(files, writer)
     writer.finish()
     # Cargo and make go by times, so what was supplied is all equally new.
@@ -253,13 +244,13 @@ def _keep(job: Job, home: Path, layer: Path, max_size: int) -> None:
     for name in job.keep:
         if (path := home / name).resolve() != home.resolve() / name:
             raise RefusalError("One of its dependencies leads outside the bot's folder. Use another.")
-        within = [(f"{name}/{inner}", file) for inner, file in stored_files(path)]
-        _add_files(within if path.is_dir() else [(name, path)], writer)
+        within = {f"{name}/{inner}": file for inner, file in stored_files(path)}
+        _add_files(within if path.is_dir() else {name: path}, writer)
     writer.finish()
 
 
-def _add_files(files: Iterable[tuple[str, Path]], writer: TreeWriter) -> None:
-    for name, path in files:
+def _add_files(files: Mapping[str, Path], writer: TreeWriter) -> None:
+    for name, path in files.items():
         copy_file(path, tuple(name.split("/")), writer)
 
 
@@ -272,9 +263,7 @@ def _readable_output(output: bytes, program: Program, home: Path) -> str:
     """The compiler's words, with no folder of the organiser's."""
     text = re.sub(r"(?m)^Picked up JAVA_TOOL_OPTIONS.*\n|\x1b\[[0-9;]*m", "", output.decode(errors="replace"))
     shown = {f"{home / BOT}/": "", str(home / BOT): ".", str(home): "~"}
-    outside = [
-        path for path in program.readable if not is_system_file(path) and not path.is_relative_to("/usr")
-    ]
+    outside = [path for path in program.readable if not (is_system_file(path) or path.is_relative_to("/usr"))]
     homes = {path.parent for path in outside if len(path.parents) > 1}
     shown |= {f"{above}/": "…/" for above in sorted(homes, key=lambda above: -len(above.parts))}
     for path, name in shown.items():

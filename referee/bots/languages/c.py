@@ -5,6 +5,7 @@ from pathlib import Path
 
 from referee.bots.languages.description import (
     BOT,
+    MAX_MODULES,
     HostPart,
     Language,
     Plan,
@@ -26,19 +27,19 @@ _CONFIGURE = "-DCMAKE_BUILD_TYPE=Release -DBUILD_TESTING=OFF -DCMAKE_BUILD_RPATH
 _LEAST_VERSION = re.compile(
     r"(?i)(cmake_minimum_required\s{0,9}\(\s{0,9}VERSION\s{1,9})(\d{1,3})\.(\d{1,3})[\d.]*"
 )
-_OWN_COPY = (
-    "A build has no network. Copy that library's source into the bot's folder, and build it from there."
-)
+_OWN_COPY = "A build has no network. Copy that library's source into the bot's folder, and build it there."
+_FOR_TESTS = "If only tests need it, put it and them between if(BUILD_TESTING) and endif()."
 
 
 def _with_cmake(folder: Path, workshop: Workshop) -> Plan:
     ours = tuple(map(int, re.findall(r"\d+", workshop.version(CMAKE))[:2]))
-    text, notes = read_build_file(folder, _LISTS), []
-    # An IDE asks for the CMake that it came with, whatever the project uses.
-    if (asked := _LEAST_VERSION.search(text)) and (int(asked[2]), int(asked[3])) > ours:
-        lowered = asked[1] + ".".join(map(str, ours))
-        workshop.write({f"{BOT}/{_LISTS}": text[: asked.start()] + lowered + text[asked.end() :]})
-        notes.append(f"{_LISTS} asks for CMake {asked[2]}.{asked[3]}, and gets this host's, which is older.")
+    notes = []
+    for path in sorted(filter(Path.is_file, folder.rglob(_LISTS)))[:MAX_MODULES]:
+        text = read_build_file(folder, name := path.relative_to(folder).as_posix())
+        # An IDE asks for the CMake that it came with, whatever the project uses.
+        if (asked := _LEAST_VERSION.search(text)) and (int(asked[2]), int(asked[3])) > ours:
+            workshop.write({f"{BOT}/{name}": text.replace(asked[0], asked[1] + ".".join(map(str, ours)), 1)})
+            notes = [f"{_LISTS} asks for CMake {asked[2]}.{asked[3]}, and gets this host's, which is older."]
     script = f"cmake --log-level=WARNING -S . -B {_BUILD} {_CONFIGURE} && cmake --build {_BUILD} -- -s"
     compiler = CXX if loose_sources(folder, _CPP, anywhere=True) else CC
     return Plan(("sh", "-c", script), (CMAKE, compiler, MAKE), tuple(notes))
@@ -58,7 +59,8 @@ def _loose(folder: Path, workshop: Workshop) -> Plan:
 
 def _leftovers(folder: Path) -> list[str]:
     """CMake's own Makefile names its author's folders."""
-    names = [cache.parent.name for cache in folder.glob("*/CMakeCache.txt")]
+    built = (cache.parent for cache in folder.glob("*/CMakeCache.txt"))
+    names = [each.name for each in built if not (each / _LISTS).exists()]
     in_place = ("CMakeCache.txt", "CMakeFiles", "Makefile", "cmake_install.cmake")
     return [*names, *(in_place if (folder / "CMakeCache.txt").exists() else ())]
 
@@ -72,7 +74,7 @@ LANGUAGE = Language(
     ),
     lone_name=lambda file: "bot.c" if file.suffix.lower() == ".c" else "bot.cpp",
     advice={
-        r"(?i)FetchContent|ExternalProject|-populate\b": f"It fetches a library from an address. {_OWN_COPY}",
+        r"(?i)FetchContent|ExternalProject|-populate\b": f"It fetches a library. {_OWN_COPY} {_FOR_TESTS}",
         r"Could NOT find|Could not find a package configuration": f"This host lacks a library. {_OWN_COPY}",
         r"(?i)\b(windows|conio)\.h": "It uses a header that only Windows has, and this host is not Windows.",
     },

@@ -6,7 +6,7 @@ A description only reads an entrant's files. Whatever is to be run, it asks of a
 import os
 import re
 import shlex
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -25,11 +25,10 @@ MAX_MODULES = 50  # a project's own
 MAX_BUILD_FILE = MIB
 MAX_LOCK_FILE = 16 * MIB
 _MAX_SOURCE_FILES = 1000
+_MAX_PATH_BYTES = 255  # a longer name is an error to the file system
 
 Command = tuple[str, ...]
-Programs = Callable[
-    [Path, Sequence[str]], dict[str, Command]
-]  # of the files that a build made, those that start
+Programs = Callable[[Path, Sequence[str]], dict[str, Command]]  # of the files made, those that start
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ class Registry:
     key: str  # under [registries] in league.toml
     address: str  # the usual one
     lasting: str  # matches the paths whose content never changes
-    front_page: str | None = None  # where it lists further addresses of its own
+    front_page: str | None = None  # it must have this one, which may list further addresses of its own
 
 
 @dataclass(frozen=True)
@@ -158,9 +157,9 @@ def as_arguments(files: Sequence[str]) -> list[str]:
 
 def in_turn(steps: Sequence[Sequence[str]]) -> Command:
     """One command, that ends with the first of these to fail."""
-    return (
-        ("sh", "-c", " && ".join(map(shlex.join, steps))) if steps[1:] else tuple(steps[0] if steps else ())
-    )
+    if len(steps) > 1:
+        return ("sh", "-c", " && ".join(map(shlex.join, steps)))
+    return tuple(steps[0] if steps else ())
 
 
 def read_build_file(folder: Path, name: str, limit: int = MAX_BUILD_FILE) -> str:
@@ -187,7 +186,7 @@ def read_xml(folder: Path, name: str) -> ElementTree.Element:
     return root
 
 
-def require_few(dependencies: Sequence[object] | Mapping[str, object], file: str) -> None:
+def require_few(dependencies: Sized, file: str) -> None:
     if len(dependencies) > _MAX_DEPENDENCIES:
         raise RefusalError(
             f"{file} lists more than {_MAX_DEPENDENCIES} dependencies. List only those in use."
@@ -196,7 +195,7 @@ def require_few(dependencies: Sequence[object] | Mapping[str, object], file: str
 
 def inside(folder: Path, base: str, path: str) -> str | None:
     """Where `path` leads from the bot's folder `base`, unless it leaves the bot or meets a link."""
-    if re.match(r"[/\\~]|[A-Za-z]:", path) or "\0" in path or len(path) > 500:
+    if re.search(r"^[/\\~]|^[A-Za-z]:|[\0\ud800-\udfff]", path) or len(path.encode()) > _MAX_PATH_BYTES:
         return None
     name = os.path.normpath(os.path.join(base, path.replace("\\", "/")))
     is_plain = name.split("/")[0] != ".." and os.path.realpath(folder / name) == str(folder.resolve() / name)

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from referee.base.errors import RefusalError
-from referee.base.text import quoted
+from referee.base.text import printable, quoted
 from referee.bots.languages.description import (
     BOT,
+    MAX_MODULES,
     RELAY,
     Job,
     Language,
@@ -46,37 +47,53 @@ def _supply(folder: Path, workshop: Workshop) -> None:
     _compile_standard_library(workshop)
     if not (required := [rest.split()[0] for verb, rest in lines if verb == "require"]):
         return
-    project = {
-        f"{BOT}/go.mod": "module project\ngo 1.17\n" + "".join(f"{verb} {rest}\n" for verb, rest in lines)
-    }
+    # Before 1.17 a go.mod did not list all that it needs, and Go fetches the rest only for such a one.
+    texts = (read_build_file(folder, name) for name in _module_files(folder))
+    era = "1.17" if all(re.search(r"(?m)^go 1\.(1[7-9]|[2-9]\d)", text) for text in texts) else "1.16"
+    project = {f"{BOT}/go.mod": "\n".join(["module project", f"go {era}", *map(" ".join, lines), ""])}
     workshop.fetch(PROXY, GO, Job(f"GOPROXY={RELAY} go mod download", project, (_DOWNLOADS,)))
     if packages := _imports(folder, required):
         workshop.compile_ahead(GO, Job(f"go build -mod=mod {' '.join(packages)}", project, (_CACHE,)))
 
 
 def _compile_standard_library(workshop: Workshop) -> None:
+    workshop.write({".config/go/telemetry/mode": "off"})  # or its complaint heads every failed build
     workshop.compile_ahead(GO, Job(f"go build {_USUAL_IMPORTS}", keep=(_CACHE,)))
+
+
+def _module_files(folder: Path) -> list[str]:
+    """The go.mod, or a workspace's file and that of each module that it uses."""
+    if not (folder / "go.work").is_file():
+        return ["go.mod"]
+    used = [rest for verb, rest in _directives(read_build_file(folder, "go.work")) if verb == "use"]
+    homes = (_own_folder(folder, "go.work", "use", path) for path in used[:MAX_MODULES])
+    return ["go.work", *(os.path.normpath(f"{home}/go.mod") for home in homes)]
+
+
+def _own_folder(folder: Path, file: str, module: str, path: str) -> str:
+    if (home := inside(folder, os.path.dirname(file), path)) is None:
+        raise not_by_name(printable(file), module, path)
+    return home
 
 
 def _requirements(folder: Path) -> list[tuple[str, str]]:
     """The lines that require, replace or exclude a module by name, each as its first word and the rest."""
     lines, own = [], set()
-    for verb, rest in _directives(read_build_file(folder, "go.mod")):
-        old, _, new = rest.partition(" => ")
-        if verb == "replace" and re.match(r"[./\\~]|[A-Za-z]:", new):
-            if inside(folder, "", new) is None:
-                raise not_by_name("go.mod", old, new)
-            own.add(old.split()[0])
-        elif verb in ("require", "exclude", "replace"):
-            lines.append((verb, rest))
-    require_few(lines, "go.mod")
+    for file in _module_files(folder):
+        for verb, rest in _directives(read_build_file(folder, file)):
+            old, _, new = rest.partition(" => ")
+            is_local = verb == "replace" and re.match(r"[./\\~]|[A-Za-z]:", new)
+            if verb == "module" or (is_local and _own_folder(folder, file, old, new)):
+                own.add(old.split()[0])
+            elif verb in ("require", "exclude", "replace"):
+                lines.append((verb, rest))
+        require_few({*lines}, printable(file))
     lines = sorted({(verb, rest) for verb, rest in lines if rest.split()[0] not in own})
     for verb, rest in lines:
         shape = f"{_PATH}( {_VERSION})? => {_MODULE}" if verb == "replace" else _MODULE
         if not re.fullmatch(shape, rest, re.ASCII):
-            raise RefusalError(
-                f"go.mod: {quoted(rest, 100)} is not a module and a version. Run `go mod tidy`."
-            )
+            shown = quoted(rest, 100)
+            raise RefusalError(f"go.mod: {shown} is not a module and a version. Run `go mod tidy`.")
     return lines
 
 
@@ -104,8 +121,10 @@ def _sources(folder: Path) -> list[str]:
 
 def _module(folder: Path, workshop: Workshop) -> Plan:
     at_top = (text_of(folder / name) for name in _sources(folder) if "/" not in name)
-    is_program = any(re.search(r"(?m)^package main\b", text) for text in at_top)
-    return Plan(("go", "build", "-o", *(("bot", ".") if is_program else ("bin/", "./..."))), (GO,))
+    if any(re.search(r"(?m)^package main\b", text) and "go:build ignore" not in text for text in at_top):
+        return Plan(("go", "build", "-o", "bot", "."), (GO,))
+    modules = [f"./{name.removesuffix('go.mod')}..." for name in _module_files(folder) if name != "go.work"]
+    return Plan(("go", "build", "-o", "bin/", *modules), (GO,))
 
 
 def _loose(folder: Path, workshop: Workshop) -> Plan:
@@ -116,7 +135,10 @@ def _loose(folder: Path, workshop: Workshop) -> Plan:
 LANGUAGE = Language(
     compilers={"Go": GO},
     suffixes=(".go",),
-    recipes=(Recipe(_module, ("go.mod",), "go build", "go", _supply), Recipe(_loose, loose=_sources)),
+    recipes=(
+        Recipe(_module, ("go.mod", "go.work"), "go build", "go", _supply),
+        Recipe(_loose, loose=_sources),
+    ),
     lone_name=lambda file: "main.go",
     registry=PROXY,
     environment={

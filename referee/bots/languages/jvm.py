@@ -59,7 +59,9 @@ MAVEN = Tool(
     places=("~/.sdkman/candidates/maven/current/bin",),
     parts=("bin/m2.conf", "bin", "boot", "lib", "conf/logging", "conf/toolchains.xml"),  # not its logins
 )
-CENTRAL = Registry("maven", "https://repo.maven.apache.org/maven2", r"^(?!.*SNAPSHOT).*\.(jar|pom)(\.sha1)?$")
+_PLUGIN = "org/codehaus/mojo/exec-maven-plugin/3.5.1/exec-maven-plugin-3.5.1.pom"  # which _FETCH needs
+_RELEASED = r"^(?!.*SNAPSHOT).*\.(jar|pom)(\.sha1)?$"
+CENTRAL = Registry("maven", "https://repo.maven.apache.org/maven2", _RELEASED, _PLUGIN)
 SUFFIXES = (".java", ".kt")
 
 _CLASSES, _FETCHED = "classes", "fetched"

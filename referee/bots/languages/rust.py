@@ -5,7 +5,8 @@ Cargo fetches for a likeness of the project: the same manifests, with only their
 
 import json
 import os
-import re
+import shlex
+from glob import glob
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +50,11 @@ _KINDS = ("dependencies", "dev-dependencies", "build-dependencies")
 _PLAIN_KEYS = ("version", "features", "default-features", "optional", "package", "workspace", "path")
 _PROFILE_KEYS = ("opt-level", "debug", "lto", "panic", "codegen-units", "strip", "overflow-checks")
 _COMPILED = ("build", "deps", "incremental", ".fingerprint")
-_OFFLINE = '[source.crates-io]\nreplace-with = "ours"\n[source.ours]\n'
+_WRAPPER, _OWN_CONFIG, _CHECKSUMS = ".cargo/rustc", ".cargo/config*", ".cargo-checksum.json"
+_REPLACED = {"crates-io": {"replace-with": "ours"}}
+# A private registry has Cargo insist on a token, though it is the relay that logs in.
+_RELAYED = {"ours": {"index": f"sparse+{RELAY}/", "token": "none", "credential-provider": "cargo:token"}}
+_FETCH = "CARGO_NET_OFFLINE=false cargo vendor --quiet --respect-source-config --versioned-dirs ../vendor"
 _VENDORED = ("--config", "source.crates-io.replace-with='own'", "--config", "source.own.directory='vendor'")
 
 Table = dict[str, Any]
@@ -63,22 +68,27 @@ class _Locked(msgspec.Struct, omit_defaults=True):
 
 
 def _supply(folder: Path, workshop: Workshop) -> None:
-    if any(folder.glob("vendor/*/.cargo-checksum.json")):
+    # Only its own configuration can name another folder than the usual one.
+    if any(folder.glob(f"{'*' if any(folder.glob(_OWN_CONFIG)) else 'vendor'}/*/{_CHECKSUMS}")):
         return
     likenesses = _likenesses(folder)
     if not any(_named(each) for each in likenesses.values()):
         return
     project = {f"{BOT}/{base}/{_MANIFEST}": _toml(each) for base, each in likenesses.items()}
     project |= {f"{BOT}/{base}/empty.rs": "" for base in likenesses}
-    fetching = {**project, _CONFIG: f'{_OFFLINE}registry = "sparse+{RELAY}/"\n', **_lock(folder)}
-    script = "CARGO_NET_OFFLINE=false cargo vendor --quiet --respect-source-config --versioned-dirs ../vendor"
-    fetched = workshop.fetch(CRATES, RUSTC, Job(script, fetching, ("vendor",)))
+    fetching = {**project, **_lock(folder), _CONFIG: _toml({"source": _REPLACED, "registries": _RELAYED})}
+    fetched = workshop.fetch(CRATES, RUSTC, Job(_FETCH, fetching, ("vendor",)))
     # Cargo compiles a crate again if its source has moved.
     vendor = str(workshop.share(fetched / "vendor"))
-    flags = _value([f"--remap-path-prefix={vendor}=crates"])
-    workshop.write({_CONFIG: f"{_OFFLINE}directory = {_value(vendor)}\n[build]\nrustflags = {flags}\n"})
+    # The bot is not to hold that path. Among `rustflags`, the option would clash with the entrant's own.
+    wrapper = f'#!/bin/sh\nexec "$@" --remap-path-prefix={shlex.quote(vendor)}=crates\n'
+    config = {"source": _REPLACED | {"ours": {"directory": vendor}}, "build": {"rustc-wrapper": _WRAPPER}}
+    workshop.write({_CONFIG: _toml(config), _WRAPPER: wrapper})
+    # The cache outlasts an entrant who is erased, so it must not keep what their crates are called.
+    own = [f"--package={each['package'].get('name')}" for each in likenesses.values() if "package" in each]
+    script = f"cargo build --release --quiet && cargo clean --release --quiet {shlex.join(own)}"
     compiled = tuple(f"{BOT}/target/release/{part}" for part in _COMPILED)
-    workshop.compile_ahead(RUSTC, Job("cargo build --release --quiet", project, compiled))
+    workshop.compile_ahead(RUSTC, Job(script, project, compiled))
 
 
 def _likenesses(folder: Path) -> dict[str, Table]:
@@ -120,9 +130,7 @@ class _Crate:
         for name, given in sorted(listed.items()):
             pairs = {"version": given} if isinstance(given, str) else given
             wanted = {key.replace("_", "-"): value for key, value in pairs.items()}
-            if place := next(
-                (wanted[key] for key in ("git", "registry", "registry-index") if key in wanted), 0
-            ):
+            for place in _only(wanted, ("git", "registry", "registry-index")).values():
                 raise not_by_name(self.file, name, str(place))
             if "path" in wanted:
                 wanted["path"] = self.follow(name, wanted["path"])
@@ -132,30 +140,33 @@ class _Crate:
 
 def _likeness(manifest: Table, crate: _Crate) -> Table:
     likeness = crate.dependencies(manifest) | _only(manifest, ("features",))
-    likeness["target"] = {name: crate.dependencies(each) for name, each in manifest.get("target", {}).items()}
+    if targets := manifest.get("target"):  # a mere workspace must have none, not even an empty one
+        likeness["target"] = {name: crate.dependencies(each) for name, each in targets.items()}
     likeness["patch"] = crate.dependencies(manifest.get("patch", {}), ("crates-io",))
     likeness["profile"] = {"release": _only(manifest.get("profile", {}).get("release", {}), _PROFILE_KEYS)}
     about = ("version", "edition", "rust-version")
     if package := manifest.get("package"):
         likeness |= {"package": _only(package, ("name", "resolver", *about)), "lib": {"path": "empty.rs"}}
     if (workspace := manifest.get("workspace")) is not None:
-        members = [name for pattern in workspace.get("members", ()) for name in _members(crate, pattern)]
-        likeness["workspace"] = crate.dependencies(workspace, _KINDS[:1]) | _only(workspace, ("resolver",))
-        likeness["workspace"] |= {"members": members, "package": _only(workspace.get("package", {}), about)}
+        likeness["workspace"] = crate.dependencies(workspace) | _only(workspace, ("resolver", "exclude"))
+        shared = _only(workspace.get("package", {}), about)
+        likeness["workspace"] |= {"members": _members(crate, workspace), "package": shared}
     return likeness
 
 
-def _members(crate: _Crate, pattern: str) -> list[str]:
-    if not (pattern == "*" or pattern.endswith("/*")):
-        return [crate.follow(pattern, pattern)]
-    above = crate.follow(pattern, pattern[:-1] or ".")
-    manifests = sorted((crate.folder / crate.base / above).glob(f"*/{_MANIFEST}"))
-    return [crate.follow(pattern, f"{above}/{path.parent.name}") for path in manifests]
+def _members(crate: _Crate, workspace: Table) -> list[str]:
+    """Only the last step of each may be a pattern."""
+    excluded, members = set(map(os.path.normpath, workspace.get("exclude", ()))), list[str]()
+    for pattern in workspace.get("members", [])[:MAX_MODULES]:
+        above, last = os.path.split(crate.follow(pattern, pattern))
+        found = sorted(glob(f"{last}/{_MANIFEST}", root_dir=crate.folder / crate.base / above))[:MAX_MODULES]
+        members += [os.path.join(above, os.path.dirname(name)) for name in found]
+    return [crate.follow(name, name) for name in members if name not in excluded]
 
 
 def _named(likeness: Table) -> bool:
     """Whether it needs anything of the registry."""
-    tables = (likeness, likeness.get("workspace", {}), *likeness["target"].values())
+    tables = (likeness, likeness.get("workspace", {}), *likeness.get("target", {}).values())
     wanted = (each for table in tables for kind in _KINDS for each in table.get(kind, {}).values())
     return any(not each.keys() & {"path", "workspace"} for each in wanted)
 
@@ -189,9 +200,7 @@ def _value(value: object) -> str:
 
 
 def _package(folder: Path, workshop: Workshop) -> Plan:
-    lacks_config = any(folder.glob("vendor/*/.cargo-checksum.json")) and not any(
-        folder.glob(".cargo/config*")
-    )
+    lacks_config = any(folder.glob(f"vendor/*/{_CHECKSUMS}")) and not any(folder.glob(_OWN_CONFIG))
     return Plan(("cargo", "build", "--release", "--quiet", *(_VENDORED if lacks_config else ())), (RUSTC,))
 
 
@@ -201,18 +210,16 @@ def _sources(folder: Path) -> list[str]:
 
 def _loose(folder: Path, workshop: Workshop) -> Plan:
     files = _sources(folder)
-    main = files if len(files) == 1 else [name for name in files if re.search(r"\b(main|bot)\.rs$", name)]
+    main = files if len(files) == 1 else [name for name in files if Path(name).stem in ("main", "bot")]
     if len(main) != 1:
         raise RefusalError("It is not plain which Rust file is the program. Call that one main.rs.")
-    return Plan(
-        ("rustc", "--edition=2021", "-O", "-Cstrip=debuginfo", "-o", "bot", *as_arguments(main)), (RUSTC,)
-    )
+    options = ("--edition=2021", "-O", "-Cstrip=debuginfo")
+    return Plan(("rustc", *options, "-o", "bot", *as_arguments(main)), (RUSTC,))
 
 
 def _leftovers(folder: Path) -> list[str]:
-    return [
-        mark.parent.name for name in ("CACHEDIR.TAG", ".rustc_info.json") for mark in folder.glob(f"*/{name}")
-    ]
+    marks = ("*/CACHEDIR.TAG", "*/.rustc_info.json")
+    return [path.parent.name for mark in marks for path in folder.glob(mark)]
 
 
 LANGUAGE = Language(

@@ -93,15 +93,8 @@ def find_runtime(name: str, installed: Sequence[Path] = ()) -> Runtime | None:
         executable = Path(os.path.realpath(candidate))
         # A version manager's shim is a script, or a link to the manager, and needs the home folder.
         if _is_runnable(executable) and executable.name.startswith(name) and not _is_script(executable):
-            return Runtime(
-                executable,
-                (
-                    executable,
-                    *_library_folders(executable),
-                    *_java_folders(executable),
-                    *_dotnet_folders(executable),
-                ),
-            )
+            own = (*_java_folders(executable), *_dotnet_folders(executable))
+            return Runtime(executable, (executable, *_library_folders(executable), *own))
     return None
 
 

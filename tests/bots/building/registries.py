@@ -45,6 +45,14 @@ def publish_crate(server, name, files):
     folder_of(server.folder, {path: json.dumps(page) for path, page in pages.items()})
 
 
+def publish_module(server, name, code, requirements=""):
+    path = f"club.example/{name}"
+    files = {"go.mod": f"module {path}\n{requirements}", "a.go": f"package {name}\n{code}"}
+    about = {"v1.0.0.mod": files["go.mod"], "v1.0.0.info": '{"Version": "v1.0.0"}'}
+    home = folder_of(server.folder / path / "@v", about)
+    zip_of(home / "v1.0.0.zip", {f"{path}@v1.0.0/{key}": text for key, text in files.items()})
+
+
 def publish_json_net(server):
     """The real library, as the .NET SDK carries it."""
     library = next(Path(shutil.which("dotnet")).resolve().parent.glob("sdk/*/Newtonsoft.Json.dll"))

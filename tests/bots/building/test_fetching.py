@@ -12,8 +12,8 @@ import pytest
 from referee.api import HostError, Isolation
 from referee.base.limits import KIB
 from referee.bots.policy import Builder, DependencyPolicy
-from tests.bots.building.registries import publish_crate, publish_npm, registry
-from tests.bots.submitting import folder_of, printed, refusal, zip_of
+from tests.bots.building.registries import publish_crate, publish_module, publish_npm, registry
+from tests.bots.submitting import folder_of, printed, refusal
 
 pytestmark = [pytest.mark.toolchains, pytest.mark.timeout(900)]
 
@@ -158,21 +158,13 @@ def test_cargo_follows_no_setting_of_the_entrants_and_none_can_poison_a_crate(
     assert "Fresh words" in (second.folder / "log").read_text()
 
     store.add(folder_of(tmp_path / "poisoner", {"again": ""}), policy, NO_SANDBOX)
-    assert "does not build" in refusal(store, folder_of(tmp_path / "later", honest), policy)
+    assert {file.read_bytes() for file in builds.rglob("libwords*")} == {b"poison\n"}
 
 
 def test_go_follows_no_setting_of_the_entrants_and_none_can_poison_a_package(
     store, sandbox, tmp_path, ours, decoy
 ):
-    module = {
-        "go.mod": "module club.example/words\n",
-        "words.go": 'package words\nfunc Word() string { return "hello" }',
-    }
-    home = folder_of(
-        ours.folder / "club.example/words/@v",
-        {"v1.0.0.mod": module["go.mod"], "v1.0.0.info": '{"Version": "v1.0.0"}'},
-    )
-    zip_of(home / "v1.0.0.zip", {f"club.example/words@v1.0.0/{name}": text for name, text in module.items()})
+    publish_module(ours, "words", 'func Word() string { return "hello" }')
     honest = {
         "go.mod": "module a\ngo 1.21\nrequire club.example/words v1.0.0\n",
         "main.go": 'package main\nimport "club.example/words"\nfunc main() { print(words.Word()) }\n',
