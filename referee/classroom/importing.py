@@ -21,6 +21,7 @@ from referee.base.files import draft_in
 from referee.base.text import printable, quoted
 from referee.bots.record import source_digest_of
 from referee.bots.submission.door import AUTHORED_SUFFIXES, FOR_AN_ADDRESS, extras_in, left_out, locate_bot
+from referee.bots.submission.sources import project_within
 from referee.bots.submission.unpacking import ARCHIVE_SUFFIXES, TreeWriter, path_parts, text_of
 from referee.league.entrants.details import (
     Column,
@@ -264,7 +265,8 @@ def _imports_in_store(league: League, entry: Entry) -> list[str]:
     for version in entry.versions:
         with suppress(HostError):
             if version.source == IMPORT:
-                digests.append(source_digest_of(league.store.source_folder(version.digest)))
+                source = league.store.source_folder(version.digest)
+                digests.append(source_digest_of(project_within(source) or source))
     return digests
 
 

@@ -120,7 +120,11 @@ def import_(
 def _import_text(report: "ImportReport") -> Lines:
     rows = []
     for line in report.people:
-        why = _in_one_line(line.problem) if line.problem else " ".join((*line.mended, *line.reading))
+        why = (
+            _in_one_line(line.problem)
+            if line.problem
+            else " ".join([*line.mended, *(f"{each.removesuffix('.')}." for each in line.reading)])
+        )
         rows.append((line.name, line.bot or "", f"{line.outcome}{', late' if line.late else ''}", why))
     yield from table(("Name", "Bot", "", ""), rows)
     outcomes = Counter(str(line.outcome) for line in report.people)

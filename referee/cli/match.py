@@ -134,12 +134,13 @@ def _status(played: Match | Against, count: int) -> str:
 
 
 def _text(played: Match | Against) -> Lines:
-    for name, reading in played.matches[0].readings.items():
-        yield f"{name}: {' '.join(reading)}\n"
     for given, name in played.matches[0].renamed.items():
         yield f'{given} plays as "{name}", since both ask for the same name.\n'
     yield from _against_text(played) if isinstance(played, Against) else _table_text(played)
     yield from _forfeits_text(played)
+    for name, reading in played.matches[0].readings.items():
+        yield f"\n{name}:"
+        yield from (f"  {sentence}" for sentence in reading)
     yield f"\nThe same deals again:  --seed {shlex.quote(played.seed)}"
     if first := next((one.replays[min(one.replays)] for one in played.matches if one.replays), None):
         yield f"Watch a game:          {command('replay', first)}"

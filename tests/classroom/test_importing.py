@@ -33,6 +33,7 @@ from tests.classroom.course import GRADEBOOK, WORKSHEET, bot, saved, zipped
 from tests.command import command_line, referee, referee_json
 from tests.league.staging import make_league, send
 
+JAVA_MAIN = "class A { public static void main(String[] a) {} }"
 STARTER = (sample_path("python").parent / "lines/python/bot.py").read_text()
 
 
@@ -204,6 +205,21 @@ def test_an_older_download_neither_reverts_a_bot_nor_undoes_a_withdrawal(
     assert (line.outcome, said in (line.problem or line.mended[0])) == (outcome, True)
     assert list_entries(league) == before
     assert outcomes(take(download(3, "third"))) == ["entered"]
+
+
+@pytest.mark.toolchains
+def test_a_project_that_was_stored_with_its_wrapping_does_not_undo_a_withdrawal(league, take, monkeypatch):
+    (name,) = moodle(1, "first")
+    files = {"README.md": "", "mine/pom.xml": "<project/>", "mine/A.java": JAVA_MAIN}
+    download = {f"{name.rpartition('/')[0]}/{path}": text for path, text in files.items()}
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr("referee.bots.submission.door.project_within", lambda folder: None)
+        (first,) = take(download).people
+    assert "README.md" in os.listdir(league.store.source_folder(first.digest))
+    withdraw(league, first.bot)
+    before = list_entries(league)
+    take(download)
+    assert list_entries(league) == before
 
 
 def test_a_return_that_the_teacher_has_entered_is_refused_no_more(league, take, tmp_path):

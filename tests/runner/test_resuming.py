@@ -103,7 +103,7 @@ def test_a_match_that_is_killed_and_interrupted_ends_as_one_that_was_never_stopp
         log = path.with_suffix(f".seat-{header.names.index('mine --deep')}.log")
         seen[log.read_text().split()[0], header.deck] += 1
         game["replay"] = None
-    assert (resumed, set(seen.values())) == (whole, {1})
+    assert (resumed, set(seen.values())) == (whole | {"reading": {}}, {1})  # it has read no files
     moved.rename(OUT)
     assert before.items() < files().items()
     assert list(files(".resume/**/*")) == [OUT / ".resume/plan.json"]

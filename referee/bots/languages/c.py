@@ -85,5 +85,5 @@ LANGUAGE = Language(
         HostPart("error: nlohmann/json.hpp", "c++", "nlohmann-json3-dev", "include/nlohmann/json.hpp"),
     ),
     leftovers=_leftovers,
-    intermediates=("*.o", "CMakeFiles", "*/CMakeFiles"),
+    intermediates=("*.o", "*CMakeFiles", "*CMakeCache.txt", "*cmake_install.cmake", f"{_BUILD}/*Makefile"),
 )

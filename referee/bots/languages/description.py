@@ -132,7 +132,7 @@ class Language:
     programs: Programs | None = None  # of its own kind, if a build made no binary or jar
     # What an author's own build left in a folder, as paths. It is not stored.
     leftovers: Callable[[Path], Iterable[str]] = lambda folder: ()
-    intermediates: tuple[str, ...] = ()  # patterns for what a build keeps only to be quicker next time
+    intermediates: tuple[str, ...] = ()  # patterns for what a build leaves and the bot does not need
 
 
 def loose_sources(folder: Path, suffixes: Sequence[str], *, anywhere: bool = False) -> list[str]:

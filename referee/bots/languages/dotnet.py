@@ -180,7 +180,7 @@ def _plan(folder: Path, workshop: Workshop) -> Plan:
     copies = [(path, os.path.basename(path)) for path in libraries]
     copies += (pair for each in projects for pair in each.data())
     script = [shlex.join(["install", "-D", "--", path, copy]) for path, copy in copies if path != copy]
-    script.append(f'exec {shlex.join(compiler)} {_OPTIONS} -pathmap:"$PWD"=. ../usings.cs "$@"')
+    script.append(f'exec {shlex.join(compiler)} {_OPTIONS} -pathmap:"$HOME"=. ../usings.cs "$@"')
     framework = {"name": "Microsoft.NETCore.App", "version": f"{version}.0"}
     runtime = json.dumps({"runtimeOptions": {"framework": framework, "rollForward": "Major"}})
     workshop.write({"csc.sh": "\n".join(script), "usings.cs": _usings(projects)})

@@ -303,6 +303,6 @@ LANGUAGE = Language(
     leftovers=_compiled,
     intermediates=tuple(
         f"{_MODULES}/{name}"
-        for name in ("typescript", "@typescript", "@types", "esbuild", "@esbuild", ".bin")
+        for name in ("typescript", "@typescript", "@types", "esbuild", "@esbuild", ".bin", f".{_LOCK}")
     ),
 )

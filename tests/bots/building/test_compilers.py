@@ -12,6 +12,7 @@ from referee.api import HostError, Isolation
 from referee.bots.building.tools import find_tool
 from referee.bots.languages import COMPILERS
 from referee.bots.policy import Builder
+from referee.bots.store import Store
 from referee.web.site.pages import machine
 from tests.bots.building.projects import shell
 from tests.bots.submitting import ECHO, file_of, folder_of, printed, refusal, stored_names, zip_of
@@ -205,6 +206,20 @@ def test_what_a_class_hands_in_is_built_and_told_how(store, sandbox, tmp_path, f
     assert printed(sandbox, store, bot).endswith("hello")
     assert [words for words in told if words not in " ".join(bot.reading)] == []
     assert store.add(zip_of(tmp_path / "mine.zip", files)).reading == bot.reading
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"CMakeLists.txt": "project(a C)\nadd_executable(a a.c)", "a.c": C},
+        {"Program.cs": 'Console.Write("hello");'},
+        {"package.json": '{"dependencies": {"is-number": "7.0.0"}}', "index.js": ""},
+    ],
+    ids=["CMake", "C#", "npm"],
+)
+def test_no_trace_of_where_it_was_built_makes_another_version(store, tmp_path, files):
+    mine = folder_of(tmp_path / "mine", files)
+    assert store.add(mine).digest == Store(tmp_path / "elsewhere").add(mine).digest
 
 
 def test_java_from_an_ide_gets_its_jars_and_its_resources(store, sandbox, tmp_path):
