@@ -213,7 +213,7 @@ def test_a_project_that_was_stored_with_its_wrapping_does_not_undo_a_withdrawal(
     files = {"README.md": "", "mine/pom.xml": "<project/>", "mine/A.java": JAVA_MAIN}
     download = {f"{name.rpartition('/')[0]}/{path}": text for path, text in files.items()}
     with monkeypatch.context() as earlier_release:
-        earlier_release.setattr("referee.bots.submission.door.project_within", lambda folder: None)
+        earlier_release.setattr("referee.bots.submission.sources.project_within", lambda folder: None)
         (first,) = take(download).people
     assert "README.md" in os.listdir(league.store.source_folder(first.digest))
     withdraw(league, first.bot)
