@@ -20,7 +20,14 @@ from referee.base.errors import HostError, RefereeError, RefusalError
 from referee.base.files import draft_in
 from referee.base.text import printable, quoted
 from referee.bots.record import source_digest_of
-from referee.bots.submission.door import AUTHORED_SUFFIXES, FOR_AN_ADDRESS, extras_in, left_out, locate_bot
+from referee.bots.submission.door import (
+    AUTHORED_SUFFIXES,
+    FOR_AN_ADDRESS,
+    extras_in,
+    left_out,
+    locate_bot,
+    unwrapped,
+)
 from referee.bots.submission.sources import project_within
 from referee.bots.submission.unpacking import ARCHIVE_SUFFIXES, TreeWriter, path_parts, text_of
 from referee.league.entrants.details import (
@@ -177,7 +184,7 @@ def _enter(
     try:
         with draft_in(league.store.root) as scratch:
             path, notes = assemble(hand_in, scratch)
-            content = source_digest_of(path if path.is_dir() else path.parent)
+            content = source_digest_of(path if path.is_dir() and path.name != "src" else path.parent)
             if entry and (standing := _without_entering(league, hand_in, content, person, entry, line)):
                 return standing
             if entry and hand_in.late and not (may_be_late or entry.current.late):
@@ -282,6 +289,8 @@ def assemble(hand_in: HandIn, scratch: Path) -> tuple[Path, list[str]]:
         file.write(path_parts(file.path), writer)
     notes = writer.finish() + _restore_names(hand_in, files)
     bot, decided = locate_bot(files, scratch, scratch)
+    # Further on it is no longer known that `src` was packed alone.
+    is_src = bot != files and bot.parent == scratch and unwrapped(bot, was_packed=True) != unwrapped(bot)
     if bot.is_dir():
         decided += left_out(extras := extras_in(bot))
         for extra in extras:
@@ -290,7 +299,8 @@ def assemble(hand_in: HandIn, scratch: Path) -> tuple[Path, list[str]]:
             bot = inside[0]
     # The store notes what a submission was called, and people call their files after themselves.
     (ready := scratch / "ready").mkdir()
-    return bot.rename(ready / f"bot{bot.suffix if bot.is_file() else ''}"), notes + decided
+    bot = bot.rename(ready / f"bot{bot.suffix if bot.is_file() else ''}")
+    return bot / "src" if is_src else bot, notes + decided
 
 
 def _restore_names(hand_in: HandIn, folder: Path) -> list[str]:

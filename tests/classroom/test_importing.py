@@ -222,6 +222,15 @@ def test_a_project_that_was_stored_with_its_wrapping_does_not_undo_a_withdrawal(
     assert list_entries(league) == before
 
 
+@pytest.mark.toolchains
+def test_src_that_was_packed_alone_is_the_bots_folder_as_it_is_for_submit(league, take, tmp_path):
+    packed = zipped({"src/a.c": "int main() {}", "src/book.txt": ""})
+    (line,) = take({"doejane_1041_77001_src.zip": packed}).people
+    assert sorted(os.listdir(league.store.source_folder(line.digest))) == ["a.c", "book.txt"]
+    (tmp_path / "src.zip").write_bytes(packed)
+    assert league.store.add(tmp_path / "src.zip").digest == line.digest
+
+
 def test_a_return_that_the_teacher_has_entered_is_refused_no_more(league, take, tmp_path):
     (first,) = take(moodle(1, "first")).people
     take(moodle(2, "second"))

@@ -9,6 +9,7 @@ import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 
 from referee.base.errors import HostError, InputError, RefusalError
@@ -83,7 +84,7 @@ def _follow(recipe: Recipe, layout: Layout, source: Path, product: Path, worksho
     if layout.build:
         _require_program(layout.build[0], workshop)
     # The entrant's own command, or Makefile, may start the tool of any project that is there, or of none.
-    unmet: list[RefusalError | InputError] = []
+    spared, fetching = [], ""
     for each in projects_in(source) if recipe.is_any_language else [recipe]:
         try:
             if each.supply:
@@ -91,25 +92,25 @@ def _follow(recipe: Recipe, layout: Layout, source: Path, product: Path, worksho
         except (RefusalError, InputError) as error:
             if each is recipe:
                 raise
-            unmet.append(error)
+            spared.append(f"Its build did without this: {getattr(error, 'cause', error)}")
+            fetching += getattr(error, "output", "")
     plan = recipe.plan(source, workshop)
     tools = [workshop.version(tool) for tool in plan.tools]
     try:
         output, folders = _run(plan.command, source, product, workshop)
     except BuildError as error:
-        raise unmet[0] if unmet else BuildError(" ".join([error.cause, *plan.notes]), error.output) from error
+        raise BuildError(" ".join([error.cause, *plan.notes, *spared]), error.output + fetching) from error
     try:
         programs = _programs_in(product, source, workshop.supplied(), plan.programs)
         command = _settled(layout.command, programs, product) if layout.command else None
         command = command or _chosen(programs, product, recipe.usual or shlex.join(plan.command))
     except RefusalError as error:
-        raise unmet[0] if unmet else BuildError(str(error), output) from error
+        raise BuildError(" ".join([str(error), *spared]), output) from error
     subject = _files_of(recipe, source) if recipe.marks else "Its source"
     means = [*tools, *(f"packages from the {key} registry" for key in workshop.fetched_from)]
     how = f", by: {shown(plan.command)}" if plan.command else ". It has nothing to compile."
     told = f"{subject} was built{f' with {listed(means)}' if means else ''}{how}"
     made = [f"Its build needs the empty folder {quoted(folder)}, which was made." for folder in folders]
-    spared = [f"Its build did without this: {getattr(error, 'cause', error)}" for error in unmet]
     return Built(plan.command, command, (told, *plan.notes, *made, *spared))
 
 
@@ -144,7 +145,7 @@ def _run(command: Command, source: Path, product: Path, workshop: Workshop) -> t
     while True:
         with workshop.building(command, source, folders) as done:
             if done.end.succeeded:
-                _take_product(done.home / BOT, product, workshop.limits.max_size)
+                _take_product(done.home / BOT, source, product, workshop.limits.max_size)
                 return done.output, folders
             workshop.require_no_excess(done, "Its build")
             named = (inside(source, "", name) for name in _NO_FOLDER.findall(done.output))
@@ -175,13 +176,14 @@ def _as_the_entrant_calls_them(output: str, renamed: Mapping[str, str]) -> str:
     return output
 
 
-def _take_product(copy: Path, product: Path, max_size: int) -> None:
+def _take_product(copy: Path, source: Path, product: Path, max_size: int) -> None:
     if copy.is_symlink() or not copy.is_dir():
         raise BuildError("Its build removed the folder in which it ran. Leave the result in that folder.")
     withdraw(product)  # of a recipe that made no bot
     writer = TreeWriter(product, max_size)
+    patterns = [pattern for language in LANGUAGES for pattern in language.intermediates(source)]
     try:
-        copy_folder(copy, writer, product, _is_intermediate)
+        copy_folder(copy, writer, product, partial(_is_intermediate, patterns))
         writer.finish()
     except TooLargeError as error:
         raise BuildError(
@@ -193,10 +195,10 @@ def _take_product(copy: Path, product: Path, max_size: int) -> None:
         raise BuildError(f"What its build leaves cannot be kept. {cause}") from error
 
 
-def _is_intermediate(parts: Parts) -> bool:
+def _is_intermediate(patterns: Sequence[str], parts: Parts) -> bool:
     """It is often far larger than the bot."""
     name = "/".join(parts)
-    return any(fnmatchcase(name, pattern) for language in LANGUAGES for pattern in language.intermediates)
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
 def _programs_in(product: Path, source: Path, supplied: set[str], own: Programs | None) -> dict[str, Command]:

@@ -107,7 +107,7 @@ class Workshop:
                 output = done.output.replace(relay.address, "REGISTRY")
                 self.require_no_excess(replace(done, output=output), "Fetching its dependencies")
                 cause = "Its dependencies cannot be fetched. Check their names and versions."
-                raise BuildError(cause, output)
+                raise BuildError(" ".join([cause, *job.notes]), output)
             try:
                 _keep(job, done.home, layer := Path(mkdtemp(dir=self._folder)), self._policy.max_size)
             except TooLargeError as error:

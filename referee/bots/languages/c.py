@@ -27,6 +27,7 @@ _CONFIGURE = "-DCMAKE_BUILD_TYPE=Release -DBUILD_TESTING=OFF -DCMAKE_BUILD_RPATH
 _LEAST_VERSION = re.compile(
     r"(?i)(cmake_minimum_required\s{0,9}\(\s{0,9}VERSION\s{1,9})(\d{1,3})\.(\d{1,3})[\d.]*"
 )
+_INTERMEDIATES = ("*.o", "*CMakeFiles", "*CMakeCache.txt", "*cmake_install.cmake", f"{_BUILD}/*Makefile")
 _OWN_COPY = "A build has no network. Copy that library's source into the bot's folder, and build it there."
 _FOR_TESTS = "If only tests need it, put it and them between if(BUILD_TESTING) and endif()."
 
@@ -85,5 +86,5 @@ LANGUAGE = Language(
         HostPart("error: nlohmann/json.hpp", "c++", "nlohmann-json3-dev", "include/nlohmann/json.hpp"),
     ),
     leftovers=_leftovers,
-    intermediates=("*.o", "*CMakeFiles", "*CMakeCache.txt", "*cmake_install.cmake", f"{_BUILD}/*Makefile"),
+    intermediates=lambda folder: _INTERMEDIATES,
 )

@@ -60,6 +60,7 @@ class Job:
     script: str
     files: Mapping[str, str] = field(default_factory=dict)
     keep: tuple[str, ...] = ()  # the files and folders that later jobs, and the build, will find
+    notes: tuple[str, ...] = ()  # how it differs from the entrant's project, which may be why it fails
 
 
 class Workshop(Protocol):
@@ -132,7 +133,8 @@ class Language:
     programs: Programs | None = None  # of its own kind, if a build made no binary or jar
     # What an author's own build left in a folder, as paths. It is not stored.
     leftovers: Callable[[Path], Iterable[str]] = lambda folder: ()
-    intermediates: tuple[str, ...] = ()  # patterns for what a build leaves and the bot does not need
+    # Patterns for what a build of that source leaves, and the bot does not need.
+    intermediates: Callable[[Path], Iterable[str]] = lambda folder: ()
 
 
 def loose_sources(folder: Path, suffixes: Sequence[str], *, anywhere: bool = False) -> list[str]:

@@ -214,7 +214,8 @@ def _fetch(project: Project, workshop: Workshop) -> list[str]:
         f"{_as_xml(wanted)}</project>"
     )
     files = {f"{BOT}/pom.xml": pom, "settings.xml": _SETTINGS, "copy.sh": _COPY}
-    kept = workshop.fetch(CENTRAL, MAVEN, Job(_FETCH, files, (f"{BOT}/{_FETCHED}",))) / BOT
+    job = Job(_FETCH, files, (f"{BOT}/{_FETCHED}",), tuple(project.notes))
+    kept = workshop.fetch(CENTRAL, MAVEN, job) / BOT
     return [path.relative_to(kept).as_posix() for path in sorted(kept.glob(f"{_FETCHED}/*.jar"))]
 
 

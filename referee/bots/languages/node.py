@@ -63,18 +63,8 @@ _RUNNERS = (NODE, "nodemon", "tsx", "ts-node", "ts-node-esm", "ts-node-dev")
 _WITH_A_VALUE = re.compile(r" (?:-r|--(require|import|loader|env-file)) ")  # among Node's options
 _BUNDLING = ("--bundle", "--platform=node", "--target=node18", "--packages=external", "--log-level=error")
 _NEEDS = ("dependencies", "optionalDependencies", "peerDependencies")
-_LOCKED = (
-    *_NEEDS,
-    "name",
-    "version",
-    "integrity",
-    "bin",
-    "os",
-    "cpu",
-    "libc",
-    "optional",
-    "peerDependenciesMeta",
-)
+_PLATFORM = ("os", "cpu", "libc")
+_LOCKED = (*_NEEDS, *_PLATFORM, "name", "version", "integrity", "bin", "optional", "peerDependenciesMeta")
 
 T = TypeVar("T")
 
@@ -126,7 +116,8 @@ def _supply(folder: Path, workshop: Workshop) -> None:
     if any(project.values()):
         project["overrides"] = _by_name(package.plain_overrides(), folder)
         files = {f"{BOT}/{_PACKAGE}": json.dumps(project), f"{BOT}/{_LOCK}": _lock(folder)}
-        workshop.fetch(REGISTRY, NPM, Job(_INSTALL, files, (f"{BOT}/{_MODULES}",)))
+        notes = tuple(_passed_over(folder, package))
+        workshop.fetch(REGISTRY, NPM, Job(_INSTALL, files, (f"{BOT}/{_MODULES}",), notes))
 
 
 def _tools(folder: Path, package: _Package) -> dict[str, str]:
@@ -288,6 +279,15 @@ def _compiled(folder: Path) -> list[str]:
     return [found[1]] if found and not is_source and re.search(r'"build": *"tsc"', package) else []
 
 
+def _intermediates(folder: Path) -> list[str]:
+    """Among them the compilers, unless the bot itself depends on one."""
+    compilers = {"typescript", "esbuild"}
+    with suppress(RefusalError):  # a Makefile may have done without it
+        compilers -= {*_read(folder, _PACKAGE, _Package).dependencies}
+    names = (*compilers, *(f"@{name}" for name in compilers), "@types", ".bin", f".{_LOCK}")
+    return [f"{_MODULES}/{name}" for name in names]
+
+
 LANGUAGE = Language(
     compilers={"npm, TypeScript": NPM},
     suffixes=(*_JAVASCRIPT, *_TYPESCRIPT),
@@ -301,8 +301,5 @@ LANGUAGE = Language(
     | {"npm_config_globalconfig": "{scratch}/no-npmrc"},
     advice={r"\btsc: not found": "Run `npm install --save-dev typescript`, so that package.json lists it."},
     leftovers=_compiled,
-    intermediates=tuple(
-        f"{_MODULES}/{name}"
-        for name in ("typescript", "@typescript", "@types", "esbuild", "@esbuild", ".bin", f".{_LOCK}")
-    ),
+    intermediates=_intermediates,
 )

@@ -242,5 +242,5 @@ LANGUAGE = Language(
         ),
     ),
     leftovers=_leftovers,
-    intermediates=tuple(f"target/*/{part}" for part in _COMPILED),
+    intermediates=lambda folder: [f"target/*/{part}" for part in _COMPILED],
 )

@@ -45,6 +45,7 @@ _PRIVATE = re.compile(r"\.(env(\..*|rc)?|(npm|net|pypi)rc|ssh|aws|gnupg|kube|git
 _REPORTS = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".pages", ".ppt", ".pptx")
 _RECEIPT = re.compile(r"receipt-[0-9a-f]{12}-[0-9a-f]{8}.*\.json")  # which `submit . --to` leaves there
 _BUILD_SCRIPTS = (*MAKEFILES, "CMakeLists.txt", "package.json")
+_CHORE = re.compile(r"(build|compile|make|clean|install|setup|tests?)\.sh|gradlew|mvnw")
 _MOST_ARCHIVES = 3  # one within another
 
 
@@ -232,6 +233,8 @@ def _stands_in(file: Path) -> str | None:
 
 
 def _is_program(file: Path) -> bool:
+    if _CHORE.fullmatch(file.name):
+        return False
     is_library = file.suffix in (".so", ".o")
     return file.suffix.lower() in INTERPRETERS or (not is_library and is_executable(start_of(file)))
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from referee.base.errors import RefusalError
 from referee.base.files import decoded
 from referee.base.limits import MIB
-from referee.base.text import counted, printable
+from referee.base.text import counted, printable, quoted
 from referee.bots.languages import SOURCE_SUFFIXES
 from referee.bots.languages.description import Recipe
 from referee.bots.names import name_from_file
@@ -38,6 +38,7 @@ _MAX_SCRIPT_SIZE = 16 * MIB
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".sh")
 _COMPILED_SUFFIXES = (*SOURCE_SUFFIXES, *sources.HEADERS)
+_PRODUCT_SUFFIXES = ("", ".out", ".exe", ".jar", ".o", ".class")  # `--to` sends none that its author built
 
 
 @dataclass(frozen=True)
@@ -73,10 +74,9 @@ def lay_out(submission: Path, folder: Path, scratch: Path, store: Path) -> Layou
         whole = submission.stem.removesuffix(".tar") if is_file else Path(os.path.abspath(submission)).name
         layout = replace(layout, name=name_from_file(whole))
     tidied = tidy(folder, () if layout.is_source else layout.command)
-    kept = list(folder.iterdir())
-    if layout.recipes and bot.is_dir() and len(kept) == 1 and kept[0].is_file():  # as if it had come alone
-        alone = kept[0].rename(folder / (sources.lone_name(kept[0]) or kept[0].name))
-        layout = replace(layout, renamed={alone.name: kept[0].name})
+    if layout.recipes and bot.is_dir() and unwrapped(folder) != folder:  # as if only the rest had come
+        rest = lay_out(folder.rename(scratch / "rest"), folder, scratch / "again", store)
+        layout = replace(rest, name=layout.name, mended=(*layout.mended, *rest.mended))
     return replace(layout, mended=_at_most_a_screen([*decided, *layout.mended, *tidied]))
 
 
@@ -153,11 +153,14 @@ def _copy(
         matched = copy_folder(source, writer, store, built.difference(listed).__contains__, patterns)
     except TooLargeError as error:
         raise RefusalError(f'{error} List only what it needs in {MANIFEST}: files = ["…"]') from error
-    dangling = writer.finish()
+    notes = writer.finish()
     for parts, pattern in listed.items():
-        if parts not in matched:
+        if parts in matched:
+            continue
+        if not (for_build and Path(pattern).suffix in _PRODUCT_SUFFIXES):
             raise MissingFileError(pattern, source)
-    return dangling
+        notes.append(f'{quoted(pattern)}, which "files" lists, is missing unless the build makes it.')
+    return notes
 
 
 def _at_most_a_screen(notes: Sequence[str]) -> tuple[str, ...]:

@@ -15,6 +15,7 @@ from referee.bots.submission.unpacking import TreeWriter, copy_folder, path_part
 ANY_BOT = ("bot", "main", "index", "app")  # a file so called says less than the name of its archive
 MOST_FILES_READ = 200  # of one kind, to see what they are
 REQUIREMENTS = "requirements.txt"
+_WHEN_STARTED = re.compile(r"__main__|require\.main|import\.meta\.main")  # and not when it is imported
 
 
 def main_program(programs: Sequence[Path]) -> Path:
@@ -22,8 +23,8 @@ def main_program(programs: Sequence[Path]) -> Path:
     choice = [one for one in programs if not is_test(one.stem)] or list(programs)
     stems, speakers = {one.stem for one in choice}, {one.stem for one in choice if speaks_to_us(one)}
     imported = {stem for one in choice for stem in imported_by(text_of(one), stems - {one.stem})}
-    is_whole = "bot" in speakers and any(acts(one) for one in choice if one.stem == "bot")
-    if is_whole and stems.intersection(ANY_BOT) == {"bot"}:
+    is_whole = any(_WHEN_STARTED.search(text_of(one)) for one in choice if one.stem == "bot")
+    if is_whole and "bot" in speakers and stems.intersection((*ANY_BOT, "run", "start")) == {"bot"}:
         imported.discard("bot")  # by a script that trains it
     for fits in (
         lambda one: one.stem == "__main__",

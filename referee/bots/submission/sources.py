@@ -18,7 +18,8 @@ from referee.bots.submission.scripts import ANY_BOT, MOST_FILES_READ, files_amon
 from referee.bots.submission.unpacking import Parts, is_executable, is_ignored, start_of, text_of
 
 _LIBRARY_FOLDERS = ("vendor", "node_modules", "site-packages")
-HEADERS = (".h", ".hh", ".hpp")
+HEADERS = (".h", ".hh", ".hpp", ".hxx")
+_ASIDES = ("tools", "scripts", "examples", "docs")  # what speaks there may only try the bot out
 
 _SCRIPTS = (".py", ".ipynb", ".js", ".mjs", ".cjs", ".rb", ".pl")
 _NOT_FOLLOWED = (
@@ -52,12 +53,13 @@ def recipes_for(folder: Path) -> tuple[Recipe, ...]:
     """For source that names no command, in the order in which to try them."""
     projects, files, spoken = projects_in(folder), _loose_recipes(folder), _spoken(folder)
     loose = [each for each in files if spoken & _suffixes(each)] or list(files)
+    if any(spoken & _suffixes(each) for each in (*projects, *files)):
+        projects = [each for each in projects if each.is_any_language or spoken & _suffixes(each)]
     if not projects and len(loose) != 1:
         raise RefusalError(
             f"It is not plain how to build it. Add a {MANIFEST} that says so, "
             'such as: build = "gcc -O2 -o bot bot.c" and run = "./bot"'
         )
-    projects = [each for each in projects if each.is_any_language or not spoken or spoken & _suffixes(each)]
     return (*projects, *(loose if len(loose) == 1 else ()))
 
 
@@ -140,7 +142,8 @@ def _speakers(folder: Path) -> list[Path]:
 
 
 def _spoken(folder: Path) -> set[str]:
-    return {".c" if file.suffix in HEADERS else file.suffix for file in _speakers(folder)}
+    own = (file for file in _speakers(folder) if file.relative_to(folder).parts[0] not in _ASIDES)
+    return {".c" if file.suffix in HEADERS else file.suffix for file in own}
 
 
 def _suffixes(recipe: Recipe) -> set[str]:

@@ -48,6 +48,24 @@ def as_its_author_would(folder, *command, **environment):
     subprocess.run(command, cwd=folder, env=os.environ | environment, capture_output=True, timeout=300)
 
 
+@pytest.mark.parametrize(("kind", "is_kept"), [("dependencies", True), ("devDependencies", False)])
+def test_a_compiler_is_stored_only_if_the_bot_depends_on_it(store, tmp_path, ours, kind, is_kept):
+    publish_npm(ours, "typescript")
+    mine = npm_project(tmp_path / "mine", **{"dependencies": {}, kind: {"typescript": "1"}})
+    assert (store.add(mine, using(ours, "npm")).folder / "node_modules/typescript").exists() == is_kept
+
+
+def test_what_was_not_followed_is_told_when_fetching_fails(store, tmp_path, ours):
+    said = refusal(store, npm_project(tmp_path / "mine", {"yarn.lock": ""}), using(ours, "npm"))
+    assert "Check their names and versions. yarn.lock is not kept to" in said
+
+
+def test_a_build_of_its_own_that_fails_is_told_why_fetching_did(store, tmp_path, ours):
+    mine = npm_project(tmp_path / "mine", {"bot.toml": 'build = "node index.js"'})
+    said = refusal(store, mine, using(ours, "npm"))
+    assert ("Cannot find module 'words'" in said, "REGISTRY/words" in said) == (True, True)
+
+
 def test_npm_runs_no_script_and_reads_no_setting_of_the_entrants(store, sandbox, tmp_path, ours, decoy):
     scripts = {name: f"touch {tmp_path}/ran-{name}" for name in ("preinstall", "prepare")}
     for server in (ours, decoy):

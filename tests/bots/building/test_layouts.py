@@ -100,6 +100,8 @@ def test_a_project_that_is_refused_stops_only_a_makefile_that_needs_it(store, tm
     bot = store.add(folder_of(tmp_path / "c", files | {"Makefile": "a: a.c"}), policy)
     assert bot.reading[1].startswith(f"Its build did without this: {cause}")
     assert cause in refusal(store, folder_of(tmp_path / "rust", files | {"Makefile": "a:\n\tfalse"}), policy)
+    slip = {"Makefile": "a: a.c", "a.c": 'int main() { misspelled = "durak ready"; }'}
+    assert "misspelled" in refusal(store, folder_of(tmp_path / "slip", files | slip), policy)
 
 
 @toolchains

@@ -57,6 +57,13 @@ def read(tmp_path):
         ({"plots.py": "print(1)", "src/Bot.java": GREETS}, "javac"),
         ({"main.c": "", "talk.h": GREETS, "arena.py": GREETS} | MAKE, "make"),
         ({"main.c": "", "test_bot.py": GREETS} | MAKE, "make"),
+        ({"main.cpp": "", "talk.hxx": GREETS, "arena.py": GREETS} | MAKE, "make"),
+        ({"main.c": "", "tools/arena.py": GREETS} | MAKE, "make"),
+        ({"Cargo.toml": "", "src/main.rs": "", "old/a.c": GREETS}, "cargo build --release"),
+        ({"build.sh": "cmake mine", **within("mine", CMAKE)}, "cmake"),
+        ({"bot.js": GREETS, "shark.js": "require('./bot').play()"}, "node ./shark.js"),
+        ({"bot.py": f"print()\n{PLAY}", "shark.py": "import bot"}, "python3 ./shark.py"),
+        ({"bot.py": PYTHON, "run.py": "import bot"}, "python3 ./run.py"),
         ({"bot.c": GREETS} | VIEWER, "a compiler"),
         ({"bot.py": PYTHON, "train.py": "import bot"}, "python3 ./bot.py"),
         ({"bot.py": PYTHON, "main.py": "import bot"}, "python3 ./main.py"),
@@ -75,6 +82,8 @@ def test_what_speaks_to_the_referee_is_started_whatever_lies_beside_it(read, fil
         ({"main.c": GREETS}, ["bot.c"]),
         ({"main.c": GREETS, "a.out": b"\x7fELF", "report.pdf": "", ".env": ""}, ["bot.c"]),
         ({"src/Bot.java": GREETS, "src/w.txt": "", "bin/Bot.class": ""}, ["src/Bot.java", "src/w.txt"]),
+        ({"app/Bot.java": GREETS, "app/w.txt": "", "bin/Bot.class": ""}, ["Bot.java", "w.txt"]),
+        ({"bot.toml": 'files = ["a.c", "a"]', "a.c": GREETS, "a": b"\x7fELF"}, ["a.c", "bot.toml"]),
         (within("mine", CMAKE | {"build/CMakeCache.txt": ""}) | {"docs/README": ""}, sorted(CMAKE)),
         (within("mine", NPM | {"node_modules/a/A.java": ""}) | {"README": ""}, sorted(NPM)),
         ({"README": "", "plots.ipynb": notebook("1"), "a/b/go.mod": "", "a/b/a.go": ""}, ["a.go", "go.mod"]),
@@ -106,6 +115,16 @@ def test_what_the_project_needs_is_kept(read, files):
 def test_a_notebook_of_plots_does_not_hide_the_archive_beside_it(read, tmp_path):
     packed = zip_of(tmp_path / "mine.zip", {"shark.py": PYTHON}).read_bytes()
     assert read({"plots.ipynb": notebook("1"), "mine.zip": packed}) == ("python3 ./bot.py", ["bot.py"])
+
+
+def test_two_bots_in_two_languages_are_refused_also_beside_a_project(store, tmp_path):
+    folder = folder_of(tmp_path / "mine", {"a.c": GREETS, "A.java": GREETS} | VIEWER)
+    assert "It is not plain how to build it" in refusal(store, folder)
+
+
+def test_a_file_that_no_build_would_make_must_be_there_if_it_is_listed(store, tmp_path):
+    folder = folder_of(tmp_path / "mine", {"bot.toml": 'files = ["a.c", "book.txt"]', "a.c": GREETS})
+    assert '"book.txt"' in refusal(store, folder)
 
 
 def test_a_helpers_dependencies_are_fetched_for_a_script_that_names_its_build(tmp_path):
