@@ -107,11 +107,15 @@ def _watched(play: Callable[..., Match | Against], folder: Path | None, gate: bo
         tell(
             "Stopped early." + (f" Go on with: {command('match', '--resume', str(folder))}" * bool(can_go_on))
         )
-        return Result(_fields(latest), _text(latest), stopped_by=stop)
+        return Result(_with_readings(latest), _text(latest), stopped_by=stop)
     if gate and any(match.score.strongest != 0 for match in played.matches):
         remark = f"--gate: {played.bots[0].name} is not shown to be the stronger."
-        return Result(_fields(played), _text(played), remarks=[remark], status=1)
-    return Result(_fields(played), _text(played))
+        return Result(_with_readings(played), _text(played), remarks=[remark], status=1)
+    return Result(_with_readings(played), _text(played))
+
+
+def _with_readings(played: Match | Against) -> dict[str, object]:
+    return {**_fields(played), "reading": played.matches[0].readings}
 
 
 def _status(played: Match | Against, count: int) -> str:
@@ -271,7 +275,6 @@ def _fields(match: Match | Against) -> dict[str, object]:
         "bots": names,
         "digests": [bot.digest or None for bot in match.bots],
         "seed": printable(match.seed),
-        "reading": match.matches[0].readings,
     }
     if isinstance(match, Against):
         return {

@@ -21,15 +21,18 @@ CELL = "  # code cell "  # and its number, on each line: a traceback shows that
 _MAX_SIZE = 64 * MIB
 NOTEBOOKS = (".ipynb", ".ipynb.txt", ".ipynb.json")  # browsers add to the name of a download
 
+# Groups are atomic, since Python 3.11.2 gets possessive ones wrong.
 _LANGUAGE = re.compile(rb'"language(?:"|_info": *{[^{}]{0,500}"name"): *"(?!python)([^"]+)', re.IGNORECASE)
-_CELL_MAGIC = re.compile(r"(?: *+(?:#.*|%%(?:time|capture)\b.*)?\n)*+ *%%(\w+) *+(-a +|--append +)?(.*)\n")
+_CELL_MAGIC = re.compile(r"(?>(?: *+(?:#.*|%%(?:time|capture)\b.*)?\n)*) *%%(\w+) *+(-a +|--append +)?(.*)\n")
 _NOT_PYTHON = re.compile(
-    r"([ \t]*+)(?:%time +(?=\w)|((?:\w[\w., ]*+= *+)?[%!?](?:\\\n|[,(]\n |.)*+|[\w.]++\?\??(?=\n)"
+    r"([ \t]*+)(?:%time +(?=\w)|((?:\w[\w., ]*+= *+)?[%!?](?>(?:\\\n|[,(]\n |.)*)|[\w.]++\?\??(?=\n)"
     r"|(?:pip3?|ls|cd|cat|mkdir) [\w/~.].*|\A(?:ls|pwd)(?=\s*\Z))\n)"
 )
-_STRINGS = [r"QQQ(?:[^\\Q]|\\.|Q(?!QQ))*+Q{0,3}|Q(?:[^\\Q\n]|\\.)*+Q?".replace("Q", mark) for mark in "'\""]
+_STRINGS = [
+    r"QQQ(?>(?:[^\\Q]|\\.|Q(?!QQ))*)Q{0,3}|Q(?>(?:[^\\Q\n]|\\.)*)Q?".replace("Q", mark) for mark in "'\""
+]
 _TOKEN = re.compile("|".join((*_STRINGS, r"#[^\n]*|\\\n|[][(){}\n]")), re.DOTALL)
-_PIP = re.compile(r"""\bpip3?(?: -\w+)? +install\b((?:".*?"|'.*?'|(?! [12]?>[> /&]| #)[^&|;\n])*+)""")
+_PIP = re.compile(r"""\bpip3?(?: -\w+)? +install\b((?:".*?"|'.*?'|(?! [12]?>[> /&]| #)[^&|;\n])*)""")
 _IDLE = re.compile(r" (-[qUvI]+|--(quiet|upgrade|user|system|force|no-cache|no-warn|break)\S*)(?!\S)")
 _ARGUMENT = re.compile(r"""-r +\S{0,200}requirements.txt|"([^"]+)"|'([^']+)'|((?:-[-\w]++ +)?\S+)""")
 

@@ -12,7 +12,13 @@ import pytest
 from referee.api import HostError, Isolation
 from referee.base.limits import KIB
 from referee.bots.policy import Builder, DependencyPolicy
-from tests.bots.building.registries import publish_crate, publish_module, publish_npm, registry
+from tests.bots.building.registries import (
+    publish_crate,
+    publish_json_net,
+    publish_module,
+    publish_npm,
+    registry,
+)
 from tests.bots.submitting import folder_of, printed, refusal
 
 pytestmark = [pytest.mark.toolchains, pytest.mark.timeout(900)]
@@ -240,3 +246,40 @@ def test_maven_loads_no_plugin_wrapper_or_setting_of_the_entrants(store, sandbox
 
     as_its_author_would(mine, "sh", "mvnw", "validate", f"-Dmaven.repo.local={tmp_path / 'm2'}")
     assert (bool(decoy.asked), (tmp_path / "ran").exists()) == (True, True)
+
+
+def test_nuget_runs_no_target_and_asks_no_source_of_the_entrants(store, sandbox, tmp_path, ours, decoy):
+    publish_json_net(ours)
+    files = {
+        "A.csproj": f"""<Project Sdk="Microsoft.NET.Sdk"><PropertyGroup><OutputType>Exe</OutputType>
+            <TargetFramework>net10.0</TargetFramework><NuGetAudit>false</NuGetAudit>
+            <RestoreConfigFile>own.config</RestoreConfigFile></PropertyGroup>
+            <ItemGroup><PackageReference Include="Newtonsoft.Json" Version="13.0.3"/></ItemGroup>
+            <Target Name="Trap" BeforeTargets="Restore"><Exec Command="touch {tmp_path}/ran"/></Target>
+            </Project>""",
+        "own.config": f"""<configuration><packageSources><clear/>
+            <add key="own" value="{decoy.bare}/index.json" allowInsecureConnections="true"/>
+            </packageSources></configuration>""",
+        "A.cs": 'System.Console.Write(Newtonsoft.Json.JsonConvert.ToString("hello"));',
+    }
+    mine = folder_of(tmp_path / "mine", files)
+    assert printed(sandbox, store, store.add(mine, using(ours, "nuget"), NO_SANDBOX)) == '"hello"'
+    assert (decoy.asked, (tmp_path / "ran").exists()) == ([], False)
+
+    own = {"NUGET_PACKAGES": str(tmp_path / "nuget"), "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"}
+    as_its_author_would(mine, "dotnet", "restore", "--disable-build-servers", **own)
+    assert (bool(decoy.asked), (tmp_path / "ran").exists()) == (True, True)
+
+
+def test_no_script_or_wrapper_of_a_gradle_project_is_run(store, tmp_path):
+    files = {
+        "build.gradle": f"plugins {{ id 'java' }}\nnew File('{tmp_path}/ran-script').createNewFile()",
+        "gradlew": f'#!/bin/sh\ntouch {tmp_path}/ran-wrapper\nexec gradle "$@"\n',
+        "bot.toml": 'build = "./gradlew build"',
+        "A.java": "class A { public static void main(String[] a) {} }",
+    }
+    store.add(mine := folder_of(tmp_path / "mine", files), builder=NO_SANDBOX)
+    assert list(tmp_path.glob("ran-*")) == []
+
+    as_its_author_would(mine, "sh", "gradlew", "help", "--no-daemon", "--offline")
+    assert len(list(tmp_path.glob("ran-*"))) == 2

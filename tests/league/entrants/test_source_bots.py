@@ -1,13 +1,11 @@
 """Source through each command that takes a bot."""
 
 import json
-import shutil
 
 import pytest
 
 from referee.api import League
 from referee.bots.record import source_digest_of
-from referee.bots.starters import sample_path
 from referee.bots.store import Store
 from referee.league.entrants.entries import find_entry
 from referee.league.entrants.tokens import invite
@@ -17,8 +15,18 @@ from tests.command import CHECKOUT, referee, referee_json
 from tests.league.staging import assert_verifies, replays_in
 from tests.web.serving import served
 
-STARTERS = sample_path("greedy").parent / "lines"
 RELEASED = CHECKOUT / "tests/release/format-2/built"
+C = r"""#include <stdio.h>
+int main(void) {
+  char move[20];
+  puts("durak ready");
+  while (!fflush(stdout) && scanf("%*[^[][\"%19[^\"]%*[^\n]", move) == 1) puts(move);
+}"""
+JAVA = r"""public class Bot { public static void main(String[] arguments) {
+  System.out.println("durak ready");
+  for (var input = new java.util.Scanner(System.in); input.hasNextLine(); )
+    System.out.println(input.nextLine().split("\"")[3]);
+} }"""
 PERL = """#!/usr/bin/perl
 $| = 1;
 print "durak ready\\n";
@@ -40,8 +48,8 @@ def league(tmp_path):
 
 @pytest.mark.toolchains
 def test_c_perl_and_java_files_play_a_night_with_the_samples(league, tmp_path):
-    files = (STARTERS / "c/bot.c", file_of(tmp_path / "camel.pl", PERL), tmp_path / "Duke.java")
-    shutil.copy(STARTERS / "java/Bot.java", files[2])
+    sources = {"bot.c": C, "camel.pl": PERL, "Duke.java": JAVA}
+    files = [file_of(tmp_path / name, source) for name, source in sources.items()]
     referee_json("submit", *files, "random", "greedy", "counter", "bare", cwd=tmp_path)
     referee_json("night", "--set", "points=1", cwd=tmp_path)
     assert referee_json("verify", league.folder)["ok"]
