@@ -3,7 +3,9 @@ import os
 import pytest
 
 from referee.api import withdraw
+from referee.bots.starters import sample_path
 from referee.league.entrants.uploads import Inbox
+from tests.bots.submitting import zip_of
 from tests.league.staging import make_league
 from tests.organiser import invite
 from tests.web.serving import served
@@ -57,3 +59,20 @@ def test_the_entrants_page_stays_true_and_sends_each_file_once(page, tmp_path):
             expect(page.get_by_label("Token")).to_be_focused()
             assert (page.locator("details").count(), page.evaluate("sessionStorage.length")) == (0, 0)
             server.process.terminate()
+
+
+def test_the_page_says_what_was_built_and_what_is_started(page, tmp_path):
+    from playwright.sync_api import expect
+
+    league = make_league(tmp_path / "league")
+    starter = (sample_path("python").parent / "lines/python/bot.py").read_text()
+    files = {"bot.toml": 'build = "cp bot.py <b>.py"\nrun = "python3 <b>.py"', "bot.py": starter}
+    with served(league) as server:
+        page.goto(f"{server.url}enter.html")
+        page.get_by_label("Token").fill(invite(league, "ada"))
+        page.keyboard.press("Enter")
+        page.get_by_label("Your bot").set_input_files(zip_of(tmp_path / "mine.zip", files))
+        page.get_by_role("button", name="Check and enter").click()
+        report = page.locator("details[open]")
+        expect(report).to_contain_text("Its source was built, by: cp bot.py '<b>.py'", timeout=120_000)
+        expect(report).to_contain_text("It is started by: python3 './<b>.py'")
