@@ -33,7 +33,9 @@ def test_each_opponent_gets_the_match_that_it_would_have_had_alone_and_every_rea
     assert played["bots"] == ["first", "greedy", "first (2)"]
     against_greedy, against_itself = played["matches"]
     alone = referee_json("match", "first.py", "greedy", *words)
-    assert against_greedy | {"games": None, "format": 1} == alone | {"games": None}
+    assert against_greedy | {"games": None, "format": 1, "reading": played["reading"]} == alone | {
+        "games": None
+    }
     assert against_itself["pairs"] == [0, 0, 5, 0, 0]
     paths = [[tmp_path / game["replay"] for game in match["games"]] for match in played["matches"]]
     decks = [[read_replay(path).header.deck for path in own] for own in paths]
