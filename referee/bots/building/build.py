@@ -18,7 +18,16 @@ from referee.base.text import listed, quoted, suggestion
 from referee.base.units import format_size
 from referee.bots.building.workshop import Outcome, Workshop
 from referee.bots.languages import COMPILERS, LANGUAGES
-from referee.bots.languages.description import BOT, Command, Plan, Programs, Recipe, inside, speaks_to_us
+from referee.bots.languages.description import (
+    BOT,
+    Command,
+    Plan,
+    Programs,
+    Recipe,
+    inside,
+    narrowed,
+    speaks_to_us,
+)
 from referee.bots.policy import BuildError, MissingCompilerError
 from referee.bots.record import stored_files
 from referee.bots.runtime.executables import interpreter_of
@@ -228,15 +237,13 @@ def _settled(run: Command, programs: Mapping[str, Command], product: Path) -> Co
 
 def _chosen(programs: Mapping[str, Command], product: Path, usual_build: str) -> Command:
     """Of several, the one that is called bot, speaks to the referee, is no test, or is called main."""
-    names = list(programs)
-    tests: tuple[Callable[[str], object], ...] = (
+    names = narrowed(
+        programs,
         lambda name: Path(name).stem.lower() == "bot",
         lambda name: speaks_to_us(product / name),
         lambda name: not re.search(r"(?:\b|_)[Tt]est|[a-z]Test", Path(name).stem),
         lambda name: Path(name).stem.lower() in ("main", "mainkt"),
     )
-    for fits in tests:
-        names = list(filter(fits, names)) or names
     if len(names) == 1:
         return programs[names[0]]
     if names:

@@ -9,7 +9,7 @@ import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 from xml.etree import ElementTree
 
 from referee.base.errors import RefusalError
@@ -17,16 +17,19 @@ from referee.base.limits import MIB
 from referee.base.text import printable, quoted
 from referee.bots.runtime.host import Runtime
 from referee.bots.submission.unpacking import start_of, text_of
+from referee.protocol import GREETING
 
 BOT = "bot"  # the folder, in a job's home, in which it runs
 RELAY = "{relay}"  # in a job that fetches, the address of the registry. It ends in no slash
 _MAX_DEPENDENCIES = 300
 MAX_MODULES = 50  # a project's own
+MOST_FILES_READ = 200  # of one kind, to see what they are
 MAX_BUILD_FILE = MIB
 MAX_LOCK_FILE = 16 * MIB
 _MAX_SOURCE_FILES = 1000
 _MAX_PATH_BYTES = 255  # a longer name is an error to the file system
 
+T = TypeVar("T")
 Command = tuple[str, ...]
 Programs = Callable[[Path, Sequence[str]], dict[str, Command]]  # of the files made, those that start
 
@@ -212,6 +215,15 @@ def not_by_name(file: str, dependency: str, place: str) -> RefusalError:
     )
 
 
+def narrowed(candidates: Iterable[T], *preferences: Callable[[T], object]) -> list[T]:
+    """While there is a choice, each preference keeps those that meet it, unless none does."""
+    left = list(candidates)
+    for fits in preferences:
+        if len(left) > 1:
+            left = list(filter(fits, left)) or left
+    return left
+
+
 def speaks_to_us(file: Path) -> bool:
     """Whether source, or a program that was made of it, has the words with which a bot begins."""
     return greets(start_of(file, 16 * MIB).replace(b"\0", b"").decode("latin-1"))  # .NET's texts are UTF-16
@@ -219,4 +231,4 @@ def speaks_to_us(file: Path) -> bool:
 
 def greets(code: str) -> bool:
     uses_sdk = "serve(" in code and ("referee.sdk" in code or "referee import sdk" in code)
-    return uses_sdk or "durak ready" in code or "DURAK_SOCKET" in code
+    return uses_sdk or GREETING in code or "DURAK_SOCKET" in code

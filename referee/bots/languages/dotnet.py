@@ -19,6 +19,7 @@ from referee.base.text import listed, quoted
 from referee.bots.languages.description import (
     BOT,
     MAX_MODULES,
+    MOST_FILES_READ,
     RELAY,
     Job,
     Language,
@@ -30,6 +31,7 @@ from referee.bots.languages.description import (
     as_arguments,
     inside,
     loose_sources,
+    narrowed,
     not_by_name,
     read_build_file,
     read_xml,
@@ -195,12 +197,12 @@ def _plan(folder: Path, workshop: Workshop) -> Plan:
 def _projects(folder: Path) -> list[_Project]:
     """The program, and those that it uses."""
     choice = [_Project(folder, name) for name in _RECIPE.build_files(folder)[:MAX_MODULES] or [""]]
-    for fits in (
+    choice = narrowed(
+        choice,
         lambda each: each.setting("OutputType").lower().endswith("exe"),
         lambda each: "Test.Sdk" not in read_build_file(folder, each.file),
-        lambda each: any(speaks_to_us(folder / name) for name in sorted(each.sources())[:200]),
-    ):
-        choice = (list(filter(fits, choice)) if choice[1:] else []) or choice
+        lambda each: any(speaks_to_us(folder / name) for name in sorted(each.sources())[:MOST_FILES_READ]),
+    )
     if choice[1:]:
         names = listed([quoted(each.file) for each in choice[:5]])
         raise RefusalError(f"It is not plain which of {names} is the bot. Hand in one.")

@@ -10,6 +10,7 @@ from referee.base.text import printable, quoted
 from referee.bots.languages.description import (
     BOT,
     MAX_MODULES,
+    MOST_FILES_READ,
     RELAY,
     Job,
     Language,
@@ -108,7 +109,8 @@ def _directives(text: str) -> Iterator[tuple[str, str]]:
 
 
 def _imports(folder: Path, modules: list[str]) -> list[str]:
-    texts = (text_of(folder / name) for name in loose_sources(folder, (".go",), anywhere=True)[:200])
+    files = loose_sources(folder, (".go",), anywhere=True)
+    texts = (text_of(folder / name) for name in files[:MOST_FILES_READ])
     line = re.compile(rf'^(?:import )?\t?(?:[\w.]{{1,50}} )?"({_PATH})"', re.MULTILINE | re.ASCII)
     named = {path for text in texts for path in line.findall(text)}
     within = tuple(f"{module}/" for module in modules)

@@ -17,6 +17,7 @@ from referee.bots.languages.description import (
     BOT,
     MAX_BUILD_FILE,
     MAX_LOCK_FILE,
+    MOST_FILES_READ,
     RELAY,
     Command,
     Job,
@@ -126,7 +127,7 @@ def _tools(folder: Path, package: _Package) -> dict[str, str]:
     build = " ".join(package.scripts.get(name, "") for name in ("prebuild", "build", "postbuild"))
     if re.search("lint|test|prettier|biome|npm run", build):
         return tools
-    files = filter(Path.is_file, sorted(folder.rglob("*.*ts"))[:200] if "tsc" in build else ())
+    files = filter(Path.is_file, sorted(folder.rglob("*.*ts"))[:MOST_FILES_READ] if "tsc" in build else ())
     imports = " ".join(text_of(file, 4 * KIB) for file in files)
     return {name: tools[name] for name in tools if not _NOT_NEEDED.match(name) or name in imports}
 
@@ -187,7 +188,7 @@ def _entry_to_bundle(folder: Path, package: _Package) -> str | None:
     if name and name.endswith(_TYPESCRIPT) and (folder / name).is_file():
         return name
     files = _typescript(folder)
-    speaking = [name for name in files[:200] if speaks_to_us(folder / name)]
+    speaking = [name for name in files[:MOST_FILES_READ] if speaks_to_us(folder / name)]
     if "build" in package.scripts or not files or (not speaking and loose_sources(folder, _JAVASCRIPT)):
         return None
     return (_called_bot(files) or speaking or files)[0]
@@ -263,7 +264,7 @@ def _scripts(product: Path, made: Sequence[str], main: str) -> Sequence[str]:
         return [name for name in names if name.endswith(_JAVASCRIPT) and not name.startswith(f"{_MODULES}/")]
 
     files = own(made) or own(loose_sources(product, _JAVASCRIPT, anywhere=True))
-    speaking = [name for name in files[:200] if speaks_to_us(product / name)]
+    speaking = [name for name in files[:MOST_FILES_READ] if speaks_to_us(product / name)]
     # `npm init` names a main of its own, which may have stayed a greeting.
     if (name := _file_called(product, main)) and (name in speaking or "bot.js" not in speaking):
         return [name]

@@ -16,13 +16,14 @@ from referee.base.errors import RefusalError
 from referee.base.limits import KIB
 from referee.base.text import quoted
 from referee.bots.languages import SOURCE_SUFFIXES
+from referee.bots.languages.description import MOST_FILES_READ
 from referee.bots.languages.make import MAKEFILES
 from referee.bots.runtime.executables import INTERPRETERS
 from referee.bots.submission import scripts, sources
 from referee.bots.submission.command import own_file
 from referee.bots.submission.manifest import MANIFEST, find_manifest
 from referee.bots.submission.notebook import NOTEBOOKS, playing_notebook, write_out
-from referee.bots.submission.scripts import MOST_FILES_READ, files_among
+from referee.bots.submission.scripts import files_among
 from referee.bots.submission.unpacking import (
     ARCHIVE_SUFFIXES,
     TreeWriter,

@@ -7,13 +7,12 @@ from pathlib import Path
 
 from referee.base.errors import RefusalError
 from referee.base.text import listed, quoted
-from referee.bots.languages.description import speaks_to_us
+from referee.bots.languages.description import MOST_FILES_READ, narrowed, speaks_to_us
 from referee.bots.runtime.executables import PYTHON, interpreter_of
 from referee.bots.submission.manifest import MANIFEST
 from referee.bots.submission.unpacking import TreeWriter, copy_folder, path_parts, text_of
 
 ANY_BOT = ("bot", "main", "index", "app")  # a file so called says less than the name of its archive
-MOST_FILES_READ = 200  # of one kind, to see what they are
 REQUIREMENTS = "requirements.txt"
 _WHEN_STARTED = re.compile(r"__main__|require\.main|import\.meta\.main")  # and not when it is imported
 
@@ -26,14 +25,14 @@ def main_program(programs: Sequence[Path]) -> Path:
     is_whole = any(_WHEN_STARTED.search(text_of(one)) for one in choice if one.stem == "bot")
     if is_whole and "bot" in speakers and stems.intersection((*ANY_BOT, "run", "start")) == {"bot"}:
         imported.discard("bot")  # by a script that trains it
-    for fits in (
+    choice = narrowed(
+        choice,
         lambda one: one.stem == "__main__",
         lambda one: one.stem not in imported,
         lambda one: one.stem in speakers,
         lambda one: one.stem.lower() in ANY_BOT,
         lambda one: imported_by(text_of(one), speakers),
-    ):
-        choice = list(filter(fits, choice)) or choice
+    )
     if len(choice) > 1:
         raise RefusalError(
             f"It is not plain which of {names_of(choice)} is the bot. Call that one bot{choice[0].suffix}, "

@@ -10,11 +10,11 @@ from pathlib import Path
 from referee.base.errors import RefusalError
 from referee.base.text import printable, quoted
 from referee.bots.languages import LANGUAGES, RECIPES, SOURCE_SUFFIXES
-from referee.bots.languages.description import Recipe, inside, speaks_to_us
+from referee.bots.languages.description import MOST_FILES_READ, Recipe, inside, speaks_to_us
 from referee.bots.runtime.executables import interpreter_of, program_name, without_wrappers
 from referee.bots.submission.command import own_file
 from referee.bots.submission.manifest import MANIFEST
-from referee.bots.submission.scripts import ANY_BOT, MOST_FILES_READ, files_among, is_test
+from referee.bots.submission.scripts import ANY_BOT, files_among, is_test
 from referee.bots.submission.unpacking import Parts, is_executable, is_ignored, start_of, text_of
 
 _LIBRARY_FOLDERS = ("vendor", "node_modules", "site-packages")
