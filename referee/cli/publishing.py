@@ -56,7 +56,7 @@ def serve(
     _log_to_terminal()
     venue = tables.venue()
     opened.settings()  # a mistake in them is told at once, and not on a page
-    app.serve(opened, host, port, limit, venue, announce)
+    app.serve(opened, host, port, limit, venue, league, announce)
 
 
 class _PrintableFormatter(logging.Formatter):

@@ -28,7 +28,7 @@ INDEX = Schema(
     wants_wal=True,  # so that readers never hold up a night
 )
 REGISTRY = Schema(
-    ("entrants/registry.sql",),
+    ("entrants/registry.sql", "entrants/allowances.sql"),
     "Put it back from a backup. Without one, `referee rebuild` finds the names and versions again, "
     "but no token and no person.",
     wants_wal=False,  # so that it is whole in one file, and no journal keeps what was erased

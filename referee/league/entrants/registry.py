@@ -8,6 +8,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import astuple, dataclass
+from datetime import datetime
 from enum import StrEnum
 from itertools import groupby
 from typing import NamedTuple
@@ -248,6 +249,25 @@ class Registry:
     def mark_withdrawn(self, entrant: str, is_withdrawn: bool) -> None:
         self._db.execute("UPDATE entrants SET withdrawn = ? WHERE id = ?", (is_withdrawn, entrant))
 
+    # Allowances
+
+    def extensions(self) -> dict[str, datetime]:
+        """By id."""
+        rows = self._db.execute("SELECT id, extension FROM entrants WHERE extension IS NOT NULL")
+        return {entrant: datetime.fromisoformat(until) for entrant, until in rows}
+
+    def extend(self, entrant: str, until: datetime | None) -> None:
+        self._db.execute(
+            "UPDATE entrants SET extension = ? WHERE id = ?", (until and until.isoformat(), entrant)
+        )
+
+    def takers_of_tries(self) -> set[str]:
+        """The ids of those who let others try a bot against their entry."""
+        return {entrant for (entrant,) in self._db.execute("SELECT id FROM entrants WHERE takes_tries")}
+
+    def allow_tries(self, entrant: str, is_allowed: bool) -> None:
+        self._db.execute("UPDATE entrants SET takes_tries = ? WHERE id = ?", (is_allowed, entrant))
+
     # Tokens
 
     def tokens(self) -> list[Token]:
@@ -328,7 +348,8 @@ class Registry:
             self._db.execute(f"DELETE FROM {table} WHERE entrant = ?", (entrant,))
         for name in published:
             self.add_name(entrant, name)
-        self._db.execute("UPDATE entrants SET name = ?, erased = 1 WHERE id = ?", (shown_as, entrant))
+        query = "UPDATE entrants SET name = ?, erased = 1, extension = NULL, takes_tries = 0 WHERE id = ?"
+        self._db.execute(query, (shown_as, entrant))
 
     def progress(self) -> Progress:
         ended = "missed_ends + (SELECT count(*) FROM tokens WHERE ended IS NOT NULL)"

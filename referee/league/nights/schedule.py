@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -39,7 +40,7 @@ _log = logging.getLogger(__name__)
 
 
 class Service:
-    def __init__(self, league: League, inbox: Inbox, venue: Venue) -> None:
+    def __init__(self, league: League, inbox: Inbox, venue: Venue, backups: Path | None = None) -> None:
         self._league, self._inbox, self._venue = league, inbox, venue
         self._next_try: dict[str, float] = {}
         self._under_check: StoredUpload | None = None

@@ -136,7 +136,10 @@ def _copy_what_changes(league: League, copies: Path) -> None:
     with suppress(InputError):
         league.entrants.names()  # opening the registry undoes half a change that a kill has left
     plans = [str(plan.relative_to(league.folder)) for plan in league.nights_folder.glob(f"*/{PLAN}")]
-    private = _files_in(league.folder, league.private_folder.name)
+    passing = f"{league.passing_folder.relative_to(league.folder)}/"
+    private = [
+        name for name in _files_in(league.folder, league.private_folder.name) if not name.startswith(passing)
+    ]
     # An upload's file goes only after its verdict is saved, so it must be copied before its record.
     for name in (SETTINGS_FILE, *plans, *sorted(private, key=lambda name: -name.count("/"))):
         if not (name.endswith(".lock") and "/bot/" not in name):

@@ -6,6 +6,13 @@ const NO_ANSWER = "The server does not answer. Try again in a moment.";
 const NOT_ENCRYPTED =
   "This page is not encrypted, so your token was not sent. The organiser must serve it over https, or with --unencrypted.";
 
+// An invitation is a link with its token after the #, which no request carries. It leaves the address at once.
+function takeTokenFromLink() {
+  const [, token] = location.hash.match(/^#((?:durak|organiser)_\w+)/) ?? [];
+  if (token) history.replaceState(null, "", location.pathname);
+  return token;
+}
+
 const reach = (path, options) => fetch(`${API}/${path}`, { redirect: "error", ...options }).catch(() => Promise.reject(new Error(NO_ANSWER)));
 
 // With a body it is a POST. Throws an error in the server's words, with the `status` if there was one.

@@ -1,113 +1,45 @@
-"""The routes for the holder of a token, which a request gives in its header.
+"""The routes for an entrant, who may upload, dispute, and read their own reports, feedback and output."""
 
-An entrant may upload, dispute, and read its own reports, feedback, output and disputes. The organiser may
-weigh and answer all disputes.
-"""
-
-import asyncio
 import logging
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
-from fastapi import APIRouter, Depends, Header, HTTPException, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from msgspec.structs import replace
-from starlette.requests import ClientDisconnect
 
-from referee.base.errors import InputError, RefereeError
-from referee.base.limits import KIB
-from referee.base.units import format_size
+from referee.base.errors import RefereeError
 from referee.bots.diagnosis import without_host_paths
 from referee.classroom.feedback import feedback
 from referee.classroom.grades import Grading
 from referee.league.disputes import cases
-from referee.league.disputes.answers import answer_dispute, dispute_evidence, rerun_dispute
-from referee.league.disputes.cases import list_disputes, read_dispute
+from referee.league.disputes.cases import list_disputes
 from referee.league.entrants.entries import find_entry
-from referee.league.entrants.registry import Invite, Person, TokenEnd
-from referee.league.entrants.tokens import is_organiser, look_up
+from referee.league.entrants.extensions import deadline_of
+from referee.league.entrants.registry import Invite, Person
 from referee.league.entrants.upload_report import Purpose, Stage, Upload
 from referee.league.league import League
 from referee.league.results.index import Results
 from referee.league.results.queries import GameSummary, list_nights
-from referee.records.formats import decode, encode_line
 from referee.records.layout import log_path
-from referee.runner.venue import Venue
-from referee.web.messages import API, FORMAT, Account, Answer, Log, NewDispute, OwnFeedback, Watchable
-from referee.web.server.uploads import SECONDS_OF_SILENCE, Reception, closing_time
+from referee.web.messages import API, FORMAT, Account, Log, NewDispute, OwnFeedback, Watchable
+from referee.web.server.requests import body_of, entrant_of, json_response
+from referee.web.server.uploads import Reception, closing_time
 from referee.web.site import addresses
 from referee.web.site.views import NightView
 
-_TOKEN_PROBLEMS = {
-    None: "This league does not know that token. Copy it again, or ask the organiser for a new one.",
-    TokenEnd.REPLACED: "The organiser has replaced that token with a new one. Use that.",
-    TokenEnd.REVOKED: "That token has been revoked. Ask the organiser.",
-}
-
 MOST_LOGS_LISTED = 500
 
-MAX_BODY = 32 * KIB  # the longest text fits, even with every character escaped
-
 _STATUSES = {cases.NotAtTheTableError: 403, cases.NoSuchGameError: 404, cases.NotDisputableError: 409}
-_T = TypeVar("_T")
 
 _log = logging.getLogger(__name__)
 
 
-def _entrant_of(league: League) -> Callable[[str], Invite]:
-    def holder(authorization: Annotated[str, Header()] = "") -> Invite:
-        token = _token_in(authorization)
-        if (found := look_up(league, token)) and not found.end:
-            return found.invite
-        if is_organiser(league, token):
-            raise _unauthorised("That is the organiser's token, which is for organiser.html. Use a bot's.")
-        raise _unauthorised(_TOKEN_PROBLEMS[found.end if found else None])
-
-    return holder
-
-
-def _organiser_of(league: League) -> Callable[[str], None]:
-    def require_organiser(authorization: Annotated[str, Header()] = "") -> None:
-        if not is_organiser(league, _token_in(authorization)):
-            raise _unauthorised("That is not the organiser's token. `referee invite --organiser` makes one.")
-
-    return require_organiser
-
-
-def _token_in(authorization: str) -> str:
-    scheme, _, token = authorization.partition(" ")
-    return token.strip() if scheme.lower() == "bearer" else ""
-
-
-def _unauthorised(problem: str) -> HTTPException:
-    return HTTPException(401, problem, {"WWW-Authenticate": "Bearer"})
-
-
-def _json_response(value: object, status: int = 200) -> Response:
-    return Response(encode_line(value), status, media_type="application/json")
-
-
-async def _body(request: Request, kind: type[_T]) -> _T:
-    body = b""
-    try:
-        async with asyncio.timeout(SECONDS_OF_SILENCE):
-            async for chunk in request.stream():
-                if len(body := body + chunk) > MAX_BODY:
-                    raise HTTPException(413, f"The request is larger than {format_size(MAX_BODY)}.")
-        return decode(body, kind)
-    except (ClientDisconnect, TimeoutError) as error:
-        raise HTTPException(408, "The request broke off, and nothing has changed. Send it again.") from error
-    except ValueError as error:
-        raise HTTPException(400, f"The request is not the JSON that is expected: {error}.") from error
-
-
 def entrant_routes(league: League, reception: Reception) -> APIRouter:
-    router, holder = APIRouter(prefix=API), _entrant_of(league)
+    router, holder = APIRouter(prefix=API), entrant_of(league)
 
     def uploads_of(invite: Invite) -> tuple[Upload, ...]:
         is_running = league.locks.night_is_running()
@@ -118,23 +50,24 @@ def entrant_routes(league: League, reception: Reception) -> APIRouter:
 
     @router.get("/me")
     def me(invite: Annotated[Invite, Depends(holder)]) -> Response:
-        entry, settings = find_entry(league, invite.name), reception.settings()
+        entry = find_entry(league, invite.name)
+        deadline = deadline_of(league, invite.name, reception.settings())
         account = Account(
             name=invite.name,
             digest=entry.current.digest if entry and not entry.withdrawn else None,
             withdrawn=bool(entry and entry.withdrawn),
-            entries_close=closing_time(settings),
-            entries_open=not settings.entries_are_closed(),
+            entries_close=closing_time(deadline),
+            entries_open=not deadline.has_passed,
             max_upload=reception.max_upload,
             uploads=uploads_of(invite),
             announced=folder.name if (folder := league.announced_folder()) else None,
             refusal=_person(league, invite.name).imports.refusal,
         )
-        return _json_response(account)
+        return json_response(account)
 
     @router.get("/feedback")
     def get_feedback(invite: Annotated[Invite, Depends(holder)]) -> Response:
-        return _json_response(_own_feedback(league, invite.name))
+        return json_response(_own_feedback(league, invite.name))
 
     @router.post("/uploads")
     async def post_upload(
@@ -146,7 +79,7 @@ def entrant_routes(league: League, reception: Reception) -> APIRouter:
     def get_upload(upload_id: str, invite: Invite, status: int) -> Response:
         for upload in uploads_of(invite):
             if upload.id == upload_id:
-                return _json_response(upload, status)
+                return json_response(upload, status)
         raise HTTPException(404, "You have no such upload. Only your latest reports are kept.")
 
     @router.get("/uploads/{upload_id}")
@@ -155,7 +88,7 @@ def entrant_routes(league: League, reception: Reception) -> APIRouter:
 
     @router.get("/logs")
     def logs(invite: Annotated[Invite, Depends(holder)]) -> Response:
-        return _json_response({"format": FORMAT, "logs": list_logs(league, invite.name)})
+        return json_response({"format": FORMAT, "logs": list_logs(league, invite.name)})
 
     @router.get("/logs/{night}/{series}/{game}")
     def log(night: str, series: str, game: str, invite: Annotated[Invite, Depends(holder)]) -> Response:
@@ -232,15 +165,15 @@ def _logs_of(night: NightView, game: GameSummary, names: set[str]) -> Iterator[t
 
 
 def dispute_routes(league: League) -> APIRouter:
-    router, holder = APIRouter(prefix=f"{API}/disputes"), _entrant_of(league)
+    router, holder = APIRouter(prefix=f"{API}/disputes"), entrant_of(league)
 
     @router.get("")
     def own(invite: Annotated[Invite, Depends(holder)]) -> Response:
-        return _json_response({"format": FORMAT, "disputes": list_disputes(league, invite.name)[::-1]})
+        return json_response({"format": FORMAT, "disputes": list_disputes(league, invite.name)[::-1]})
 
     @router.post("")
     async def post(request: Request, invite: Annotated[Invite, Depends(holder)]) -> Response:
-        new = await _body(request, NewDispute)
+        new = await body_of(request, NewDispute)
         try:
             dispute, is_new = await run_in_threadpool(
                 cases.file_dispute, league, invite.name, new.game, new.move, new.text
@@ -251,55 +184,6 @@ def dispute_routes(league: League) -> APIRouter:
             raise HTTPException(_STATUSES.get(type(error), 400), str(error)) from error
         if is_new:
             _log.info("%s disputes %s. See `referee disputes %d`.", dispute.bot, dispute.game, dispute.number)
-        return _json_response({"format": FORMAT, "dispute": dispute}, 201 if is_new else 200)
+        return json_response({"format": FORMAT, "dispute": dispute}, 201 if is_new else 200)
 
     return router
-
-
-def organiser_routes(league: League, venue: Venue, is_stopping: Callable[[], bool]) -> APIRouter:
-    router = APIRouter(prefix=f"{API}/organiser/disputes", dependencies=[Depends(_organiser_of(league))])
-
-    def existing(number: int) -> int:
-        if read_dispute(league, number) is None:
-            raise HTTPException(404, "There is no such dispute.")
-        return number
-
-    def heed_a_stop(_progress: object) -> None:
-        if is_stopping():
-            raise HTTPException(503, "The server is stopping. Play the rest with `referee night --resume`.")
-
-    @router.get("")
-    def everyones() -> Response:
-        with _told_in_full():
-            return _json_response({"format": FORMAT, "disputes": list_disputes(league)[::-1]})
-
-    @router.get("/{number}")
-    def evidence(number: Annotated[int, Depends(existing)]) -> Response:
-        with _told_in_full():
-            return _json_response({"format": FORMAT, "evidence": dispute_evidence(league, number)})
-
-    @router.post("/{number}/rerun")
-    def rerun(number: Annotated[int, Depends(existing)]) -> Response:
-        with _told_in_full():
-            reruns = rerun_dispute(league, number, venue.isolation)
-        return _json_response({"format": FORMAT, "reruns": [one.as_json() for one in reruns]})
-
-    @router.post("/{number}/answer")
-    async def answer(request: Request, number: Annotated[int, Depends(existing)]) -> Response:
-        given = await _body(request, Answer)
-        with _told_in_full():
-            give = partial(answer_dispute, league, number, venue=venue, on_progress=heed_a_stop)
-            dispute = await run_in_threadpool(give, given.action, given.reason, given.bot)
-        _log.info("Dispute %d: %s", number, dispute.summary)
-        return _json_response({"format": FORMAT, "dispute": dispute})
-
-    return router
-
-
-@contextmanager
-def _told_in_full() -> Iterator[None]:
-    """The organiser may read messages that name their own files and settings."""
-    try:
-        yield
-    except RefereeError as error:
-        raise HTTPException(409 if isinstance(error, InputError) else 500, str(error)) from error

@@ -11,6 +11,7 @@ import socket
 import sys
 import threading
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from types import FrameType
 
 import uvicorn
@@ -29,7 +30,8 @@ from referee.league.league import League
 from referee.league.nights.schedule import Service
 from referee.runner.venue import Venue
 from referee.web.messages import API, FORMAT
-from referee.web.server.api import dispute_routes, entrant_routes, organiser_routes
+from referee.web.server.api import dispute_routes, entrant_routes
+from referee.web.server.organiser import organiser_routes
 from referee.web.server.pages import PageCache, public_routes
 from referee.web.server.uploads import Reception
 from referee.web.site.pages import content_policy
@@ -39,7 +41,7 @@ _SECONDS_TO_EXIT = 3
 
 
 _HEADERS = {
-    "Content-Security-Policy": f"{content_policy(live=True)}; frame-ancestors 'none'",
+    "Content-Security-Policy": f"{content_policy(live=True)}; frame-ancestors 'self'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -79,13 +81,14 @@ def serve(
     port: int,
     max_upload: int,
     venue: Venue,
+    backups: Path,
     on_ready: Callable[[str], None],
 ) -> None:
     """Serve until a signal comes. `on_ready` gets the address, which is news if `port` is 0."""
     # That is how a server is meant to end. uvicorn first finishes its answers, and then passes the signal on.
     signal.signal(signal.SIGTERM, lambda _number, _frame: sys.exit(0))
     inbox = Inbox(league)
-    service = Service(league, inbox, venue)
+    service = Service(league, inbox, venue, backups)
     # It would report each answer that a stop cuts short as an error.
     logging.getLogger("uvicorn.error").addFilter(
         lambda record: bool(record.exc_info) or not service.stopping.is_set()
@@ -95,7 +98,7 @@ def serve(
         cache.warm_up()
         reception = Reception(league, inbox, max_upload, service.has_news.set)
         config = uvicorn.Config(
-            build_app(league, cache, reception, venue, service.stopping.is_set),
+            build_app(league, cache, reception, venue, service),
             log_config=None,
             log_level="error",
             access_log=False,
@@ -127,13 +130,13 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def build_app(
-    league: League, cache: PageCache, reception: Reception, venue: Venue, is_stopping: Callable[[], bool]
+    league: League, cache: PageCache, reception: Reception, venue: Venue, service: Service
 ) -> ASGIApp:
     # FastAPI's own pages of documentation load scripts from another host.
     app = FastAPI(openapi_url=None, docs_url=None, redoc_url=None, redirect_slashes=False)
     app.include_router(entrant_routes(league, reception))
     app.include_router(dispute_routes(league))
-    app.include_router(organiser_routes(league, venue, is_stopping))
+    app.include_router(organiser_routes(league, service, reception, venue))
     app.include_router(public_routes(cache))
     for kind in (HTTPException, RequestValidationError, RefereeError, OSError):
         app.add_exception_handler(kind, _explain)

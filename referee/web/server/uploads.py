@@ -19,6 +19,7 @@ from referee.base.limits import MIB
 from referee.base.text import printable
 from referee.base.units import format_size
 from referee.bots.names import name_key
+from referee.league.entrants.extensions import Deadline, deadline_of
 from referee.league.entrants.registry import Invite
 from referee.league.entrants.upload_report import Purpose, Upload
 from referee.league.entrants.uploads import Inbox
@@ -53,12 +54,12 @@ class Reception:
     async def take_in(self, request: Request, invite: Invite, purpose: Purpose, filename: str) -> Upload:
         """An upload counts from its last byte, so one that is dragged out cannot pass the closing time."""
         try:
-            self._require_open(purpose)
+            await run_in_threadpool(self._require_open, invite.name, purpose)
             self._require_room(int(request.headers.get("Content-Length", 0)))
             await run_in_threadpool(self.require_place, invite.name, purpose)
             with (
                 self.turn_of(invite.name),
-                self.inbox.receiving(invite.name, purpose, _harmless(filename)) as upload,
+                self.inbox.receiving(invite.name, purpose, harmless(filename)) as upload,
             ):
                 await self.write(request, self.inbox.file_of(upload))
                 await run_in_threadpool(self._accept, upload, invite)
@@ -127,13 +128,14 @@ class Reception:
 
     def _accept(self, upload: Upload, invite: Invite) -> None:
         with self._league.locks.entries():  # so that a night sees all that met the closing time
-            self._require_open(upload.purpose)
+            self._require_open(invite.name, upload.purpose)
             self.inbox.accept(upload, invite)
 
-    def _require_open(self, purpose: Purpose) -> None:
-        if purpose is Purpose.SUBMIT and (settings := self.settings()).entries_are_closed():
+    def _require_open(self, name: str, purpose: Purpose) -> None:
+        settings = self.settings()
+        if purpose is Purpose.SUBMIT and (deadline := deadline_of(self._league, name, settings)).has_passed:
             advice = "They open again when the night begins" if settings.close_before else "Ask the organiser"
-            raise HTTPException(403, f"Entries closed at {closing_time(settings)}. {advice}.")
+            raise HTTPException(403, f"Entries closed at {closing_time(deadline)}. {advice}.")
 
     def _require_room(self, size: int, written: int = 0) -> None:
         if size > self.max_upload:
@@ -143,15 +145,15 @@ class Reception:
             raise HTTPException(507, "The league's disk is nearly full. Tell the organiser.")
 
 
-def closing_time(settings: Settings) -> str | None:
-    return closing.isoformat(" ", "seconds") if (closing := settings.closing_time()) else None
+def closing_time(deadline: Deadline) -> str | None:
+    return deadline.at.isoformat(" ", "seconds") if deadline.at else None
 
 
 def _busy(problem: str, seconds: float) -> HTTPException:
     return HTTPException(429, problem, {"Retry-After": str(math.ceil(seconds))})
 
 
-def _harmless(filename: str) -> str:
+def harmless(filename: str) -> str:
     """Only its ending matters, which says what kind of file it is. The rest is for messages."""
     name = printable(re.split(r"[/\\]", filename)[-1]).replace("\\", "_")
     return name.encode()[-_MAX_FILENAME_BYTES:].decode(errors="ignore").lstrip(". ") or "bot"

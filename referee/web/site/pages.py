@@ -43,6 +43,7 @@ def content_policy(*, live: bool) -> str:
     """Browsers disagree on what 'self' is for a page from a disk. No page from a host may load `file:`."""
     own = "'self'" if live else "'self' file:"
     allowed = [f"script-src {own}", f"style-src {own}", f"img-src {own}", "connect-src 'self'"]
+    allowed += ["frame-src 'self'"] if live else []  # the viewer, in the entrant's page
     return "; ".join(["default-src 'none'", *allowed, "base-uri 'none'", "form-action 'none'"])
 
 
