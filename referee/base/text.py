@@ -1,9 +1,14 @@
 """Keeps text from users and bots harmless, and words the small things that many messages need."""
 
+import csv
 import difflib
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import TextIO
+
+Rows = Iterable[Sequence[object]]
 
 # Persian and emoji need the joiners. Other format characters can reorder or hide text.
 _JOINERS = "\u200c\u200d"
@@ -30,6 +35,15 @@ def spreadsheet_text(text: str) -> str:
     # In many countries a spreadsheet splits a line at its semicolons, so each of those can begin a cell.
     parts = printable(text).split(";")
     return ";".join(f"'{part}" if part.lstrip(' "').startswith(_FORMULA_SIGNS) else part for part in parts)
+
+
+def write_csv(stream: TextIO, rows: Rows) -> None:
+    def cell(value: object) -> object:
+        if isinstance(value, bool):
+            return str(value).lower()
+        return spreadsheet_text(value) if isinstance(value, str) else value
+
+    csv.writer(stream, lineterminator="\n").writerows(map(cell, row) for row in rows)
 
 
 def quoted(text: str, limit: int = 60) -> str:
@@ -60,6 +74,11 @@ def suggestion(wrong: str, choices: Iterable[str]) -> str:
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     """`1 game`, `1,200 games`."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def tally(words: Iterable[str]) -> str:
+    """`2 entered, 1 refused`."""
+    return ", ".join(f"{count:,} {word}" for word, count in Counter(words).items())
 
 
 def listed(names: Sequence[str]) -> str:

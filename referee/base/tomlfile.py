@@ -43,11 +43,15 @@ def _advice(line: str) -> str:
     return shown
 
 
+def plain_key(key: str) -> str:
+    return re.sub("[- ]", "_", key.strip().casefold())
+
+
 def known_keys(table: Mapping[str, Any], known: Collection[str], where: str) -> dict[str, Any]:
     """`table` with its keys spelled as in `known`, whatever their case and dashes. Refuses other keys."""
     respelled: dict[str, Any] = {}
     for key, value in table.items():
-        name = re.sub("[- ]", "_", key.strip().casefold())
+        name = plain_key(key)
         if name not in known:
             raise InputError(f"{where}: unknown key {quoted(key)}. {suggestion(name, known)}")
         if name in respelled:

@@ -2,20 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from os import PathLike
 from pathlib import Path
 
 from referee.base.errors import InputError
-from referee.base.text import first_ten, quoted
+from referee.base.text import Rows, first_ten, quoted
 from referee.bots.names import name_key
 from referee.league.entrants.details import (
     UNKEPT,
     Column,
     Details,
+    cell_of,
     column_of,
     heading_for,
+    headings_of,
     is_same_number,
     keys_of,
     letters,
@@ -26,6 +29,7 @@ from referee.league.entrants.details import (
 )
 from referee.league.entrants.registry import Identity, Person, Registry, TokenEnd
 from referee.league.entrants.roster import (
+    OnColumns,
     Row,
     made_up_name,
     read_class_list,
@@ -37,6 +41,10 @@ from referee.league.league import League
 from referee.league.upkeep.rename import renaming
 
 _MOST_NAMESAKES = 20  # each is compared with each
+
+
+class _DryRunError(Exception):
+    """Takes the transaction back."""
 
 
 class Change(StrEnum):
@@ -66,21 +74,24 @@ def enrol(
     *,
     columns: Mapping[str, str] = {},
     encoding: str | None = None,
+    dry_run: bool = False,
     on_note: Callable[[str], None] = lambda note: None,
+    on_columns: OnColumns = lambda columns: None,
 ) -> list[Member]:
     """Add or update people, each with a public name and a token. A list with a mistake changes nothing.
 
     `columns` says what a heading means, as {"Courriel": "email"}, for later lists too. `encoding` is for a
     list that is not Unicode. `on_note` is told how the list was read, and who was taken for whom.
+    With `dry_run` nothing is kept, and the public names and tokens that it makes up are void.
     """
     path, chosen = Path(class_list), {heading: _column(meaning) for heading, meaning in columns.items()}
     stored = map(split_heading, dict.fromkeys(each for one in read_roster(league) for each in one.details))
     # Moodle's identifier is told by its cells: in German it has the heading that Canvas has for another.
     remembered = {own: kind for own, kind in stored if letters(own) and kind and kind != Column.PARTICIPANT}
-    rows = read_class_list(path, chosen, remembered, encoding, on_note)
+    rows = read_class_list(path, chosen, remembered, encoding, on_note, on_columns)
     if not any(row.bot for row in rows):
         require_roster_kept(league)
-    with renaming(league) as change:
+    with suppress(_DryRunError), renaming(league) as change:
         registry = change.registry
         people = registry.people()
         try:
@@ -117,9 +128,30 @@ def enrol(
             registry.save_person(person)
         _draw_tokens(registry)
         members = _members(registry, changes)
+        if dry_run:
+            raise _DryRunError
     if merged := list(_merges(listed, {row.line for row in rows}, known)):
         on_note(first_ten("Check that each of these is one person:", merged))
     return members
+
+
+def roster_advice(members: Sequence[Member]) -> Iterator[str]:
+    """On what a list has just changed."""
+    if kept := {each.name: each.bot for each in members if each.change is Change.KEPT}:
+        yield "Those who are kept are not in this list. `referee erase` takes a person off the roster."
+    for new in (each for each in members if each.change is Change.ADDED and each.name in kept):
+        yield (
+            f"{new.name} has another address or number than their namesake, and is added as another person. "
+            f'If they are one, erase {new.bot}, and put {kept[new.name]} in a column "bot" of their row.'
+        )
+
+
+def token_rows(members: Sequence[Member]) -> Rows:
+    """For a mail merge, the headings first."""
+    headings = headings_of(each.details for each in members)
+    yield [*headings, "bot", "token"]
+    for each in members:
+        yield [*(cell_of(each.details, heading) for heading in headings), each.bot, each.token]
 
 
 def _column(meaning: str) -> Column:

@@ -10,9 +10,9 @@ from statistics import fmean
 from typing import NamedTuple
 
 from referee.base.errors import InputError
-from referee.base.text import listed
+from referee.base.text import Rows, listed
 from referee.bots.names import name_key
-from referee.league.entrants.details import Details
+from referee.league.entrants.details import Details, cell_of, headings_of
 from referee.league.entrants.entries import list_entries
 from referee.league.entrants.registry import Entry, Person
 from referee.league.entrants.roster import read_roster
@@ -41,6 +41,7 @@ from referee.scoring.match_schedule import deal_of
 from referee.scoring.series import Reason
 from referee.scoring.statistics import share_interval
 
+_FIGURES = ("%", "% low", "% high", "games")
 _AFTER_A_HOUSE_FORFEIT = (
     "`referee games --reason forfeit` finds those games. Settle each with `referee ruling`, "
     "or mend the bot and examine everyone again"
@@ -85,6 +86,10 @@ class Grade:
     mark_low: float | None = None  # these two bound a 95% interval
     mark_high: float | None = None
 
+    @property
+    def refusal_in_short(self) -> str:
+        return (self.refusal or "").partition("\n")[0]
+
 
 @dataclass(frozen=True)
 class Grades:
@@ -117,6 +122,28 @@ class _Games:
 def grades(league: League, night: str | PathLike[str] | None = None, season: str | None = None) -> Grades:
     """On one night, or each person's latest exam, or without any on all that count in a season."""
     return Grading(league, night, season).of_all()
+
+
+def grade_rows(found: Grades) -> Rows:
+    """Whole percentages, which read the same where a comma marks decimals."""
+
+    def figures(result: HouseResult | None) -> list[int | None]:
+        if result is None:
+            return [None] * len(_FIGURES)
+        return [*(round(100 * share) for share in (result.share, result.low, result.high)), result.games]
+
+    keys = headings_of(grade.details for grade in found.people)
+    against = [f"{bot} {figure}" for bot in found.house for figure in _FIGURES]
+    marks = ["mark", "mark low", "mark high"] if found.out_of else []
+    yield [*keys, "bot", "status", "late", "rank", "forfeits", *against, *marks, "refusal"]
+    for grade in found.people:
+        yield [
+            *(cell_of(grade.details, key) for key in keys),
+            *(grade.bot, grade.status, grade.late, grade.rank, grade.forfeits),
+            *(figure for bot in found.house for figure in figures(grade.against.get(bot))),
+            *((grade.mark, grade.mark_low, grade.mark_high) if marks else ()),
+            grade.refusal_in_short,
+        ]
 
 
 class Grading:

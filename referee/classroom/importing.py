@@ -7,7 +7,7 @@ import os
 import re
 import shutil
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ from msgspec import structs
 
 from referee.base.errors import HostError, RefereeError, RefusalError
 from referee.base.files import draft_in
-from referee.base.text import printable, quoted
+from referee.base.text import counted, printable, quoted, tally
 from referee.bots.record import source_digest_of
 from referee.bots.submission.door import (
     AUTHORED_SUFFIXES,
@@ -80,6 +80,15 @@ class ImportReport:
     missing: list[str]  # who is on the roster, and has nothing in the download
     stray_files: list[str]
     names_are_public: bool  # an earlier release named bots after people, and some are not renamed yet
+
+    def summary(self) -> str:
+        return f"{counted(len(self.people), 'submission')}: {tally(line.outcome for line in self.people)}."
+
+    def remarks(self) -> Iterator[str]:
+        if self.missing:
+            yield f"Not in this download: {'; '.join(self.missing)}"
+        if strays := self.stray_files:
+            yield f"{counted(len(strays), 'file')} had nobody's name, such as {quoted(strays[0])}."
 
 
 def import_download(

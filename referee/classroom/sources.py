@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
@@ -12,6 +12,7 @@ from pathlib import Path
 from referee.base.errors import HostError, InputError
 from referee.base.files import write_atomically
 from referee.base.limits import MIB
+from referee.base.text import listed, quoted
 from referee.bots.languages import SOURCE_SUFFIXES
 from referee.bots.record import sha256_of, stored_files
 from referee.bots.runtime.executables import INTERPRETERS
@@ -30,6 +31,13 @@ _PACKAGING = re.compile(r"bot\.toml|makefile|readme.*|\.gitignore|.*\.(md|proto|
 class Copies:
     identical: list[list[str]]  # bots that differ only in white space, file names and packaging
     starters: dict[str, str]  # each bot that is an untouched starter or sample, and which
+
+    def remarks(self) -> Iterator[str]:
+        for bots in self.identical:
+            yield f"Identical: {listed(bots)}"
+        for starter in dict.fromkeys(self.starters.values()):
+            bots = [bot for bot, copied in self.starters.items() if copied == starter]
+            yield f"Untouched copy of {quoted(starter)}, which comes with the referee: {listed(bots)}"
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,15 @@
 """`referee roster`, `import` and `sources`."""
 
-from collections import Counter
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from referee.base.errors import HostError, InputError, RefusalError
-from referee.base.text import counted, listed, quoted
-from referee.classroom.enrol import Member, enrol, list_roster
-from referee.classroom.sources import Copies, export_sources, find_copies
+from referee.base.text import counted, listed, tally
+from referee.classroom.enrol import Member, enrol, list_roster, roster_advice, token_rows
+from referee.classroom.sources import export_sources, find_copies
 from referee.cli.options import JOBS, LEAGUE, SANDBOX, Sandbox, argument, command_in, option
-from referee.cli.output import Lines, Result, Rows, StatusLine, keep_output_private, table, warn
-from referee.league.entrants.details import cell_of, headings_of
+from referee.cli.output import Lines, Result, StatusLine, keep_output_private, table, warn
 from referee.league.league import League
 
 if TYPE_CHECKING:  # These load all that runs a bot, so only the commands that need them import them.
@@ -49,33 +47,15 @@ def roster(
         raise InputError("\n".join([str(error), *notes])) from error
     empty = f"The roster is empty. Fill it with: {command_in(league, 'roster', 'FILE.csv')}"
     text = _roster_text(members, league) if members else empty
-    return Result({"people": members}, text, _tokens(members), notes, has_real_names=True)
+    return Result({"people": members}, text, token_rows(members), notes, has_real_names=True)
 
 
 def _roster_text(members: list[Member], league: Path) -> Lines:
     yield from table(("Name", "Bot", ""), ((each.name, each.bot, each.change or "") for each in members))
-    changes = Counter(str(each.change) for each in members if each.change)
-    yield f"\n{counted(len(members), 'person', 'people')}{': ' if changes else ''}{_tally(changes)}."
-    if "kept" in changes:
-        yield "Those who are kept are not in this list. `referee erase` takes a person off the roster."
-    kept = {each.name: each.bot for each in members if each.change == "kept"}
-    for new in (each for each in members if each.change == "added" and each.name in kept):
-        yield (
-            f"{new.name} has another address or number than their namesake, and is added as another person. "
-            f'If they are one, erase {new.bot}, and put {kept[new.name]} in a column "bot" of their row.'
-        )
+    changes = tally(each.change for each in members if each.change)
+    yield f"\n{counted(len(members), 'person', 'people')}{': ' if changes else ''}{changes}."
+    yield from roster_advice(members)
     yield f"For a mail merge of their tokens: {command_in(league, 'roster', '--csv')} > tokens.csv"
-
-
-def _tokens(members: list[Member]) -> Rows:
-    headings = headings_of(each.details for each in members)
-    yield [*headings, "bot", "token"]
-    for each in members:
-        yield [*(cell_of(each.details, heading) for heading in headings), each.bot, each.token]
-
-
-def _tally(counts: Counter[str]) -> str:
-    return ", ".join(f"{count:,} {word}" for word, count in counts.items())
 
 
 def import_(
@@ -109,7 +89,7 @@ def import_(
     if report.names_are_public:
         warn("an earlier release named bots after people. `referee rename` gives them other public names.")
     copies = find_copies(opened)
-    fields, text = {**vars(report), **vars(copies)}, chain(_import_text(report), _copies_text(copies))
+    fields, text = {**vars(report), **vars(copies)}, chain(_import_text(report), copies.remarks())
     outcomes = {line.outcome for line in report.people}
     if "unchecked" in outcomes:
         remark = "Those that are unchecked met a fault of this host. Put it right, and import again."
@@ -127,12 +107,8 @@ def _import_text(report: "ImportReport") -> Lines:
         )
         rows.append((line.name, line.bot or "", f"{line.outcome}{', late' if line.late else ''}", why))
     yield from table(("Name", "Bot", "", ""), rows)
-    outcomes = Counter(str(line.outcome) for line in report.people)
-    yield f"\n{counted(len(report.people), 'submission')}: {_tally(outcomes)}."
-    if report.missing:
-        yield f"Not in this download: {'; '.join(report.missing)}"
-    if strays := report.stray_files:
-        yield f"{counted(len(strays), 'file')} had nobody's name, such as {quoted(strays[0])}."
+    yield f"\n{report.summary()}"
+    yield from report.remarks()
 
 
 def _in_one_line(problem: str) -> str:
@@ -152,13 +128,5 @@ def sources(out: Path = argument("FOLDER", "A new folder."), league: Path = LEAG
         warn(f"the league's copy of {listed(lost)} is lost. Submit or import it again.")
     rows = ((each.folder or f"({each.bot} has no source)", each.name or "", each.files) for each in exported)
     wrote = f"\nWrote {counted(sum(bool(each.folder) for each in exported), 'folder')} in {out}."
-    text = chain(table(("Folder", "Name", "Files"), rows, "llr"), [wrote], _copies_text(copies))
+    text = chain(table(("Folder", "Name", "Files"), rows, "llr"), [wrote], copies.remarks())
     return Result({"folder": out, "sources": exported, **vars(copies)}, text)
-
-
-def _copies_text(copies: Copies) -> Lines:
-    for bots in copies.identical:
-        yield f"Identical: {listed(bots)}"
-    for starter in dict.fromkeys(copies.starters.values()):
-        bots = [bot for bot, copied in copies.starters.items() if copied == starter]
-        yield f"Untouched copy of {quoted(starter)}, which comes with the referee: {listed(bots)}"

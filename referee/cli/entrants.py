@@ -7,17 +7,16 @@ from typing import TYPE_CHECKING
 import typer
 
 from referee.base.errors import InputError
-from referee.base.text import counted, listed, quoted
 from referee.cli.options import LEAGUE, argument, command_in, option
 from referee.cli.output import Lines, Result, keep_output_private, table, tell
 from referee.league.entrants import entries, tokens
+from referee.league.entrants.extensions import extend
 from referee.league.entrants.registry import Entry
 from referee.league.league import League
 from referee.league.upkeep import rename as renaming
 
 if TYPE_CHECKING:  # These load all that runs a bot, so only the commands that need them import them.
     from referee.league.entrants.upload_checks import WaitingUpload
-    from referee.league.upkeep.erase import Erasure
 
 _BOT = argument("BOT", "The bot's name.")
 
@@ -104,46 +103,20 @@ def erase(
     keep_output_private()
     opened = League(league)
     if not (yes or dry_run) and sys.stdin and sys.stdin.isatty():
-        tell(_described("Would erase", erasing.erase(opened, who, dry_run=True)))
+        tell(f"Would erase {erasing.erase(opened, who, dry_run=True).what_goes()}")
         if not typer.confirm("This cannot be undone. Erase?", err=True):
             return Result(None, [], remarks=["Nothing was erased."], status=InputError.exit_status)
     gone = erasing.erase(opened, who, dry_run=dry_run)
-    text = [_described("Would erase" if dry_run else "Erased", gone), *_out_of_reach(gone)]
+    text = [f"{'Would erase' if dry_run else 'Erased'} {gone.what_goes()}", "Erasure cannot reach:"]
+    text += (f"  {sentence}" for sentence in gone.what_stays())
     return Result({**vars(gone), "erased": not dry_run}, text)
-
-
-def _described(verb: str, gone: "Erasure") -> str:
-    counts = {"version": gone.versions, "upload": gone.uploads, "log": gone.logs, "receipt": gone.receipts}
-    parts = [
-        *(["the row in the roster"] if gone.name else []),
-        "any token",
-        *map(counted, counts.values(), counts),
-        *([f"the text of {counted(gone.disputes, 'dispute')}"] if gone.disputes else []),
-    ]
-    person = f" ({gone.name})" if gone.name else ""
-    return f"{verb} {gone.bot}{person}: {listed(parts)}."
-
-
-def _out_of_reach(gone: "Erasure") -> Lines:
-    yield "Erasure cannot reach:"
-    if gone.nights:
-        names = listed([quoted(name) for name in gone.public_names])
-        yield (
-            f"  {counted(len(gone.nights), 'signed night')}, with the name {names} and the bot's digest, "
-            "results, moves, notes and error messages. To change those would break everyone's proof."
-        )
-    if gone.shared_versions:
-        yield f"  {counted(gone.shared_versions, 'version')} that another entrant has handed in too."
-    yield "  Backups, a cluster's workers, the server's log, and any site, export or sources already written."
-    yield (
-        "  Your class list and downloads. Take the person off the list, or `referee roster` adds them again."
-    )
 
 
 def invite(
     name: str | None = argument("[NAME]", "The bot's name. Without it, list who has a token."),
     revoke: bool = option("--revoke", "Take the token back. The entry stays."),
-    organiser: bool = option("--organiser", "Your own token instead, to answer disputes in a browser."),
+    organiser: bool = option("--organiser", "Your own token instead, to run the league in a browser."),
+    until: str | None = option("--extend-to TIME", 'Keep the token, and take uploads until then. Or "none".'),
     league: Path = LEAGUE,
 ) -> Result:
     """Print a token with which an entrant can upload one bot.
@@ -152,6 +125,12 @@ def invite(
     """
     opened = League(league)
     keep_output_private()
+    if until is not None:
+        if name is None or revoke or organiser:
+            raise InputError('An extension is for one bot: referee invite BOT --extend-to "2030-01-31 18:00"')
+        moment = extend(opened, name, None if until.casefold() == "none" else until)
+        text = f"{name} may upload until {moment.isoformat(' ')}." if moment else f"{name} has no extension."
+        return Result({"name": name, "extension": moment}, text)
     if organiser:
         if name is not None:
             raise InputError("The organiser's token is for no bot. Leave out the name, or --organiser.")
@@ -178,7 +157,7 @@ def invite(
 
 def _token_text(token: str) -> Lines:
     yield token
-    tell("It is shown only once. The entrant runs `referee submit BOT --to URL`, which asks for it.")
+    tell("It is shown only once. Send it as the link URL/enter.html#TOKEN, or for `referee submit --to URL`.")
 
 
 def _invite_organiser(league: League, revoke: bool) -> Result:
@@ -187,7 +166,7 @@ def _invite_organiser(league: League, revoke: bool) -> Result:
         return Result({"revoked": True}, "The organiser's token no longer works.")
     token = tokens.invite_organiser(league)
     remarks = [
-        "It is for the page organiser.html of `referee serve`. Keep it to yourself: it can change results.",
+        "It is for the page organiser.html of `referee serve`. Keep it to yourself: it runs the league.",
         "It is shown only once, and any earlier one no longer works.",
     ]
     return Result({"token": token}, token, remarks=remarks)

@@ -9,11 +9,8 @@ from referee.classroom import grades as grading
 from referee.classroom.gradebook import Gradebook, export_marks
 from referee.classroom.grades import Grade, Grades, HouseResult
 from referee.cli.options import LEAGUE, option
-from referee.cli.output import Lines, Result, Rows, StatusLine, keep_output_private, table
-from referee.league.entrants.details import cell_of, headings_of
+from referee.cli.output import Lines, Result, StatusLine, keep_output_private, table
 from referee.league.league import League
-
-_FIGURES = ("%", "% low", "% high", "games")
 
 
 def grades(
@@ -55,7 +52,7 @@ def grades(
         wrote.append(f"Wrote {counted(len(files), 'file')} in {feedback}. Hand each to its own person only.")
     text = chain(_grades_text(found), ["", *wrote] if wrote else [])
     warnings = [f"Warning: {warning[0].lower()}{warning[1:]}" for warning in found.warnings]
-    return Result({**vars(found), **fields}, text, _grades_rows(found), warnings, has_real_names=True)
+    return Result({**vars(found), **fields}, text, grading.grade_rows(found), warnings, has_real_names=True)
 
 
 def _grades_text(found: Grades) -> Lines:
@@ -84,30 +81,4 @@ def _grades_text(found: Grades) -> Lines:
             nights = f"each one's latest exam ({listed(found.nights)})"
         yield f"\nThe share of games finished ahead of each house bot in {nights}, with its 95% interval."
     for grade in (grade for grade in found.people if grade.refusal):
-        yield f"The last hand-in of {grade.name or grade.bot} was refused: {_first_line(grade.refusal)}"
-
-
-def _first_line(text: str | None) -> str:
-    return (text or "").partition("\n")[0]
-
-
-def _grades_rows(found: Grades) -> Rows:
-    """Whole percentages, which read the same where a comma marks decimals."""
-
-    def figures(result: HouseResult | None) -> list[int | None]:
-        if result is None:
-            return [None] * len(_FIGURES)
-        return [*(round(100 * share) for share in (result.share, result.low, result.high)), result.games]
-
-    keys = headings_of(grade.details for grade in found.people)
-    against = [f"{bot} {figure}" for bot in found.house for figure in _FIGURES]
-    marks = ["mark", "mark low", "mark high"] if found.out_of else []
-    yield [*keys, "bot", "status", "late", "rank", "forfeits", *against, *marks, "refusal"]
-    for grade in found.people:
-        yield [
-            *(cell_of(grade.details, key) for key in keys),
-            *(grade.bot, grade.status, grade.late, grade.rank, grade.forfeits),
-            *(figure for bot in found.house for figure in figures(grade.against.get(bot))),
-            *((grade.mark, grade.mark_low, grade.mark_high) if marks else ()),
-            _first_line(grade.refusal),
-        ]
+        yield f"The last hand-in of {grade.name or grade.bot} was refused: {grade.refusal_in_short}"

@@ -27,6 +27,7 @@ def init(
         f"Its settings are in {folder / SETTINGS_FILE}.",
         f"Give your entrants the fingerprint of its key: {fingerprint}",
         f"Next: {command_in(folder, 'submit', 'BOT')}",
+        f"Or do the rest in a browser: {command_in(folder, 'serve')}",
     ]
     return Result({"league": folder, "created": is_new, "key": fingerprint}, text)
 

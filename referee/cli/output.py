@@ -1,6 +1,5 @@
 """What a command returns, and all that prints, so that text from users and bots stays text."""
 
-import csv
 import io
 import json
 import os
@@ -14,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from referee.base.text import counted, printable, spreadsheet_text
+from referee.base.text import Rows, counted, printable, write_csv
 from referee.base.units import format_duration
 
 JSON_FORMAT = 1
@@ -23,7 +22,6 @@ _SECONDS_BETWEEN_LOG_LINES = 2
 _ERASE_LINE = "\r\x1b[K"
 
 Lines = Iterator[str]
-Rows = Iterable[Sequence[object]]
 
 
 class Result(NamedTuple):
@@ -48,7 +46,7 @@ def print_result(result: Result, as_json: bool, as_csv: bool) -> None:
             out = os.fstat(sys.stdout.fileno()) if result.has_real_names else None
             is_marked = out and stat.S_ISREG(out.st_mode) and not out.st_size
             sys.stdout.reconfigure(encoding="utf-8-sig" if is_marked else "utf-8", errors="backslashreplace")
-        csv.writer(sys.stdout, lineterminator="\n").writerows(map(_cell, row) for row in result.rows)
+        write_csv(sys.stdout, result.rows)
         sys.stdout.flush()
     elif not as_json:
         for line in [result.text] if isinstance(result.text, str) else result.text:
@@ -59,12 +57,6 @@ def print_result(result: Result, as_json: bool, as_csv: bool) -> None:
         print(json.dumps({"format": JSON_FORMAT, **plain(result.fields)}), flush=True)
     for remark in result.remarks:
         tell(remark)
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, bool):
-        return str(value).lower()
-    return spreadsheet_text(value) if isinstance(value, str) else value
 
 
 def say(text: str = "") -> None:

@@ -1,14 +1,17 @@
 """`referee site` and `serve`."""
 
 import logging
+import sys
 from pathlib import Path
 
+from referee.base.errors import InputError
 from referee.base.extras import require_extra
 from referee.base.network import is_loopback
 from referee.base.text import counted, printable
 from referee.base.units import format_size, parse_size
 from referee.cli.options import LEAGUE, TABLES, Tables, argument, option, parsed
 from referee.cli.output import Result, say, short_path, warning_of_damaged_replays
+from referee.league.entrants.tokens import organiser_link
 from referee.league.league import League
 from referee.league.results.index import open_results
 from referee.web.site.writing import write_site
@@ -34,20 +37,23 @@ def serve(
     ),
     port: int = option("--port N", "0 takes any free port.", default=8000, min=0, max=65535),
     max_upload: str = option("--max-upload SIZE", "The largest upload.", default="512MiB"),
+    backups: Path | None = option(
+        "--backups DIR", "For the backup after each night. Default: LEAGUE-backups."
+    ),
     tables: Tables = TABLES,
     league: Path = LEAGUE,
 ) -> None:
-    """Show the league's site live, take uploads, and play scheduled nights.
+    """Run the league from a browser: its site, uploads, nights and backups.
 
-    It also follows a night that `referee night` runs beside it. Stop it with Ctrl-C.
+    It gives you a link to the organiser's page. Other commands work beside it. Stop it with Ctrl-C.
     """
-    require_extra("serve", "fastapi", "uvicorn", needed_for="`referee serve`")
+    require_extra("serve", "fastapi", "tomlkit", "uvicorn", needed_for="`referee serve`")
     from referee.web.server import app
 
     def announce(url: str) -> None:
         say(f"Serving {short_path(league)} at {url}")
         say(f"  for the projector: {url}projector.html\n  for entrants:      {url}enter.html")
-        say(f"  for disputes:      {url}organiser.html")
+        say(f"  for you alone:     {_own_link(opened, url)}")
         if not (is_loopback(host) or tables.unencrypted):
             say("Other machines can see the results. To send tokens, browsers need TLS or --unencrypted.")
 
@@ -56,7 +62,20 @@ def serve(
     _log_to_terminal()
     venue = tables.venue()
     opened.settings()  # a mistake in them is told at once, and not on a page
-    app.serve(opened, host, port, limit, venue, league, announce)
+    backups = backups or Path(f"{league.resolve()}-backups")
+    if backups.resolve().is_relative_to(league.resolve()):
+        raise InputError(
+            f"--backups: {backups} would be lost with the league that it lies in. Name another folder."
+        )
+    app.serve(opened, host, port, limit, venue, backups, announce)
+
+
+def _own_link(league: League, url: str) -> str:
+    """Anything but a terminal may be a log, which would keep the token for others to read."""
+    page = url.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:") + "organiser.html"
+    if (file := organiser_link(league, page)) is None:
+        return f"{page}, with your token from `referee invite --organiser`"
+    return file.read_text("utf-8").strip() if sys.stdout.isatty() else f"the link in {short_path(file)}"
 
 
 class _PrintableFormatter(logging.Formatter):

@@ -7,10 +7,10 @@ from itertools import chain
 from pathlib import Path
 
 from referee.base.errors import InputError
-from referee.base.text import counted, printable
+from referee.base.text import Rows, counted, printable
 from referee.base.units import format_duration, format_size
 from referee.cli.options import FORM, LEAGUE, Form, argument, command_in, option
-from referee.cli.output import Lines, Result, Rows, command, short_path, table, warn
+from referee.cli.output import Lines, Result, command, short_path, table, warn
 from referee.league.league import League
 from referee.league.nights.agenda import next_night, read_agenda
 from referee.league.results.index import open_results

@@ -56,6 +56,7 @@ class League:
         self.database_file = self.folder / "league.db"
         self.private_folder = self.folder / PRIVATE
         self.passing_folder = self.private_folder / "passing"  # tries and tasks, which no backup holds
+        self.desk_folder = self.passing_folder / "desk"  # files from and for the organiser's page
         self.set_aside_folder = self.folder / SET_ASIDE
         self._close_to_others()
         runtimes: tuple[str, ...] = ()

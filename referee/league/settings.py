@@ -39,6 +39,7 @@ from referee.scoring.series import Point
 SETTINGS_FILE = "league.toml"
 
 LOGINS_FILE = Path("private", "index-logins")
+SETTINGS_LOCK = Path("private", "settings.lock")
 
 # As `init` once wrote it. Its successor has another comment, so that a minute written there stands.
 _OLD_NOTICE = 'notice = "1min"            # from an announcement to its night, unless a time is given'
@@ -169,12 +170,17 @@ _SCALE_KEYS = {"points": values.number(1_000_000), "from": values.share, "to": v
 _SCALE_EXAMPLE = "greedy = { points = 60, from = 0.2, to = 0.6 }"
 
 
-def settings_for(league: Path, overrides: Iterable[str] | None = None) -> Settings:
-    """The settings of the league in this folder, or else the defaults, changed by each `KEY=VALUE`."""
+def settings_for(
+    league: Path, overrides: Iterable[str] | None = None, document: Mapping[str, object] | None = None
+) -> Settings:
+    """The settings of the league in this folder, or else the defaults, changed by each `KEY=VALUE`.
+
+    A `document` is read in the place of the league's file.
+    """
     path = league / SETTINGS_FILE
     fields: dict[str, dict[str, Any]] = {section: {} for section in _SECTIONS}
     if path.exists():
-        _read_into(fields, _read_settings_file(path), str(path))
+        _read_into(fields, _read_settings_file(path) if document is None else document, str(path))
     written, fields["rules"] = fields["rules"], {}
     usual_night, fields["night"] = fields["night"], {}
     for override in overrides or ():
@@ -329,8 +335,8 @@ def _rewrite(path: Path) -> None:
 
     logins_file = path.parent / LOGINS_FILE
     make_folder(logins_file.parent, private=True)
-    with locked(logins_file.with_name("settings.lock"), fcntl.LOCK_EX):
-        before, status = read_bytes(path, MAX_TOML_SIZE), path.stat()
+    with locked(path.parent / SETTINGS_LOCK, fcntl.LOCK_EX):
+        before = read_bytes(path, MAX_TOML_SIZE)
         encoding = _UTF16.get(before[:2], "utf-8")  # these keep a byte-order mark
         text = _with_new_notice(before.decode(encoding))
         if logins := _logins_in(text, path):
@@ -339,10 +345,16 @@ def _rewrite(path: Path) -> None:
             for spelling in (address, json.dumps(address, ensure_ascii=False)[1:-1]):
                 text = text.replace(spelling, without_login(address))
         if (after := text.encode(encoding)) != before:
-            with writing_atomically(path.resolve()) as file:
-                file.write(after)
-                os.fchown(file.fileno(), -1, status.st_gid)
-                os.fchmod(file.fileno(), status.st_mode & 0o777)
+            replace_settings_file(path, after)
+
+
+def replace_settings_file(path: Path, content: bytes) -> None:
+    """It keeps its group and its mode. The caller holds SETTINGS_LOCK."""
+    status = path.stat()
+    with writing_atomically(path.resolve()) as file:
+        file.write(content)
+        os.fchown(file.fileno(), -1, status.st_gid)
+        os.fchmod(file.fileno(), status.st_mode & 0o777)
 
 
 def _is_ours_to_change(path: Path) -> bool:

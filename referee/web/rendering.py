@@ -17,6 +17,8 @@ VIEWER_SCRIPTS = (
     *(f"game/{name}.js" for name in ("cards", "felt", "move-list", "time-plot", "viewer")),
 )
 
+_ORGANISER_SCRIPTS = ("desk", "work", "people", "class-list", "settings", "disputes", "grades", "start")
+
 _ASSETS = resources.files(__package__) / "assets"
 
 
@@ -34,6 +36,7 @@ def assets() -> dict[str, str]:
     return {name: joined(name) for name in names} | {
         "game.css": joined(*VIEWER_STYLES),
         "game.js": joined(*VIEWER_SCRIPTS, "game/proof.js"),
+        "organiser.js": joined(*(f"organiser/{name}.js" for name in _ORGANISER_SCRIPTS)),
     }
 
 

@@ -53,6 +53,7 @@ _ANIMALS = (
 )
 
 MAX_PEOPLE = 5_000
+_EXAMPLES = 3  # rows
 _MAX_SIZE = 16 * MIB
 _MAX_LINES = 2_000_000  # a spreadsheet may save all of its million empty rows
 _MAX_ROWS = 2 * MAX_PEOPLE  # with anything in them
@@ -94,12 +95,25 @@ class Row:
     bot: str | None
 
 
+@dataclass(frozen=True)
+class Heading:
+    """A column of a class list, for whoever has to say what it is."""
+
+    text: str
+    meaning: Column
+    examples: list[str]
+
+
+OnColumns = Callable[[list[Heading]], None]
+
+
 def read_class_list(
     path: Path,
     chosen: Mapping[str, Column],
     remembered: Mapping[str, Column],
     encoding: str | None,
     note: Callable[[str], None],
+    on_columns: OnColumns,
 ) -> list[Row]:
     """Only the columns that say who a person is. Marks and remarks are passed over."""
     data = read_bytes(path, _MAX_SIZE)
@@ -108,7 +122,7 @@ def read_class_list(
     if text.count("\n") > _MAX_LINES:
         raise InputError(f"{path} has more than {_MAX_LINES:,} lines. Remove the empty ones.")
     told = {letters(heading): column for heading, column in {**remembered, **chosen}.items()}
-    delimiter, headings_at = _find_headings(path, text, told)
+    delimiter, headings_at = _find_headings(path, text, told, on_columns)
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         headings = next(islice(reader, headings_at, None))
@@ -129,6 +143,7 @@ def read_class_list(
             f"{_MAX_KEPT_COLUMNS} say who a person is. Remove some."
         )
     note(_reading(headings, columns))
+    on_columns(_described([headings, *(cells for _, cells in lines[:_EXAMPLES])], columns))
     if NAMES.isdisjoint(columns.values()):
         raise InputError(f"{path} has no column of names, or several that may be. {_SAY_WHICH}")
     try:
@@ -203,21 +218,37 @@ def _workbook_text(path: Path, data: bytes, note: Callable[[str], None]) -> str:
     return text.getvalue().replace("_x000D_", " ")  # Excel's spelling of a carriage return
 
 
-def _find_headings(path: Path, text: str, told: Told) -> tuple[str, int]:
+def _find_headings(path: Path, text: str, told: Told, on_columns: OnColumns) -> tuple[str, int]:
     """The delimiter, and the row."""
     found: dict[tuple[str, int], tuple[int, int]] = {}
+    tables: list[list[list[str]]] = []  # from each row on, as each delimiter splits them
     for delimiter in ",;\t|":
         rows: list[list[str]] = []
         with suppress(csv.Error):
             reader = csv.reader(io.StringIO(text[:MIB]), delimiter=delimiter, skipinitialspace=True)
             rows.extend(islice(reader, SAMPLE))
         found |= {(delimiter, number): merit for number, merit in heading_rows(rows, told)}
+        tables += (rows[top : top + 1 + _EXAMPLES] for top in range(len(rows)))
     if not found:
+        on_columns(_described(max(tables, key=lambda rows: sum(map(bool, rows[0])), default=[[]]), {}))
         first_line = quoted(text.strip().partition("\n")[0])
         raise InputError(
             f"{path} has no column of names under a heading. {_SAY_WHICH} It begins: {first_line}"
         )
     return max(found, key=found.__getitem__)
+
+
+def _described(rows: list[list[str]], columns: Mapping[int, Column]) -> list[Heading]:
+    """The first row has the headings."""
+    return [
+        Heading(
+            heading.strip()[:SAMPLE],
+            columns.get(place, Column.IGNORE),
+            [cell[:SAMPLE] for cells in rows[1:] for cell in cells[place : place + 1] if cell.strip()],
+        )
+        for place, heading in enumerate(rows[0])
+        if place < SAMPLE or place in columns
+    ]
 
 
 def _reading(headings: list[str], columns: Mapping[int, Column]) -> str:

@@ -73,12 +73,39 @@ def hashed(token: str) -> str:
 
 
 def invite_organiser(league: League) -> str:
-    """A new token, with which to answer disputes over HTTP. Any earlier one stops working."""
+    """A new token, with which to run the league over HTTP. Any earlier one stops working."""
     league.require_inside()
-    token = f"organiser_{secrets.token_hex(20)}"
     with league.locks.entries():
-        write_atomically(_organisers_file(league), f"{hashed(token)}\n".encode(), private=True)
+        _keep_organisers(league, token := _new_organisers_token())
     return token
+
+
+def organiser_link(league: League, page: str) -> Path | None:
+    """Write the link to `page` with the organiser's token, and return its file. Without a token, make one.
+
+    None if the token came from `invite_organiser`, and so is known only to its holder.
+    """
+    path = league.private_folder / "organiser-link.txt"
+    with league.locks.entries():
+        token = (
+            read_bytes(path, KIB).decode(errors="replace").strip().partition("#")[2] if path.exists() else ""
+        )
+        if not _organisers_file(league).exists():
+            token = _new_organisers_token()
+        elif not is_organiser(league, token):
+            path.unlink(missing_ok=True)
+            return None
+        write_atomically(path, f"{page}#{token}\n".encode(), private=True)  # first, or a stop could lose it
+        _keep_organisers(league, token)
+    return path
+
+
+def _new_organisers_token() -> str:
+    return f"organiser_{secrets.token_hex(20)}"
+
+
+def _keep_organisers(league: League, token: str) -> None:
+    write_atomically(_organisers_file(league), f"{hashed(token)}\n".encode(), private=True)
 
 
 def revoke_organiser(league: League) -> None:

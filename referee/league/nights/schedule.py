@@ -1,4 +1,4 @@
-"""The work that a served league does by itself, one task at a time: scheduled nights, and checks of uploads.
+"""The work that a served league does by itself, one job at a time: checks of uploads, nights and backups.
 
 Whatever stands in the way of a night only makes it wait.
 """
@@ -26,6 +26,7 @@ from referee.league.nights.plan import announce
 from referee.league.nights.play import Progress, play_announced, play_night, resume_night
 from referee.league.nights.relay import BeaconError, fetch_round
 from referee.league.settings import Settings
+from referee.league.upkeep.nightly_backup import NightlyBackup
 from referee.records.documents import Announcement
 from referee.runner.venue import Venue
 
@@ -46,6 +47,10 @@ class Service:
         self._under_check: StoredUpload | None = None
         self.has_news, self.stopping = threading.Event(), threading.Event()
         self._nights = ScheduledNights(league, venue, self.stopping.is_set)
+        self.backup = NightlyBackup(league, backups) if backups else None
+        self.chores: list[
+            Callable[[], None]
+        ] = []  # done in turn with the rest, so that none disturbs another
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -84,21 +89,26 @@ class Service:
         return True
 
     def _run(self) -> None:
+        jobs = [self._check_uploads, *self.chores, self._nights.attend]
+        jobs += [self.backup.attend] if self.backup else []
         trouble = ""
         while not self._is_stopping():
             self.has_news.clear()
-            try:
-                # Only as many as wait now, so that a stream of uploads cannot keep a night from its turn.
-                for _ in self._inbox.queue():
-                    if not self.check_next_upload() or self._is_stopping():
-                        break
-            except (RefereeError, OSError) as error:
-                if trouble != (trouble := str(error)):
-                    _log.error("Cannot check uploads for now: %s", error)
-            if not self.stopping.is_set():
-                with suppress(KeyboardInterrupt):  # the night goes on after a restart
-                    self._nights.attend()
+            for job in (job for job in jobs if not self.stopping.is_set()):
+                try:
+                    job()
+                except KeyboardInterrupt:
+                    pass  # it goes on after a restart
+                except (RefereeError, OSError) as error:
+                    if trouble != (trouble := str(error)):
+                        _log.error("Uploads and tasks wait: %s", error)
             self.has_news.wait(_SECONDS_BETWEEN_LOOKS)
+
+    def _check_uploads(self) -> None:
+        """Only as many as wait now, so that a stream of uploads cannot keep a night from its turn."""
+        for _ in self._inbox.queue():
+            if not self.check_next_upload() or self._is_stopping():
+                break
 
     def _is_due(self, stored: StoredUpload) -> bool:
         if stored.crashes >= MOST_CRASHES and is_wanted(self._league, self._inbox, stored):
@@ -120,6 +130,7 @@ class ScheduledNights:
         self._league, self._venue, self._is_stopping, self._clock = league, venue, is_stopping, clock
         self._rest, self._next_try = _FIRST_REST, clock()
         self._trouble = self._shown = ""
+        self._is_for_a_ruling = False
 
     def attend(self) -> None:
         """Play what is owed now, if anything is. Raises KeyboardInterrupt if that is stopped."""
@@ -134,6 +145,10 @@ class ScheduledNights:
 
     def _attend(self, settings: Settings) -> None:
         league, now = self._league, self._clock()
+        self._is_for_a_ruling = self._owes_a_ruling_games()
+        if self._is_for_a_ruling and not league.locks.night_is_running():
+            night = resume_night(league, venue=self._venue, on_progress=self._on_progress)
+            _log.info("The games of the ruling on night %s are played.", night.id)
         if settings.timetable is None:
             save_agenda(league, None)
             return
@@ -207,6 +222,8 @@ class ScheduledNights:
         cause = f"A bug in the referee: {error!r}" if is_bug else str(error)
         if cause != self._trouble and read_agenda(self._league):
             _log.error("The scheduled night waits. %s", cause, exc_info=is_bug)
+        elif cause != self._trouble and self._is_for_a_ruling:
+            _log.error("The games of a ruling wait. %s", cause, exc_info=is_bug)
         self._trouble = cause
         longest = _LONGEST_REST
         with suppress(RefereeError, OSError):  # a full disk cannot hold the news that it is full
@@ -219,6 +236,13 @@ class ScheduledNights:
     def _note(self, delay: str | None, cause: str | None) -> None:
         if agenda := read_agenda(self._league):
             save_agenda(self._league, replace(agenda, delay=delay, cause=cause))
+
+    def _owes_a_ruling_games(self) -> bool:
+        """Such a night has been published, and cannot be abandoned, so there is nothing to ask anybody."""
+        with self._league.database() as db:
+            return bool(
+                db.execute("SELECT 1 FROM nights WHERE status = ? AND records", (UNFINISHED,)).fetchone()
+            )
 
     def _has_unfinished_night(self) -> bool:
         with self._league.database() as db:

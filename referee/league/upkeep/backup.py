@@ -48,6 +48,10 @@ _DISK_LEFT_FREE = 64 * MIB
 _BAD_NAMES = (errno.EEXIST, errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG, errno.ELOOP)
 
 
+class KeptBackupError(InputError):
+    """The file is there already, and must not be replaced."""
+
+
 @dataclass(frozen=True)
 class Backup:
     path: Path
@@ -67,7 +71,7 @@ def backup(league: League, file: str | PathLike[str]) -> Backup:
         tempfile.TemporaryDirectory(prefix=f".{path.name[:50]}.", dir=path.parent) as scratch,
     ):
         if os.path.lexists(path) and not _may_be_replaced(path):
-            raise InputError(f"{path} is there already, and is not a backup. Name another file.")
+            raise KeptBackupError(f"{path} is there already, and is not a backup. Name another file.")
         label, copies = Label(1, now()), Path(scratch, "league")
         copies.mkdir()
         with league.locks.entries(), league.locks.saving():
@@ -109,14 +113,16 @@ def _require_no_less(
         before = League(folder)
         key = before.vault.fingerprint()
     except InputError as error:
-        raise InputError(
+        raise KeptBackupError(
             f"{error}\nWhat {earlier} holds is not known, so it is not replaced. {advice}"
         ) from error
     if key != league.vault.fingerprint():
-        raise InputError(f"{earlier} is the backup of another league, whose key is {key}. Name another file.")
+        raise KeptBackupError(
+            f"{earlier} is the backup of another league, whose key is {key}. Name another file."
+        )
     if problems := shortfall(league, copied, digests, before, old_digests):
         heading = f"{earlier} may hold what the league has lost, so it is not replaced."
-        raise InputError(
+        raise KeptBackupError(
             first_ten(heading, problems)
             + f"\nPut that back from the backup, which `referee restore` unpacks into a new folder. {advice}"
         )

@@ -1,6 +1,7 @@
 """Deletes all that the league holds of one person, but for what is signed into its nights."""
 
 import fcntl
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from referee.base.errors import InputError
 from referee.base.files import DRAFTS, remove_abandoned, sync
-from referee.base.text import listed, quoted
+from referee.base.text import counted, listed, quoted
 from referee.bots.record import FILES, source_digest_of
 from referee.league.disputes.cases import erase_disputes, read_disputes
 from referee.league.entrants.details import is_known_by, spellings
@@ -42,6 +43,38 @@ class Erasure:
     receipts: int
     nights: list[str]  # these keep its public names, its moves and its notes
     public_names: list[str]
+
+    def what_goes(self) -> str:
+        counts = {
+            "version": self.versions,
+            "upload": self.uploads,
+            "log": self.logs,
+            "receipt": self.receipts,
+        }
+        parts = [
+            *(["the row in the roster"] if self.name else []),
+            "any token",
+            *map(counted, counts.values(), counts),
+            *([f"the text of {counted(self.disputes, 'dispute')}"] if self.disputes else []),
+        ]
+        return f"{self.bot}{f' ({self.name})' if self.name else ''}: {listed(parts)}."
+
+    def what_stays(self) -> Iterator[str]:
+        if self.nights:
+            names = listed([quoted(name) for name in self.public_names])
+            yield (
+                f"{counted(len(self.nights), 'signed night')}, with the name {names} and the bot's digest, "
+                "results, moves, notes and error messages. To change those would break everyone's proof."
+            )
+        if self.shared_versions:
+            yield f"{counted(self.shared_versions, 'version')} that another entrant has handed in too."
+        yield (
+            "Backups, a cluster's workers, the server's log, and any site, export or sources already written."
+        )
+        yield (
+            "Your class list and downloads. "
+            "Take the person off the list, or `referee roster` adds them again."
+        )
 
 
 def erase(league: League, who: str, *, dry_run: bool = False) -> Erasure:
@@ -89,6 +122,8 @@ def erase(league: League, who: str, *, dry_run: bool = False) -> Erasure:
             registry.revoke_tokens(entrant.id)
             registry.mark_withdrawn(entrant.id, True)
         inbox.erase(bot)
+        if league.desk_folder.exists():  # class lists, downloads and reports, which are of many people
+            shutil.rmtree(league.desk_folder)
         league.locks.announce("")  # the last check left its upload's name there
         erase_disputes(league, bot)
         # What a killed command left may be anybody's, and nothing reads it.

@@ -26,3 +26,20 @@ async function askApi(path, token, body) {
   const { error } = await response.json().catch(() => ({}));
   throw Object.assign(new Error(error ?? NO_ANSWER), { status: response.status });
 }
+
+// As askApi, with a file for the body. It is not fetch, which tells nothing of an upload's progress.
+function sendFile(path, token, file, onProgress) {
+  const request = new XMLHttpRequest();
+  request.open("POST", `${API}/${path}`);
+  request.setRequestHeader("Authorization", `Bearer ${encodeURIComponent(token)}`);
+  request.responseType = "json";
+  request.upload.onprogress = (event) => onProgress(event.loaded / (event.total || 1));
+  request.send(file);
+  return new Promise((resolve, reject) => {
+    request.onloadend = () => {
+      const { status, response } = request;
+      if (status >= 200 && status < 300) return resolve(response);
+      reject(Object.assign(new Error(response?.error ?? "The upload broke off. Choose the file again, and send it."), { status }));
+    };
+  });
+}

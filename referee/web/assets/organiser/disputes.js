@@ -1,57 +1,17 @@
-// The organiser's page: what `referee disputes` shows and does. The address names the dispute in hand: #3.
-"use strict";
+// What `referee disputes` shows and does. The address names the dispute in hand: #3.
 
-const MILLISECONDS_BETWEEN_LOOKS = 5000;
-const SIGNED_OUT = byId("standing").textContent;
-
-let token = sessionStorage.getItem("organiser-token");
 let disputes = [];
 
 const inHand = () => disputes.find(({ number }) => `#${number}` === location.hash);
-const tell = (place, text) => Object.assign(place, { textContent: text, hidden: !text });
 
-async function ask(path, body) {
-  try {
-    return await (await askApi(`organiser/disputes${path}`, token, body)).json();
-  } catch (error) {
-    if (error.status === 401) {
-      signOut();
-      tell(byId("trouble"), error.message);
-    }
-    throw error;
-  }
-}
-
-function signOut() {
-  sessionStorage.removeItem("organiser-token");
-  [token, disputes] = [null, []];
-  byId("sign-in").reset();
-  show();
-}
-
-async function look() {
-  const asker = token;
-  try {
-    const latest = await ask("");
-    if (token !== asker) return;
-    sessionStorage.setItem("organiser-token", token);
-    disputes = latest.disputes;
-    tell(byId("trouble"), "");
-    show();
-  } catch (error) {
-    tell(byId("trouble"), error.message);
-  }
-}
-
-function show() {
+async function lookAtDisputes() {
+  ({ disputes } = await ask("disputes"));
   const [dispute, open] = [inHand(), disputes.filter(({ status }) => status === "open").reverse()];
   const listed = dispute ? [] : [...open, ...disputes.filter(({ status }) => status !== "open")];
-  byId("standing").textContent = token ? `${open.length} open, ${disputes.length - open.length} settled.` : SIGNED_OUT;
-  byId("sign-in").hidden = Boolean(token);
-  byId("sign-out").hidden = !token;
+  byId("dispute-count").textContent = `${open.length} open, ${disputes.length - open.length} settled. Entrants file one on the page of its game.`;
   byId("weighing").hidden = !dispute;
   byId("answer").hidden = !["open", "refused"].includes(dispute?.status);
-  showDisputes(byId("disputes"), listed, listEntry);
+  showDisputes(byId("dispute-list"), listed, listEntry);
   const isAnother = byId("weighing").dataset.number !== `${dispute?.number}`;
   byId("weighing").dataset.number = dispute?.number;
   if (isAnother) takeUp(dispute);
@@ -78,12 +38,6 @@ function takeUp(dispute) {
     ...bots.map((bot) => choice(`Disqualify ${bot} from the night`, "disqualify", bot)),
   );
   scrollTo(0, 0);
-}
-
-function table(headings, rows) {
-  const row = (tag, cells) => element("tr", "", ...cells.map((cell) => element(tag, "tight", cell)));
-  const body = element("tbody", "", ...rows.map((cells) => row("td", cells)));
-  return element("div", "scroll", element("table", "", element("thead", "", row("th", headings)), body));
 }
 
 const time = (us) => (us === null ? "–" : duration(us));
@@ -113,7 +67,7 @@ function evidenceParts({ dispute, game, night, verdict, times, logs }) {
 
 async function showEvidence({ number }) {
   if (!byId("evidence").hasChildNodes()) byId("evidence").append(element("p", "facts", "Verifying the game and its night…"));
-  const parts = await ask(`/${number}`).then(
+  const parts = await ask(`disputes/${number}`).then(
     ({ evidence }) => evidenceParts(evidence),
     (error) => [element("p", "trouble", error.message)],
   );
@@ -127,38 +81,17 @@ function rerunParts({ bot, seat, summary, steps, output }) {
   return element("details", "", element("summary", "", element("bdi", "", bot), `, seat ${seat}: ${summary}`), ...details);
 }
 
-// One thing at a time for each form, which also shows what went wrong with it.
-function onSubmit(form, action) {
-  form.addEventListener("submit", async (event) => {
-    event.preventDefault();
-    const [button, trouble] = [form.querySelector("button"), form.querySelector(".trouble")];
-    form.ariaBusy = button.disabled = true;
-    tell(trouble, "");
-    await action(inHand().number).catch((error) => tell(trouble, error.message));
-    form.ariaBusy = button.disabled = false;
-  });
-}
-
-onSubmit(byId("rerun"), async (number) => {
-  const { reruns } = await ask(`/${number}/rerun`, {});
+onSubmit("rerun", async () => {
+  const { number } = inHand();
+  const { reruns } = await ask(`disputes/${number}/rerun`, {});
   if (inHand()?.number === number) byId("reruns").replaceChildren(...reruns.map(rerunParts));
 });
-onSubmit(byId("answer"), async (number) => {
-  const answer = JSON.parse(byId("action").value);
+
+onSubmit("answer", async () => {
+  const [{ number }, answer] = [inHand(), JSON.parse(byId("action").value)];
   const [{ text }] = byId("action").selectedOptions;
-  if (answer.action !== "refuse" && !confirm(`${text}? The ruling and its reason are published for good.`)) return;
-  await ask(`/${number}/answer`, { ...answer, reason: byId("reason").value });
+  if (answer.action !== "refuse" && !(await confirmed(`${text}?`, ["The ruling and its reason are published for good."], "Rule"))) return;
+  await ask(`disputes/${number}/answer`, { ...answer, reason: byId("reason").value });
   if (inHand()?.number === number) byId("answer").reset();
-  await look();
   scrollTo(0, 0);
 });
-byId("sign-in").addEventListener("submit", (event) => {
-  event.preventDefault();
-  token = byId("token").value.trim();
-  look();
-});
-byId("sign-out").addEventListener("click", signOut);
-addEventListener("hashchange", show);
-setInterval(() => token && !document.hidden && look(), MILLISECONDS_BETWEEN_LOOKS);
-byId("token").disabled = false; // Until now, Enter would have sent the form nowhere.
-if (token) look();
