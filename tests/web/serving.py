@@ -5,6 +5,7 @@ import re
 import subprocess
 import tempfile
 import threading
+import time
 from contextlib import closing, contextmanager
 from functools import partial
 from http.client import HTTPConnection
@@ -32,6 +33,7 @@ class Server:
         announced = re.search(r"http://127\.0\.0\.1:(\d+)/", process.stdout.readline())
         assert announced, self.log()
         self.url, self.port = announced[0], int(announced[1])
+        self.greeting = "".join(process.stdout.readline() for _ in range(3))
 
     def log(self):
         self._log.seek(0)
@@ -46,6 +48,29 @@ class Server:
             connection.request(method, f"/{path}", body, {**credentials, **(headers or {})})
             response = connection.getresponse()
             return Answer(response.status, response.headers, response.read())
+
+    @property
+    def link(self):
+        """The organiser's."""
+        return (self.league.private_folder / "organiser-link.txt").read_text().strip()
+
+    def organise(self, path, body=None, status=None):
+        """The JSON that one of the organiser's routes answers. A body of bytes is a file."""
+        sent = body if body is None or isinstance(body, bytes) else json.dumps(body)
+        method, token = "GET" if body is None else "POST", self.link.partition("#")[2]
+        answer = self.ask(f"api/v1/organiser/{path}", token, method=method, body=sent)
+        assert answer.status in ([status] if status else [200, 202]), answer.body
+        return answer.json
+
+    def task(self, task, until=("done", "failed", "stopped")):
+        """The task that this answer holds, once it has come to one of these stages."""
+
+        def news():
+            time.sleep(0.1)
+            found = next(one for one in self.organise("status")["tasks"] if one["id"] == task["task"]["id"])
+            return found["stage"] in until and found
+
+        return wait_until(news)
 
     def upload(self, token, body, *, purpose="submit", filename="bot.py", headers=None):
         path = f"api/v1/uploads?{urlencode({'purpose': purpose, 'filename': filename})}"

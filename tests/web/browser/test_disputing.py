@@ -64,10 +64,12 @@ def test_a_dispute_goes_from_a_phone_to_a_ruling_and_back_and_every_page_agrees(
         assert [(each.move, each.text) for each in list_disputes(league)] == [(game.disputed_move, COMPLAINT)]
 
         organiser.goto(f"{server.url}organiser.html")
-        for tried, shown in ((token, "not the organiser's token"), (own_token, "1 open")):
+        for tried, shown in ((token, "not the organiser's token"), (own_token, "1 open.")):
             organiser.get_by_label("token").fill(tried)
             organiser.keyboard.press("Enter")
             expect(organiser.locator("main")).to_contain_text(shown)
+        organiser.get_by_role("link", name="Answer the disputes").click()
+        expect(organiser.locator("#dispute-count")).to_contain_text("1 open, 0 settled")
         assert_fits(organiser, "dispute-list")
         organiser.get_by_role("link", name="See the evidence").click()
         expect(organiser.locator("#evidence .passed")).to_have_text(
@@ -89,8 +91,8 @@ def test_a_dispute_goes_from_a_phone_to_a_ruling_and_back_and_every_page_agrees(
         dialog.get_by_role("button", name="Dispute it again").click()
         expect(dialog.get_by_label("What went wrong?")).to_be_visible()
 
-        organiser.once("dialog", lambda question: question.accept())
         answer(f"Award the game to {MARKUP}", "Agreed by both entrants")
+        organiser.get_by_role("dialog").get_by_role("button", name="Rule").click()
         expect(organiser.locator("#chosen .badge")).to_have_text("ruled")
         expect(organiser.locator("#answer")).to_be_hidden()
         wait_until(lambda: b"Agreed" in server.ask(f"nights/{game.night}/{game.series}/rulings.js").body)

@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from referee.base.errors import InputError
 from referee.base.text import counted, listed
 from referee.league.disputes.cases import DisputeStatus, list_disputes
 from referee.league.entrants.upload_checks import waiting_uploads
@@ -26,7 +27,11 @@ class Step(Struct, frozen=True):
 
 def checklist(league: League, nights: Sequence[NightSummary], backup: NightlyBackup | None) -> list[Step]:
     """Trouble comes first."""
-    steps = [*_troubles(league, nights), *_term(league, nights), *(_backup(backup) if backup else ())]
+    try:
+        term = list(_term(league, nights))
+    except InputError as error:  # such as a slip in league.toml, which must not close the whole page
+        term = [Step("trouble", "Mend the league", str(error))]
+    steps = [*_troubles(league, nights), *term, *(_backup(backup) if backup else ())]
     return sorted(steps, key=lambda step: step.state != "trouble")
 
 

@@ -51,7 +51,8 @@ def routes(
 
     @router.get("/status")
     def status() -> Response:
-        nights, coming, announced = list_nights(league), next_night(league), league.announced_folder()
+        nights, announced = list_nights(league), league.announced_folder()
+        coming = next_night(league, reception.settings())
         return answer_with(
             checklist=checklist(league, nights, backup),
             tasks=tasks.all()[::-1],
