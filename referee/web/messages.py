@@ -1,8 +1,12 @@
 """What the HTTP API takes and sends, as values. docs/reference/server.md is their reference."""
 
+from datetime import datetime
+
 from msgspec import Struct
 
 from referee.league.entrants.upload_report import Upload
+from referee.league.nights.agenda import NextNight
+from referee.scoring.series import Reason
 
 API = "/api/v1"
 FORMAT = 1
@@ -21,6 +25,17 @@ class Account(Struct, frozen=True, kw_only=True):
     uploads: tuple[Upload, ...]  # newest first
     announced: str | None = None  # a night whose entrants are fixed
     refusal: str | None = None  # of the holder's work in the last import
+    id: str | None = None  # the holder's, through every rename and token
+    entered: str | None = None  # when that version was
+    entered_by: str | None = None  # upload, import or organiser
+    import_unchecked: bool = False  # the last import met a fault of the host
+    extended: bool = False  # `entries_close` is the holder's own
+    entries_reopen: datetime | None = None
+    next_night: NextNight | None = None
+    announced_for: datetime | None = None
+    announced_digest: str | None = None  # the holder's version in that night
+    night_running: bool = False
+    revision: int = 0  # changes with any night's results
 
 
 class Watchable(Struct, frozen=True):
@@ -50,6 +65,22 @@ class Log(Struct, frozen=True):
     page: str  # the game in the viewer, from the top of the site
     seat: int  # in teams a bot has two, each with its own log
     opponents: tuple[str, ...]
+
+
+class OwnGame(Struct, frozen=True, kw_only=True):
+    """As it stands after any ruling, and from the holder's side."""
+
+    series: str
+    number: int
+    opponents: tuple[str, ...]
+    result: str  # won, lost, draw or void; or placed, which is neither first nor last
+    place: int | None
+    fault: str | None  # why the holder's bot forfeited, if it did
+    reason: Reason  # the game's
+    ruled: bool
+    disqualified: tuple[str, ...]  # of its bots
+    page: str
+    logs: list[str]  # below /logs/, one for each seat with output
 
 
 class NewDispute(Struct, frozen=True):

@@ -52,9 +52,12 @@ class Receipts:
 
     def last_of(self, version: int | None) -> Receipt | None:
         """Of those that can be read."""
+        return receipt_in(path) if (path := self.last_file_of(version)) else None
+
+    def last_file_of(self, version: int | None) -> Path | None:
         paths = (self.folder / name for number, name in self._listed() if number == version)
-        found = in_order({path: receipt for path in paths if (receipt := receipt_in(path))})
-        return found[-1][1] if found else None
+        found = {path: receipt for path in paths if (receipt := receipt_in(path))}
+        return next((path for _, last in in_order(found)[-1:] for path in found if found[path] is last), None)
 
     def last(self) -> Sealed[Receipt] | None:
         """Of those that can be read."""

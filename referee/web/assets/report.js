@@ -2,14 +2,21 @@
 "use strict";
 
 const OUTCOMES = {
-  entered: "Your bot is entered.",
-  updated: "This version has taken the place of your earlier one.",
+  entered: "It was entered.",
+  updated: "It was entered, in the place of your earlier version.",
   unchanged: "This very version was entered already.",
   passed: "It passed. Nothing was entered.",
 };
 
 const duration = (us) => (us < 1e6 ? `${+(us / 1e3).toPrecision(3)} ms` : `${+(us / 1e6).toPrecision(3)} s`);
 const size = (bytes) => `${+(bytes / 2 ** 20).toPrecision(4)} MiB`;
+const toneOf = ({ outcome }) => (outcome === "refused" ? "bad" : outcome in OUTCOMES ? "" : "odd");
+
+// In the reader's own time zone, which it names.
+function when(moment) {
+  const day = { weekday: "short", day: "numeric", month: "short", year: "numeric" };
+  return new Date(moment).toLocaleString([], { ...day, hour: "2-digit", minute: "2-digit", timeZoneName: "short" });
+}
 
 function whereItStands(upload) {
   if (upload.stage === "checking") return "It is being checked.";
@@ -50,35 +57,40 @@ function evidence({ situation, request, reply, output }) {
   ];
 }
 
-function receiptLink(upload, text = "Download the signed receipt") {
-  const link = element("a", "", text);
-  link.href = URL.createObjectURL(new Blob([upload.receipt], { type: "application/json" }));
-  link.download = `receipt-${upload.digest.slice(0, 12)}-${JSON.parse(upload.receipt).commitment.slice(0, 8)}.json`;
-  return element("p", "", link);
+function receiptFile(text) {
+  const { bot, commitment } = JSON.parse(text);
+  return new File([text], `receipt-${bot.digest.slice(0, 12)}-${commitment.slice(0, 8)}.json`, { type: "application/json" });
+}
+
+// What follows the first line of a refusal.
+function causeOf(upload) {
+  const [, ...compilerSaid] = (upload.problem ?? "").split("\n");
+  return [
+    ...wayToError(upload, `${upload.problem}\n${upload.check?.failure?.output}`),
+    ...(compilerSaid.length ? [element("pre", "", compilerSaid.join("\n"))] : []),
+  ];
 }
 
 function uploadReport(upload, isOpen) {
-  const tone = upload.outcome === "refused" ? "bad" : upload.outcome in OUTCOMES ? "" : "odd";
   const summary = element(
     "summary",
     "",
-    element("span", `badge ${tone}`, upload.outcome ?? upload.stage),
+    element("span", `badge ${toneOf(upload)}`, upload.outcome ?? upload.stage),
     element("bdi", "", upload.filename),
     element("span", "facts", upload.purpose === "check" ? "only a check" : "an entry"),
-    element("span", "facts", new Date(upload.received).toLocaleString()),
+    element("span", "facts", when(upload.received)),
   );
-  const [verdict, ...compilerSaid] = whereItStands(upload).split("\n");
+  const saveReceipt = () => saveFile(receiptFile(upload.receipt));
   const report = element(
     "details",
     "panel",
     summary,
-    element("p", "lead", verdict),
-    ...(compilerSaid.length ? [element("pre", "", compilerSaid.join("\n"))] : []),
-    ...(upload.receipt ? [receiptLink(upload)] : []),
+    element("p", "lead", whereItStands(upload).split("\n")[0]),
+    ...causeOf(upload),
+    ...(upload.receipt ? [element("p", "", button(saveReceipt, "Download the signed receipt"))] : []),
     ...upload.mended.map((sentence) => element("p", "facts", `Mended: ${sentence}`)),
     ...upload.reading.map((sentence) => element("p", "facts", sentence)),
     ...(upload.check ? checkReport(upload.check) : []),
   );
-  report.open = isOpen;
-  return report;
+  return Object.assign(report, { open: isOpen, id: `upload-${upload.id}` });
 }

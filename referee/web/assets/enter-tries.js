@@ -1,0 +1,111 @@
+// Tries on the entrant's page: the opponents, the place in the queue, the score, and each game in the viewer.
+"use strict";
+
+async function listTries() {
+  const { tries, opponents, allowed } = await ask("tries");
+  const chosen = byId("opponent").value || tries[0]?.opponent;
+  draw("opponent", opponents, () =>
+    [["House bots", true], ["Classmates", false]].flatMap(([label, isHouse]) => {
+      const options = opponents.filter(({ house }) => house === isHouse).map(({ name }) => new Option(name, name, false, name === chosen));
+      return options.length ? [Object.assign(element("optgroup", "", ...options), { label })] : [];
+    }),
+  );
+  byId("no-opponent").hidden = opponents.length > 0;
+  byId("try-draft").disabled = byId("try-file").disabled = !opponents.length;
+  byId("allow").checked = allowed;
+  session.tries = tries;
+  if (session.shownTry === undefined && tries.length) followTry(tries[0]);
+  else showEarlierTries();
+}
+
+function scoreOf({ games, opponent }) {
+  return [`Against `, element("bdi", "", opponent), games.length ? `: ${tally(games)}.` : "."];
+}
+
+function whereTryStands(upload) {
+  const { stage, ahead, night_running, delay, games, problem } = upload;
+  if (stage === "done") return problem?.split("\n")[0] ?? "A try counts for nothing, and only you can see it.";
+  if (stage !== "waiting") return games.length ? "More games are being played." : "Your bot is being built and started.";
+  if (night_running) return "A night is being played. Your try waits for its end.";
+  return delay ?? (ahead ? `Place ${ahead + 1} in the queue: ${ahead} before yours.` : "Your try is next in the queue.");
+}
+
+function showEarlierTries() {
+  const others = (session.tries ?? []).filter(({ id }) => id !== session.shownTry?.id);
+  const reveal = (upload) => {
+    followTry(upload);
+    bringIntoView(byId("try"));
+  };
+  const row = (upload) => button(() => reveal(upload), element("span", "", ...scoreOf(upload), upload.problem ? ` ${upload.outcome}` : ""), " ", element("span", "facts", when(upload.received)));
+  draw("tries", others, () => others.map(row));
+  byId("earlier-tries").hidden = !others.length;
+}
+
+// A new frame each time, since a frame that moves on adds to the tab's history.
+function watchGame(game) {
+  session.watched = game.page;
+  byId("viewer").replaceChildren(Object.assign(element("iframe"), { title: "The game", src: game.page }));
+  tell("game-summary", game.summary);
+  for (const each of byId("try-games").children) each.ariaPressed = each.value === game.page;
+}
+
+// A forfeit's cause is mostly at the end of what the bot printed.
+async function showForfeit(upload, game) {
+  const printed = await askText(game.log.replace(/^\/?api\/v1\//, "")).catch(() => "");
+  if (session?.shownTry?.id !== upload.id) return;
+  const end = printed.trimEnd().split("\n").slice(-12).join("\n").slice(-2000);
+  byId("try-cause").replaceChildren(element("p", "trouble", game.summary), ...wayToError(upload, printed.slice(-16000)), ...(end ? [element("pre", "", end)] : []));
+  byId("try-cause").querySelector("pre")?.scrollTo(0, 1e6);
+}
+
+function showTry(upload) {
+  session.shownTry = upload;
+  byId("try").hidden = false;
+  draw("score", [upload.id, upload.games.length], () => scoreOf(upload));
+  tell("try-state", whereTryStands(upload));
+  byId("try-state").className = upload.problem ? "trouble" : "facts";
+  byId("trying").hidden = upload.stage === "done";
+  for (const game of upload.games.slice(byId("try-games").children.length)) {
+    const choice = button(() => watchGame(game), `Game ${game.number} `, element("span", `badge ${RESULT_TONES[game.result]}`, game.result));
+    byId("try-games").append(Object.assign(choice, { value: game.page, ariaPressed: false }));
+    if (!session.watched) watchGame(game);
+    if (game.result === "lost" && game.reason in FAULTS && !session.hasCause) session.hasCause = showForfeit(upload, game);
+  }
+  if (upload.problem) byId("try-cause").replaceChildren(...causeOf(upload), ...(upload.check?.failure ? evidence(upload.check.failure) : []));
+}
+
+function clearTry() {
+  for (const id of ["try-games", "try-cause", "viewer"]) byId(id).replaceChildren();
+  tell("game-summary", "");
+  Object.assign(session, { shownTry: null, following: null, watched: null, hasCause: null });
+  byId("try").hidden = true;
+}
+
+async function followTry(upload) {
+  clearTry();
+  const turn = (session.following = Symbol());
+  showTry(upload);
+  showEarlierTries();
+  showReports();
+  while (upload.stage !== "done") {
+    await new Promise((resolve) => setTimeout(resolve, upload.night_running ? 5000 : upload.ahead > 1 ? 1000 : 250));
+    if (session?.following !== turn) return;
+    const news = await ask(`uploads/${upload.id}`).catch((error) =>
+      error.status === 404
+        ? { ...upload, stage: "done", problem: "The league no longer has this try. Press Try again." }
+        : { ...upload, stage: "waiting", night_running: false, ahead: 2, delay: error.message },
+    );
+    if (session?.following !== turn) return;
+    const isNews = news.problem || (news.games.length && !upload.games.length);
+    showTry((upload = news));
+    if (isNews) keepInView(byId("try"));
+  }
+}
+
+on("allow", "change", async () => {
+  const allowed = byId("allow").checked;
+  await ask("tries/allow", { allowed }).catch((error) => {
+    byId("allow").checked = !allowed;
+    throw error;
+  });
+});
