@@ -1,11 +1,13 @@
-// A site has one viewer, and names the game in the address: game.html?NIGHT/SERIES/game-1.
+// A site has one viewer, and names the game in the address: game.html?NIGHT/SERIES/game-1, or game.html?try/ID/1.
 // This script comes first, so that the game is on its way while the rest of the page loads.
 "use strict";
 
 const MILLISECONDS_BETWEEN_LOOKS = 10000;
 
-const thisGame =
-  location.search.replaceAll(/%2f/gi, "/").match(/^\?(?<night>[\w-]+)\/(?<series>[\w-]+)\/(?<name>[\w-]+)(?:[=&]|$)/)?.groups;
+const query = location.search.replaceAll(/%2f/gi, "/");
+const thisGame = query.match(/^\?(?<night>[\w-]+)\/(?<series>[\w-]+)\/(?<name>[\w-]+)(?:[=&]|$)/)?.groups;
+const thisTry = query.match(/^\?try\/(?<id>[\w-]+)\/(?<number>\d+)(?:[=&]|$)/)?.groups;
+const isLoaded = new Promise((resolve) => addEventListener("load", resolve));
 
 const inSeries = (file) => `nights/${thisGame.night}/${thisGame.series}/${file}`;
 
@@ -30,8 +32,17 @@ function load(address) {
 // A static host lets browsers keep a file for days, so each look has a new address.
 const contentOf = (name) => load(inSeries(`${name}.js?${Date.now()}`));
 
+function showTrouble({ message }) {
+  Object.assign(byId("trouble"), { textContent: message, hidden: false }).scrollIntoView({ block: "nearest" });
+}
+
+async function openTry() {
+  await Promise.all([isLoaded, load("assets/api.js"), load("assets/game-try.js")]);
+  for (const id of ["check", "series", "dispute"]) byId(id).remove();
+  await showTry(thisTry);
+}
+
 async function openGame() {
-  const isLoaded = new Promise((resolve) => addEventListener("load", resolve));
   const wanted = thisGame ? [thisGame.name, "rulings"].map(contentOf) : [];
   const [, storyboard, rulings] = await Promise.all([isLoaded, ...wanted]);
   if (!storyboard?.steps) return (byId("missing").hidden = false);
@@ -82,4 +93,6 @@ function offerChecks(storyboard) {
   byId("close-proof").addEventListener("click", () => byId("proof").close());
 }
 
-openGame();
+document.documentElement.classList.toggle("framed", window !== top);
+if (thisTry) openTry().catch(showTrouble);
+else openGame();

@@ -33,8 +33,9 @@ function bestRows(count, widthIn) {
 }
 
 class Felt {
-  constructor(root, game) {
+  constructor(root, game, near) {
     this.root = root;
+    this.near = near;
     this.game = game;
     this.discards = cardsIn(game.discards);
     this.cards = new Map(); // by code, or for a hidden card by where it lies. No element knows more than it shows
@@ -166,7 +167,7 @@ class Felt {
 
   label(seat, number, { hands, roles, toMove }, sight, verdict) {
     const { steps, sides } = this.game;
-    const near = sight.seat ?? 0;
+    const near = sight.seat ?? this.near;
     const isLast = number === steps.length - 1;
     const hasFinished = isLast || sides.every((side, each) => side !== sides[seat] || roles[each] === "O");
     const isPlayedFor = !isLast && steps.some((step, n) => n <= number && step.seat === seat && step.byReferee);

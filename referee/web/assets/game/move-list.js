@@ -36,7 +36,8 @@ function sentence(game, step, sight) {
 }
 
 class MoveList {
-  constructor(root, game, onPick) {
+  constructor(root, game, output, onPick) {
+    this.output = output;
     this.root = root;
     this.game = game;
     this.onPick = onPick;
@@ -87,6 +88,7 @@ class MoveList {
     const cells = isUnknown
       ? [element("span", "then", "still to come")]
       : [sentence(this.game, step, sight), element("span", "time", sight.privatePart(step).time ?? "")];
+    if (!isUnknown && this.output?.[number]) cells[0].append(element("span", "printed", this.output[number].trim().split("\n", 1)[0].slice(0, 200)));
     row.replaceChildren(element("span", "number", number || ""), ...cells);
     row.dataset.shown = shown;
     row.className = !isUnknown && isForfeit(step) ? "disputed" : "";

@@ -15,16 +15,18 @@ function sightOf(seat) {
 
 class Viewer {
   // `ruled` is the verdict that a ruling has put in the place of the game's own.
-  constructor({ game, ruled, step = 0 }) {
+  // `output` is what one bot printed, by step, and `near` is that bot's seat.
+  constructor({ game, ruled, output, near = 0, step = 0 }) {
     this.game = game;
+    this.output = output;
     this.ruled = ruled;
     this.last = game.steps.length - 1;
     this.views = game.onlySeat === null ? [null, ...game.names.keys()] : [game.onlySeat];
     this.speed = SPEEDS[0];
     this.timer = null;
     this.playIcon = byId("play").querySelector("path").getAttribute("d");
-    this.felt = new Felt(byId("felt"), game);
-    this.list = new MoveList(byId("moves"), game, (number) => this.visit(number));
+    this.felt = new Felt(byId("felt"), game, near);
+    this.list = new MoveList(byId("moves"), game, output, (number) => this.visit(number));
     this.plot = new TimePlot(byId("times"), game, (number) => this.visit(number));
     this.describeGame();
     this.listen();
@@ -53,6 +55,7 @@ class Viewer {
     }
     byId("disputed").hidden = !steps.some(isForfeit);
     byId("slider").max = this.last;
+    byId("output").hidden = !this.output;
     byId("viewer").hidden = false;
   }
 
@@ -82,6 +85,20 @@ class Viewer {
     byId("grounds").replaceChildren(...paragraphs(this.ruled?.paragraphs ?? grounds));
     if (!this.ruled) return;
     byId("grounds").append(element("details", "", element("summary", "", "Before the ruling"), ...paragraphs(grounds)));
+  }
+
+  // It stays through the other seats' moves, so that it can be read beside the reply.
+  describeOutput() {
+    const { game, output, number, felt } = this;
+    const isOwn = (step, each) => output[each] || game.sides[step.seat] === game.sides[felt.near];
+    const latest = Math.max(0, game.steps.slice(0, number + 1).findLastIndex(isOwn));
+    const when = latest ? `for move ${latest}` : "before the first move";
+    const title = output[latest] ? `Your bot printed ${when}` : `Your bot printed nothing ${output.some(Boolean) ? when : "in this game"}`;
+    byId("output").classList.toggle("earlier", latest < number);
+    if (title === byId("output-title").textContent) return;
+    byId("output-title").textContent = title;
+    byId("printed").textContent = output[latest] ?? "";
+    byId("printed").scrollTop = isForfeit(game.steps[latest]) ? byId("printed").scrollHeight : 0; // an error comes last
   }
 
   listen() {
@@ -114,7 +131,7 @@ class Viewer {
     addEventListener("hashchange", () => this.followAddress(0));
     addEventListener("keydown", (event) => {
       const action = keys[event.key] ?? keys[event.key.toLowerCase()];
-      const isTaken = event.target.closest(event.key === " " ? "dialog, button, summary" : "dialog");
+      const isTaken = event.target.closest(event.key === " " ? "dialog, button, summary" : /Up|Down/.test(event.key) ? "dialog, pre" : "dialog");
       if (!action || isTaken || event.ctrlKey || event.metaKey || event.altKey) return;
       event.preventDefault();
       action();
@@ -167,6 +184,7 @@ class Viewer {
     byId("slider").value = this.number;
     this.describeVerdict(this.groundsInSight());
     this.felt.draw(this.number, this.sight, this.ruled ?? this.game.verdict);
+    if (this.output) this.describeOutput();
     this.plot.point(this.number);
     this.list.point(this.number, this.sight);
     this.writeAddress();

@@ -1,0 +1,32 @@
+// A private try on the game's page: game.html?try/ID/NUMBER. Only its sender's token opens it.
+"use strict";
+
+const TRY_TROUBLES = {
+  401: "A try is private, and this tab is not signed in as its sender. Sign in on your own page, and open the game there.",
+  404: "This try has expired, or was sent with another token. Tries are kept only for a while: try your bot again.",
+};
+
+async function askAboutTry(path) {
+  const token = sessionStorage.getItem("token");
+  if (!token) throw new Error(TRY_TROUBLES[401]);
+  return askApi(path, token).catch((error) => Promise.reject(new Error(TRY_TROUBLES[error.status] ?? error.message)));
+}
+
+async function showTry({ id, number }) {
+  const paths = [`uploads/${id}/games/${number}`, `uploads/${id}`];
+  const [{ game, output }, upload] = await Promise.all(paths.map(async (path) => (await askAboutTry(path)).json()));
+  const near = game.sides.findIndex((side) => game.bots[side] !== upload.opponent);
+  new Viewer({ game, output, near: Math.max(near, 0) });
+  byId("download").href = "#";
+  byId("download").addEventListener("click", (event) => {
+    event.preventDefault();
+    saveReplay(upload.games.find((each) => each.number === Number(number))).catch(showTrouble);
+  });
+}
+
+// A link cannot carry the token.
+async function saveReplay({ number, replay }) {
+  const href = URL.createObjectURL(await (await askAboutTry(replay.replace(/^\/?(api\/v1\/)?/, ""))).blob());
+  Object.assign(element("a"), { href, download: `game-${number}.jsonl` }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60000);
+}
