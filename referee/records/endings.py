@@ -9,8 +9,8 @@ from referee.records.playback import positions
 
 USUAL_EFFORT = 2_000_000
 """Some seconds for the rare ending that needs it all. Effort is counted, so every machine finds the same."""
-QUICK_EFFORT = 5_000
-"""For a site, which has thousands of games: some milliseconds at most, and enough for most endings."""
+QUICK_EFFORT = 20_000
+"""For a site, which has thousands of games: mostly some milliseconds, and enough for most endings."""
 
 
 @dataclass(frozen=True)

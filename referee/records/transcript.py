@@ -180,7 +180,8 @@ def _fault_grounds(seat: int, fault: Fault, replay: Replay, last: State) -> Iter
         yield f"The referee noted: {fault.detail.rstrip('.')}."
     usage = replay.result.usage
     if usage and usage[seat].output_sha256:
-        yield f"What {name} printed is in its private log, which the organiser can export."
+        where = ": its author can read that on a served site, in enter.html, and the organiser can export it"
+        yield f"What {name} printed is in its private log{where if replay.header.night else ''}."
 
 
 def _illegal_move_grounds(name: str, fault: Fault, last: State) -> Iterator[str]:

@@ -6,6 +6,7 @@ All that needs the rules is worked out here, as a storyboard, so the browser kno
 import base64
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import msgspec
@@ -19,7 +20,7 @@ from referee.records.history import Overruling
 from referee.records.lines import Header, Replay
 from referee.records.playback import EVERYTHING, ONLOOKER, Sight
 from referee.records.transcript import house_rules, paragraphs
-from referee.scoring.series import GameResult, Reason
+from referee.scoring.series import GameResult, Reason, Series
 from referee.web.rendering import VIEWER_SCRIPTS, VIEWER_STYLES, joined, render
 from referee.web.steps import Step, Steps, codes
 
@@ -54,8 +55,22 @@ def game_script(replay: Replay) -> str:
 
 
 def rulings_script(overrulings: Mapping[str, Overruling]) -> str:
-    """By game. It is apart from the games' scripts because those never change, and may be kept for ever."""
-    return f"deliver({_json({game: _ruled_verdict(each) for game, each in overrulings.items()})});\n"
+    """Of one series: each ruled verdict by its game's name, and the `scores` before each game, by number.
+
+    It is apart from the games' scripts because those never change, and may be kept for ever.
+    """
+    verdicts = {game: _ruled_verdict(each) for game, each in overrulings.items()}
+    series = next((each.series for each in overrulings.values()), None)
+    return f"deliver({_json({**verdicts, 'scores': _scores_before(series) if series else {}})});\n"
+
+
+def _scores_before(series: Series) -> dict[int, str]:
+    games = () if series.is_wiped_out else tuple(series.games)
+    return {game.number: _score(replace(series, history=games[:n]).score) for n, game in enumerate(games)}
+
+
+def _score(points: Sequence[int]) -> str:
+    return "–".join(map(str, points))
 
 
 def _json(value: object) -> str:
@@ -80,6 +95,8 @@ class Storyboard(Struct, frozen=True, rename="camel"):
     names: list[str]  # by seat
     sides: list[int]  # by seat
     facts: list[str]
+    score: str  # as it stood when the game began, if the series is played to one
+    unsolved: str  # says where a thrown win may have been missed
     trump_card: str
     discards: str  # in the order in which they went
     move_time_us: int
@@ -100,7 +117,9 @@ def storyboard(replay: Replay, sight: Sight = EVERYTHING, effort: int = QUICK_EF
         bots=[printable(name) for name in header.names[: rules.sides]],
         names=steps.names,
         sides=[rules.side_of(seat) for seat in seats],
-        facts=[printable(fact) for fact in (*_facts(header), *_how_far_solved(ending))],
+        facts=[printable(fact) for fact in _facts(header)],
+        score=_score(header.score) if header.points else "",
+        unsolved=_unsolved(ending),
         trump_card=steps.states[0].trump_card.code,
         discards="".join(codes(sorted(b.discards - a.discards)) for a, b in pairwise(steps.states)),
         move_time_us=header.clock.move_time_us,
@@ -144,15 +163,15 @@ def _outcomes(result: GameResult, sides: int) -> list[str]:
     return [outcome(side, place) for side, place in enumerate(result.places_among(sides))]
 
 
-def _how_far_solved(ending: SolvedEnding) -> Iterator[str]:
-    if ending.solved_from != ending.ending_from:
-        yield "ending not solved" + (f" before move {ending.solved_from}" if ending.solved_from else "")
+def _unsolved(ending: SolvedEnding) -> str:
+    if ending.solved_from == ending.ending_from:
+        return ""
+    part = f" before move {ending.solved_from}" if ending.solved_from else ""
+    return f"The ending is not solved{part}, so a thrown win may be unmarked. referee analyse searches further."
 
 
 def _facts(header: Header) -> Iterator[str]:
     yield f"Game {header.game}" + (f", attempt {header.attempt}" if header.attempt > 1 else "")
-    if header.points:
-        yield f"{'–'.join(map(str, header.score))} before it"
     if header.night:
         yield f"night {header.night}"
     if header.clock.move_time_us:

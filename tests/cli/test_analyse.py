@@ -84,8 +84,8 @@ def test_the_viewer_marks_it_and_says_what_it_has_not_solved(flawed):
     assert [mark.words for mark in board.steps[mistake.move].marks] == [
         f"turns a win into a loss: {mistake.better} wins"
     ]
-    assert not any("not solved" in fact for fact in board.facts)
-    assert storyboard(replay, effort=3).facts[-1].startswith("ending not solved before move")
+    assert board.unsolved == ""
+    assert storyboard(replay, effort=3).unsolved.startswith("The ending is not solved before move")
 
 
 def test_a_larger_table_is_not_solved():

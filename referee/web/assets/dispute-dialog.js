@@ -64,15 +64,20 @@ class DisputeDialog {
     this.form.ariaBusy = true;
     byId("dispute-trouble").hidden = true;
     try {
-      await action();
+      // The server files the same dispute only once.
+      await ifSlow(action(), () => {
+        showTrouble("The server has not answered yet. It is safe to send this again.", "dispute-trouble");
+        this.form.ariaBusy = false;
+      });
+      byId("dispute-trouble").hidden = true;
     } catch (error) {
-      Object.assign(byId("dispute-trouble"), { textContent: error.message, hidden: false }).scrollIntoView({ block: "nearest" });
+      showTrouble(error.message, "dispute-trouble");
     }
     this.form.ariaBusy = false;
     this.show();
   }
 
-  // A token that does not serve here is asked for again. What has been written stays.
+  // A token that the league does not take is asked for again. What has been written stays.
   async ask(body) {
     const token = this.token ?? byId("dispute-token").value.trim();
     try {
@@ -81,7 +86,7 @@ class DisputeDialog {
       byId("dispute-token").value = "";
       return answer;
     } catch (error) {
-      if ([401, 403].includes(error.status)) {
+      if (error.status === 401) {
         sessionStorage.removeItem("token");
         this.disputes = [];
       }

@@ -3,11 +3,19 @@
 "use strict";
 
 const MILLISECONDS_BETWEEN_LOOKS = 10000;
+const MILLISECONDS_OF_PATIENCE = 4000;
+const STILL_WAITING = "The site is slow to answer. This page keeps waiting, and you can also load it again.";
 
+// A link that was pasted into a sentence may have taken the full stop with it.
 const query = location.search.replaceAll(/%2f/gi, "/");
-const thisGame = query.match(/^\?(?<night>[\w-]+)\/(?<series>[\w-]+)\/(?<name>[\w-]+)(?:[=&]|$)/)?.groups;
-const thisTry = query.match(/^\?try\/(?<id>[\w-]+)\/(?<number>\d+)(?:[=&]|$)/)?.groups;
-const isLoaded = new Promise((resolve) => addEventListener("load", resolve));
+const thisGame = query.match(/^\?(?<night>[\w-]+)\/(?<series>[\w-]+)\/(?<name>[\w-]+)(?![\w/-])/)?.groups;
+const thisTry = query.match(/^\?try\/(?<id>[\w-]+)\/(?<number>\d+)(?![\w/-])/)?.groups;
+
+// The event "load" would also wait for each script that is asked for here.
+const isParsed = new Promise((resolve) => {
+  if (performance.getEntriesByType("navigation")[0]?.domContentLoadedEventStart) resolve();
+  else addEventListener("DOMContentLoaded", resolve);
+});
 
 const inSeries = (file) => `nights/${thisGame.night}/${thisGame.series}/${file}`;
 
@@ -32,32 +40,78 @@ function load(address) {
 // A static host lets browsers keep a file for days, so each look has a new address.
 const contentOf = (name) => load(inSeries(`${name}.js?${Date.now()}`));
 
-function showTrouble({ message }) {
-  Object.assign(byId("trouble"), { textContent: message, hidden: false }).scrollIntoView({ block: "nearest" });
+// Nothing is given up, since a slow answer is still an answer.
+function ifSlow(promise, tell) {
+  const timer = setTimeout(tell, MILLISECONDS_OF_PATIENCE);
+  return promise.finally(() => clearTimeout(timer));
+}
+
+// It needs none of the viewer's scripts, which may be what has not come.
+function showTrouble(words, id = "trouble") {
+  document.getElementById("loading").hidden = true;
+  const place = Object.assign(document.getElementById(id), { hidden: false }, words && { textContent: words });
+  place.scrollIntoView({ block: "nearest" });
+}
+
+async function openPage() {
+  document.documentElement.classList.toggle("framed", window !== top);
+  try {
+    await ifSlow(thisTry ? openTry() : openGame(), () => showTrouble(STILL_WAITING));
+    byId("loading").hidden = byId("trouble").hidden = true;
+  } catch (error) {
+    showTrouble(error instanceof ReferenceError ? "A part of this page did not arrive. Load it again." : error.message);
+  }
 }
 
 async function openTry() {
-  await Promise.all([isLoaded, load("assets/api.js"), load("assets/game-try.js")]);
+  await Promise.all([isParsed, load("assets/api.js"), load("assets/game-try.js")]);
   for (const id of ["check", "series", "dispute"]) byId(id).remove();
   await showTry(thisTry);
 }
 
 async function openGame() {
-  const wanted = thisGame ? [thisGame.name, "rulings"].map(contentOf) : [];
-  const [, storyboard, rulings] = await Promise.all([isLoaded, ...wanted]);
-  if (!storyboard?.steps) return (byId("missing").hidden = false);
-  byId("rulings-unknown").hidden = Boolean(rulings);
-  const viewer = new Viewer({ game: storyboard, ruled: rulings?.[thisGame.name] });
-  offerLinks();
-  offerChecks(storyboard);
+  const [game, rulings] = thisGame ? [thisGame.name, "rulings"].map(contentOf) : [];
+  const [storyboard] = await Promise.all([game, isParsed]);
+  if (!storyboard?.steps) return explainAbsence();
+  // The game waits a moment for its rulings, so that it does not open with a result that has been overruled.
+  const first = await new Promise((resolve) => ifSlow(rulings, resolve).then(resolve));
+  const viewer = new Viewer({ game: storyboard, ruled: first?.[thisGame.name] });
+  showRulings(viewer, first);
+  if (!first) rulings.then((late) => late && showRulings(viewer, late));
+  offerLinks(storyboard);
+  offerChecks(viewer);
   offerDispute(viewer);
   setInterval(() => document.hidden || lookForRulings(viewer), MILLISECONDS_BETWEEN_LOOKS);
 }
 
+// A script that fails does not tell why, so the site is asked once more.
+async function explainAbsence() {
+  const isHosted = thisGame && location.protocol !== "file:";
+  const response = isHosted && (await fetch(inSeries(`${thisGame.name}.js`), { cache: "no-cache" }).catch(() => null));
+  if (response?.status === 409) throw new Error(await response.text());
+  if (isHosted && ![403, 404].includes(response?.status)) throw new Error("The site did not hand out this game. Load the page again in a moment.");
+  showTrouble("", "missing");
+}
+
 async function lookForRulings(viewer) {
-  const rulings = await contentOf("rulings");
+  const turn = (viewer.latestLook = Symbol());
+  const rulings = await ifSlow(contentOf("rulings"), () => turn === viewer.latestLook && showRulings(viewer, null));
+  if (turn === viewer.latestLook) showRulings(viewer, rulings);
+}
+
+// See rulings_script in viewer.py.
+function showRulings(viewer, rulings) {
+  const [, number, attempt = 1] = thisGame.name.match(/^game-(\d+)(?:-attempt-(\d+))?/) ?? [];
   byId("rulings-unknown").hidden = Boolean(rulings);
-  if (rulings) viewer.overrule(rulings[thisGame.name]);
+  if (rulings) viewer.overrule(rulings[thisGame.name], rulings.scores?.[number]);
+  byId("as-played").hidden = !viewer.ruled;
+  if (viewer.ruled || viewer.game.verdict.badge === "void") offerReplacement(`game-${number}-attempt-${Number(attempt) + 1}`);
+}
+
+// It may be yet to be played, or held back.
+async function offerReplacement(name) {
+  if (!byId("replacement").hidden || !(await contentOf(name))) return;
+  Object.assign(byId("replacement"), { href: `?${thisGame.night}/${thisGame.series}/${name}`, hidden: false });
 }
 
 // Its scripts are fetched only now, so that they do not hold up the game.
@@ -67,22 +121,30 @@ async function offerDispute(viewer) {
   new DisputeDialog(viewer, `${night}/${series}/${name}`, () => lookForRulings(viewer));
 }
 
-function offerLinks() {
+function offerLinks({ steps }) {
   const replay = inSeries(`${thisGame.name}.jsonl`);
   byId("series").href = inSeries("index.html");
   byId("download").href = replay;
+  byId("whole-night").href = `nights/${thisGame.night}/${thisGame.night}.zip`;
+  byId("own-log")?.toggleAttribute("hidden", !steps.some(isForfeit));
   // From a disk, a browser opens a file that it is asked to download.
   if (location.protocol === "file:") byId("download").replaceWith(element("span", "facts", `The replay is ${replay}`));
 }
 
-function offerChecks(storyboard) {
+function offerChecks(viewer) {
   const check = async () => {
-    const list = element("ul");
-    Object.assign(list, { id: "checks", ariaLive: "polite", ariaBusy: true });
+    const [list, pending] = [element("ul"), element("li", "pending", "Checking…")];
+    Object.assign(list, { id: "checks", ariaLive: "polite", ariaBusy: true }).append(pending);
     byId("checks").replaceWith(list); // so that an earlier check, if it is still at work, adds nothing here
-    for await (const [outcome, text] of checksOf(thisGame, storyboard, byId("receipt").files[0])) {
-      list.append(element("li", outcome, text));
-    }
+    const run = async () => {
+      if (typeof whatDiffers === "undefined") await load("assets/game-retrace.js");
+      for await (const [outcome, text] of checksOf(thisGame, viewer, byId("receipt").files[0])) {
+        pending.before(element("li", outcome, text));
+      }
+    };
+    const textContent = "The site is slow to answer, so the rest is not checked yet. The check goes on if it does.";
+    await ifSlow(run(), () => Object.assign(pending, { className: "unchecked", textContent }));
+    pending.remove();
     list.ariaBusy = false;
   };
   byId("check").addEventListener("click", () => {
@@ -93,6 +155,4 @@ function offerChecks(storyboard) {
   byId("close-proof").addEventListener("click", () => byId("proof").close());
 }
 
-document.documentElement.classList.toggle("framed", window !== top);
-if (thisTry) openTry().catch(showTrouble);
-else openGame();
+openPage();

@@ -20,7 +20,7 @@ async function showTry({ id, number }) {
   byId("download").href = "#";
   byId("download").addEventListener("click", (event) => {
     event.preventDefault();
-    saveReplay(upload.games.find((each) => each.number === Number(number))).catch(showTrouble);
+    saveReplay(upload.games.find((each) => each.number === Number(number))).catch(({ message }) => showTrouble(message));
   });
 }
 

@@ -47,10 +47,12 @@ class Felt {
     root.append(...this.seats);
   }
 
-  draw(number, sight, verdict) {
+  // `half` is as in `sentence`.
+  draw(number, half, sight, verdict) {
     const step = this.game.steps[number];
-    const position = positionOf(step);
-    this.seats.forEach((_, seat) => this.label(seat, number, position, sight, verdict));
+    const position = positionOf(half === "forfeit" ? this.game.steps[number - 1] : step);
+    const isLast = number === this.game.steps.length - 1 && half !== "forfeit";
+    this.seats.forEach((_, seat) => this.label(seat, number, isLast, position, sight, verdict));
     this.describePiles(position);
     this.frame = this.root.getBoundingClientRect();
     this.widest = Math.min(this.frame.width / 5, this.frame.height / 4.7);
@@ -60,8 +62,8 @@ class Felt {
       ...this.piles(position),
     ]);
     this.shareOut(places);
-    const refused = sight.privatePart(step).card;
-    for (const [key, place] of places) this.put(key, place, key === step.card, key === refused);
+    const [played, refused] = [half !== "forfeit" && step.card, half !== "stand-in" && sight.privatePart(step).card];
+    for (const [key, place] of places) this.put(key, place, key === played, key === refused);
   }
 
   zone(part) {
@@ -73,7 +75,7 @@ class Felt {
     const held = position.hands[seat];
     const cards = isSeen ? held : held.map((_, index) => position.known[seat][index] ?? HIDDEN_CARD);
     const zone = this.zone(this.seats[seat].querySelector(".hand"));
-    const fit = ([across, down], most) => ({
+    const fit = ([across, corner], most, down = corner + LIFT) => ({ // a raised card must not cover the row above
       down,
       ...bestRows(cards.length, (rows, perRow) =>
         Math.min(most, zone.width / (1 + (perRow - 1) * across), zone.height / (CARD_HEIGHT + LIFT + (rows - 1) * down))),
@@ -165,10 +167,9 @@ class Felt {
     }));
   }
 
-  label(seat, number, { hands, roles, toMove }, sight, verdict) {
+  label(seat, number, isLast, { hands, roles, toMove }, sight, verdict) {
     const { steps, sides } = this.game;
     const near = sight.seat ?? this.near;
-    const isLast = number === steps.length - 1;
     const hasFinished = isLast || sides.every((side, each) => side !== sides[seat] || roles[each] === "O");
     const isPlayedFor = !isLast && steps.some((step, n) => n <= number && step.seat === seat && step.byReferee);
     const count = hands[seat].length;

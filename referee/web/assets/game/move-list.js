@@ -13,17 +13,16 @@ function nameElement({ names }, seat) {
 }
 
 const isForfeit = (step) => step.marks?.some((mark) => mark.kind === "forfeit");
+const isMistake = (step) => step.marks?.some((mark) => mark.kind === "mistake");
 
-function sentence(game, step, sight) {
+// Where play goes on after a forfeit, its step has two halves: the "forfeit", and the referee's "stand-in".
+function sentence(game, step, sight, half) {
   const { tried, card: refused, bank, note } = sight.privatePart(step);
   const cardName = (card) => card && element("span", `card-name ${colourOf(card)}`, nameOf(card));
   const aside = (className, words) => words && element("span", className, words);
   const marks = (kind) => (step.marks ?? []).map((mark) => mark.kind === kind && aside(`mark ${kind}`, mark.words));
-  const parts = [
-    "seat" in step && nameElement(game, step.seat),
-    tried,
-    cardName(refused),
-    ...marks("forfeit"),
+  const forfeit = half === "stand-in" ? [] : [tried, cardName(refused), ...marks("forfeit")];
+  const move = half === "forfeit" ? [] : [
     step.says,
     cardName(step.card),
     ...marks("mistake"),
@@ -32,6 +31,7 @@ function sentence(game, step, sight) {
     aside("then", bank && `${bank} left in its bank`),
     aside("note", note),
   ];
+  const parts = ["seat" in step && nameElement(game, step.seat), ...forfeit, ...move];
   return element("span", `seat-${game.sides[step.seat]}`, ...parts.filter(Boolean).flatMap((part) => [part, " "]));
 }
 
@@ -88,7 +88,8 @@ class MoveList {
     const cells = isUnknown
       ? [element("span", "then", "still to come")]
       : [sentence(this.game, step, sight), element("span", "time", sight.privatePart(step).time ?? "")];
-    if (!isUnknown && this.output?.[number]) cells[0].append(element("span", "printed", this.output[number].trim().split("\n", 1)[0].slice(0, 200)));
+    const printed = !isUnknown && this.output?.[number];
+    if (printed) cells[0].append(element("span", "printed", printed.trim().split("\n", 1)[0].slice(0, 200)));
     row.replaceChildren(element("span", "number", number || ""), ...cells);
     row.dataset.shown = shown;
     row.className = !isUnknown && isForfeit(step) ? "disputed" : "";

@@ -1,4 +1,4 @@
-// Checks a game's seal and its deal, as docs/specification/formats.md specifies them. It knows no rule of the game.
+// Checks a game's seal and its deal, as docs/specification/formats.md specifies them. game-retrace.js compares the page with the replay.
 "use strict";
 
 const LARGEST_RECEIPT = 65536;
@@ -64,21 +64,25 @@ async function unseal(file, kind, what) {
 async function published(address, ifAbsent) {
   const response = await fetch(address, { cache: "no-cache" }).catch(() => null);
   demand(response?.status !== 404, ifAbsent, "unchecked");
+  if (response?.status === 409) throw new Stop("failed", await response.text());
   demand(response?.ok, `The site does not hand out ${address}, so the check stops here.`, "unchecked");
   return response;
 }
 
-async function checkReplay({ night, series, name }, storyboard) {
+async function checkReplay({ night, series, name }) {
   const file = await published(`nights/${night}/${series}/${name}.jsonl`, "The site lacks the replay, so nothing is checked.");
-  const { content: [header, ...lines], ...seal } = await unseal(file, "replay", "The replay");
+  const { content: lines, ...seal } = await unseal(file, "replay", "The replay");
+  const [header] = lines;
   const ownName = `game-${header.game}${header.attempt > 1 ? `-attempt-${header.attempt}` : ""}`;
   demand(same([header.night, header.series, ownName], [night, series, name]), "The replay is of another game.");
-  const moves = lines.slice(0, -1).map((line) => [line.seat, line.card]);
-  const dealt = [...positionOf(storyboard.steps[0]).hands.flat().sort(), storyboard.trumpCard];
-  const top = header.deck.slice(0, dealt.length - 1).sort();
-  const shown = storyboard.steps.filter((step) => step.says && "seat" in step).map((step) => [step.seat, step.card]);
-  demand(same([shown, dealt], [moves, [...top, header.deck[top.length]]]), "This page shows other cards than the replay has.");
-  return { header, ...seal };
+  return { header, lines, ...seal };
+}
+
+function checkPage({ header, lines }, storyboard) {
+  demand(typeof whatDiffers !== "undefined", "A part of this page did not arrive, so nothing is checked. Try again.", "unchecked");
+  demand(knowsRules(header), "This page does not know one of the game's rules, so it cannot follow the cards.", "unchecked");
+  const difference = whatDiffers(lines, storyboard);
+  demand(!difference, `This page shows ${difference} than the replay has.`);
 }
 
 async function checkRecord({ header, key }) {
@@ -122,13 +126,16 @@ async function checkReceipt(file, { key }, { plan }) {
 }
 
 // Yields each outcome with its sentence, up to the first check that does not pass.
-async function* checksOf(place, storyboard, receiptFile) {
+async function* checksOf(place, { game, ruled, ruledScore }, receiptFile) {
   try {
     const needs = "Nothing is checked: a browser can do that only on";
     demand(location.protocol !== "file:", `${needs} a site that is served, and this page is opened from a disk.`, "unchecked");
     demand(crypto.subtle, `${needs} https, and this page came over plain http.`, "unchecked");
-    const replay = await checkReplay(place, storyboard);
-    yield ["passed", `The replay is as the key ${await fingerprint(replay.key)} sealed it, and has the cards that this page shows.`];
+    const replay = await checkReplay(place);
+    checkPage(replay, game);
+    const parts = "the names, each hand and move, the times and the result as it was played";
+    yield ["passed", `The replay is as the key ${await fingerprint(replay.key)} sealed it. On this page, ${parts} follow from it.`];
+    if (ruled || ruledScore) yield ["unchecked", "What this page says of rulings is not in the replay. Only referee verify checks that."];
     const record = await checkRecord(replay);
     yield ["passed", `The same key sealed the night's record, whose secret fits the commitment ${record.plan.commitment.slice(0, 16)}.`];
     const isListed = await checkDeal(replay, record);
