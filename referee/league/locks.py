@@ -13,7 +13,9 @@ from referee.base.errors import InputError
 from referee.base.files import leads_outside, make_folder, require_inside
 from referee.base.text import printable
 
-_SECONDS_OF_A_GLANCE = 0.2  # the lock is also taken just to see whether a night is running
+# The lock is also taken just to see whether a night is running, and by a try, which soon gives way.
+_SECONDS_BETWEEN_GLANCES = (0, 0.1, 0.1, 0.2, 0.3)
+_SHARE_IF_FREE = fcntl.LOCK_SH | fcntl.LOCK_NB
 
 _log = logging.getLogger(__name__)
 
@@ -32,15 +34,29 @@ class Locks:
                     f"A night, ruling or rebuild is already running in {self._folder.parent}. "
                     "Wait for it to end."
                 )
-            self._tell_of_waiting()
-            with self._held("tables", fcntl.LOCK_EX):
-                yield
+            with self._held("needed", fcntl.LOCK_SH):
+                self._tell_of_waiting()
+                with self._held("tables", fcntl.LOCK_EX):
+                    yield
 
     @contextmanager
     def between_nights(self) -> Iterator[bool]:
         """True, and a night must wait to start; or False at once, because one is running."""
-        with self._held("tables", fcntl.LOCK_SH | fcntl.LOCK_NB) as is_ours:
+        with self._held("needed", fcntl.LOCK_SH), self._held("tables", _SHARE_IF_FREE) as is_ours:
             yield is_ours
+
+    @contextmanager
+    def spare_time(self) -> Iterator[bool]:
+        """True if the machine is not needed. The holder must keep asking `is_needed`, and then let go."""
+        with self._held("tables", _SHARE_IF_FREE) as is_ours:
+            if is_spare := is_ours and not self.is_needed():
+                self.announce("ending a try")
+            yield is_spare
+
+    def is_needed(self) -> bool:
+        """Whether a night runs or waits to, or something is done `between_nights`."""
+        with self._held("needed", fcntl.LOCK_EX | fcntl.LOCK_NB) as is_free:
+            return not is_free
 
     def announce(self, task: str) -> None:
         """Say what is being done `between_nights`, to whoever has to wait for it."""
@@ -48,7 +64,7 @@ class Locks:
             (self._folder / "tables.lock").write_text(task, "utf-8")
 
     def night_is_running(self) -> bool:
-        with self.between_nights() as is_quiet:
+        with self._held("tables", _SHARE_IF_FREE) as is_quiet:
             return not is_quiet
 
     @contextmanager
@@ -74,7 +90,7 @@ class Locks:
             yield
 
     def _tell_of_waiting(self) -> None:
-        for seconds in (0, _SECONDS_OF_A_GLANCE):
+        for seconds in _SECONDS_BETWEEN_GLANCES:
             time.sleep(seconds)
             with self._held("tables", fcntl.LOCK_EX | fcntl.LOCK_NB) as is_free:
                 if is_free:

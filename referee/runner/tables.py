@@ -10,15 +10,17 @@ import contextlib
 import math
 import os
 import re
+import signal
 import socket
 import subprocess
 import sys
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 from referee.base.errors import HostError
 from referee.base.limits import MIB, Limits
@@ -28,7 +30,10 @@ from referee.runner.check_report import CheckReport
 from referee.sandbox.isolation import Isolation
 from referee.table.job import Job
 
+_T = TypeVar("_T")
+
 _SECONDS_TO_STOP = 5
+_ERRAND = -1  # in place of a ticket
 
 _WORKER_MEMORY = 100 * MIB
 _CGROUPS = Path("/sys/fs/cgroup")
@@ -49,13 +54,6 @@ class Ended(NamedTuple):
     ticket: int
     worker: str
     failure: Void | None = None  # set if the table failed outside a game, or was lost
-
-
-class CheckOrder(NamedTuple):
-    """In place of a job. The answer is a CheckReport, or a Void."""
-
-    digest: str
-    conditions: Conditions
 
 
 class TableSetup(NamedTuple):
@@ -133,15 +131,17 @@ class TablePool:
 
     def check(self, digest: str, conditions: Conditions) -> CheckReport:
         """For up to `size` threads at once. Each gets a table, so no bot waits on another's check."""
+        from referee.runner.check import check_bot  # a night's tables should not wait for these imports
+        from referee.runner.venue import Venue
+
         with self._lock:
             table = self._free_to_check.pop() if self._free_to_check else self._new_table()
         try:
-            verdict = table.check(digest, conditions)
+            return table.run(
+                partial(check_bot, self._setup.store, digest, conditions, Venue(self._setup.isolation))
+            )
         finally:
             self._free_to_check.append(table)
-        if isinstance(verdict, Void):
-            raise HostError(f"{verdict.detail[:1].upper()}{verdict.detail[1:].rstrip('.')}.")
-        return verdict
 
     def on_free_cores(self) -> list[TableProcess]:
         """Seat as many tables as can have a core to themselves, for the caller to give jobs to."""
@@ -191,15 +191,30 @@ class TableProcess:
         self.ticket = ticket
         self._send((ticket, job))
 
-    def check(self, digest: str, conditions: Conditions) -> CheckReport | Void:
-        """Check a bot at this table, and wait for the verdict."""
+    def run(
+        self, errand: Callable[[], _T], look: Callable[[], None] = lambda: None, every: float | None = None
+    ) -> _T:
+        """Call `errand` in its process, and meanwhile `look` here, which may raise to end both.
+
+        If the errand fails, that raises HostError.
+        """
         self._ensure_running()
-        self._send(CheckOrder(digest, conditions))
+        self.ticket = _ERRAND
         try:
-            verdict: CheckReport | Void = self.connection.recv()
+            self._send(errand)
+            while not self.connection.poll(every):
+                look()
+        except BaseException:
+            self.stop()
+            raise
+        try:
+            answer: _T | Void = self.connection.recv()
         except (EOFError, OSError):
-            return self._lost()
-        return verdict
+            answer = self._lost()
+        self.ticket = None
+        if isinstance(answer, Void):
+            raise HostError(f"{answer.detail[:1].upper()}{answer.detail[1:].rstrip('.')}.")
+        return answer
 
     def next_event(self) -> Played | Ended:
         ticket = self.ticket
@@ -223,7 +238,9 @@ class TableProcess:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(_SECONDS_TO_STOP)
         self._running = self.ticket = None
-        process.kill()
+        if process.returncode is None:  # its id is still ours. The group may hold an installer of packages
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
         connection.close()
         os.close(lifeline)
         return process.wait()

@@ -19,7 +19,7 @@ from referee.bots.store import Store, StoredBot
 from referee.records.lines import Conditions, Entrant
 from referee.runner.tables import Executor, TablePool, core_for_table, table_count
 from referee.sandbox.doctor import require_limits, require_protection
-from referee.sandbox.isolation import Isolation, ensure_hidden
+from referee.sandbox.isolation import Isolation, Program, ensure_hidden
 from referee.sandbox.sandbox import Sandbox
 from referee.scoring.clock import Clock
 
@@ -176,10 +176,14 @@ class Venue:
 
         return cluster_tables(self, store, bots, conditions)
 
+    def seated(
+        self, store: Store, digests: Sequence[str], limits: Limits
+    ) -> AbstractContextManager[list[ProcessPlayer]]:
+        return self.seating([store.program(digest, limits, self.isolation) for digest in digests], limits)
+
     @contextmanager
-    def seated(self, store: Store, digests: Sequence[str], limits: Limits) -> Iterator[list[ProcessPlayer]]:
+    def seating(self, programs: Sequence[Program], limits: Limits) -> Iterator[list[ProcessPlayer]]:
         """Players for this process to ask: on one core in the sandbox, as at a table."""
-        programs = [store.program(digest, limits, self.isolation) for digest in digests]
         with core_for_table() as core, Sandbox(self.isolation, core) as sandbox, ExitStack() as cleanup:
             players = [ProcessPlayer(sandbox, program, limits) for program in programs]
             for player in players:

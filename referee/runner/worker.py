@@ -4,7 +4,7 @@ import os
 import platform
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from multiprocessing.connection import Connection
 
@@ -13,9 +13,8 @@ import grpc
 from referee import __version__
 from referee.bots.player import AttachedPlayer, ProcessPlayer
 from referee.bots.wasm.program import WASMTIME, WasmProgram, wasmtime_version
-from referee.records.lines import Entrant, Host, Void, encode_body
-from referee.runner.check_report import CheckReport
-from referee.runner.tables import CheckOrder, Ended, Played, TableSetup, pin_to
+from referee.records.lines import Entrant, Host, encode_body
+from referee.runner.tables import Ended, Played, TableSetup, pin_to
 from referee.sandbox.sandbox import Sandbox
 from referee.table.game import PlayedGame, void_for
 from referee.table.job import Job, play_job
@@ -37,8 +36,8 @@ def main(connection: Connection, lifeline: int) -> None:
     sandbox = None
     with ExitStack() as cleanup:
         while order := connection.recv():
-            if isinstance(order, CheckOrder):
-                connection.send(_check(order, setup))
+            if callable(order):
+                connection.send(_run(order))
                 continue
             ticket, job = order
             failure = void = None
@@ -72,12 +71,9 @@ def _games(job: Job, sandbox: Sandbox, setup: TableSetup) -> Iterator[PlayedGame
     return play_job(job, players, Host(name, protections, versions), setup.folder)
 
 
-def _check(order: CheckOrder, setup: TableSetup) -> CheckReport | Void:
-    from referee.runner.check import check_bot  # a night's tables should not wait for these imports
-    from referee.runner.venue import Venue
-
+def _run(errand: Callable[[], object]) -> object:
     try:  # on this table's core, the only one that its process may use
-        return check_bot(setup.store, order.digest, order.conditions, Venue(setup.isolation))
+        return errand()
     except Exception as error:
         return void_for(error)
 

@@ -45,6 +45,7 @@ class Outcome(StrEnum):
     UPDATED = "updated"
     UNCHANGED = "unchanged"
     PASSED = "passed"  # it was only to be checked
+    PLAYED = "played"  # it was only to be tried
     UNCHECKED = "unchecked"  # by no fault of its own
     REFUSED = "refused"  # any earlier entry stays
 

@@ -6,6 +6,8 @@ private/uploads/ID/check.lock      held while it is checked
 private/uploads/ID/superseded      why it is not to be entered after all
 
 Only the server adds uploads. Only whoever may run bots checks one: a night, or the server between nights.
+
+Tries have a queue of the same kind in private/passing/tries/, with their games in ID/try/.
 """
 
 import dataclasses
@@ -25,7 +27,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from referee.base.errors import InputError
-from referee.base.files import make_folder, sync, write_atomically
+from referee.base.files import make_folder, remove_abandoned, sync, write_atomically
+from referee.bots.store import Store
 from referee.league.entrants.registry import Invite, Names
 from referee.league.entrants.upload_report import Purpose, Stage, Upload
 from referee.league.league import League
@@ -34,6 +37,7 @@ from referee.records.formats import decode, encode_line
 from referee.records.lines import now
 
 REPORTS_KEPT = 10  # for each entrant
+HOURS_TRIES_ARE_KEPT = 24
 MOST_CRASHES = 3  # after which the server leaves an upload alone, in case it is the cause
 
 _RECORD, _CHECK_LOCK, _SUPERSEDED = "upload.json", "check.lock", "superseded"
@@ -48,6 +52,8 @@ class StoredUpload(Struct, frozen=True):
     format: int = 3  # those before it had other rules for their tokens: see migration.py
     crashes: int = 0  # checks that were begun, and that nobody lived to end
     cause: str | None = None  # of the delay, for the organiser alone: it may name their files and settings
+    holder: str | None = None  # of a try: its sender's id, which no rename changes
+    place: str | None = None  # in the queue, if not that of its own id
 
 
 class Inbox:
@@ -77,10 +83,13 @@ class Inbox:
             yield
 
     @contextmanager
-    def receiving(self, name: str, purpose: Purpose, filename: str) -> Iterator[Upload]:
+    def receiving(
+        self, name: str, purpose: Purpose, filename: str, opponent: str | None = None
+    ) -> Iterator[Upload]:
         """The caller writes `file_of` the upload, and then has it accepted. Otherwise nothing is kept."""
-        upload_id = f"{time.time_ns():016x}{secrets.token_hex(4)}"
-        upload = Upload(id=upload_id, purpose=purpose, name=name, filename=filename, received=now())
+        upload = Upload(
+            id=new_id(), purpose=purpose, name=name, filename=filename, received=now(), opponent=opponent
+        )
         try:
             self.file_of(upload).parent.mkdir(parents=True)
             yield upload
@@ -92,11 +101,17 @@ class Inbox:
         """Put an upload in the queue, where not even a power cut loses it."""
         file = self.file_of(upload)
         sync(file, file.parent)
-        self._save(StoredUpload(upload, invite))
+        self.save(self._record_of(upload, invite))
         sync(self._folder)
 
+    def holds(self, upload_id: str) -> bool:
+        return upload_id in self._ids()
+
+    def folder_of(self, upload: Upload) -> Path:
+        return self._folder / upload.id
+
     def file_of(self, upload: Upload) -> Path:
-        return self._folder / upload.id / "bot" / upload.filename
+        return self.folder_of(upload) / "bot" / upload.filename
 
     def all(self) -> list[StoredUpload]:
         """Oldest first."""
@@ -105,18 +120,15 @@ class Inbox:
 
     def queue(self) -> list[StoredUpload]:
         """All that have no verdict yet, oldest first."""
-        return [stored for stored in self.all() if stored.upload.stage is not Stage.DONE]
+        return _queue_among(self.all())
 
     def uploads_of(self, name: str) -> list[Upload]:
         """Newest first, each with its place in the queue."""
-        uploads = [stored.upload for stored in self.all()]
-        are_one = self._league.entrants.names().are_one
-        queue = [upload.id for upload in uploads if upload.stage is not Stage.DONE]
-        names = {each for each in {upload.name for upload in uploads} if are_one(each, name)}
+        everyones = self.all()
+        queue = [stored.upload.id for stored in _queue_among(everyones)]
         return [
             replace(upload, ahead=queue.index(upload.id)) if upload.stage is Stage.WAITING else upload
-            for upload in reversed(uploads)
-            if upload.name in names
+            for upload in (stored.upload for stored in reversed(self._sent_by(name, everyones)))
         ]
 
     def find(self, upload_id: str) -> StoredUpload | None:
@@ -134,7 +146,7 @@ class Inbox:
         """The check counts as a crash, unless the caller goes on to `finish` or `put_back`."""
         with locked(self._folder / stored.upload.id / _CHECK_LOCK, fcntl.LOCK_EX):
             upload = replace(stored.upload, stage=Stage.CHECKING, delay=None)
-            self._save(replace(stored, upload=upload, crashes=stored.crashes + 1, cause=None))
+            self.save(replace(stored, upload=upload, crashes=stored.crashes + 1, cause=None))
             yield
 
     def put_back(self, stored: StoredUpload) -> None:
@@ -143,12 +155,12 @@ class Inbox:
             if (present := self._read(stored.upload.id)) and present.upload.stage is not Stage.DONE:
                 self._unsaved[stored.upload.id] = stored
                 with suppress(OSError):
-                    self._save(stored)
+                    self.save(stored)
 
     def finish(self, stored: StoredUpload, verdict: Upload) -> None:
         """The file goes only once the verdict is safe."""
         with self._lock:
-            self._save(replace(stored, upload=replace(verdict, stage=Stage.DONE, delay=None), cause=None))
+            self.save(replace(stored, upload=replace(verdict, stage=Stage.DONE, delay=None), cause=None))
             self._drop_file(verdict)
             self._drop_old_reports(verdict.name)
 
@@ -182,13 +194,26 @@ class Inbox:
 
     def readdress(self, stored: StoredUpload, name: str) -> None:
         invite = dataclasses.replace(stored.invite, name=name)
-        self._save(replace(stored, upload=replace(stored.upload, name=name), invite=invite))
+        self.save(replace(stored, upload=replace(stored.upload, name=name), invite=invite))
 
     def erase(self, name: str) -> None:
-        """All that this entrant has sent, and the reports on it."""
-        for upload in self.uploads_of(name):
-            shutil.rmtree(self._folder / upload.id)
+        """All that this entrant has sent, and the reports on it. The caller holds the night lock."""
+        Tries(self._league).erase(name)
+        self._remove(self._sent_by(name, self.all()))
+
+    def _remove(self, unwanted: list[StoredUpload]) -> None:
+        for stored in unwanted:
+            shutil.rmtree(self.folder_of(stored.upload))
+            self._done.pop(stored.upload.id, None)
             sync(self._folder)
+
+    def _record_of(self, upload: Upload, invite: Invite) -> StoredUpload:
+        return StoredUpload(upload, invite)
+
+    def _sent_by(self, name: str, among: list[StoredUpload]) -> list[StoredUpload]:
+        are_one = self._league.entrants.names().are_one
+        names = {each for each in {stored.upload.name for stored in among} if are_one(each, name)}
+        return [stored for stored in among if stored.upload.name in names]
 
     def _ids(self) -> list[str]:
         """Whatever else lies in the folder is not ours to touch."""
@@ -206,7 +231,7 @@ class Inbox:
                 shutil.rmtree(self._folder / old.id, ignore_errors=True)
                 self._done.pop(old.id, None)
 
-    def _save(self, stored: StoredUpload) -> None:
+    def save(self, stored: StoredUpload) -> None:
         with self._lock:
             write_atomically(self._folder / stored.upload.id / _RECORD, encode_line(stored))
             self._unsaved.pop(stored.upload.id, None)
@@ -231,6 +256,71 @@ class Inbox:
             self._done[upload_id] = (written, stored)
             return stored
         return self._unsaved.get(upload_id, stored)
+
+
+class Tries(Inbox):
+    """Each entrant has one place in this queue, and a newer try takes it from the older."""
+
+    def __init__(self, league: League) -> None:
+        super().__init__(league)
+        self._folder = league.passing_folder.resolve() / "tries"
+        self.store_folder = self._folder / "bots"
+
+    def store(self) -> Store:
+        return Store(self.store_folder, self._league.settings().dependencies.runtimes)
+
+    def accept(self, upload: Upload, invite: Invite) -> None:
+        older = self._sent_by(upload.name, self.queue())
+        super().accept(upload, invite)
+        for stored in older:
+            self.supersede(stored.upload, "A later try of yours took its place.")
+
+    def clear_store(self) -> None:
+        """Only a try that has given way keeps its bot, so that it is not built again."""
+        store, wanted = Store(self.store_folder), {stored.upload.digest for stored in self.queue()}
+        for digest in set(store.digests()) - wanted:
+            store.discard(digest)
+        remove_abandoned(store.root, seconds=0)
+
+    def drop_expired(self) -> None:
+        oldest = new_id(seconds_ago=HOURS_TRIES_ARE_KEPT * 3600)
+        with self._lock:
+            self._remove([one for one in self.all() if one.upload.outcome and one.upload.id < oldest])
+
+    def erase(self, name: str) -> None:
+        """With the games that others have played against this entrant, and all that builds have left."""
+        are_one, everyones = self._league.entrants.names().are_one, self.all()
+        own = self._sent_by(name, everyones)
+        self._remove([one for one in everyones if one in own or are_one(one.upload.opponent or "", name)])
+        shutil.rmtree(self.store_folder, ignore_errors=True)
+
+    def _record_of(self, upload: Upload, invite: Invite) -> StoredUpload:
+        waiting = [
+            one for one in self._sent_by(upload.name, self.queue()) if one.upload.stage is Stage.WAITING
+        ]
+        place = min(map(_place_of, waiting), default=None)
+        return StoredUpload(upload, invite, holder=self._id_of(upload.name), place=place)
+
+    def _sent_by(self, name: str, among: list[StoredUpload]) -> list[StoredUpload]:
+        holder = self._id_of(name)
+        return [stored for stored in among if stored.holder == holder]
+
+    def _id_of(self, name: str) -> str | None:
+        with self._league.entrants.reading() as registry:
+            return entrant.id if (entrant := registry.find(name)) else None
+
+
+def new_id(seconds_ago: int = 0) -> str:
+    """Ids sort by their time."""
+    return f"{time.time_ns() - seconds_ago * 10**9:016x}{secrets.token_hex(4)}"
+
+
+def _place_of(stored: StoredUpload) -> str:
+    return stored.place or stored.upload.id
+
+
+def _queue_among(uploads: list[StoredUpload]) -> list[StoredUpload]:
+    return sorted((stored for stored in uploads if stored.upload.stage is not Stage.DONE), key=_place_of)
 
 
 def delayed(stored: StoredUpload, delay: str, cause: str | None = None) -> StoredUpload:

@@ -1,6 +1,6 @@
 """The server: its routes put together, with the headers and the errors that all of them share.
 
-Beside it runs the thread that checks uploads and plays scheduled nights.
+Beside it run the thread that checks uploads and plays scheduled nights, and the one that has tries played.
 """
 
 import asyncio
@@ -25,6 +25,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from referee.base.errors import InputError, RefereeError
 from referee.base.text import quoted
 from referee.league.disputes.cases import reminder
+from referee.league.entrants.tries import TryService
 from referee.league.entrants.uploads import Inbox
 from referee.league.league import League
 from referee.league.nights.schedule import Service
@@ -33,6 +34,7 @@ from referee.web.messages import API, FORMAT
 from referee.web.server.api import dispute_routes, entrant_routes
 from referee.web.server.organiser import organiser_routes
 from referee.web.server.pages import PageCache, public_routes
+from referee.web.server.tries import upload_routes
 from referee.web.server.uploads import Reception
 from referee.web.site.pages import content_policy
 
@@ -89,6 +91,7 @@ def serve(
     signal.signal(signal.SIGTERM, lambda _number, _frame: sys.exit(0))
     inbox = Inbox(league)
     service = Service(league, inbox, venue, backups)
+    tries = TryService(league, venue, service.stopping)
     # It would report each answer that a stop cuts short as an error.
     logging.getLogger("uvicorn.error").addFilter(
         lambda record: bool(record.exc_info) or not service.stopping.is_set()
@@ -98,7 +101,7 @@ def serve(
         cache.warm_up()
         reception = Reception(league, inbox, max_upload, service.has_news.set)
         config = uvicorn.Config(
-            build_app(league, cache, reception, venue, service),
+            build_app(league, cache, reception, venue, service, tries),
             log_config=None,
             log_level="error",
             access_log=False,
@@ -110,7 +113,7 @@ def serve(
         on_ready(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")
         if words := reminder(league):
             _log.info("%s", words)
-        with service.running():
+        with service.running(), tries.running():
             _Server(config, service).run([listener])
 
 
@@ -130,10 +133,11 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def build_app(
-    league: League, cache: PageCache, reception: Reception, venue: Venue, service: Service
+    league: League, cache: PageCache, reception: Reception, venue: Venue, service: Service, tries: TryService
 ) -> ASGIApp:
     # FastAPI's own pages of documentation load scripts from another host.
     app = FastAPI(openapi_url=None, docs_url=None, redoc_url=None, redirect_slashes=False)
+    app.include_router(upload_routes(league, reception, tries))
     app.include_router(entrant_routes(league, reception))
     app.include_router(dispute_routes(league))
     app.include_router(organiser_routes(league, service, reception, venue))

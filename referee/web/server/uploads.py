@@ -12,17 +12,20 @@ from pathlib import Path
 
 from fastapi import HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
+from msgspec.structs import replace
 from starlette.requests import ClientDisconnect
 
-from referee.base.errors import InputError
+from referee.base.errors import InputError, RefusalError
 from referee.base.limits import MIB
 from referee.base.text import printable
 from referee.base.units import format_size
 from referee.bots.names import name_key
 from referee.league.entrants.extensions import Deadline, deadline_of
 from referee.league.entrants.registry import Invite
-from referee.league.entrants.upload_report import Purpose, Upload
-from referee.league.entrants.uploads import Inbox
+from referee.league.entrants.tries import find_opponent
+from referee.league.entrants.upload_checks import is_wanted
+from referee.league.entrants.upload_report import Purpose, Stage, Upload
+from referee.league.entrants.uploads import Inbox, StoredUpload
 from referee.league.league import League
 from referee.league.settings import Settings
 
@@ -38,12 +41,19 @@ _MAX_FILENAME_BYTES = 200
 
 
 class Reception:
-    def __init__(self, league: League, inbox: Inbox, max_upload: int, on_upload: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        league: League,
+        inbox: Inbox,
+        max_upload: int,
+        on_upload: Callable[[], None],
+        most: int = MAX_UPLOADS,
+    ) -> None:
         self.inbox, self.max_upload = inbox, max_upload
         self._league, self._on_upload = league, on_upload
         self._settings = league.settings()
         self._sending: set[str] = set()
-        self._attempts: defaultdict[str, deque[float]] = defaultdict(lambda: deque(maxlen=MAX_UPLOADS))
+        self._attempts: defaultdict[str, deque[float]] = defaultdict(lambda: deque(maxlen=most))
 
     def settings(self) -> Settings:
         """The last that could be read, so that a slip in league.toml turns nobody away."""
@@ -51,15 +61,25 @@ class Reception:
             self._settings = self._league.settings()
         return self._settings
 
-    async def take_in(self, request: Request, invite: Invite, purpose: Purpose, filename: str) -> Upload:
+    def uploads_of(self, name: str) -> tuple[Upload, ...]:
+        is_running = self._league.locks.night_is_running()
+        return tuple(
+            replace(upload, night_running=is_running and upload.stage is Stage.WAITING)
+            for upload in self.inbox.uploads_of(name)
+        )
+
+    async def take_in(
+        self, request: Request, invite: Invite, purpose: Purpose, filename: str, opponent: str | None = None
+    ) -> Upload:
         """An upload counts from its last byte, so one that is dragged out cannot pass the closing time."""
         try:
             await run_in_threadpool(self._require_open, invite.name, purpose)
+            opponent = await run_in_threadpool(self._opponent, invite.name, purpose, opponent)
             self._require_room(int(request.headers.get("Content-Length", 0)))
             await run_in_threadpool(self.require_place, invite.name, purpose)
             with (
                 self.turn_of(invite.name),
-                self.inbox.receiving(invite.name, purpose, harmless(filename)) as upload,
+                self.inbox.receiving(invite.name, purpose, harmless(filename), opponent) as upload,
             ):
                 await self.write(request, self.inbox.file_of(upload))
                 await run_in_threadpool(self._accept, upload, invite)
@@ -80,8 +100,8 @@ class Reception:
         attempts, moment = self._attempts[key := name_key(name)], time.monotonic()
         if key in self._sending:
             raise _busy("Another upload with this token is under way. Wait for it to end.", 5)
-        if len(attempts) == MAX_UPLOADS and (wait := attempts[0] + WITHIN_SECONDS - moment) > 0:
-            limit = f"{MAX_UPLOADS} uploads in {WITHIN_SECONDS // 60} minutes"
+        if len(attempts) == attempts.maxlen and (wait := attempts[0] + WITHIN_SECONDS - moment) > 0:
+            limit = f"{attempts.maxlen} uploads in {WITHIN_SECONDS // 60} minutes"
             raise _busy(f"The limit is {limit}. Try again in {wait:.0f} s.", wait)
         attempts.append(moment)
         self._sending.add(key)
@@ -129,7 +149,21 @@ class Reception:
     def _accept(self, upload: Upload, invite: Invite) -> None:
         with self._league.locks.entries():  # so that a night sees all that met the closing time
             self._require_open(invite.name, upload.purpose)
+            if upload.purpose is Purpose.TRY and not is_wanted(
+                self._league, self.inbox, StoredUpload(upload, invite)
+            ):
+                raise HTTPException(
+                    401, "That token has been revoked. Ask the organiser."
+                )  # as by an erasure
             self.inbox.accept(upload, invite)
+
+    def _opponent(self, name: str, purpose: Purpose, wanted: str | None) -> str | None:
+        if purpose is not Purpose.TRY:
+            return None
+        try:
+            return find_opponent(self._league, name, self.settings(), wanted).name
+        except RefusalError as error:
+            raise HTTPException(403, str(error)) from error
 
     def _require_open(self, name: str, purpose: Purpose) -> None:
         settings = self.settings()
