@@ -62,7 +62,7 @@ test-install: .venv/installed-test ## Installs outside the checkout, and bots' d
 
 bench: .venv/installed-bench ## Ratios, each measured side by side. Wants a quiet machine for some minutes
 	$(MAKE) -C sample_bots/cpp
-	status=0; for name in move starting rules verify standings season importing building nights exam fuel endings environment; do \
+	status=0; for name in move starting rules verify standings season importing building nights exam fuel endings environment tries; do \
 		$(BIN)/python -m benchmarks.$$name || status=1; done; exit $$status
 
 .venv/installed: pyproject.toml

@@ -33,6 +33,7 @@ from referee.table.job import Job
 _T = TypeVar("_T")
 
 _SECONDS_TO_STOP = 5
+_SECONDS_BETWEEN_LOOKS = 0.05
 _ERRAND = -1  # in place of a ticket
 
 _WORKER_MEMORY = 100 * MIB
@@ -191,9 +192,7 @@ class TableProcess:
         self.ticket = ticket
         self._send((ticket, job))
 
-    def run(
-        self, errand: Callable[[], _T], look: Callable[[], None] = lambda: None, every: float | None = None
-    ) -> _T:
+    def run(self, errand: Callable[[], _T], look: Callable[[], None] = lambda: None) -> _T:
         """Call `errand` in its process, and meanwhile `look` here, which may raise to end both.
 
         If the errand fails, that raises HostError.
@@ -202,7 +201,7 @@ class TableProcess:
         self.ticket = _ERRAND
         try:
             self._send(errand)
-            while not self.connection.poll(every):
+            while not self.connection.poll(_SECONDS_BETWEEN_LOOKS):
                 look()
         except BaseException:
             self.stop()

@@ -12,6 +12,7 @@ from referee.base.units import format_size
 from referee.bots.player import ProcessPlayer
 from referee.durak import Rules
 from referee.records.lines import Conditions, Entrant, Host, Replay
+from referee.runner.check import StandIn
 from referee.runner.venue import Venue
 from referee.sandbox.isolation import Program
 from referee.scoring.clock import Clock
@@ -20,11 +21,16 @@ from referee.scoring.seeds import match_seeds
 from referee.scoring.series import Batch, Reason
 from referee.table.game import error_for, record_game
 from referee.table.job import Job
-from referee.table.player import Answer, Footprint
-from referee.table.request import GameOver, Request
+from referee.table.player import Answer
+from referee.table.request import Request
 
 MOST_GAMES = 6
 SECONDS_TO_BEGIN_DEALS = 10
+
+
+class Contender(NamedTuple):
+    bot: Entrant
+    program: Program
 
 
 class Watched(NamedTuple):
@@ -34,16 +40,11 @@ class Watched(NamedTuple):
 
 
 def watched_games(
-    bots: tuple[Entrant, Entrant],
-    programs: tuple[Program, Program],
-    conditions: Conditions,
-    venue: Venue,
-    secret: bytes,
-    first: int = 1,
+    own: Contender, other: Contender, conditions: Conditions, venue: Venue, secret: bytes, first: int
 ) -> Iterator[Watched]:
-    """The first bot plays each deal from each side, until time is up or a bot does not start."""
+    """`own` plays each deal from each side, from game `first` on, until time is up or one cannot start."""
     rules, began = conditions.rules, time.monotonic()
-    seats = [programs[rules.side_of(seat) > 0] for seat in range(rules.players)]
+    seats = [other.program if rules.side_of(seat) else own.program for seat in range(rules.players)]
     with venue.seating(seats, conditions.limits) as players:
         host = Host("try", players[0].sandbox.protections, {"referee": __version__})
         for number in range(first, MOST_GAMES - MOST_GAMES % rules.sides + 1):
@@ -53,7 +54,7 @@ def watched_games(
             elif time.monotonic() - began > SECONDS_TO_BEGIN_DEALS:
                 return
             seeds = {number: match_seeds(secret, deal_of(number, rules.sides), rules.players)}
-            by_side = tuple(bots[each != side] for each in range(rules.sides))
+            by_side = tuple(own.bot if each == side else other.bot for each in range(rules.sides))
             job = Job(Batch("try", range(number, number + 1)), by_side, conditions, seeds)
             yield (game := _watch(job, host, [players[seat - side] for seat in range(rules.players)], side))
             if any(fault and fault.reason is Reason.NO_START for fault in game.replay.result.faults):
@@ -77,10 +78,11 @@ def _watch(job: Job, host: Host, players: Sequence[ProcessPlayer], side: int) ->
     return Watched(Replay(header, moves, replace(replay.result, usage=usage)), side, output)
 
 
-class _Overheard:
+class _Overheard(StandIn):
     """A player for one game. What it prints as it fails stays in its log, where the cause is looked for."""
 
     def __init__(self, player: ProcessPlayer, limit: int) -> None:
+        super().__init__(player)
         self.printed, self.step = defaultdict[int, bytes](bytes), 0
         self._player, self._limit, self._size = player, limit, 0
 
@@ -93,12 +95,6 @@ class _Overheard:
         answer = self._player.play(request, allowed_us)
         self._listen()
         return answer
-
-    def end_game(self, news: GameOver | None) -> Footprint:
-        return self._player.end_game(news)
-
-    def stop(self) -> None:
-        self._player.stop()
 
     def _listen(self) -> None:
         assert self._player.tree

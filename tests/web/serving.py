@@ -47,8 +47,8 @@ class Server:
             response = connection.getresponse()
             return Answer(response.status, response.headers, response.read())
 
-    def upload(self, token, body, *, purpose="submit", filename="bot.py", headers=None):
-        path = f"api/v1/uploads?{urlencode({'purpose': purpose, 'filename': filename})}"
+    def upload(self, token, body, *, purpose="submit", filename="bot.py", headers=None, **query):
+        path = f"api/v1/uploads?{urlencode({'purpose': purpose, 'filename': filename, **query})}"
         return self.ask(path, token, method="POST", body=body, headers=headers)
 
     def news(self, token, upload):

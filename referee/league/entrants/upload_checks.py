@@ -36,26 +36,26 @@ OnNews = Callable[[str], None]
 _WAY_ON = "`referee night --skip-stuck-uploads` plays without what is stuck, and tells its senders."
 
 
-class _SupersededError(Exception):
+class SupersededError(RefereeError):
     """No fault of the bot, and so no refusal."""
 
 
-def _require_wanted(league: League, inbox: Inbox, stored: StoredUpload) -> None:
+def require_wanted(league: League, inbox: Inbox, stored: StoredUpload) -> None:
     """Raises unless the upload may still be entered."""
     with league.entrants.reading() as registry:
         token = registry.token(stored.invite.token_sha256)
     if token is None:
-        raise _SupersededError("The league has lost the token that sent it. Send it again with a new one.")
+        raise SupersededError("The league has lost the token that sent it. Send it again with a new one.")
     if token.end is TokenEnd.REVOKED:
         raise RefusalError("The token that sent it has been revoked.")
     if reason := inbox.why_superseded(stored.upload):
-        raise _SupersededError(reason)
+        raise SupersededError(reason)
 
 
 def is_wanted(league: League, inbox: Inbox, stored: StoredUpload) -> bool:
     try:
-        _require_wanted(league, inbox, stored)
-    except (RefusalError, _SupersededError):
+        require_wanted(league, inbox, stored)
+    except (RefusalError, SupersededError):
         return False
     return True
 
@@ -92,7 +92,7 @@ def check_upload(
 def _submission(league: League, inbox: Inbox, stored: StoredUpload, venue: Venue) -> Submission:
     name, path = stored.upload.name, inbox.file_of(stored.upload)
     sender = Sender(
-        UPLOAD, admit=lambda _name: _require_wanted(league, inbox, stored), calls=lambda path: path.name
+        UPLOAD, admit=lambda _name: require_wanted(league, inbox, stored), calls=lambda path: path.name
     )
     try:
         sender.admit(name)
@@ -103,7 +103,7 @@ def _submission(league: League, inbox: Inbox, stored: StoredUpload, venue: Venue
         return take_from(sender, league, path, name=name, venue=venue)
     except RefusalError as error:
         return Submission(UPLOAD, Outcome.REFUSED, problem=sender.words_for(error, path))
-    except _SupersededError as error:
+    except SupersededError as error:
         return Submission(UPLOAD, Outcome.UNCHECKED, problem=str(error))
 
 

@@ -116,7 +116,9 @@ class Inbox:
     def all(self) -> list[StoredUpload]:
         """Oldest first."""
         with self._lock:
-            return list(filter(None, map(self.find, self._ids())))
+            ids = self._ids()
+            self._done = {each: known for each in ids if (known := self._done.get(each))}
+            return list(filter(None, map(self.find, ids)))
 
     def queue(self) -> list[StoredUpload]:
         """All that have no verdict yet, oldest first."""
@@ -203,8 +205,8 @@ class Inbox:
 
     def _remove(self, unwanted: list[StoredUpload]) -> None:
         for stored in unwanted:
-            shutil.rmtree(self.folder_of(stored.upload))
-            self._done.pop(stored.upload.id, None)
+            with suppress(FileNotFoundError):  # the server is removing it too
+                shutil.rmtree(self.folder_of(stored.upload))
             sync(self._folder)
 
     def _record_of(self, upload: Upload, invite: Invite) -> StoredUpload:
@@ -229,7 +231,6 @@ class Inbox:
         for old in reports[REPORTS_KEPT:]:
             if old not in (latest_receipt, latest_entry):
                 shutil.rmtree(self._folder / old.id, ignore_errors=True)
-                self._done.pop(old.id, None)
 
     def save(self, stored: StoredUpload) -> None:
         with self._lock:
@@ -265,9 +266,6 @@ class Tries(Inbox):
         super().__init__(league)
         self._folder = league.passing_folder.resolve() / "tries"
         self.store_folder = self._folder / "bots"
-
-    def store(self) -> Store:
-        return Store(self.store_folder, self._league.settings().dependencies.runtimes)
 
     def accept(self, upload: Upload, invite: Invite) -> None:
         older = self._sent_by(upload.name, self.queue())

@@ -34,8 +34,8 @@ from referee.web.messages import API, FORMAT
 from referee.web.server.api import dispute_routes, entrant_routes
 from referee.web.server.organiser import organiser_routes
 from referee.web.server.pages import PageCache, public_routes
-from referee.web.server.tries import upload_routes
-from referee.web.server.uploads import Reception
+from referee.web.server.tries import try_routes, upload_routes
+from referee.web.server.uploads import MAX_TRIES, Reception
 from referee.web.site.pages import content_policy
 
 _SECONDS_TO_FINISH_ANSWERS = 2
@@ -91,7 +91,7 @@ def serve(
     signal.signal(signal.SIGTERM, lambda _number, _frame: sys.exit(0))
     inbox = Inbox(league)
     service = Service(league, inbox, venue, backups)
-    tries = TryService(league, venue, service.stopping)
+    trying = TryService(league, venue, service.stopping)
     # It would report each answer that a stop cuts short as an error.
     logging.getLogger("uvicorn.error").addFilter(
         lambda record: bool(record.exc_info) or not service.stopping.is_set()
@@ -100,6 +100,7 @@ def serve(
         cache = PageCache(league)
         cache.warm_up()
         reception = Reception(league, inbox, max_upload, service.has_news.set)
+        tries = Reception(league, trying.tries, max_upload, trying.has_news.set, MAX_TRIES)
         config = uvicorn.Config(
             build_app(league, cache, reception, venue, service, tries),
             log_config=None,
@@ -113,7 +114,7 @@ def serve(
         on_ready(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")
         if words := reminder(league):
             _log.info("%s", words)
-        with service.running(), tries.running():
+        with service.running(), trying.running():
             _Server(config, service).run([listener])
 
 
@@ -133,11 +134,12 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def build_app(
-    league: League, cache: PageCache, reception: Reception, venue: Venue, service: Service, tries: TryService
+    league: League, cache: PageCache, reception: Reception, venue: Venue, service: Service, tries: Reception
 ) -> ASGIApp:
     # FastAPI's own pages of documentation load scripts from another host.
     app = FastAPI(openapi_url=None, docs_url=None, redoc_url=None, redirect_slashes=False)
     app.include_router(upload_routes(league, reception, tries))
+    app.include_router(try_routes(league, tries))
     app.include_router(entrant_routes(league, reception))
     app.include_router(dispute_routes(league))
     app.include_router(organiser_routes(league, service, reception, venue))

@@ -8,7 +8,7 @@ from fastapi.concurrency import run_in_threadpool
 from msgspec import Struct, json
 
 from referee.league.entrants.registry import Invite
-from referee.league.entrants.tries import TryService, opponents_of
+from referee.league.entrants.tries import opponents_of
 from referee.league.entrants.upload_report import Purpose, Upload
 from referee.league.league import League
 from referee.records.layout import replay_name
@@ -18,16 +18,13 @@ from referee.web.server.requests import body_of, entrant_of, json_response
 from referee.web.server.uploads import Reception
 from referee.web.viewer import storyboard
 
-MAX_TRIES = 120  # for each entrant, in the time within which uploads are counted
-
 
 class Consent(Struct, frozen=True):
     allowed: bool
 
 
-def upload_routes(league: League, entries: Reception, service: TryService) -> APIRouter:
+def upload_routes(league: League, entries: Reception, tries: Reception) -> APIRouter:
     router, holder = APIRouter(prefix=API), entrant_of(league)
-    tries = Reception(league, service.tries, entries.max_upload, service.has_news.set, MAX_TRIES)
 
     @router.post("/uploads")
     async def post_upload(
@@ -51,7 +48,7 @@ def upload_routes(league: League, entries: Reception, service: TryService) -> AP
     def own_game(upload: Annotated[Upload, Depends(own_upload)], number: int) -> Path:
         if not 1 <= number <= len(upload.games):
             raise HTTPException(404, "That try has no such game.")
-        return service.tries.folder_of(upload) / replay_name("try", number, 1)
+        return tries.inbox.folder_of(upload) / replay_name("try", number, 1)
 
     @router.get("/uploads/{upload_id}")
     def upload(upload: Annotated[Upload, Depends(own_upload)]) -> Response:
@@ -71,19 +68,22 @@ def upload_routes(league: League, entries: Reception, service: TryService) -> AP
     def log(path: Annotated[Path, Depends(own_game)]) -> Response:
         return Response("".join(_output(path)), media_type="text/plain")
 
-    @router.get("/tries")
+    return router
+
+
+def try_routes(league: League, tries: Reception) -> APIRouter:
+    router, holder = APIRouter(prefix=f"{API}/tries"), entrant_of(league)
+
+    @router.get("")
     def own_tries(invite: Annotated[Invite, Depends(holder)]) -> Response:
-        service.expect()
         with league.entrants.reading() as registry:
-            is_allowed = any(
-                one and one.id in registry.takers_of_tries() for one in [registry.find(invite.name)]
-            )
+            is_allowed = getattr(registry.find(invite.name), "id", None) in registry.takers_of_tries()
         offered = opponents_of(league, invite.name, tries.settings())
         opponents = [{"name": each.name, "house": each.house} for each in offered]
         own = tries.uploads_of(invite.name)
         return json_response({"format": FORMAT, "tries": own, "opponents": opponents, "allowed": is_allowed})
 
-    @router.post("/tries/allow")
+    @router.post("/allow")
     async def allow(request: Request, invite: Annotated[Invite, Depends(holder)]) -> Response:
         await run_in_threadpool(note_consent, invite, await body_of(request, Consent))
         return await run_in_threadpool(own_tries, invite)

@@ -31,7 +31,7 @@ from referee.league.settings import Settings
 
 SECONDS_OF_SILENCE = 60
 SECONDS_FOR_AN_UPLOAD = 3600
-MAX_UPLOADS, WITHIN_SECONDS = 20, 600  # for each entrant
+MAX_UPLOADS, MAX_TRIES, WITHIN_SECONDS = 20, 120, 600  # for each entrant
 MAX_PLACES = 100  # in the queue. An entrant's entries share one, and so do their checks
 MAX_IN_A_PLACE, MAX_LARGEST_IN_A_PLACE = 20, 3
 

@@ -310,7 +310,7 @@ def test_no_check_runs_during_a_night_and_no_night_starts_during_a_check(league,
     assert (outcomes(league, "ada"), started.wait(60)) == (["refused"], True)
 
 
-@pytest.mark.parametrize("purpose", Purpose)
+@pytest.mark.parametrize("purpose", [Purpose.SUBMIT, Purpose.CHECK])
 def test_no_upload_is_run_on_a_host_whose_sandbox_fails_its_trial(league, purpose, monkeypatch):
     def result():
         send(league, "ada", "print('no bot')", purpose)
