@@ -1,0 +1,262 @@
+"""Plays the tries that wait, one at a time, while nothing else needs the machine.
+
+They are played in a process of their own, so that one can give way at any moment, even in a build.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from referee.base.errors import HostError, RefereeError, RefusalError
+from referee.base.files import write_atomically
+from referee.base.limits import KIB
+from referee.base.text import quoted
+from referee.bots.diagnosis import without_host_paths
+from referee.bots.names import name_key, named_apart
+from referee.bots.policy import NoBotError
+from referee.bots.starters import sample_path
+from referee.bots.store import Store
+from referee.league.entrants.submissions import Outcome
+from referee.league.entrants.upload_checks import SupersededError, public_cause, require_wanted
+from referee.league.entrants.upload_report import TriedGame, Upload
+from referee.league.entrants.uploads import MOST_CRASHES, StoredUpload, Tries, delayed, new_id
+from referee.league.league import League
+from referee.league.settings import Settings
+from referee.records.formats import encode_line
+from referee.records.lines import Entrant
+from referee.records.replay import save_game
+from referee.records.transcript import offence, summary
+from referee.runner.tables import TableProcess, TableSetup
+from referee.runner.trying import Contender, Watched, watched_games
+from referee.runner.venue import Venue, require_meterable
+from referee.sandbox.doctor import require_protection
+from referee.scoring.series import Reason
+
+MOST_SECONDS, SECONDS_WHILE_OTHERS_WAIT = 600, 60
+QUICK_SAMPLES = ("random", "greedy", "counter")
+
+_LOOKS_TO_GIVE_WAY = 3  # the server also takes the machine for a glance at its queue
+_SECONDS_OF_REST = 0.5
+_SECONDS_BETWEEN_SWEEPS = 60
+# A slow try loses its place when it gives way. Or one long build, begun again and again, would hold up all.
+_SECONDS_OF_A_SLOW_TRY = 5
+_OUTPUT_SHOWN = 4 * KIB
+_GAVE_WAY = "It had to give way to the league's own work, and will go on."
+
+_log = logging.getLogger(__name__)
+
+
+class Opponent(NamedTuple):
+    name: str
+    house: bool
+    entry: Entrant | None = None  # a sample has none
+
+
+def opponents_of(league: League, name: str, settings: Settings) -> list[Opponent]:
+    """The house bots or else samples, this entrant's own entry, and the entries of those who allow it."""
+    with league.entrants.reading() as registry:
+        entries = [entry for entry in registry.entries() if not entry.withdrawn]
+        willing, own = registry.takers_of_tries(), registry.find(name)
+    entries.sort(key=lambda entry: (not entry.current.house, not own or entry.id != own.id))
+    found = [
+        Opponent(entry.name, entry.current.house, entry.entrant)
+        for entry in entries
+        if entry.current.house or entry.id in willing or (own and entry.id == own.id)
+    ]
+    if settings.conditions.clock.is_fuel or any(each.house for each in found):
+        return found
+    taken = {name_key(each.name) for each in found}
+    return [Opponent(sample, True) for sample in QUICK_SAMPLES if sample not in taken] + found
+
+
+def find_opponent(league: League, name: str, settings: Settings, wanted: str | None) -> Opponent:
+    """Raises RefusalError. The default is the first house bot."""
+    offered = opponents_of(league, name, settings)
+    if not offered:
+        raise RefusalError("There is no bot to try yours against yet. Ask the organiser for a house bot.")
+    for spelling in (wanted, league.entrants.names().current(wanted)) if wanted else (offered[0].name,):
+        if found := next((each for each in offered if name_key(each.name) == name_key(spelling)), None):
+            return found
+    raise RefusalError(
+        f"You cannot try a bot against {quoted(wanted or '')}. "
+        "Choose a house bot, your own entry, or that of someone who allows tries."
+    )
+
+
+class _GivesWayError(Exception):
+    pass
+
+
+class TryService:
+    def __init__(self, league: League, venue: Venue, stopping: threading.Event) -> None:
+        self.tries, self.has_news = Tries(league), threading.Event()
+        self._league, self._venue, self._stopping = league, venue, stopping
+        self._table = TableProcess(TableSetup("the tries' table", league.store, venue.isolation, None, None))
+        self._has_tried_sandbox = False
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        with self.tries.opened():
+            (thread := threading.Thread(target=self._run, name="tries", daemon=True)).start()
+            try:
+                yield
+            finally:
+                self._stopping.set()
+                self.has_news.set()
+                thread.join(1)
+
+    def _run(self) -> None:
+        trouble = ""
+        while not self._stopping.is_set():
+            self.has_news.clear()
+            try:
+                self.tries.drop_expired()
+                if waiting := self.tries.queue():
+                    self._take_turn(waiting[0])
+                else:
+                    self.has_news.wait(_SECONDS_BETWEEN_SWEEPS)
+            except Exception as error:
+                if not isinstance(error, _GivesWayError) and trouble != (trouble := str(error)):
+                    _log.error("Cannot play tries for now: %s", error)
+                self._stopping.wait(_SECONDS_OF_REST)
+
+    def _take_turn(self, stored: StoredUpload) -> None:
+        tries, upload, began = self.tries, stored.upload, time.monotonic()
+        with self._league.locks.spare_time() as is_spare:
+            if not is_spare:
+                raise _GivesWayError
+            with tries.checking(stored):
+                try:
+                    cause = self._play_aside(stored, began)
+                except _GivesWayError:
+                    if present := tries.find(upload.id):
+                        is_slow = time.monotonic() - began > _SECONDS_OF_A_SLOW_TRY
+                        place = new_id() if is_slow else stored.place
+                        tries.put_back(
+                            delayed(replace(present, crashes=stored.crashes, place=place), _GAVE_WAY)
+                        )
+                    raise
+                except RefereeError as error:
+                    cause = _end(self._league, tries, upload, error)
+            tries.clear_store()
+        if cause:
+            _log.error("A try of %s could not be played. %s", upload.name, cause)
+
+    def _play_aside(self, stored: StoredUpload, began: float) -> str | None:
+        looks = 0
+
+        def look() -> None:
+            nonlocal looks
+            looks = looks + 1 if self._league.locks.is_needed() else 0
+            if looks >= _LOOKS_TO_GIVE_WAY or self._stopping.is_set():
+                raise _GivesWayError
+            seconds = time.monotonic() - began
+            if seconds > _SECONDS_OF_A_SLOW_TRY and (reason := self.tries.why_superseded(stored.upload)):
+                raise SupersededError(reason)
+            if seconds > SECONDS_WHILE_OTHERS_WAIT and (seconds > MOST_SECONDS or self.tries.queue()[1:]):
+                raise RefusalError(
+                    f"It was stopped. With its build, a try may take {MOST_SECONDS} s, "
+                    f"or {SECONDS_WHILE_OTHERS_WAIT} s while others wait. An entry has more time."
+                )
+
+        if stored.crashes >= MOST_CRASHES:
+            raise HostError(f"The server died in {stored.crashes} runs of it.")
+        if not self._has_tried_sandbox:
+            trial = partial(require_protection, self._venue.isolation, self.tries.store_folder)
+            self._table.run(trial, look)
+            self._has_tried_sandbox = True
+        return self._table.run(partial(_play, self._league.folder, self._venue, stored.upload), look)
+
+
+def _end(league: League, tries: Tries, upload: Upload, error: Exception | None = None) -> str | None:
+    """Returns any cause that is for the organiser alone: it may name their files, or quote the opponent."""
+    outcome, problem, cause = Outcome.UNCHECKED, error and str(error), None
+    if isinstance(error, RefusalError):
+        words = error.about(upload.filename) if isinstance(error, NoBotError) else str(error)
+        outcome, problem = Outcome.REFUSED, _for_sender(words.encode(errors="replace"), league, tries)
+    elif error and not isinstance(error, SupersededError):
+        problem = f"{public_cause(league, error)} Try again later."
+        cause = (
+            str(error) if isinstance(error, RefereeError | OSError) else f"A bug in the referee: {error!r}"
+        )
+    if (stored := tries.find(upload.id)) and not stored.upload.outcome:
+        outcome = Outcome.PLAYED if stored.upload.games else outcome
+        tries.finish(stored, replace(stored.upload, outcome=outcome, problem=problem))
+    return cause
+
+
+def _play(folder: Path, venue: Venue, upload: Upload) -> str | None:
+    """In the tries' own process."""
+    tries = Tries(league := League(folder))
+    try:
+        if stored := tries.find(upload.id):
+            require_wanted(league, tries, stored)
+            _play_games(league, tries, stored, venue)
+    except Exception as error:
+        return _end(league, tries, upload, error)
+    return _end(league, tries, upload)
+
+
+def _play_games(league: League, tries: Tries, stored: StoredUpload, venue: Venue) -> None:
+    settings, upload, name = (
+        league.settings(),
+        stored.upload,
+        league.entrants.names().current(stored.upload.name),
+    )
+    venue, conditions, store = venue.under(settings), settings.conditions, Store(tries.store_folder)
+    opponent = find_opponent(league, name, settings, upload.opponent)
+    taken = venue.take_in(store, tries.file_of(upload), league.folder, nameless=True)
+    upload = replace(upload, digest=taken.digest, mended=taken.mended, reading=taken.reading)
+    tries.save(replace(stored, upload=upload))
+
+    def ready(home: Store, bot: Entrant) -> Contender:
+        require_meterable(home, [bot], conditions.clock)
+        venue.require_runnable(home, [bot], league.folder)
+        return Contender(bot, home.program(bot.digest, conditions.limits, venue.isolation))
+
+    own = ready(store, replace(taken.entrant, name=name))
+    try:
+        bot = opponent.entry or venue.take_in(store, sample_path(opponent.name)).entrant
+        bot = replace(bot, name=named_apart([name, bot.name])[1])
+        other = ready(league.store if opponent.entry else store, bot)
+    except RefusalError as error:  # its words are not for the sender
+        raise HostError(str(error)) from error
+    # The id is random, and a bot never learns it. So a try that goes on later has the same deals.
+    for game in watched_games(own, other, conditions, venue, upload.id.encode(), len(upload.games) + 1):
+        upload = replace(upload, games=(*upload.games, _keep(league, tries, upload, game)))
+        tries.save(replace(stored, upload=upload))
+
+
+def _keep(league: League, tries: Tries, upload: Upload, game: Watched) -> TriedGame:
+    """Raises RefusalError if the sender's bot did not start, since there is then no game to watch."""
+    replay, result, number = game.replay, game.replay.result, game.replay.header.game
+    output = [_for_sender(text, league, tries) if text else "" for text in game.output]
+    if not upload.games and (fault := result.faults[game.side]) and fault.reason is Reason.NO_START:
+        words = f"Your bot did not start: {offence(fault, 1, replay.header.limits)}."
+        raise RefusalError(f"{words}\n{output[0][-_OUTPUT_SHOWN:]}".strip())
+    path, _ = save_game(replay, (), tries.folder_of(upload), None)
+    write_atomically(path.with_suffix(".json"), encode_line(output), durable=False)
+    is_first = replay.game_result.places_among(replay.header.rules.sides)[game.side] == 1
+    address = f"uploads/{upload.id}/games/{number}"
+    return TriedGame(
+        number=number,
+        winner=None if result.winner is None else replay.header.names[result.winner],
+        result="won" if result.winner == game.side else "draw" if is_first else "lost",
+        reason=result.reason,
+        summary=summary(replay),
+        page=f"game.html?try/{upload.id}/{number}",
+        replay=f"{address}/replay",
+        log=f"{address}/log",
+    )
+
+
+def _for_sender(text: bytes, league: League, tries: Tries) -> str:
+    text = without_host_paths(text, tries.store_folder)
+    return text.decode(errors="replace").replace(f"{league.folder.resolve()}/", "")
