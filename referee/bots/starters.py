@@ -45,20 +45,20 @@ class NoSuchBotError(InputError):
 
 
 def sample_names() -> list[str]:
-    return sorted(manifest.parent.name for manifest in _shipped("sample_bots").glob("*/bot.toml"))
+    return sorted(manifest.parent.name for manifest in shipped("sample_bots").glob("*/bot.toml"))
 
 
 def sample_path(name: str) -> Path:
     names = sample_names()
     for sample in names:
         if sample.casefold() == name.casefold():
-            return _shipped("sample_bots") / sample
+            return shipped("sample_bots") / sample
     raise InputError(f"There is no sample bot called {quoted(name)}. {suggestion(name, names)}")
 
 
 def proto_path() -> Path:
     """The folder that holds `durak/v1/`."""
-    return _shipped("proto")
+    return shipped("proto")
 
 
 def find_bot(name_or_path: str) -> Path:
@@ -73,7 +73,8 @@ def find_bot(name_or_path: str) -> Path:
         raise NoSuchBotError(name_or_path, advice) from None
 
 
-def _shipped(folder: str) -> Path:
+def shipped(folder: str) -> Path:
+    """A folder at the top of the checkout, or its copy in an installed wheel."""
     package = Path(referee.__file__).resolve().parent
     in_wheel = package / "shipped" / folder
     return in_wheel if in_wheel.is_dir() else package.parent / folder
@@ -103,7 +104,7 @@ def write_starter(folder: Path, language: str, protocol: str | None = None, *, w
     try:
         _require_empty(folder)
         name = valid_name(folder.resolve().name)
-        files = _starter_files(language, protocol, name, wasm=wasm)
+        files = starter_files(language, protocol, name, wasm=wasm)
         _write_all(folder, files)
     except OSError as error:
         raise InputError(f"Cannot write a bot to {folder}: {error.strerror}.") from error
@@ -140,7 +141,7 @@ def _require_empty(folder: Path) -> None:
         raise InputError(f"{folder} exists and is not a folder. Name a new folder for the bot.")
 
 
-def _starter_files(language: str, protocol: str, name: str, *, wasm: bool) -> dict[str, str]:
+def starter_files(language: str, protocol: str, name: str, *, wasm: bool) -> dict[str, str]:
     samples = sample_path("python").parent
     sample = samples / "lines" / language if protocol == "lines" else samples / language
     # A starter's .gitignore holds plain names, and is the one list of what its build leaves behind.

@@ -39,6 +39,7 @@ _MEDIA_TYPES = {
     ".svg": "image/svg+xml",
     ".json": "application/json",
     ".jsonl": "application/jsonl",
+    ".zip": "application/zip",
 }
 _NOTHING = "There is nothing at this address, or it is not published yet."
 

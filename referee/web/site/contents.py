@@ -21,6 +21,7 @@ from referee.web.rendering import assets
 from referee.web.site import addresses
 from referee.web.site.addresses import Catalogue
 from referee.web.site.pages import bot_values, league_values, night_values, render_page, series_values
+from referee.web.site.starters import starter_downloads
 from referee.web.site.views import LeagueView, NightView
 from referee.web.viewer import game_script, rulings_script
 
@@ -65,11 +66,12 @@ class Contents:
     @cached_property
     def _top(self) -> dict[str, Item]:
         view = self.view
-        fixed = ["index.html", "bots.html", "league.html", "projector.html", "game.html"]
+        fixed = ["index.html", "bots.html", "league.html", "start.html", "projector.html", "game.html"]
         if self._is_live:
             fixed += ["enter.html", "organiser.html"]
         items = {addresses.CATALOGUE: Item(self._catalogue), **_asset_items()}
         items |= {address: _copy_of(view.league.folder / address) for address in view.notices}
+        items |= {address: Item(make) for address, make in starter_downloads(view.settings).items()}
         for name in fixed:
             items |= self._page(name, name, dict)
         for name, season in view.seasons.items():

@@ -10,7 +10,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,6 +26,8 @@ from referee.scoring.ratings import Rating, caveats
 from referee.scoring.standings import Played, cross_table
 from referee.web.rendering import render
 from referee.web.site import addresses
+from referee.web.site.manual import manual_section
+from referee.web.site.starters import offered_starters
 from referee.web.site.views import LeagueView, NightView
 
 _MOST_FORFEITS_LISTED = 10
@@ -62,6 +64,8 @@ def league_values(view: LeagueView) -> dict[str, object]:
         "history_plot": history_plot,
         "caveats": caveats,
         "machine": machine,
+        "manual": partial(manual_section, view.settings),
+        "starters": partial(offered_starters, view.settings),
     }
 
 

@@ -30,11 +30,12 @@ from referee.records.formats import decode, encode_line
 from referee.records.history import DamageError, lost_files, read_notices
 from referee.records.layout import NIGHTS, SET_ASIDE
 from referee.web.site.contents import Contents, DamagedReplayError, Item, match_contents
+from referee.web.site.starters import is_starter
 from referee.web.site.views import LeagueView
 
 MARK = ".referee-site.json"
 
-_OUR_FOLDERS = ("assets", "bots", NIGHTS, "seasons", SET_ASIDE)
+_OUR_FOLDERS = ("assets", "bots", NIGHTS, "seasons", "starters", SET_ASIDE)
 _NIGHT = r"nights/([0-9]+(-[0-9]+){3}|match)"
 _PAGE = re.compile(rf"(bots|seasons)/([a-z0-9]+-)*[0-9a-f]{{12}}\.html|{_NIGHT}/([a-z0-9-]+/)?index\.html")
 _SCRIPT = re.compile(rf"{_NIGHT}/[a-z0-9-]+/(rulings|game-[0-9]+(-attempt-[0-9]+)?)\.js")
@@ -234,9 +235,11 @@ def _files_in(folder: Path) -> set[Path]:
 
 
 def _was_made_here(path: Path, address: str) -> bool:
-    """A page or a script that follows from other files, or a draft of a run that was killed."""
+    """A page, a script or a starter that follows from other files, or a draft of a run that was killed."""
     if _PAGE.fullmatch(address):
         return b"base-uri" in path.read_bytes()  # of the policy that heads each of our pages
+    if address.startswith("starters/") and is_starter(path):
+        return True
     return bool(_SCRIPT.fullmatch(address) or _DRAFT.fullmatch(address))
 
 
@@ -261,7 +264,7 @@ def _is_copy(path: Path, source: Path | None) -> bool:
 def _write(path: Path, item: Item) -> None:
     content = item.content()
     if (earlier := path.read_bytes() if path.exists() else None) != content:
-        if earlier and path.suffix == ".zip" and _members(earlier) - _members(content):
+        if earlier and item.source and path.suffix == ".zip" and _members(earlier) - _members(content):
             set_aside([path], path.parents[1], "lost", private=False)
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, content, durable=False)

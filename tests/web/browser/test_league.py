@@ -45,7 +45,7 @@ def test_an_entrant_uploads_watches_a_night_and_steps_to_a_disputed_move(page, e
     page.context.on("request", lambda request: requests.append(request.url))
     with served(league) as server:
         page.goto(server.url)
-        page.get_by_role("link", name="Enter a bot").click()
+        page.get_by_role("link", name="Your bot").click()
         page.get_by_label("Token").fill("durak_wrong")
         page.keyboard.press("Enter")
         expect(page.get_by_role("alert")).to_contain_text("does not know that token")
