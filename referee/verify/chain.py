@@ -36,6 +36,7 @@ from referee.records.documents import (
 from referee.records.formats import FindingError, Kind
 from referee.records.history import record_paths
 from referee.records.layout import NIGHT_RECORD, notice_files
+from referee.records.lines import Entrant
 from referee.verify.report import Verification
 
 
@@ -261,16 +262,20 @@ def note_unplayed(links: Sequence[ChainLink], alone: Collection[Path], report: V
         report.notes.append(f"Night {name} was announced for {beacon.describe()}, and {state}.")
 
 
-def earlier_links(nights: Path, given: Sequence[ChainLink]) -> Iterator[ChainLink]:
+def has_gap(links: Sequence[ChainLink]) -> bool:
+    sequences = {link.sequence for link in links}
+    return bool(links) and len(sequences) <= max(sequences) - min(sequences)
+
+
+def other_links(nights: Path, given: Sequence[ChainLink]) -> Iterator[ChainLink]:
     """Of the other nights in a league's folder. A record that cannot be read is a gap in the chain."""
-    last = max((link.sequence for link in given if link.plan and link.plan.committed), default=0)
     known = {link.sha256 for link in given}
     for folder in sorted(nights.glob("*/")):
         records = record_paths(folder) if (folder / NIGHT_RECORD).exists() else ()
         for path, kind in (*records, *((path, Notice) for path in notice_files(folder))):
             with suppress(FindingError):
                 link = ChainLink.of(path, read_record(path, kind))  # type: ignore[arg-type]
-                if link.sequence < last and link.sha256 not in known:
+                if link.sha256 not in known:
                     yield link
 
 
@@ -301,6 +306,7 @@ def check_receipt(
         _check_entry(path, receipt, plan, _latest_names(chain), report)
         if plan.commitment == receipt.commitment:  # and not one that took its place
             report.held_receipts.add((signer, plan.night))
+        _follow_version(receipt, signer, plans[plans.index(plan) + 1 :], _latest_names(chain), report)
     else:
         return _check_unused(path, receipt, promised, chain, report)
     return True
@@ -309,9 +315,8 @@ def check_receipt(
 def _check_entry(
     path: Path, receipt: Receipt, plan: Plan, latest: Mapping[str, str], report: Verification
 ) -> None:
-    name, own = quoted(receipt.bot.name), latest.get(receipt.bot.name, receipt.bot.name)
-    played = next((one for one in plan.entrants if latest.get(one.name, one.name) == own), None)
-    if not played or replace(played, name=receipt.bot.name) != receipt.bot:
+    name, played = quoted(receipt.bot.name), _as_played(receipt, plan, latest)
+    if played != receipt.bot:
         if played:
             what = f"played another version of {name}. If you submitted it again, check the later receipt"
         else:
@@ -319,11 +324,36 @@ def _check_entry(
             if any(entrant.digest == receipt.bot.digest for entrant in plan.entrants):
                 what += ". If you were renamed, check the receipt for your new name"
         report.add(path, Kind.BROKEN_CHAIN, f"night {plan.night} {what}")
+    elif all((len(night.night), night.night) < (len(plan.night), plan.night) for night in report.nights):
+        report.notes.append(f"{path} is for the later night {plan.night}, which kept it.")
     elif all(night.night != plan.night for night in report.nights):
         report.notes.append(
             f"{path} is for the earlier night {plan.night}, which kept it. Each night's record promises the "
             "next secret, so the records since then were checked as a chain."
         )
+
+
+def _as_played(receipt: Receipt, plan: Plan, latest: Mapping[str, str]) -> Entrant | None:
+    """The receipt's entrant in that night, under the receipt's name."""
+    own = latest.get(receipt.bot.name, receipt.bot.name)
+    played = next((one for one in plan.entrants if latest.get(one.name, one.name) == own), None)
+    return played and replace(played, name=receipt.bot.name)
+
+
+def _follow_version(
+    receipt: Receipt,
+    signer: str | None,
+    later: Sequence[Plan],
+    latest: Mapping[str, str],
+    report: Verification,
+) -> None:
+    """A bot plays on until it is replaced, so a receipt also says what later nights should have played."""
+    for plan in later:
+        if (played := _as_played(receipt, plan, latest)) == receipt.bot:
+            report.held_versions.add((signer, plan.night))
+        elif (signer, plan) in report.plans:
+            what = "played another version of" if played else "had no entrant"
+            report.notes.append(f"Night {plan.night} {what} {quoted(receipt.bot.name)}.")
 
 
 def _check_unused(
@@ -347,7 +377,8 @@ def _check_unused(
 
     open_promise = next(link.next_commitment for link in reversed(chain) if link.next_commitment)
     if open_promise in promised and receipt.written >= closes[max(closes)] and follows_unbroken(max(closes)):
-        report.notes.append(f"{path} is for the night after these. Its secret is the one that they promise.")
+        last = next(link.plan.night for link in reversed(chain) if link.plan)
+        report.notes.append(f"{path} is for the night after {last}. Its secret is the one that is promised.")
         return True
     due = next((sequence for sequence, closed in closes.items() if closed >= receipt.written), None)
     if due and follows_unbroken(due):

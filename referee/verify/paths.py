@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
+from urllib.parse import unquote_to_bytes
 
 from referee.base.errors import InputError
 from referee.base.text import quoted
@@ -19,10 +20,11 @@ from referee.verify.chain import (
     check_league,
     check_notices,
     check_receipt,
-    earlier_links,
+    has_gap,
     is_for_another_night,
     is_for_one_of,
     note_unplayed,
+    other_links,
 )
 from referee.verify.export import unpacked
 from referee.verify.game import replays_in, report_on_replay
@@ -30,6 +32,11 @@ from referee.verify.night import NightFiles, check_night
 from referee.verify.report import Evidence, Problem, Verification, add_claims
 
 MAX_DEPTH = 8  # of folders beneath a path; a league's replays lie at 3
+
+# On Windows the drive's letter comes after the slashes.
+_FILE_ADDRESS = re.compile(r"(?i)file:(//localhost|//)?(/(?=[a-z]:))?(?P<path>[^?#]+)\??(?P<query>[^#]*).*")
+_PAGE = re.compile(r"(/(bots|seasons))?/[^/]*\.html$|/+$")
+_IN_A_NIGHT = re.compile(rf"(?P<top>.*)/{NIGHTS}/(?P<night>\d+-\d{{4}}-\d\d-\d\d)(/.*)?")
 
 
 def verify(
@@ -62,10 +69,24 @@ def is_address(path: str | PathLike[str]) -> bool:
     return isinstance(path, str) and path.lower().startswith(("http://", "https://"))
 
 
-def _existing(path: str | PathLike[str]) -> Path:
+def place_in_site(path: str, query: str) -> tuple[str, str | None]:
+    """The top of the site that has a page at this address, and the night that the page is about."""
+    if path.endswith("/game.html") and query:
+        path = f"{path.removesuffix('game.html')}{NIGHTS}/{query}"
+    found = _IN_A_NIGHT.fullmatch(path)
+    return (found["top"], found["night"]) if found else (_PAGE.sub("", path), None)
+
+
+def _existing(given: str | PathLike[str]) -> Path:
+    """A page of a site on a disk stands for its night or its league, as it does on the web."""
+    path, query = os.fspath(given), ""
+    if found := _FILE_ADDRESS.fullmatch(path):
+        path, query = os.fsdecode(unquote_to_bytes(found["path"])), found["query"]
     if not os.path.exists(path):
-        raise InputError(f"There is no file or folder {os.fspath(path)}.")
-    return Path(path)
+        raise InputError(f"There is no file or folder {os.fspath(given)}.")
+    top, night = place_in_site(Path(path).absolute().as_posix(), query)
+    is_page = path.endswith(".html") and os.path.isdir(f"{top}/{NIGHTS}/{night or ''}")
+    return Path(top, NIGHTS, night or "") if is_page else Path(path)
 
 
 def _fingerprint(text: str) -> str:
@@ -100,12 +121,14 @@ class _Walk:
                 self._receipts[path] = Sealed(receipt, seal)
 
     def finish(self) -> Verification:
-        if not all(is_for_one_of(sealed.record, self.links) for sealed in self._receipts.values()):
+        given = list(self.links)
+        # A late ruling stands in the chain after nights that were not asked for.
+        if has_gap(given) or not all(is_for_one_of(one.record, given) for one in self._receipts.values()):
             for nights in self.leagues:
-                self.links += list(earlier_links(nights, self.links))
+                self.links += list(other_links(nights, self.links))
         held = [ChainLink.of(path, sealed) for path, sealed in self._announcements.items()]  # type: ignore[arg-type]
         check_chains([*held, *self.links], self.report)
-        note_unplayed(self.links, self._notices_alone, self.report)
+        note_unplayed(given, self._notices_alone, self.report)
         for path, announcement in self._announcements.items():
             self.report.receipts += 1
             self.report.count_seal(path, announcement.seal)
@@ -127,9 +150,12 @@ class _Walk:
                     "No night was given, so only its seal is checked."
                 )
             elif not check_receipt(path, sealed, self.links, self.report) and self.report.ok:
+                advice = "Give the address of the night's page, or the league's folder."
+                if self.leagues or self._has_a_whole_league:
+                    advice = "If its night is not over yet, check it again then."
                 raise InputError(
                     f"These files are sound, but {path} is not for their night, and they cannot show which "
-                    "night it was for. Give the address of the night's page, or the league's folder."
+                    f"night it was for. {advice}"
                 )
         if self.report.ok:
             add_claims(self.report, list(self._evidence()))
@@ -144,6 +170,8 @@ class _Walk:
                 has_games=bool(report.replays and (night.whole or night.only_series or night.lost)),
                 key_is_pinned=is_pinned,
                 receipt_is_held=(signer, night.night) in report.held_receipts,
+                version_is_held=(signer, night.night) in report.held_versions,
+                has_receipts=bool(self._receipts),
                 announcement_is_held=(signer, night.night) in report.held_announcements,
             )
         if report.replays_alone or report.unsigned:

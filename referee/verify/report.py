@@ -17,6 +17,8 @@ from referee.records.seal import Seal
 
 _R = TypeVar("_R", bound=Record)
 
+_GIVE_A_RECEIPT = "--receipt checks that, with a receipt that was given for this very night"
+
 
 class Problem(NamedTuple):
     path: Path | str  # text if it is an address on a site
@@ -66,6 +68,7 @@ class Verification:
     # The nights, each with its signer, for which these were given as receipts:
     held_receipts: set[tuple[str | None, str]] = field(default_factory=set)
     held_announcements: set[tuple[str | None, str]] = field(default_factory=set)
+    held_versions: set[tuple[str | None, str]] = field(default_factory=set)  # by an earlier night's receipt
     proved: list[Claim] = field(default_factory=list)  # these two are empty if there is a problem
     on_trust: list[Claim] = field(default_factory=list)
 
@@ -111,6 +114,8 @@ class Evidence:
     key_is_pinned: bool
     is_signed: bool = True
     receipt_is_held: bool = False
+    version_is_held: bool = False
+    has_receipts: bool = False
     announcement_is_held: bool = False
     replay_is_fuel: bool = False  # where there is no plan to tell
 
@@ -143,6 +148,8 @@ def _results(seen: Evidence) -> Iterator[_Said]:
         yield _proved("Each replay's deck fits its seed, and its moves and verdict fit the rules.")
     if seen.night:
         yield _proved("The pairings, scores and standings follow from the listed games and rulings.")
+    if seen.version_is_held:
+        yield _proved("The night has the key of your earlier receipt, and played that version of the bot.")
     if seen.night and not seen.night.whole:
         yield _trusted("That the games whose replays are not here went as the record says.")
     if seen.night and seen.night.rulings:
@@ -160,10 +167,8 @@ def _deals(seen: Evidence) -> Iterator[_Said]:
         if seen.receipt_is_held:
             yield _proved("The night's secret was fixed when your receipt was written, and that bot played.")
         else:
-            yield _trusted(
-                "That the night's secret was fixed before entries closed. "
-                "--receipt checks that, with a receipt that was given for this very night."
-            )
+            how = "Only a receipt for this very night shows that" if seen.has_receipts else _GIVE_A_RECEIPT
+            yield _trusted(f"That the night's secret was fixed before entries closed. {how}.")
         yield _trusted("That the organiser, who knew the secret, did not steer the deals or tell anyone.")
 
 

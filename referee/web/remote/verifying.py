@@ -3,7 +3,6 @@
 Its host is not trusted, so files are fetched within limits of size, time and redirects.
 """
 
-import re
 import tempfile
 import threading
 import time
@@ -29,8 +28,6 @@ from referee.web.site import addresses
 from referee.web.site.addresses import Catalogue
 
 _MAX_CATALOGUE = 4 * MIB
-_PAGE = re.compile(r"(/(bots|seasons))?/[^/]*\.html$|/+$")
-_IN_A_NIGHT = re.compile(rf"(?P<top>.*)/{NIGHTS}/(?P<night>\d+-\d{{4}}-\d\d-\d\d)(/.*)?")
 
 MOST_BYTES = 8 * GIB  # on the disk, with what is unpacked
 MOST_SECONDS = 30 * 60
@@ -73,18 +70,14 @@ class _Copy:
         address = web_address(url)
         if address is None:
             raise InputError(f"{quoted(url, 200)} is no address of a site. Copy it again from the browser.")
-        path, self._night = address.path, None
-        if path.endswith("/game.html") and address.query:
-            path = f"{path.removesuffix('game.html')}{NIGHTS}/{address.query}"
-        if found := _IN_A_NIGHT.fullmatch(path):
-            path, self._night = found["top"], found["night"]
-        self._top = f"{address.scheme}://{address.netloc}{_PAGE.sub('', path)}"
+        top, self._night = on_disk.place_in_site(address.path, address.query)
+        self._top = f"{address.scheme}://{address.netloc}{top}"
         self._folder, self._downloads = folder, Downloads()
         self._problems: list[Problem] = []
         self._left_out: tuple[str, ...] = ()
 
     def fetch(self, *, with_every_record: bool) -> Path:
-        """Returns what is to be checked. A receipt needs the records of earlier nights as well."""
+        """Returns what is to be checked. A receipt needs the records of other nights as well."""
         catalogue = self._catalogue()
         if self._night and self._night not in catalogue.nights:
             is_announced = any(each.startswith(f"{NIGHTS}/{self._night}/") for each in catalogue.records)
@@ -135,7 +128,12 @@ class _Copy:
     def _fetch_night(self, night: str) -> None:
         address = addresses.archive(night)
         url, path = f"{self._top}/{address}", self._folder / "night.zip"
-        self._downloads.save(url, path)
+        try:
+            self._downloads.save(url, path)
+        except NotThereError:
+            raise InputError(
+                f"{url} is not there: a replay of that night may be missing or damaged. Tell the organiser."
+            ) from None
         (self._folder / NIGHTS).mkdir(exist_ok=True)
         try:
             with unpacked(path, lambda size: self._downloads.take_room(size, url)) as folder:
@@ -198,7 +196,7 @@ class Downloads:
                         f"{url} redirects more than {MOST_REDIRECTS} times, the limit. Check the address."
                     )
                 if not answer.is_success:
-                    kind = NotThereError if answer.status_code == 404 else HostError
+                    kind = NotThereError if answer.status_code in (404, 409) else HostError
                     raise kind(f"{url} answers with status {answer.status_code}. Check the address.")
                 for block in answer.iter_bytes():
                     self.take_room(len(block), url)

@@ -21,15 +21,17 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from fastapi import APIRouter, HTTPException, Request, Response
-from fastapi.responses import RedirectResponse, StreamingResponse
+from fastapi.responses import HTMLResponse, RedirectResponse, StreamingResponse
 
 from referee.base.errors import RefereeError
 from referee.base.limits import MIB
+from referee.base.text import printable
 from referee.league.league import League
 from referee.records.formats import encode_line
+from referee.records.history import DamageError
 from referee.records.layout import ANNOUNCEMENT, NIGHTS
 from referee.web.messages import API, FORMAT
-from referee.web.site.contents import Contents, Item
+from referee.web.site.contents import Contents, DamagedReplayError, Item
 from referee.web.site.views import LeagueView
 
 _MEDIA_TYPES = {
@@ -42,6 +44,7 @@ _MEDIA_TYPES = {
     ".zip": "application/zip",
 }
 _NOTHING = "There is nothing at this address, or it is not published yet."
+_NO_ZIP = "This night has no zip, because one of its replays is missing or damaged. Tell the organiser."
 
 SECONDS_BETWEEN_LOOKS = 1.0
 
@@ -64,8 +67,12 @@ def public_routes(cache: PageCache) -> APIRouter:
     async def night_as_zip(request: Request, night: str, name: str) -> Response:
         address = f"nights/{night}/{name}.zip"
         if (item := await cache.find(address)) is None:
-            raise HTTPException(404, _NOTHING)
-        archive = await archives.get(address, item)
+            return await _dead_end(request, cache)
+        try:
+            archive = await archives.get(address, item)
+        except DamageError as error:
+            _log.error("Cannot pack a night: %s", error)
+            return await _dead_end(request, cache, 409, _NO_ZIP)
         headers = {"ETag": archive.etag, "Cache-Control": "no-cache"}
         if archive.etag in request.headers.get("If-None-Match", ""):
             return Response(status_code=304, headers=headers)
@@ -85,9 +92,13 @@ def public_routes(cache: PageCache) -> APIRouter:
 
 
 async def _answer(request: Request, cache: PageCache, key: str, find: Finder) -> Response:
-    page = await cache.get(key, find)
+    try:
+        page = await cache.get(key, find)
+    except DamagedReplayError as error:
+        _log.error("Cannot show a replay: %s", error)
+        raise HTTPException(409, printable(f"This replay fails its seal: {error.finding}.")) from error
     if page is None:
-        raise HTTPException(404, _NOTHING)
+        return await _dead_end(request, cache)
     headers = {"ETag": page.etag, "Cache-Control": "no-cache", "Vary": "Accept-Encoding"}
     if page.etag in request.headers.get("If-None-Match", ""):
         return Response(status_code=304, headers=headers)
@@ -95,6 +106,16 @@ async def _answer(request: Request, cache: PageCache, key: str, find: Finder) ->
     if "gzip" in request.headers.get("Accept-Encoding", ""):
         return Response(page.gzipped, headers={**headers, "Content-Encoding": "gzip"}, media_type=media_type)
     return Response(page.plain, headers=headers, media_type=media_type)
+
+
+async def _dead_end(
+    request: Request, cache: PageCache, status: int = 404, problem: str = _NOTHING
+) -> Response:
+    if request.scope["path"].startswith(API):
+        raise HTTPException(status, problem)
+    depth = request.scope["raw_path"].count(b"/") - 1  # as a browser counts, to which %2F is no slash
+    page = await cache.get(f"{status} {depth}", lambda contents: contents.dead_end(depth, problem))
+    return HTMLResponse(page and page.plain, status)
 
 
 def _find_standings(contents: Contents) -> Item:
@@ -144,7 +165,7 @@ class PageCache:
 
     def warm_up(self) -> None:
         """Compile templates, import numpy and ask Java its version now, and not in the middle of a night."""
-        for address in ("index.html", "league.html"):
+        for address in ("index.html", "league.html", "start.html"):
             if item := self._contents.find(address):
                 item.content()
 

@@ -13,13 +13,13 @@ from referee.base.files import read_bytes
 from referee.league.results.index import Results
 from referee.league.results.queries import GameFilter, GameSummary, find_games
 from referee.records.documents import MAX_RECORD_SIZE
-from referee.records.formats import FindingError, encode_line
+from referee.records.formats import Finding, FindingError, encode_line
 from referee.records.lines import Replay
 from referee.records.replay import listed_replay, parse_body, read_replay
 from referee.records.seal import SealedFile
 from referee.web.rendering import assets
 from referee.web.site import addresses
-from referee.web.site.addresses import Catalogue
+from referee.web.site.addresses import NOT_FOUND, Catalogue
 from referee.web.site.pages import bot_values, league_values, night_values, render_page, series_values
 from referee.web.site.starters import starter_downloads
 from referee.web.site.views import LeagueView, NightView
@@ -30,6 +30,10 @@ _MATCH = "match"  # in addresses, where a league has a night's name
 
 class DamagedReplayError(InputError):
     """The rest of the site can do without it."""
+
+    def __init__(self, path: Path, finding: Finding) -> None:
+        super().__init__(finding.at(path))
+        self.finding = finding
 
 
 class Item(NamedTuple):
@@ -42,16 +46,23 @@ class Item(NamedTuple):
 
 
 class Contents:
-    def __init__(self, view: LeagueView, *, live: bool) -> None:
+    def __init__(self, view: LeagueView, *, live: bool, folder: Path | None = None) -> None:
+        """With `folder`, a page links to a replay or a zip only if that has been written there."""
         self.view = view
-        self._is_live = live
+        self._is_live, self._folder = live, folder
 
     def __iter__(self) -> Iterator[tuple[str, Item]]:
-        yield from self._top.items()
+        """Each replay and zip comes before the pages that link to it."""
         for night in self.view.nights.values():
-            yield from self._of_night(night).items()
             for series_id in night.series:
                 yield from self._of_series(night, series_id).items()
+            yield from self._of_night(night).items()
+        yield from self._top.items()
+
+    def dead_end(self, depth: int, problem: str) -> Item:
+        """What an address with that many slashes shows in place of what was asked for."""
+        address = "/" * depth
+        return self._page(address, NOT_FOUND, partial(dict, problem=problem))[address]
 
     def find(self, address: str) -> Item | None:
         """An address is only ever looked up, and never made into a path."""
@@ -67,8 +78,7 @@ class Contents:
     def _top(self) -> dict[str, Item]:
         view = self.view
         fixed = ["index.html", "bots.html", "league.html", "start.html", "projector.html", "game.html"]
-        if self._is_live:
-            fixed += ["enter.html", "organiser.html"]
+        fixed += [NOT_FOUND, "enter.html", "organiser.html"] if self._is_live else [NOT_FOUND]
         items = {addresses.CATALOGUE: Item(self._catalogue), **_asset_items()}
         items |= {address: _copy_of(view.league.folder / address) for address in view.notices}
         items |= {address: Item(make) for address, make in starter_downloads(view.settings).items()}
@@ -82,9 +92,13 @@ class Contents:
 
     def _page(self, address: str, template: str, values: Callable[[], dict[str, object]]) -> dict[str, Item]:
         def make() -> str:
-            return render_page(address, template, live=self._is_live, **league_values(self.view), **values())
+            usual = league_values(self.view) | {"holds": self._holds}
+            return render_page(address, template, live=self._is_live, **usual, **values())
 
         return {address: Item(make)}
+
+    def _holds(self, address: str) -> bool:
+        return self._folder is None or (self._folder / address).exists()
 
     def _catalogue(self) -> bytes:
         nights = self.view.nights.values()
@@ -99,18 +113,16 @@ class Contents:
 
     def _of_night(self, night: NightView) -> dict[str, Item]:
         items = {addresses.record(night.id, name): _copy_of(path) for name, path in night.records.items()}
-        items |= self._page(addresses.night(night.id), "night.html", partial(night_values, night))
         if night.has_record:
             items[addresses.archive(night.id)] = Item(night.zipped, night.newest_record())
-        return items
+        return items | self._page(addresses.night(night.id), "night.html", partial(night_values, night))
 
     def _of_series(self, night: NightView, series_id: str) -> dict[str, Item]:
-        page = addresses.series(night.id, series_id)
-        items = self._page(page, "series.html", partial(series_values, night, series_id))
-        items[addresses.rulings(night.id, series_id)] = Item(partial(_rulings, night, series_id))
+        items = {addresses.rulings(night.id, series_id): Item(partial(_rulings, night, series_id))}
         for game in night.published(series_id):
             items |= _game_items(night.id, game, partial(_content, night), partial(_replay, night))
-        return items
+        page = addresses.series(night.id, series_id)
+        return items | self._page(page, "series.html", partial(series_values, night, series_id))
 
 
 def _asset_items() -> dict[str, Item]:
@@ -137,7 +149,7 @@ def _listed(night: NightView, path: Path) -> SealedFile:
     try:
         return listed_replay(path, listed.sha256 if listed else None)
     except FindingError as error:
-        raise DamagedReplayError(error.finding.at(path)) from error
+        raise DamagedReplayError(path, error.finding) from error
 
 
 def _content(night: NightView, path: Path) -> bytes:

@@ -3,10 +3,13 @@
 A static site and a live one differ only in `live`.
 """
 
+import base64
+import hashlib
 import math
 import os
 import platform
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -14,17 +17,20 @@ from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
+from markupsafe import Markup
+
 from referee.base.errors import HostError
 from referee.league.host import languages_of_host
 from referee.league.results.index import ANY_FORFEIT
 from referee.league.results.queries import GameFilter, SeriesSummary, find_games
 from referee.league.results.report import bot_report
 from referee.scoring.formats import FormatKind
+from referee.scoring.formats.exam import EXAM_STAGE
 from referee.scoring.formats.gauntlet import HOUSE_STAGE
 from referee.scoring.formats.knockout import PLAY_OFF_STAGE, STAGE, Knockout
 from referee.scoring.ratings import Rating, caveats
 from referee.scoring.standings import Played, cross_table
-from referee.web.rendering import render
+from referee.web.rendering import assets, render
 from referee.web.site import addresses
 from referee.web.site.manual import manual_section
 from referee.web.site.starters import offered_starters
@@ -35,6 +41,8 @@ _MOST_FORFEITS_LISTED = 10
 _MOST_IN_CROSS_TABLE = 40
 
 _LAST_ROUNDS = {1: "Final", 2: "Semi-finals", 4: "Quarter-finals"}
+
+_PLAIN_END = re.compile("[ -\u02ff\u0370-\u0482]{5}$")  # Latin, Greek or Cyrillic
 
 _MARGIN = 4  # percent
 _MOST_TICKS = 6
@@ -64,9 +72,23 @@ def league_values(view: LeagueView) -> dict[str, object]:
         "history_plot": history_plot,
         "caveats": caveats,
         "machine": machine,
+        "head_and_tail": head_and_tail,
+        "inline_script": inline_script,
         "manual": partial(manual_section, view.settings),
         "starters": partial(offered_starters, view.settings),
     }
+
+
+def inline_script(name: str) -> tuple[Markup, str]:
+    """For a page that cannot know where the assets are: the script, and what a policy calls it."""
+    script = assets()[name]
+    return Markup(script), f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"
+
+
+def head_and_tail(name: str) -> tuple[str, str]:
+    """A name in two boxes, unless that would part a flag or an accent from its letter, or reorder words."""
+    is_leftward = any(unicodedata.bidirectional(each) in ("R", "AL", "AN") for each in name)
+    return (name[:-4], name[-4:]) if _PLAIN_END.search(name) and not is_leftward else (name, "")
 
 
 def night_values(night: NightView) -> dict[str, object]:
@@ -74,7 +96,8 @@ def night_values(night: NightView) -> dict[str, object]:
     names = {row.bot for row in rows}
     seeds = [row.bot for row in rows[:play_off]] if play_off else [bot.name for bot in night.plan.entrants]
     seeds = [name for name in seeds if name in names]  # house bots have no row
-    schedule = arrange(night.series.values(), seeds, [row.bot for row in rows if row.byes])
+    is_swiss = night.plan.schedule.kind is FormatKind.SWISS  # a disqualified bot's row counts no bye
+    schedule = arrange(night.series.values(), seeds, [row.bot for row in rows if row.byes or is_swiss])
     return {"night": night, "schedule": schedule, "most": _MOST_IN_CROSS_TABLE}
 
 
@@ -97,6 +120,7 @@ def bot_values(view: LeagueView, name: str) -> dict[str, object]:
         for game in games
         if set(names) & set(game.forfeiters) and game.night in view.nights
     ]
+    stages = (view.nights[game.night].series[game.series].pairing.stage for game, _ in forfeits)
     return {
         "name": name,
         "names": names,
@@ -104,6 +128,7 @@ def bot_values(view: LeagueView, name: str) -> dict[str, object]:
         "played": played,
         "report": bot_report(view.results, name) if played else None,
         "forfeits": forfeits[:_MOST_FORFEITS_LISTED],
+        "house_forfeits": sum(stage in (HOUSE_STAGE, EXAM_STAGE) for stage in stages),
     }
 
 

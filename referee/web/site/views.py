@@ -36,6 +36,7 @@ from referee.league.settings import Settings
 from referee.records.documents import GameEntry, NightRecord, Notice, Plan, RulingRecord, read_record
 from referee.records.history import (
     Overruling,
+    damaged_replays,
     listed_games,
     overrulings,
     read_notices,
@@ -126,6 +127,11 @@ class NightView:
     @cached_property
     def listed(self) -> dict[str, GameEntry]:
         return listed_games(read_records(self._folder).values()) if self.record else {}
+
+    def lacks_a_replay(self) -> bool:
+        """With no record of its loss. The night then has no zip."""
+        absent = {name: game for name, game in self.listed.items() if not (self._folder / name).exists()}
+        return any(damaged_replays(self._folder, absent))
 
     def newest_record(self) -> Path:
         """Whatever changes the zip of a night that is over also adds a signed file to its folder."""

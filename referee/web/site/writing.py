@@ -29,6 +29,7 @@ from referee.league.upkeep.copies import Losses, record_names, replay_seal, set_
 from referee.records.formats import decode, encode_line
 from referee.records.history import DamageError, lost_files, read_notices
 from referee.records.layout import NIGHTS, SET_ASIDE
+from referee.web.site.addresses import NOT_FOUND
 from referee.web.site.contents import Contents, DamagedReplayError, Item, match_contents
 from referee.web.site.starters import is_starter
 from referee.web.site.views import LeagueView
@@ -73,7 +74,9 @@ def write_site(source: League | Results, folder: Path) -> WrittenSite:
     with alone_in(folder):  # and only then is the league read, so the later command has the later news
         mark, before, files = _Mark(2, key, __version__), _claim(folder, key), _files_in(folder)
         if league:
-            items = dict(iter(Contents(LeagueView(league), live=False)))
+            items = dict(iter(Contents(LeagueView(league), live=False, folder=folder)))
+            if (folder / NOT_FOUND).exists() and not _is_our_page(folder / NOT_FOUND):
+                del items[NOT_FOUND]
             given_up = _given_up(league, folder, items)
         else:
             items, given_up = match_contents(results), []
@@ -237,10 +240,14 @@ def _files_in(folder: Path) -> set[Path]:
 def _was_made_here(path: Path, address: str) -> bool:
     """A page, a script or a starter that follows from other files, or a draft of a run that was killed."""
     if _PAGE.fullmatch(address):
-        return b"base-uri" in path.read_bytes()  # of the policy that heads each of our pages
+        return _is_our_page(path)
     if address.startswith("starters/") and is_starter(path):
         return True
     return bool(_SCRIPT.fullmatch(address) or _DRAFT.fullmatch(address))
+
+
+def _is_our_page(path: Path) -> bool:
+    return b"base-uri" in path.read_bytes()  # of the policy that heads each of them
 
 
 def _is_given_up(replay: Path) -> bool:

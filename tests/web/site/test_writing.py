@@ -39,7 +39,7 @@ def test_every_link_stays_in_the_site_and_leads_somewhere(site):
     for page, link in links:
         assert not link.scheme + link.netloc
         assert (page.parent / link.path).resolve().relative_to(site.resolve())
-        assert (page.parent / link.path).is_file(), (page, link)
+        assert (page.parent / (link.path or page.name)).is_file(), (page, link)
         if link.query:
             assert (site / "nights" / f"{link.query}.js").is_file()
 
@@ -90,7 +90,7 @@ def test_what_is_private_is_left_out_until_its_time(league, tmp_path):
     secrets = [path.read_bytes().strip() for path in league.private_folder.glob("*.secret")]
     hand = storyboard(read_replay(series / "game-2.jsonl")).steps[0].position.hands[0]
     of_the_deal = [void.seeds.deal.encode(), hand.encode()]
-    never = [PRINTED, b"a game in progress", b"PRIVATE KEY", b"def choose", str(tmp_path).encode()]
+    never = [PRINTED, b"a game in progress", b"PRIVATE KEY", b"referee.sdk import serve", str(tmp_path).encode()]
     assert all(secret in everything_in(league.folder) for secret in never[:-1])
 
     write_site(league, tmp_path / "out")

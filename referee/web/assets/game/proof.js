@@ -111,13 +111,29 @@ async function checkReceipt(file, { key }, { plan }) {
   demand(!isAnnouncement, "That is an announcement, which only referee verify --receipt checks. Choose your bot's receipt here.", "unchecked");
   demand(file.size <= LARGEST_RECEIPT, "That file is too large to be a receipt.");
   const receipt = await unseal(file, "record", "Your receipt");
-  const { type, commitment, bot } = receipt.content;
+  const { type, commitment, bot, written } = receipt.content;
   demand(type === "receipt", "That file is not a receipt.");
   demand(receipt.key === key, "Your receipt is signed with another key than this game.");
-  const other = "Your receipt promises another secret, so it vouches for nothing here. It may be for another night.";
-  demand(commitment === plan.commitment, `${other} referee verify, with the whole league, shows whether it was kept.`, "unchecked");
   const later = "If you submitted it again or were renamed, choose the later receipt.";
-  demand(plan.entrants.some((entrant) => same(entrant, bot)), `This night did not play your receipt's version of ${bot.name}. ${later}`);
+  const hasPlayed = plan.entrants.some((entrant) => same(entrant, bot));
+  const notPlayed = `This night did not play your receipt's version of ${bot.name}. ${later}`;
+  if (commitment !== plan.commitment) {
+    // A bot plays on until it is replaced, so most receipts are for an earlier night.
+    const { nights } = await (await published("nights/index.json", "The site has no list of its nights.")).json();
+    for (const night of nights.filter((each) => parseInt(each, 10) < parseInt(plan.night, 10)).reverse()) {
+      const earlier = await unseal(await published(`nights/${night}/night.json`, `The site lacks night ${night}.`), "record", `The record of night ${night}`);
+      const { committed, commitment: used, started } = earlier.content.plan;
+      if (earlier.key === key && committed && used === commitment) {
+        demand(hasPlayed, notPlayed, "unchecked");
+        const vouched = `Your receipt has the same key, and this night played its version of ${bot.name}.`;
+        throw new Stop("passed", `${vouched} It promised the secret of night ${parseInt(night, 10)}, which used it. When this night's secret was fixed stays on trust.`);
+      }
+      if (committed && started < written) break;
+    }
+    demand(written <= plan.started, "Your receipt is from after this night began. Choose an earlier one.", "unchecked");
+    throw new Stop("unchecked", "Your receipt promises another secret, which no night up to this one used. referee verify --receipt, with this page's address, shows why.");
+  }
+  demand(hasPlayed, notPlayed);
   return bot.name;
 }
 
