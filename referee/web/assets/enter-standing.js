@@ -4,7 +4,7 @@
 const versionName = (digest) => `Version ${digest.slice(0, 12)}`;
 const lastEntry = ({ uploads }) => uploads.find((upload) => upload.purpose === "submit");
 
-// An upload to which a version owes its place is older than that version, too.
+// Or else the organiser has entered a version since.
 function uploadIsLatest(account) {
   const upload = lastEntry(account);
   if (!upload || upload.stage !== "done" || !["import", "organiser"].includes(account.entered_by)) return Boolean(upload);
@@ -21,7 +21,7 @@ function whatIsEntered(account) {
 
 function whatPlaysNext({ digest, announced, announced_for, announced_digest, next_night, night_running }) {
   const running = night_running ? "A night is being played now." : "";
-  if (announced) {
+  if (announced_for) {
     const night = `Night ${parseInt(announced, 10)} is announced for ${when(announced_for)}`;
     const own = !announced_digest ? "without your bot" : announced_digest === digest ? "and this version plays in it" : `and ${versionName(announced_digest).toLowerCase()} plays in it`;
     return `${night}, ${own}. What is entered now plays in the night after it.`;
@@ -72,7 +72,7 @@ function showStanding(account) {
   tell("closing", whenEntriesClose(account));
   tell("closed", account.entries_open ? "" : whenEntriesClose(account));
   draw("verdict", lastVerdicts(account).map((line) => line.textContent), () => lastVerdicts(account));
-  byId("announcement").hidden = !account.announced;
+  byId("announcement").hidden = !account.announced_for;
   byId("announcement").href = `nights/${account.announced}/announcement.json`;
   byId("receipt").hidden = !account.digest;
   byId("welcome").hidden = Boolean(account.digest || account.withdrawn);

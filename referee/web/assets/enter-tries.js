@@ -4,9 +4,10 @@
 async function listTries() {
   const { tries, opponents, allowed } = await ask("tries");
   const chosen = byId("opponent").value || tries[0]?.opponent;
+  const kindOf = ({ name, house }) => (house ? "House bots" : name === session.account.name ? "Your entry" : "Classmates");
   draw("opponent", opponents, () =>
-    [["House bots", true], ["Classmates", false]].flatMap(([label, isHouse]) => {
-      const options = opponents.filter(({ house }) => house === isHouse).map(({ name }) => new Option(name, name, false, name === chosen));
+    ["House bots", "Your entry", "Classmates"].flatMap((label) => {
+      const options = opponents.filter((each) => kindOf(each) === label).map(({ name }) => new Option(name, name, false, name === chosen));
       return options.length ? [Object.assign(element("optgroup", "", ...options), { label })] : [];
     }),
   );
@@ -51,7 +52,7 @@ function watchGame(game) {
 
 // A forfeit's cause is mostly at the end of what the bot printed.
 async function showForfeit(upload, game) {
-  const printed = await askText(game.log.replace(/^\/?api\/v1\//, "")).catch(() => "");
+  const printed = await askText(game.log).catch(() => "");
   if (session?.shownTry?.id !== upload.id) return;
   const end = printed.trimEnd().split("\n").slice(-12).join("\n").slice(-2000);
   byId("try-cause").replaceChildren(element("p", "trouble", game.summary), ...wayToError(upload, printed.slice(-16000)), ...(end ? [element("pre", "", end)] : []));
@@ -69,9 +70,10 @@ function showTry(upload) {
     const choice = button(() => watchGame(game), `Game ${game.number} `, element("span", `badge ${RESULT_TONES[game.result]}`, game.result));
     byId("try-games").append(Object.assign(choice, { value: game.page, ariaPressed: false }));
     if (!session.watched) watchGame(game);
-    if (game.result === "lost" && game.reason in FAULTS && !session.hasCause) session.hasCause = showForfeit(upload, game);
+    const isForfeit = game.reason in FAULTS || /\bforfeit/.test(game.summary); // among three, play goes on after one
+    if (game.result === "lost" && isForfeit && !session.hasCause) session.hasCause = showForfeit(upload, game);
   }
-  if (upload.problem) byId("try-cause").replaceChildren(...causeOf(upload), ...(upload.check?.failure ? evidence(upload.check.failure) : []));
+  if (upload.problem) byId("try-cause").replaceChildren(...causeOf(upload));
 }
 
 function clearTry() {

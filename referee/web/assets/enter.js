@@ -53,7 +53,8 @@ async function showTheRest({ revision, night_running, name, digest, refusal, upl
   if (hasNewResults) await showGames();
   if (isDue || hasNewResults || (session.hasOpenDispute && !night_running)) await listDisputes();
   if (!session.hasEditor) await openEditor();
-  if (isDue) await listTries();
+  if (isDue || session.listedDigest !== digest) await listTries();
+  session.listedDigest = digest;
   if (isDue) session.listedAt = Date.now();
   if (hasNewResults) session.results = results;
   const basis = JSON.stringify([results, digest, refusal, lastEntry({ uploads })?.outcome]);

@@ -1,8 +1,9 @@
-"""The routes for an entrant, who may upload, dispute, and read their own reports, games, feedback and output."""
+"""The routes for an entrant, who may dispute, and read their own standing, games, feedback and output."""
 
 import logging
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
@@ -10,9 +11,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from msgspec.structs import replace
 
-from referee.base.errors import RefereeError
+from referee.base.errors import InputError, RefereeError
 from referee.bots.diagnosis import without_host_paths
 from referee.classroom.feedback import feedback
 from referee.classroom.grades import Grading
@@ -22,7 +22,6 @@ from referee.league.entrants.entries import find_entry
 from referee.league.entrants.extensions import deadline_of
 from referee.league.entrants.registry import IMPORT, Imports, Invite, Person
 from referee.league.entrants.submissions import UPLOAD
-from referee.league.entrants.upload_report import Purpose, Stage, Upload
 from referee.league.league import League
 from referee.league.nights.agenda import next_night
 from referee.league.results.index import Results
@@ -56,47 +55,9 @@ _log = logging.getLogger(__name__)
 def entrant_routes(league: League, reception: Reception) -> APIRouter:
     router, holder = APIRouter(prefix=API), entrant_of(league)
 
-    def uploads_of(invite: Invite) -> tuple[Upload, ...]:
-        is_running = league.locks.night_is_running()
-        return tuple(
-            replace(upload, night_running=is_running and upload.stage is Stage.WAITING)
-            for upload in reception.inbox.uploads_of(invite.name)
-        )
-
     @router.get("/me")
     def me(invite: Annotated[Invite, Depends(holder)]) -> Response:
-        with league.entrants.reading() as registry:
-            entrant, entry = registry.find(invite.name), registry.entry(invite.name)
-            imports = person.imports if entrant and (person := registry.person(entrant.id)) else Imports()
-        with league.database() as db:
-            (revision,) = db.execute("SELECT count(*) + coalesce(sum(revision), 0) FROM nights").fetchone()
-        settings, announcement = reception.settings(), league.open_announcement()
-        deadline = deadline_of(league, invite.name, settings)
-        version = entry.current if entry and not entry.withdrawn else None
-        reopening = settings.timetable if deadline.has_passed and settings.close_before else None
-        account = Account(
-            name=invite.name,
-            digest=version.digest if version else None,
-            withdrawn=bool(entry and entry.withdrawn),
-            entries_close=closing_time(deadline),
-            entries_open=not deadline.has_passed,
-            max_upload=reception.max_upload,
-            uploads=uploads_of(invite),
-            announced=announcement.plan.night if announcement else None,
-            refusal=imports.refusal,
-            id=entrant.id if entrant else None,
-            entered=version.submitted if version else None,
-            entered_by=_WAYS_IN.get(version.source, "organiser") if version else None,
-            import_unchecked=imports.unchecked,
-            extended=deadline.is_extended,
-            entries_reopen=reopening.after(datetime.now(UTC)) if reopening else None,
-            next_night=next_night(league, settings),
-            announced_for=announcement.beacon.time if announcement else None,
-            announced_digest=_digest_in(league, announcement.plan, invite.name) if announcement else None,
-            night_running=league.locks.night_is_running(),
-            revision=revision,
-        )
-        return json_response(account)
+        return json_response(_account(league, reception, invite.name))
 
     @router.get("/receipt")
     def receipt(invite: Annotated[Invite, Depends(holder)]) -> Response:
@@ -121,23 +82,6 @@ def entrant_routes(league: League, reception: Reception) -> APIRouter:
     def get_feedback(invite: Annotated[Invite, Depends(holder)]) -> Response:
         return json_response(_own_feedback(league, invite.name))
 
-    @router.post("/uploads")
-    async def post_upload(
-        request: Request, invite: Annotated[Invite, Depends(holder)], purpose: Purpose, filename: str = "bot"
-    ) -> Response:
-        upload = await reception.take_in(request, invite, purpose, filename)
-        return await run_in_threadpool(get_upload, upload.id, invite, 202)
-
-    def get_upload(upload_id: str, invite: Invite, status: int) -> Response:
-        for upload in uploads_of(invite):
-            if upload.id == upload_id:
-                return json_response(upload, status)
-        raise HTTPException(404, "You have no such upload. Only your latest reports are kept.")
-
-    @router.get("/uploads/{upload_id}")
-    def upload(upload_id: str, invite: Annotated[Invite, Depends(holder)]) -> Response:
-        return get_upload(upload_id, invite, 200)
-
     @router.get("/logs")
     def logs(invite: Annotated[Invite, Depends(holder)]) -> Response:
         return json_response({"format": FORMAT, "logs": list_logs(league, invite.name)})
@@ -149,6 +93,43 @@ def entrant_routes(league: League, reception: Reception) -> APIRouter:
         raise HTTPException(404, "Your bot has no output from that game, or it is not published yet.")
 
     return router
+
+
+def _account(league: League, reception: Reception, name: str) -> Account:
+    """A whole class asks for this during a night, so it reads no game and no receipt."""
+    with league.entrants.reading() as registry:
+        entrant, entry = registry.find(name), registry.entry(name)
+        imports = person.imports if entrant and (person := registry.person(entrant.id)) else Imports()
+    with league.database() as db:
+        (revision,) = db.execute("SELECT count(*) + coalesce(sum(revision), 0) FROM nights").fetchone()
+    settings, announcement, coming = reception.settings(), None, None
+    with suppress(InputError):  # a damaged announcement must not keep anyone from uploading
+        announcement, coming = league.open_announcement(), next_night(league, settings)
+    deadline = deadline_of(league, name, settings)
+    version = entry.current if entry and not entry.withdrawn else None
+    reopening = settings.timetable if deadline.has_passed and settings.close_before else None
+    return Account(
+        name=name,
+        digest=version.digest if version else None,
+        withdrawn=bool(entry and entry.withdrawn),
+        entries_close=closing_time(deadline),
+        entries_open=not deadline.has_passed,
+        max_upload=reception.max_upload,
+        uploads=reception.uploads_of(name),
+        announced=folder.name if (folder := league.announced_folder()) else None,
+        refusal=imports.refusal,
+        id=entrant.id if entrant else None,
+        entered=version.submitted if version else None,
+        entered_by=_WAYS_IN.get(version.source, "organiser") if version else None,
+        import_unchecked=imports.unchecked,
+        extended=deadline.is_extended,
+        entries_reopen=reopening.after(datetime.now(UTC)) if reopening else None,
+        next_night=coming,
+        announced_for=announcement.beacon.time if announcement else None,
+        announced_digest=_digest_in(league, announcement.plan, name) if announcement else None,
+        night_running=league.locks.night_is_running(),
+        revision=revision,
+    )
 
 
 def _digest_in(league: League, plan: Plan, name: str) -> str | None:
