@@ -72,8 +72,8 @@ async function showImport() {
   const version = [task?.id, people.length]; // an erasure takes the report away
   if (JSON.stringify(version) === byId("imported").shown) return;
   const { report } = task ? await ask(`tasks/${task.id}/report`).catch((error) => (error.status === 404 ? {} : Promise.reject(error))) : {};
-  const row = ({ name, outcome, late, why }) =>
-    element("li", "", element("div", "", element("b", "", isolated(name)), " ", badge(OUTCOME_TONES[outcome] ?? "", outcome), ...(late ? [" ", badge("odd", "late")] : []), element("p", "facts said", why)));
+  const row = ({ name, bot, outcome, late, why }) =>
+    element("li", "", element("div", "", element("b", "", isolated(name)), " ", element("small", "", isolated(bot ?? "")), " ", badge(OUTCOME_TONES[outcome] ?? "", outcome), ...(late ? [" ", badge("odd", "late")] : []), element("p", "facts said", why)));
   draw(byId("imported"), version, () => {
     if (!report) return [];
     const lines = report.people.toSorted((a, b) => (b.outcome in OUTCOME_TONES) - (a.outcome in OUTCOME_TONES));

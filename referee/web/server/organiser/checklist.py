@@ -79,7 +79,8 @@ def _term(league: League, nights: Sequence[NightSummary]) -> Iterator[Step]:
         "Get the bots in",
         "people",
         0 < entered == len(people) and "Everyone has entered a bot.",
-        f"{entered:,} of {len(people):,} have entered. Hand out the invitations, or import a download.",
+        f"{entered:,} of {len(people):,} have entered. " * bool(people)
+        + "Hand out the invitations, or import a download.",
     )
     yield step(
         "Play a night", "nights", played and f"{counted(played, 'night')} played.", "It needs two bots."
