@@ -43,7 +43,7 @@ class Desk:
 
     def open(self, name):
         self.go_to("People")
-        self.press(f"Open: {name}")
+        self.page.get_by_role("button", name=f"Open: {name}").click()
 
 
 def rows_of(file):
@@ -80,7 +80,6 @@ def test_a_term_goes_from_an_empty_league_to_a_gradebook_file(page, download, tm
             "x_1044_3_b.py": bot(),
         }
         import_(desk, saved(tmp_path, "work.zip", work), "3 submissions: 2 entered, 1 refused")
-        page.get_by_text("The last import").click()
         desk.sees("#imported", 'It imports "nothing", which is not installed')
         assert_fits(page, "term-imported")
 
@@ -223,7 +222,6 @@ def give_more_time_and_examine_again(desk, tmp_path):
     )
     desk.go_to("Nights")
     desk.page.get_by_text("Examine only some").click()
-    desk.page.get_by_label("=Poe, Pat").first.wait_for(state="attached")
     desk.page.get_by_role("checkbox", name="=Poe, Pat").check()
     desk.press("Start an exam")
     desk.confirm("Start", "Start an exam for 1 entrant?")

@@ -78,6 +78,6 @@ async function showImport() {
     if (!report) return [];
     const lines = report.people.toSorted((a, b) => (b.outcome in OUTCOME_TONES) - (a.outcome in OUTCOME_TONES));
     const parts = [...report.remarks.map(paragraph), element("ul", "rows", ...lines.map(row))];
-    return [element("details", "", element("summary", "", `The last import. ${task.words}`), ...parts)];
+    return [Object.assign(element("details", "", element("summary", "", `The last import. ${task.words}`), ...parts), { open: watched.has(task.id) })];
   });
 }

@@ -3,6 +3,7 @@
 const MOST_PEOPLE_SHOWN = 200;
 
 let people = [];
+let revisionOfPeople = null;
 let personInHand = null; // a bot's name
 const newTokens = new Map(); // by bot: the league keeps none that `invite` makes, so only this tab can show it
 
@@ -11,7 +12,9 @@ const tokenOf = ({ bot, token, invited }) => token ?? (invited ? newTokens.get(b
 const change = (what, body) => ask(`people/${what}`, { bot: personInHand, ...body });
 
 async function lookAtPeople() {
-  ({ people } = await ask("people"));
+  const { revision } = overview;
+  if (revision !== revisionOfPeople) ({ people } = await ask("people"));
+  revisionOfPeople = revision;
 }
 
 function stateOf({ digest, withdrawn, invited, refusal, extension }) {
@@ -25,7 +28,7 @@ function stateOf({ digest, withdrawn, invited, refusal, extension }) {
 function personRow(person) {
   const { bot, name } = person;
   const facts = element("p", "facts", ...(name ? [isolated(bot)] : []), ...stateOf(person));
-  return element("li", "", element("div", "", element("b", "", isolated(name ?? bot)), facts), element("div", "actions", button("Open", name ?? bot, () => openPerson(bot))));
+  return element("li", "", element("div", "", element("b", "", isolated(name ?? bot)), facts), element("div", "actions", button("Open", name ? `${name} (${bot})` : bot, () => openPerson(bot))));
 }
 
 function showPeople() {
@@ -110,7 +113,7 @@ onSubmit("inviting", async (form) => {
   const { name, token } = await ask("people/invite", { bot: form.elements.called.value });
   newTokens.set(name, token);
   form.reset();
-  await lookAtPeople();
+  await lookAtStatus().then(lookAtPeople);
   openPerson(name);
 });
 // The last cell of each line is the token. Only the browser knows under which address the league is served.

@@ -64,6 +64,7 @@ function signOut(reason = "") {
 
 function followAddress() {
   token = takeTokenFromLink() ?? token ?? sessionStorage.getItem("organiser-token");
+  watched.clear();
   if (byId("sign-in").hidden) showPart(partInHand());
   look();
 }

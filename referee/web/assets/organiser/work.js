@@ -4,7 +4,7 @@ const STEP_STATES = { done: "passed", "to do": "open", trouble: "failed" };
 const STAGE_TONES = { waiting: "odd", running: "live", done: "", failed: "bad", stopped: "odd" };
 
 let overview = null;
-const watched = new Set(); // tasks that this tab has seen under way, and so shows to their end
+const watched = new Set(); // tasks that were seen under way in this part of the page, and so stay when they end
 
 const isUnderWay = ({ stage }) => stage === "waiting" || stage === "running";
 const nightLink = (id, text = id) => link(`nights/${id}/index.html`, text);
@@ -29,7 +29,7 @@ function taskCard(task) {
     element("p", "", element("b", "", isolated(titleOf(task))), " ", badge(STAGE_TONES[stage], stage), element("small", "", ` ${moment(asked)}`)),
     ...(stage === "running" ? [bar(...(progress ?? []))] : []),
     element("p", "said", is_to_stop && isUnderWay(task) ? "It stops after the present game or bot." : words, ...(night ? [" ", nightLink(night, "See the results.")] : [])),
-    ...(task.order.kind === "import" && stage === "done" ? [paragraph(link("#people", "See the report."))] : []),
+    ...(task.order.kind === "import" && stage === "done" ? [element("p", "facts", "The last import's report is under People.")] : []),
     ...(isUnderWay(task) && !is_to_stop ? [button("Stop", titleOf(task), stop)] : []),
   );
 }
@@ -49,7 +49,7 @@ async function lookAtStatus() {
   overview = await ask("status");
   const { tasks, nights, night_running } = overview;
   for (const task of tasks.filter(isUnderWay)) watched.add(task.id);
-  const shown = tasks.filter((task, index) => isUnderWay(task) || (index === 0 && (watched.has(task.id) || task.stage === "failed")));
+  const shown = tasks.filter((task, index) => isUnderWay(task) || (index === 0 && (watched.has(task.id) || (task.stage === "failed" && partInHand() === "todo"))));
   const isOurs = shown.some(({ order, stage }) => stage === "running" && ["play", "resume"].includes(order.kind));
   const others = nights.filter((night) => night.status === "unfinished" && night_running && !isOurs);
   byId("work").hidden = !shown.length && !others.length;
@@ -109,7 +109,7 @@ function roughly(microseconds) {
   return minutes < 1 ? "less than a minute" : `about ${minutes < 120 ? counted(minutes, "minute") : counted(Math.round(minutes / 60), "hour")}`;
 }
 
-async function play(what, wanted) {
+async function start(what, wanted, form) {
   const play = { kind: "play", ...wanted };
   const sentences = [];
   if (overview.announced) {
@@ -120,11 +120,13 @@ async function play(what, wanted) {
     if (waiting_uploads) sentences.push(`Before that, ${counted(waiting_uploads, "upload")} will be checked.`);
   }
   sentences.push("Its results are signed and public, for good. You may close this page meanwhile.");
-  if (await confirmed(`Start ${what}?`, sentences, "Start")) await order(ask("tasks", play));
+  if (!(await confirmed(`Start ${what}?`, sentences, "Start"))) return;
+  await order(ask("tasks", play));
+  form.reset();
 }
 
-onSubmit("play", ({ elements }) => play("a night", { practice: elements.practice.checked, skip_stuck_uploads: elements.skip.checked }));
+onSubmit("play", (form) => start("a night", { practice: form.elements.practice.checked, skip_stuck_uploads: form.elements.skip.checked }, form));
 onSubmit("exam", (form) => {
   const only = new FormData(form).getAll("only");
-  return play(`an exam for ${only.length ? counted(only.length, "entrant") : "everyone"}`, { exam: true, only, skip_stuck_uploads: byId("play").elements.skip.checked });
+  return start(`an exam for ${only.length ? counted(only.length, "entrant") : "everyone"}`, { exam: true, only, skip_stuck_uploads: byId("play").elements.skip.checked }, form);
 });

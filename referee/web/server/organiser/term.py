@@ -53,7 +53,10 @@ def routes(
     def status() -> Response:
         nights, announced = list_nights(league), league.announced_folder()
         coming = next_night(league, reception.settings())
+        with league.entrants.reading() as registry:
+            revision = registry.progress().revision
         return answer_with(
+            revision=revision,  # of the people
             checklist=checklist(league, nights, backup),
             tasks=tasks.all()[::-1],
             nights=nights[::-1],
