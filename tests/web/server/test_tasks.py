@@ -3,13 +3,13 @@
 import shutil
 
 import pytest
-from tests.league.relay import running_relay
 
 from referee.api import Action, League, Ruling, erase, list_entries, make_ruling, play_night, restore, submit
 from referee.league.nights.play import resume_night
 from referee.league.results.queries import list_nights
 from tests.classroom.course import bot, saved, zipped
 from tests.command import refusal_of
+from tests.league.relay import running_relay
 from tests.league.staging import assert_verifies, make_league, stop_after
 from tests.processes import wait_until
 from tests.web.serving import served
