@@ -169,7 +169,7 @@ class TryService:
         if stored.crashes >= MOST_CRASHES:
             raise HostError(f"The server died in {stored.crashes} runs of it.")
         if not self._has_tried_sandbox:
-            trial = partial(require_protection, self._venue.isolation, self.tries.store_folder)
+            trial = partial(require_protection, self._venue.isolation, self._league.passing_folder)
             self._table.run(trial, look)
             self._has_tried_sandbox = True
         return self._table.run(partial(_play, self._league.folder, self._venue, stored.upload), look)

@@ -35,11 +35,13 @@ for line in sys.stdin:
 
 
 PLAIN = bot()
-TALKER = bot('print("out", move); print("err", move, file=sys.stderr)', 'print("hello", file=sys.stderr)')
+TALKER = bot(
+    'os.write(1, b"out %d\\n" % move); os.write(2, b"err %d\\n" % move)', 'print("hello", file=sys.stderr)'
+)
 STALLS_IN_GAME_2 = bot("time.sleep(25 * (game == 2))")
 
 
-def limits(**values):
+def patched(**values):
     lines = (f"tries.{name} = {value}" for name, value in values.items())
     return "; ".join(["from referee.league.entrants import tries", *lines])
 
@@ -278,11 +280,7 @@ def test_a_fault_of_the_host_is_told_to_the_organiser_alone(league):
 
 def test_no_try_is_played_on_a_host_whose_sandbox_fails_its_trial(league):
     token = invite(league, "ada")
-    failing = "lambda *_: (_ for _ in ()).throw(OSError('no sandbox'))"
-    prelude = limits(
-        partial=f"lambda f, *a, p=tries.partial: p(f, *a) if f is tries._play else ({failing})()"
-    )
-    with served(league, prelude=prelude.replace("OSError", "tries.HostError")) as server:
+    with served(league, prelude=patched(require_protection="divmod")) as server:  # which raises
         assert [(each := tried(server, token))["outcome"], each["games"]] == ["unchecked", []]
 
 
@@ -333,7 +331,8 @@ def test_a_try_gives_way_to_a_night_leaves_no_process_and_keeps_its_games(tmp_pa
     assert (after["outcome"], after["games"], len(before["games"])) == (None, before["games"], 1)
 
 
-def test_a_try_gives_way_to_an_entry_even_in_its_build(league, tmp_path):
+@pytest.mark.parametrize("is_guarded", [True, False])
+def test_a_try_gives_way_to_an_entry_even_in_its_build(league, tmp_path, is_guarded):
     with zipfile.ZipFile(archive := tmp_path / "bot.zip", "w") as files:
         files.writestr("bot.toml", 'build = ["sleep", "100"]\nrun = ["./bot"]\n')
     ada, bob = invite(league, "ada"), invite(league, "bob")
@@ -342,11 +341,11 @@ def test_a_try_gives_way_to_an_entry_even_in_its_build(league, tmp_path):
         commands = {pid: _command_of(pid) for pid in descendants(server.process.pid)}
         return [pid for pid, command in commands.items() if command.endswith(b"sleep\x00100\x00")]
 
-    with served(league) as server:
+    with served(league, prelude="" if is_guarded else patched(_LOOKS_TO_GIVE_WAY=10**6)) as server:
         upload = send(server, ada, archive.read_bytes(), filename="bot.zip")
         (first,) = wait_until(builds, 30)
         assert server.verdict(bob, server.upload(bob, PLAIN))["outcome"] == "entered"
-        assert (is_alive(first), server.news(ada, upload)["outcome"]) == (False, None)
+        assert (is_alive(first), server.news(ada, upload)["outcome"]) == (not is_guarded, None)
         wait_until(builds)
 
 
@@ -360,7 +359,7 @@ def _command_of(pid):
 
 def test_a_slow_try_is_stopped_only_once_another_waits(league):
     ada, bob = invite(league, "ada"), invite(league, "bob")
-    with served(league, prelude=limits(SECONDS_WHILE_OTHERS_WAIT=0)) as server:
+    with served(league, prelude=patched(SECONDS_WHILE_OTHERS_WAIT=0)) as server:
         slow = stalled(server, ada)
         assert tried(server, bob)["outcome"] == "played"
         stopped = server.news(ada, slow)
@@ -370,7 +369,7 @@ def test_a_slow_try_is_stopped_only_once_another_waits(league):
 
 def test_a_slow_try_is_stopped_for_its_senders_next(league):
     token = invite(league, "ada")
-    with served(league, prelude=limits(_SECONDS_OF_A_SLOW_TRY=0)) as server:
+    with served(league, prelude=patched(_SECONDS_OF_A_SLOW_TRY=0)) as server:
         slow = stalled(server, token)
         assert tried(server, token)["outcome"] == "played"
         assert server.news(token, slow)["problem"] == "A later try of yours took its place."
