@@ -16,12 +16,19 @@ class CodeEditor {
     field.addEventListener("blur", () => (this.takesTab = false));
   }
 
-  show(text) {
+  // The first line that `landmark` matches comes to the top.
+  show(text, landmark = /^/) {
     this.step = /^\t/m.test(text) ? "\t" : /^ {2}\S/m.test(text) ? "  " : "    ";
     this.field.value = text;
-    this.field.setSelectionRange(0, 0);
     this.number();
-    this.field.closest(".code").scrollTop = 0;
+    const index = Math.max(0, text.split("\n").findIndex((line) => landmark.test(line)));
+    this.putCaretOn(index + 1);
+    this.field.closest(".code").scrollTop = this.lines.children[index].offsetTop - this.lines.firstChild.offsetTop;
+  }
+
+  putCaretOn(line) {
+    const start = this.field.value.split("\n", line - 1).reduce((sum, text) => sum + text.length + 1, 0);
+    this.field.setSelectionRange(start, start);
   }
 
   number() {
@@ -38,9 +45,8 @@ class CodeEditor {
   goTo(line) {
     const row = this.lines.children[line - 1];
     if (!row) return;
-    const start = this.field.value.split("\n", line - 1).reduce((sum, text) => sum + text.length + 1, 0);
     this.field.focus({ preventScroll: true });
-    this.field.setSelectionRange(start, start);
+    this.putCaretOn(line);
     this.number();
     row.classList.add("marked");
     row.scrollIntoView({ block: "center" });

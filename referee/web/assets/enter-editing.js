@@ -47,7 +47,7 @@ function showDraft(draft) {
 
 function showFile(path) {
   byId("path").value = session.path = path;
-  editor.show(session.draft.files[path]);
+  editor.show(session.draft.files[path], path === session.draft.main ? /\bchoose\(/i : undefined);
 }
 
 function showDraftState() {

@@ -65,7 +65,7 @@ function seriesPanel(games, isOpen) {
 }
 
 async function revealLog(game) {
-  const row = [...byId("games").querySelectorAll("li")].find((each) => each.dataset.page === game.page);
+  const row = [...byId("series").querySelectorAll("li")].find((each) => each.dataset.page === game.page);
   row.closest("details").open = true;
   if (game.logs.length && !row.querySelector("pre")) await toggleLog(row, game);
   row.querySelector("pre, a").focus({ preventScroll: true });
@@ -95,8 +95,8 @@ async function showGames() {
   const bySeries = new Map(games.map(({ series }) => [series, []]));
   for (const game of games) bySeries.get(game.series).push(game);
   // A series that has not changed keeps its panel, and so any log that is being read.
-  const before = new Map([...byId("games").children].map((panel) => [panel.dataset.series, panel]));
-  draw("games", games, () =>
+  const before = new Map([...byId("series").children].map((panel) => [panel.dataset.series, panel]));
+  draw("series", games, () =>
     [...bySeries].map(([series, own]) => {
       const [old, facts] = [before.get(series), JSON.stringify(own)];
       return old?.facts === facts ? old : Object.assign(seriesPanel(own, old?.open ?? bySeries.size === 1), { facts });

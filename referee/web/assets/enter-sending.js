@@ -74,7 +74,7 @@ async function send(file, purpose) {
     if (!request.status && file === byId("file").files[0]) byId("file").value = ""; // it may have changed on the way
   } else if (opponent) {
     followTry(request.response);
-    bringIntoView(byId("try"));
+    keepInView(byId("try"));
   } else {
     session.account.uploads = [request.response, ...session.account.uploads.filter(({ id }) => id !== request.response.id)];
     showReports();
@@ -106,7 +106,11 @@ function sendDraft(purpose) {
 }
 
 on("try-draft", "click", () => sendDraft("try"));
-on("enter-draft", "click", () => sendDraft("submit"));
+on("enter-draft", "click", () => {
+  // In another browser the editor has the starter, and not what was entered.
+  const isSlip = session.account.digest && !session.draft.isEdited;
+  if (!isSlip || confirm("This is the unchanged starter. Enter it in the place of your bot?")) return sendDraft("submit");
+});
 on("send", "submit", (event) => sendChosen(event.submitter.value));
 on("file", "change", () => {
   const purpose = session.purposeOnceChosen;
@@ -118,7 +122,9 @@ byId("editor").addEventListener("keydown", (event) => {
   event.preventDefault();
   if (!event.repeat) byId("try-draft").click();
 });
-for (const kind of ["input", "wheel", "touchmove"]) addEventListener(kind, () => session && (session.isWatching = false), { passive: true });
+for (const kind of ["keydown", "pointerdown", "wheel"]) {
+  addEventListener(kind, () => session && (session.isWatching = false), { capture: true, passive: true });
+}
 // A small file is up before the second click of a double click.
 for (const id of ["send", "sending-draft"]) {
   const ignoreSecondClick = (event) => {

@@ -19,16 +19,16 @@ async function listTries() {
   else showEarlierTries();
 }
 
-function scoreOf({ games, opponent }) {
-  return [`Against `, element("bdi", "", opponent), games.length ? `: ${tally(games)}.` : "."];
+function scoreOf({ games, opponent, outcome }) {
+  return ["Against ", element("bdi", "", opponent), games.length ? `: ${tally(games)}` : outcome ? `: ${outcome === "refused" ? outcome : "not played"}` : ""];
 }
 
 function whereTryStands(upload) {
-  const { stage, ahead, night_running, delay, games, problem } = upload;
-  if (stage === "done") return problem?.split("\n")[0] ?? "A try counts for nothing, and only you can see it.";
+  const { stage, ahead, night_running, delay, games, problem, silence } = upload;
+  if (silence) return silence;
+  if (stage === "done") return problem?.split("\n")[0] ?? "A try counts for nothing.";
   if (stage !== "waiting") return games.length ? "More games are being played." : "Your bot is being built and started.";
-  if (night_running) return "A night is being played. Your try waits for its end.";
-  return delay ?? (ahead ? `Place ${ahead + 1} in the queue: ${ahead} before yours.` : "Your try is next in the queue.");
+  return `Place ${ahead + 1} in the queue. ${night_running ? "A night is being played, and tries wait for its end." : (delay ?? "")}`;
 }
 
 function showEarlierTries() {
@@ -37,7 +37,7 @@ function showEarlierTries() {
     followTry(upload);
     bringIntoView(byId("try"));
   };
-  const row = (upload) => button(() => reveal(upload), element("span", "", ...scoreOf(upload), upload.problem ? ` ${upload.outcome}` : ""), " ", element("span", "facts", when(upload.received)));
+  const row = (upload) => button(() => reveal(upload), element("span", "", ...scoreOf(upload)), " ", element("span", "facts", when(upload.received)));
   draw("tries", others, () => others.map(row));
   byId("earlier-tries").hidden = !others.length;
 }
@@ -62,7 +62,7 @@ async function showForfeit(upload, game) {
 function showTry(upload) {
   session.shownTry = upload;
   byId("try").hidden = false;
-  draw("score", [upload.id, upload.games.length], () => scoreOf(upload));
+  draw("score", [upload.id, upload.games.length, upload.outcome], () => scoreOf(upload));
   tell("try-state", whereTryStands(upload));
   byId("try-state").className = upload.problem ? "trouble" : "facts";
   byId("trying").hidden = upload.stage === "done";
@@ -90,12 +90,12 @@ async function followTry(upload) {
   showEarlierTries();
   showReports();
   while (upload.stage !== "done") {
-    await new Promise((resolve) => setTimeout(resolve, upload.night_running ? 5000 : upload.ahead > 1 ? 1000 : 250));
+    await new Promise((resolve) => setTimeout(resolve, upload.night_running ? 5000 : upload.ahead > 1 || upload.silence ? 1000 : 250));
     if (session?.following !== turn) return;
     const news = await ask(`uploads/${upload.id}`).catch((error) =>
       error.status === 404
-        ? { ...upload, stage: "done", problem: "The league no longer has this try. Press Try again." }
-        : { ...upload, stage: "waiting", night_running: false, ahead: 2, delay: error.message },
+        ? { ...upload, silence: null, stage: "done", problem: "The league no longer has this try. Press Try again." }
+        : { ...upload, silence: error.message },
     );
     if (session?.following !== turn) return;
     const isNews = news.problem || (news.games.length && !upload.games.length);

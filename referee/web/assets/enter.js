@@ -12,6 +12,7 @@ function signOut(reason = "") {
   for (const part of document.querySelectorAll("[data-own]")) part.replaceChildren();
   for (const part of document.querySelectorAll("[data-at-first=hidden]")) part.hidden = true;
   editor.show("");
+  byId("allow").checked = false;
   showDisputes(byId("disputes"), []);
   for (const id of ["sign-in", "send"]) byId(id).reset();
   tell("heading", SIGNED_OUT);
@@ -22,6 +23,7 @@ function signOut(reason = "") {
 
 async function signIn(token) {
   if (session) signOut();
+  sessionStorage.setItem("token", token);
   session = { token, drawn: {}, night: null };
   await look();
 }
@@ -81,7 +83,6 @@ async function look() {
   try {
     const account = await ask("me");
     if (turn !== own.turn) return;
-    sessionStorage.setItem("token", own.token);
     showAccount(account);
     await showTheRest(account);
     if (own.isOffline) tell("trouble", "");
@@ -100,7 +101,7 @@ async function look() {
 // Also after Back, which may bring back the page of someone who has signed out since.
 function resume() {
   const token = takeTokenFromLink() ?? sessionStorage.getItem("token");
-  if (!token) return session?.account && signOut();
+  if (!token) return session && signOut();
   if (token !== session?.token) return signIn(token);
   session.listedAt = 0;
   return look();

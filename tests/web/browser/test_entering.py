@@ -29,7 +29,7 @@ def test_the_entrants_page_stays_true_and_sends_each_file_once(page, tmp_path):
         page.keyboard.press("Enter")
         expect(page.locator("#standing")).to_contain_text("withdrawn")
 
-        page.get_by_label("Your bot").set_input_files(bot)
+        page.get_by_label("Your bot as a file").set_input_files(bot)
         # With a delay, Playwright gives Firefox two single clicks.
         enter.dblclick(delay=0 if page.context.browser.browser_type.name == "firefox" else 100)
         expect(page.locator("details[open]")).to_contain_text("refused")
@@ -71,7 +71,7 @@ def test_the_page_says_what_was_built_and_what_is_started(page, tmp_path):
         page.goto(f"{server.url}enter.html")
         page.get_by_label("Token").fill(invite(league, "ada"))
         page.keyboard.press("Enter")
-        page.get_by_label("Your bot").set_input_files(zip_of(tmp_path / "mine.zip", files))
+        page.get_by_label("Your bot as a file").set_input_files(zip_of(tmp_path / "mine.zip", files))
         page.get_by_role("button", name="Check and enter").click()
         report = page.locator("details[open]")
         expect(report).to_contain_text("Its source was built, by: cp bot.py '<b>.py'", timeout=120_000)
