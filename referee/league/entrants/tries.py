@@ -36,7 +36,6 @@ from referee.records.transcript import offence, summary
 from referee.runner.tables import TableProcess, TableSetup
 from referee.runner.trying import Contender, Watched, watched_games
 from referee.runner.venue import Venue, require_meterable
-from referee.sandbox.doctor import require_protection
 from referee.scoring.series import Reason
 
 MOST_SECONDS, SECONDS_WHILE_OTHERS_WAIT = 600, 60
@@ -99,7 +98,8 @@ class TryService:
         self.tries, self.has_news = Tries(league), threading.Event()
         self._league, self._venue, self._stopping = league, venue, stopping
         self._table = TableProcess(TableSetup("the tries' table", league.store, venue.isolation, None, None))
-        self._has_tried_sandbox = False
+        self._is_expected = self._is_ready = False
+        self._looks = 0  # in a row, at which the machine was needed
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -112,16 +112,29 @@ class TryService:
                 self.has_news.set()
                 thread.join(1)
 
+    def expect(self) -> None:
+        """Somebody may soon press Try, and should not have to wait for the trial of the sandbox."""
+        if not self._is_ready:
+            self._is_expected = True
+            self.has_news.set()
+
     def _run(self) -> None:
         trouble = ""
         while not self._stopping.is_set():
             self.has_news.clear()
             try:
                 self.tries.drop_expired()
-                if waiting := self.tries.queue():
-                    self._take_turn(waiting[0])
-                else:
+                if not ((waiting := self.tries.queue()) or self._is_expected):
                     self.has_news.wait(_SECONDS_BETWEEN_SWEEPS)
+                    continue
+                with self._league.locks.spare_time() as is_spare:
+                    if not is_spare:
+                        raise _GivesWayError
+                    self._is_expected, self._looks = False, 0
+                    if waiting:
+                        self._take_turn(waiting[0])
+                    else:
+                        self._get_ready()
             except Exception as error:
                 if not isinstance(error, _GivesWayError) and trouble != (trouble := str(error)):
                     _log.error("Cannot play tries for now: %s", error)
@@ -129,34 +142,24 @@ class TryService:
 
     def _take_turn(self, stored: StoredUpload) -> None:
         tries, upload, began = self.tries, stored.upload, time.monotonic()
-        with self._league.locks.spare_time() as is_spare:
-            if not is_spare:
-                raise _GivesWayError
-            with tries.checking(stored):
-                try:
-                    cause = self._play_aside(stored, began)
-                except _GivesWayError:
-                    if present := tries.find(upload.id):
-                        is_slow = time.monotonic() - began > _SECONDS_OF_A_SLOW_TRY
-                        place = new_id() if is_slow else stored.place
-                        tries.put_back(
-                            delayed(replace(present, crashes=stored.crashes, place=place), _GAVE_WAY)
-                        )
-                    raise
-                except RefereeError as error:
-                    cause = _end(self._league, tries, upload, error)
-            tries.clear_store()
+        with tries.checking(stored):
+            try:
+                cause = self._play_aside(stored, began)
+            except _GivesWayError:
+                if present := tries.find(upload.id):
+                    is_slow = time.monotonic() - began > _SECONDS_OF_A_SLOW_TRY
+                    place = new_id() if is_slow else stored.place
+                    tries.put_back(delayed(replace(present, crashes=stored.crashes, place=place), _GAVE_WAY))
+                raise
+            except RefereeError as error:
+                cause = _end(self._league, tries, upload, error)
+        tries.clear_store()
         if cause:
             _log.error("A try of %s could not be played. %s", upload.name, cause)
 
     def _play_aside(self, stored: StoredUpload, began: float) -> str | None:
-        looks = 0
-
         def look() -> None:
-            nonlocal looks
-            looks = looks + 1 if self._league.locks.is_needed() else 0
-            if looks >= _LOOKS_TO_GIVE_WAY or self._stopping.is_set():
-                raise _GivesWayError
+            self._give_way_if_needed()
             seconds = time.monotonic() - began
             if seconds > _SECONDS_OF_A_SLOW_TRY and (reason := self.tries.why_superseded(stored.upload)):
                 raise SupersededError(reason)
@@ -168,11 +171,18 @@ class TryService:
 
         if stored.crashes >= MOST_CRASHES:
             raise HostError(f"The server died in {stored.crashes} runs of it.")
-        if not self._has_tried_sandbox:
-            trial = partial(require_protection, self._venue.isolation, self._league.passing_folder)
-            self._table.run(trial, look)
-            self._has_tried_sandbox = True
+        self._get_ready()
         return self._table.run(partial(_play, self._league.folder, self._venue, stored.upload), look)
+
+    def _get_ready(self) -> None:
+        if not self._is_ready:
+            self._table.run(partial(_try_sandbox, self._league.folder, self._venue), self._give_way_if_needed)
+            self._is_ready = True
+
+    def _give_way_if_needed(self) -> None:
+        self._looks = self._looks + 1 if self._league.locks.is_needed() else 0
+        if self._looks >= _LOOKS_TO_GIVE_WAY or self._stopping.is_set():
+            raise _GivesWayError
 
 
 def _end(league: League, tries: Tries, upload: Upload, error: Exception | None = None) -> str | None:
@@ -192,8 +202,16 @@ def _end(league: League, tries: Tries, upload: Upload, error: Exception | None =
     return cause
 
 
+# What follows runs in the tries' own process.
+
+
+def _try_sandbox(folder: Path, venue: Venue) -> None:
+    """Taking a sample in also makes the environment that bots in Python share."""
+    store = Store(Tries(League(folder)).store_folder)
+    venue.require_ready_here(store, [venue.take_in(store, sample_path("random")).entrant], folder)
+
+
 def _play(folder: Path, venue: Venue, upload: Upload) -> str | None:
-    """In the tries' own process."""
     tries = Tries(league := League(folder))
     try:
         if stored := tries.find(upload.id):

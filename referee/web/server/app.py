@@ -100,9 +100,8 @@ def serve(
         cache = PageCache(league)
         cache.warm_up()
         reception = Reception(league, inbox, max_upload, service.has_news.set)
-        tries = Reception(league, trying.tries, max_upload, trying.has_news.set, MAX_TRIES)
         config = uvicorn.Config(
-            build_app(league, cache, reception, venue, service, tries),
+            build_app(league, cache, reception, venue, service, trying),
             log_config=None,
             log_level="error",
             access_log=False,
@@ -134,12 +133,13 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def build_app(
-    league: League, cache: PageCache, reception: Reception, venue: Venue, service: Service, tries: Reception
+    league: League, cache: PageCache, reception: Reception, venue: Venue, service: Service, trying: TryService
 ) -> ASGIApp:
     # FastAPI's own pages of documentation load scripts from another host.
     app = FastAPI(openapi_url=None, docs_url=None, redoc_url=None, redirect_slashes=False)
+    tries = Reception(league, trying.tries, reception.max_upload, trying.has_news.set, MAX_TRIES)
     app.include_router(upload_routes(league, reception, tries))
-    app.include_router(try_routes(league, tries))
+    app.include_router(try_routes(league, tries, trying.expect))
     app.include_router(entrant_routes(league, reception))
     app.include_router(dispute_routes(league))
     app.include_router(organiser_routes(league, service, reception, venue))

@@ -1,5 +1,6 @@
 """The routes by which an entrant sends a bot, to enter it or to try it, and watches the games of a try."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -71,11 +72,12 @@ def upload_routes(league: League, entries: Reception, tries: Reception) -> APIRo
     return router
 
 
-def try_routes(league: League, tries: Reception) -> APIRouter:
+def try_routes(league: League, tries: Reception, on_visit: Callable[[], None]) -> APIRouter:
     router, holder = APIRouter(prefix=f"{API}/tries"), entrant_of(league)
 
     @router.get("")
     def own_tries(invite: Annotated[Invite, Depends(holder)]) -> Response:
+        on_visit()
         with league.entrants.reading() as registry:
             is_allowed = getattr(registry.find(invite.name), "id", None) in registry.takers_of_tries()
         offered = opponents_of(league, invite.name, tries.settings())

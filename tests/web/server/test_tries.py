@@ -15,6 +15,7 @@ from referee.league.entrants.entries import list_entries
 from referee.league.entrants.uploads import Inbox, Tries
 from referee.league.upkeep.erase import erase
 from referee.league.upkeep.rename import rename
+from tests.bots.wasm.modules import write_bot
 from tests.command import referee, referee_json
 from tests.league.staging import make_league
 from tests.organiser import invite, revoke
@@ -280,7 +281,7 @@ def test_a_fault_of_the_host_is_told_to_the_organiser_alone(league):
 
 def test_no_try_is_played_on_a_host_whose_sandbox_fails_its_trial(league):
     token = invite(league, "ada")
-    with served(league, prelude=patched(require_protection="divmod")) as server:  # which raises
+    with served(league, prelude=patched(_try_sandbox="divmod")) as server:  # which raises
         assert [(each := tried(server, token))["outcome"], each["games"]] == ["unchecked", []]
 
 
@@ -455,3 +456,14 @@ def test_thirty_who_try_at_once_each_get_a_place(league):
     with served(league) as server, league.locks.night(), ThreadPoolExecutor(30) as threads:
         sent = list(threads.map(lambda token: send(server, token, text), tokens))
         assert sorted(each["ahead"] for each in threads.map(server.news, tokens, sent)) == list(range(30))
+
+
+def test_under_fuel_only_webassembly_is_tried_or_offered(league, tmp_path):
+    (league.folder / "league.toml").write_text('[clock]\nmeter = "fuel"\n')
+    token, module = invite(league, "ada"), write_bot(tmp_path / "bot.wasm")
+    with served(league) as server:
+        assert send(server, token).json["error"].startswith("There is no bot to try yours against yet.")
+        assert submit(league, module, name="yardstick", house=True, check=False).problem is None
+        assert "only WebAssembly bots can play" in tried(server, token)["problem"]
+        upload = tried(server, token, module.read_bytes(), filename="bot.wasm")
+    assert (upload["problem"], upload["games"][0]["reason"]) == (None, "played-out")
