@@ -15,6 +15,7 @@ from referee.league.entrants.entries import list_entries
 from referee.league.entrants.uploads import Inbox, Tries
 from referee.league.upkeep.erase import erase
 from referee.league.upkeep.rename import rename
+from tests.bots.wasm.modules import write_bot
 from tests.command import referee, referee_json
 from tests.league.staging import make_league
 from tests.organiser import invite, revoke
@@ -35,11 +36,13 @@ for line in sys.stdin:
 
 
 PLAIN = bot()
-TALKER = bot('print("out", move); print("err", move, file=sys.stderr)', 'print("hello", file=sys.stderr)')
+TALKER = bot(
+    'os.write(1, b"out %d\\n" % move); os.write(2, b"err %d\\n" % move)', 'print("hello", file=sys.stderr)'
+)
 STALLS_IN_GAME_2 = bot("time.sleep(25 * (game == 2))")
 
 
-def limits(**values):
+def patched(**values):
     lines = (f"tries.{name} = {value}" for name, value in values.items())
     return "; ".join(["from referee.league.entrants import tries", *lines])
 
@@ -278,11 +281,7 @@ def test_a_fault_of_the_host_is_told_to_the_organiser_alone(league):
 
 def test_no_try_is_played_on_a_host_whose_sandbox_fails_its_trial(league):
     token = invite(league, "ada")
-    failing = "lambda *_: (_ for _ in ()).throw(OSError('no sandbox'))"
-    prelude = limits(
-        partial=f"lambda f, *a, p=tries.partial: p(f, *a) if f is tries._play else ({failing})()"
-    )
-    with served(league, prelude=prelude.replace("OSError", "tries.HostError")) as server:
+    with served(league, prelude=patched(_try_sandbox="divmod")) as server:  # which raises
         assert [(each := tried(server, token))["outcome"], each["games"]] == ["unchecked", []]
 
 
@@ -333,7 +332,8 @@ def test_a_try_gives_way_to_a_night_leaves_no_process_and_keeps_its_games(tmp_pa
     assert (after["outcome"], after["games"], len(before["games"])) == (None, before["games"], 1)
 
 
-def test_a_try_gives_way_to_an_entry_even_in_its_build(league, tmp_path):
+@pytest.mark.parametrize("is_guarded", [True, False])
+def test_a_try_gives_way_to_an_entry_even_in_its_build(league, tmp_path, is_guarded):
     with zipfile.ZipFile(archive := tmp_path / "bot.zip", "w") as files:
         files.writestr("bot.toml", 'build = ["sleep", "100"]\nrun = ["./bot"]\n')
     ada, bob = invite(league, "ada"), invite(league, "bob")
@@ -342,11 +342,11 @@ def test_a_try_gives_way_to_an_entry_even_in_its_build(league, tmp_path):
         commands = {pid: _command_of(pid) for pid in descendants(server.process.pid)}
         return [pid for pid, command in commands.items() if command.endswith(b"sleep\x00100\x00")]
 
-    with served(league) as server:
+    with served(league, prelude="" if is_guarded else patched(_LOOKS_TO_GIVE_WAY=10**6)) as server:
         upload = send(server, ada, archive.read_bytes(), filename="bot.zip")
         (first,) = wait_until(builds, 30)
         assert server.verdict(bob, server.upload(bob, PLAIN))["outcome"] == "entered"
-        assert (is_alive(first), server.news(ada, upload)["outcome"]) == (False, None)
+        assert (is_alive(first), server.news(ada, upload)["outcome"]) == (not is_guarded, None)
         wait_until(builds)
 
 
@@ -360,7 +360,7 @@ def _command_of(pid):
 
 def test_a_slow_try_is_stopped_only_once_another_waits(league):
     ada, bob = invite(league, "ada"), invite(league, "bob")
-    with served(league, prelude=limits(SECONDS_WHILE_OTHERS_WAIT=0)) as server:
+    with served(league, prelude=patched(SECONDS_WHILE_OTHERS_WAIT=0)) as server:
         slow = stalled(server, ada)
         assert tried(server, bob)["outcome"] == "played"
         stopped = server.news(ada, slow)
@@ -370,7 +370,7 @@ def test_a_slow_try_is_stopped_only_once_another_waits(league):
 
 def test_a_slow_try_is_stopped_for_its_senders_next(league):
     token = invite(league, "ada")
-    with served(league, prelude=limits(_SECONDS_OF_A_SLOW_TRY=0)) as server:
+    with served(league, prelude=patched(_SECONDS_OF_A_SLOW_TRY=0)) as server:
         slow = stalled(server, token)
         assert tried(server, token)["outcome"] == "played"
         assert server.news(token, slow)["problem"] == "A later try of yours took its place."
@@ -456,3 +456,14 @@ def test_thirty_who_try_at_once_each_get_a_place(league):
     with served(league) as server, league.locks.night(), ThreadPoolExecutor(30) as threads:
         sent = list(threads.map(lambda token: send(server, token, text), tokens))
         assert sorted(each["ahead"] for each in threads.map(server.news, tokens, sent)) == list(range(30))
+
+
+def test_under_fuel_only_webassembly_is_tried_or_offered(league, tmp_path):
+    (league.folder / "league.toml").write_text('[clock]\nmeter = "fuel"\n')
+    token, module = invite(league, "ada"), write_bot(tmp_path / "bot.wasm")
+    with served(league) as server:
+        assert send(server, token).json["error"].startswith("There is no bot to try yours against yet.")
+        assert submit(league, module, name="yardstick", house=True, check=False).problem is None
+        assert "only WebAssembly bots can play" in tried(server, token)["problem"]
+        upload = tried(server, token, module.read_bytes(), filename="bot.wasm")
+    assert (upload["problem"], upload["games"][0]["reason"]) == (None, "played-out")
