@@ -180,15 +180,18 @@ def enter_uploads(league: League, venue: Venue, skip_stuck: bool, on_news: OnNew
     Returns what is stuck, or raises HostError without `skip_stuck`. The caller holds the night lock.
     """
     inbox, seen = Inbox(league), set[str]()
-    due = _to_enter(inbox)
+    due, were_closed = _to_enter(inbox), False
     while True:
         for upload_id in [stored.upload.id for stored in sorted(due, key=lambda stored: stored.crashes)]:
             seen.add(upload_id)
             stored = inbox.find(upload_id)
             if stored and stored.upload.stage is not Stage.DONE and not (skip_stuck and stored.upload.delay):
                 _check(league, inbox, stored, venue, on_news)
+        if were_closed:  # what comes now has an extension, and must not keep the night waiting
+            break
         with league.locks.entries():  # the server holds it from looking at the time to accepting an upload
-            late = _to_enter(inbox) if league.settings().entries_are_closed() else []
+            were_closed = league.settings().entries_are_closed()
+            late = _to_enter(inbox) if were_closed else []
         if not (due := [stored for stored in late if stored.upload.id not in seen]):
             break
     stuck = [stored for stored in _to_enter(inbox) if stored.upload.id in seen]

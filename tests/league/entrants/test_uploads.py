@@ -155,6 +155,18 @@ def test_what_arrives_during_a_nights_checks_plays_if_entries_close(tmp_path, un
     assert outcomes(league, "boris") == [outcome]
 
 
+def test_uploads_under_an_extension_cannot_keep_a_night_waiting(tmp_path, unchecked):
+    league = make_league(tmp_path, settings='[entries]\nclose = "2001-01-01"')
+    sent = [send(league, "ada", GOOD)]
+
+    def send_another(news):
+        if "from ada" in news and len(sent) < 5:
+            sent.append(send(league, "ada", GOOD))
+
+    assert enter_uploads(league, Venue(), False, send_another) == []
+    assert (len(sent), len(waiting_uploads(league))) == (3, 1)
+
+
 def test_a_new_invitation_keeps_an_upload_and_revoking_takes_all_of_that_name(league, unchecked):
     for name in ("kept", "banned"):
         send(league, name, GOOD)
