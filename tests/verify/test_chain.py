@@ -7,6 +7,7 @@ import pytest
 
 from referee.api import InputError, verify, withdraw
 from tests.league.copying import stand_in
+from tests.league.staging import stop_after
 from tests.records.forging import OTHER_KEY, findings, only_finding, resealing_record
 from tests.records.staging import enter, league_of, play, rule
 
@@ -224,3 +225,48 @@ def test_a_receipt_is_never_called_kept_without_a_night(league, night):
         verify([next(night.glob("*/*.jsonl"))], receipts=[receipt])
     (night / "night.json").write_text("")
     assert findings(night, receipts=[receipt]) == [("cut-off", "night.json")]
+
+
+def sentences(claims):
+    return " ".join(claim.sentence for claim in claims)
+
+
+def test_an_earlier_receipt_vouches_for_the_key_and_the_version_but_not_for_the_deals(pair):
+    receipt = enter(pair, "cat")
+    _, second = play(pair, SHORT), play(pair, SHORT)
+    report = verify([second], receipts=[receipt])
+    assert "has the key of your earlier receipt, and played that version" in sentences(report.proved)
+    assert "Only a receipt for this very night shows that." in sentences(report.on_trust)
+    assert "--receipt checks that" in sentences(verify([second]).on_trust)
+
+    enter(pair, "cat", version=2)
+    third = play(pair, SHORT)
+    report = verify([third], receipts=[receipt])
+    assert (report.ok, "earlier receipt" in sentences(report.proved)) == (True, False)
+    assert report.notes[-1] == f'Night {third.name} played another version of "cat".'
+
+
+def test_a_later_receipt_is_held_against_its_own_night(pair):
+    first, _ = play(pair, SHORT), play(pair, SHORT)
+    receipt = enter(pair, "cat")
+    assert "is for the night after 002-" in verify([first], receipts=[receipt]).notes[0]
+    third = play(pair, SHORT)
+    report = verify([first], receipts=[receipt])
+    assert report.notes == [f"{receipt} is for the later night {third.name}, which kept it."]
+    assert "receipt" not in sentences(report.proved)
+
+
+def test_a_receipt_from_during_a_night_is_not_sent_for_what_was_given(pair):
+    first = play(pair, SHORT)
+    with pytest.raises(KeyboardInterrupt):
+        play(pair, on_progress=stop_after(1))
+    with pytest.raises(InputError, match=r"If its night is not over yet, check it again then\.$"):
+        verify([first], receipts=[enter(pair, "cat")])
+
+
+def test_a_late_ruling_leaves_no_gap_where_the_other_nights_are_at_hand(pair):
+    receipt = enter(pair, "cat")
+    first, _ = play(pair, SHORT), play(pair, SHORT)
+    rule(pair, "disqualify", first.name, bot="ann")
+    report = verify([first], receipts=[receipt])
+    assert (report.problems, report.notes) == ([], [])

@@ -6,6 +6,7 @@ let shownVersion = null;
 
 // Changes only what differs, so that a reader keeps their selection and their place in a wide table.
 function bringInLine(shown, latest) {
+  if (shown.nodeName === "DETAILS") latest.open = shown.open;
   if (shown.isEqualNode(latest)) return;
   const isAlike =
     shown.cloneNode(false).isEqualNode(latest.cloneNode(false)) &&

@@ -236,3 +236,32 @@ def test_a_wrong_address_gets_one_sentence(league, host):
     ):
         with pytest.raises(InputError, match=words):
             verify([url])
+
+
+def test_an_address_serves_for_a_receipt_of_any_night_also_after_a_late_ruling(league, host):
+    receipts = [enter(league, "cat")]
+    second, third = play(league, SHORT).name, play(league, SHORT).name
+    receipts.append(enter(league, "dan"))
+    play(league, SHORT)
+    rule(league, "disqualify", second, bot="ann")
+    write_site(league, host.folder)
+    for night in (second, third):
+        for receipt in receipts:
+            done = referee("verify", "--receipt", receipt, f"{host.url}nights/{night}/index.html")
+            assert done.returncode == 0
+            assert "--receipt checks" not in done.stdout
+            assert "was not given" not in done.stdout
+
+
+def test_a_page_on_a_disk_stands_for_its_night_or_its_league(league, tmp_path):
+    receipt, night = enter(league, "cat"), play(league, SHORT).name
+    site = write_site(league, tmp_path / "my сайт #1").front_page.parent
+    page, key = site / "nights" / night / "index.html", league.vault.fingerprint()
+    game = f"{site.as_uri()}/game.html?{night}/round-robin-1-1/game-1#move=3"
+    for address in (page, f"{page.as_uri()}#rulings", game):
+        report = verify([address], receipts=[receipt])
+        assert (report.ok, [(each.night, each.whole) for each in report.nights]) == (True, [(night, True)])
+    for address in ("league.html", (site / "league.html").as_uri(), next(site.glob("bots/*.html"))):
+        assert len(referee_json("verify", "--key", key, address, cwd=site)["nights"]) == 2
+    with pytest.raises(InputError, match="There is no file or folder file:///"):
+        verify([(site / "nope.html").as_uri()])

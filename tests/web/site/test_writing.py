@@ -90,7 +90,13 @@ def test_what_is_private_is_left_out_until_its_time(league, tmp_path):
     secrets = [path.read_bytes().strip() for path in league.private_folder.glob("*.secret")]
     hand = storyboard(read_replay(series / "game-2.jsonl")).steps[0].position.hands[0]
     of_the_deal = [void.seeds.deal.encode(), hand.encode()]
-    never = [PRINTED, b"a game in progress", b"PRIVATE KEY", b"referee.sdk import serve", str(tmp_path).encode()]
+    never = [
+        PRINTED,
+        b"a game in progress",
+        b"PRIVATE KEY",
+        b"referee.sdk import serve",
+        str(tmp_path).encode(),
+    ]
     assert all(secret in everything_in(league.folder) for secret in never[:-1])
 
     write_site(league, tmp_path / "out")
