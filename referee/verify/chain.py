@@ -262,11 +262,6 @@ def note_unplayed(links: Sequence[ChainLink], alone: Collection[Path], report: V
         report.notes.append(f"Night {name} was announced for {beacon.describe()}, and {state}.")
 
 
-def has_gap(links: Sequence[ChainLink]) -> bool:
-    sequences = {link.sequence for link in links}
-    return bool(links) and len(sequences) <= max(sequences) - min(sequences)
-
-
 def other_links(nights: Path, given: Sequence[ChainLink]) -> Iterator[ChainLink]:
     """Of the other nights in a league's folder. A record that cannot be read is a gap in the chain."""
     known = {link.sha256 for link in given}
@@ -280,10 +275,6 @@ def other_links(nights: Path, given: Sequence[ChainLink]) -> Iterator[ChainLink]
 
 
 # Receipts.
-
-
-def is_for_one_of(receipt: Receipt, links: Sequence[ChainLink]) -> bool:
-    return any(link.plan and link.plan.commitment == receipt.commitment for link in links)
 
 
 def check_receipt(
@@ -303,10 +294,14 @@ def check_receipt(
     if not plans:
         report.add(path, Kind.WRONG_SIGNER, f"it is signed by {signer}, who signed none of these nights")
     elif plan := next((plan for plan in plans if plan.committed and plan.commitment in promised), None):
-        _check_entry(path, receipt, plan, _latest_names(chain), report)
+        _check_entry(path, receipt, plan, latest := _latest_names(chain), report)
         if plan.commitment == receipt.commitment:  # and not one that took its place
             report.held_receipts.add((signer, plan.night))
-        _follow_version(receipt, signer, plans[plans.index(plan) + 1 :], _latest_names(chain), report)
+        for later in plans[plans.index(plan) + 1 :]:  # a bot plays on until it is replaced
+            if _as_played(receipt, later, latest) == receipt.bot:
+                report.held_versions.add((signer, later.night))
+            elif (signer, later) in report.plans:
+                report.notes.append(f"Night {later.night} did not play the version in {path}.")
     else:
         return _check_unused(path, receipt, promised, chain, report)
     return True
@@ -338,22 +333,6 @@ def _as_played(receipt: Receipt, plan: Plan, latest: Mapping[str, str]) -> Entra
     own = latest.get(receipt.bot.name, receipt.bot.name)
     played = next((one for one in plan.entrants if latest.get(one.name, one.name) == own), None)
     return played and replace(played, name=receipt.bot.name)
-
-
-def _follow_version(
-    receipt: Receipt,
-    signer: str | None,
-    later: Sequence[Plan],
-    latest: Mapping[str, str],
-    report: Verification,
-) -> None:
-    """A bot plays on until it is replaced, so a receipt also says what later nights should have played."""
-    for plan in later:
-        if (played := _as_played(receipt, plan, latest)) == receipt.bot:
-            report.held_versions.add((signer, plan.night))
-        elif (signer, plan) in report.plans:
-            what = "played another version of" if played else "had no entrant"
-            report.notes.append(f"Night {plan.night} {what} {quoted(receipt.bot.name)}.")
 
 
 def _check_unused(

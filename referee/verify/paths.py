@@ -20,9 +20,7 @@ from referee.verify.chain import (
     check_league,
     check_notices,
     check_receipt,
-    has_gap,
     is_for_another_night,
-    is_for_one_of,
     note_unplayed,
     other_links,
 )
@@ -122,10 +120,8 @@ class _Walk:
 
     def finish(self) -> Verification:
         given = list(self.links)
-        # A late ruling stands in the chain after nights that were not asked for.
-        if has_gap(given) or not all(is_for_one_of(one.record, given) for one in self._receipts.values()):
-            for nights in self.leagues:
-                self.links += list(other_links(nights, self.links))
+        for nights in self.leagues if self._receipts else ():  # later ones too: a ruling may come after them
+            self.links += list(other_links(nights, self.links))
         held = [ChainLink.of(path, sealed) for path, sealed in self._announcements.items()]  # type: ignore[arg-type]
         check_chains([*held, *self.links], self.report)
         note_unplayed(given, self._notices_alone, self.report)

@@ -17,8 +17,6 @@ from referee.records.seal import Seal
 
 _R = TypeVar("_R", bound=Record)
 
-_GIVE_A_RECEIPT = "--receipt checks that, with a receipt that was given for this very night"
-
 
 class Problem(NamedTuple):
     path: Path | str  # text if it is an address on a site
@@ -167,7 +165,8 @@ def _deals(seen: Evidence) -> Iterator[_Said]:
         if seen.receipt_is_held:
             yield _proved("The night's secret was fixed when your receipt was written, and that bot played.")
         else:
-            how = "Only a receipt for this very night shows that" if seen.has_receipts else _GIVE_A_RECEIPT
+            how = "--receipt checks that, with a receipt that was given for this very night"
+            how = "Only a receipt for this very night shows that" if seen.has_receipts else how
             yield _trusted(f"That the night's secret was fixed before entries closed. {how}.")
         yield _trusted("That the organiser, who knew the secret, did not steer the deals or tell anyone.")
 

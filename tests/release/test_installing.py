@@ -63,6 +63,8 @@ def assert_works(home):
     referee("submit", "mybot")
     referee("night", "--set", "format=swiss", "--set", "rounds=1", "--set", "points=1")
     referee("site", "site")
+    assert "The deck has 36 cards" in (home / "site/start.html").read_text()
+    assert (home / "site/starters/python.zip").exists()
     return referee
 
 

@@ -243,7 +243,7 @@ def test_an_earlier_receipt_vouches_for_the_key_and_the_version_but_not_for_the_
     third = play(pair, SHORT)
     report = verify([third], receipts=[receipt])
     assert (report.ok, "earlier receipt" in sentences(report.proved)) == (True, False)
-    assert report.notes[-1] == f'Night {third.name} played another version of "cat".'
+    assert report.notes[-1] == f"Night {third.name} did not play the version in {receipt}."
 
 
 def test_a_later_receipt_is_held_against_its_own_night(pair):
@@ -260,8 +260,10 @@ def test_a_receipt_from_during_a_night_is_not_sent_for_what_was_given(pair):
     first = play(pair, SHORT)
     with pytest.raises(KeyboardInterrupt):
         play(pair, on_progress=stop_after(1))
+    with resealing_record(receipt := enter(pair, "cat"), pair.vault.key()) as record:
+        record["written"] = "2099-01-01T00:00:00Z"  # here all else happens within a second
     with pytest.raises(InputError, match=r"If its night is not over yet, check it again then\.$"):
-        verify([first], receipts=[enter(pair, "cat")])
+        verify([first], receipts=[receipt])
 
 
 def test_a_late_ruling_leaves_no_gap_where_the_other_nights_are_at_hand(pair):

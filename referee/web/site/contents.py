@@ -46,10 +46,9 @@ class Item(NamedTuple):
 
 
 class Contents:
-    def __init__(self, view: LeagueView, *, live: bool, folder: Path | None = None) -> None:
-        """With `folder`, a page links to a replay or a zip only if that has been written there."""
+    def __init__(self, view: LeagueView, *, live: bool, holds: Callable[[str], bool] = bool) -> None:
         self.view = view
-        self._is_live, self._folder = live, folder
+        self._is_live, self._holds = live, holds  # a page links only to a replay or a zip that the site holds
 
     def __iter__(self) -> Iterator[tuple[str, Item]]:
         """Each replay and zip comes before the pages that link to it."""
@@ -61,8 +60,7 @@ class Contents:
 
     def dead_end(self, depth: int, problem: str) -> Item:
         """What an address with that many slashes shows in place of what was asked for."""
-        address = "/" * depth
-        return self._page(address, NOT_FOUND, partial(dict, problem=problem))[address]
+        return self._page("/" * depth, NOT_FOUND, partial(dict, problem=problem))["/" * depth]
 
     def find(self, address: str) -> Item | None:
         """An address is only ever looked up, and never made into a path."""
@@ -81,7 +79,7 @@ class Contents:
         fixed += [NOT_FOUND, "enter.html", "organiser.html"] if self._is_live else [NOT_FOUND]
         items = {addresses.CATALOGUE: Item(self._catalogue), **_asset_items()}
         items |= {address: _copy_of(view.league.folder / address) for address in view.notices}
-        items |= {address: Item(make) for address, make in starter_downloads(view.settings).items()}
+        items |= {address: Item(make) for address, make in starter_downloads(view.settings)}
         for name in fixed:
             items |= self._page(name, name, dict)
         for name, season in view.seasons.items():
@@ -96,9 +94,6 @@ class Contents:
             return render_page(address, template, live=self._is_live, **usual, **values())
 
         return {address: Item(make)}
-
-    def _holds(self, address: str) -> bool:
-        return self._folder is None or (self._folder / address).exists()
 
     def _catalogue(self) -> bytes:
         nights = self.view.nights.values()

@@ -1,44 +1,23 @@
-"""Sections of the manual, as one league plays them.
-
-A line that begins "With CONDITION, " is shown only where that holds, and then without those words.
-"""
+"""Sections of the manual, as one league plays them."""
 
 import re
+from collections.abc import Mapping
 
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from referee.bots.starters import shipped
-from referee.league.settings import Settings
-
-_CONDITIONAL = re.compile(r"^( *)With ([^,]+), (.*\n)", re.MULTILINE)
-_LINK = re.compile(r"\[([^\]]+)\]\([^)]+\)")
 
 
-def manual_section(settings: Settings, page: str, heading: str) -> Markup:
-    """The text from that heading to the next. A site has no other page of the manual, so links are text."""
-    text = _LINK.sub(r"\1", (shipped("docs") / "reference" / page).read_text("utf-8"))
-    section = re.split("^#+ ", text.partition(f"# {heading}\n")[2], flags=re.MULTILINE)[0]
-    holding = _conditions(settings)
+def manual_section(page: str, heading: str, holding: Mapping[str, int | None]) -> Markup:
+    """A line that begins "With CONDITION, " stays if that holds, less those words. Its N is the value."""
 
     def as_played(line: re.Match[str]) -> str:
         indent, condition, rest = line.groups()
-        number = holding.get(condition)
-        return indent + re.sub(r"\bN\b", str(number), rest[0].upper() + rest[1:]) if number else ""
+        value = holding.get(condition)
+        return indent + re.sub(r"\bN\b", str(value), rest[0].upper() + rest[1:]) if value else ""
 
-    return Markup(MarkdownIt("commonmark", {"html": False}).render(_CONDITIONAL.sub(as_played, section)))
-
-
-def _conditions(settings: Settings) -> dict[str, int | None]:
-    """In the manual's words: whether each holds, or the number that N stands for."""
-    rules = settings.conditions.rules
-    return {
-        f'`beats = "{rules.beats}"`': True,
-        f'`ending = "{rules.ending}"`': True,
-        f'`point = "{settings.point}"`': True,
-        **{f"`{key} = {getattr(rules, key)}`".lower(): True for key in ("pile_on", "teams", "transfer")},
-        "`attack_limit = N`": rules.attack_limit,
-        "`points = N`": None if settings.schedule.is_exam else settings.points,
-        "two sides": rules.sides == 2,
-        "three or more players": rules.players > 2,
-    }
+    text = (shipped("docs") / "reference" / page).read_text("utf-8").partition(f"# {heading}\n")[2]
+    text = re.sub(r"\[([^\]]+)\]\([^)]+\)", r"\1", re.split("(?m)^#+ ", text)[0])  # a site has no manual
+    text = re.sub(r"(?m)^( *)With ([^,]+), (.*\n)", as_played, text)
+    return Markup(MarkdownIt("commonmark", {"html": False}).render(text))

@@ -9,11 +9,10 @@ import math
 import os
 import platform
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,8 +40,6 @@ _MOST_FORFEITS_LISTED = 10
 _MOST_IN_CROSS_TABLE = 40
 
 _LAST_ROUNDS = {1: "Final", 2: "Semi-finals", 4: "Quarter-finals"}
-
-_PLAIN_END = re.compile("[ -\u02ff\u0370-\u0482]{5}$")  # Latin, Greek or Cyrillic
 
 _MARGIN = 4  # percent
 _MOST_TICKS = 6
@@ -72,10 +69,9 @@ def league_values(view: LeagueView) -> dict[str, object]:
         "history_plot": history_plot,
         "caveats": caveats,
         "machine": machine,
-        "head_and_tail": head_and_tail,
         "inline_script": inline_script,
-        "manual": partial(manual_section, view.settings),
-        "starters": partial(offered_starters, view.settings),
+        "manual": manual_section,
+        "starters": offered_starters,
     }
 
 
@@ -83,12 +79,6 @@ def inline_script(name: str) -> tuple[Markup, str]:
     """For a page that cannot know where the assets are: the script, and what a policy calls it."""
     script = assets()[name]
     return Markup(script), f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"
-
-
-def head_and_tail(name: str) -> tuple[str, str]:
-    """A name in two boxes, unless that would part a flag or an accent from its letter, or reorder words."""
-    is_leftward = any(unicodedata.bidirectional(each) in ("R", "AL", "AN") for each in name)
-    return (name[:-4], name[-4:]) if _PLAIN_END.search(name) and not is_leftward else (name, "")
 
 
 def night_values(night: NightView) -> dict[str, object]:

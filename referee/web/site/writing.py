@@ -74,7 +74,8 @@ def write_site(source: League | Results, folder: Path) -> WrittenSite:
     with alone_in(folder):  # and only then is the league read, so the later command has the later news
         mark, before, files = _Mark(2, key, __version__), _claim(folder, key), _files_in(folder)
         if league:
-            items = dict(iter(Contents(LeagueView(league), live=False, folder=folder)))
+            contents = Contents(LeagueView(league), live=False, holds=lambda each: (folder / each).exists())
+            items = dict(iter(contents))
             if (folder / NOT_FOUND).exists() and not _is_our_page(folder / NOT_FOUND):
                 del items[NOT_FOUND]
             given_up = _given_up(league, folder, items)
@@ -241,9 +242,8 @@ def _was_made_here(path: Path, address: str) -> bool:
     """A page, a script or a starter that follows from other files, or a draft of a run that was killed."""
     if _PAGE.fullmatch(address):
         return _is_our_page(path)
-    if address.startswith("starters/") and is_starter(path):
-        return True
-    return bool(_SCRIPT.fullmatch(address) or _DRAFT.fullmatch(address))
+    is_made = _SCRIPT.fullmatch(address) or _DRAFT.fullmatch(address)
+    return bool(is_made) or (address.startswith("starters/") and is_starter(path))
 
 
 def _is_our_page(path: Path) -> bool:

@@ -9,7 +9,6 @@ import pytest
 from referee.api import GameFilter, InputError, find_games, night_table, rename, submit, verify
 from referee.durak import STOP
 from referee.web.site import addresses
-from referee.web.site.pages import head_and_tail
 from referee.web.site.writing import write_site
 from tests.records.staging import Scripted, league_of, play, rule
 from tests.web.serving import hosted, served
@@ -84,19 +83,13 @@ def test_groups_are_shown_wherever_ratings_are(tmp_path):
     assert "group" not in text_of(page_of(league, "index.html"))
 
 
-@pytest.mark.parametrize(
-    "name", ["محمد Bot v2", "בוט של דני", "Team 🇳🇱🇺🇦🇫🇷", "cafe\u0301 v2", "टीम बॉट", "ann"]
-)
-def test_a_name_that_two_boxes_would_garble_stays_in_one(name):
-    assert head_and_tail(name) == (name, "")
-
-
-def test_other_names_keep_their_ends():
-    assert [head_and_tail(name)[1] for name in ("ivan_v17", "Иван Петров", "队伍 group 7")] == [
-        "_v17",
-        "тров",
-        "up 7",
-    ]
+def test_the_projector_parts_only_a_name_that_two_boxes_cannot_garble(tmp_path):
+    tails = {"ivan_v17": "_v17", "Иван Петров": "тров"}
+    tails |= dict.fromkeys(("محمد Bot v2", "בוט של דני", "Team 🇳🇱🇺🇦🇫🇷", "x\u0301 v2", "टीम बॉट"), "")
+    league = league_of(tmp_path, tails)
+    play(league, SHORT, "format=knockout")
+    boxes = re.findall('<span dir="auto">([^<]*)</span><span>([^<]*)<', page_of(league, "projector.html"))
+    assert {head + tail: tail for head, tail in boxes} == tails
 
 
 def edit(replay):
@@ -126,7 +119,7 @@ def test_the_server_says_why_it_withholds_a_replay_or_a_zip(tmp_path):
     with served(league) as server:
         for answer in (server.ask(f"{game}.js?1"), server.ask(f"{game}.jsonl")):
             assert (answer.status, answer.headers.get_content_type()) == (409, "text/plain")
-            assert answer.body == b"This replay fails its seal: it was changed after it was sealed."
+            assert answer.body == b"This replay fails its seal: the content is not what was sealed."
         assert str(replay) in server.log()
         zipped = server.ask(addresses.archive(night.name))
         assert (zipped.status, b"missing or damaged" in zipped.body) == (409, True)
