@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -260,7 +261,7 @@ def test_a_receipt_from_during_a_night_is_not_sent_for_what_was_given(pair):
     first = play(pair, SHORT)
     with pytest.raises(KeyboardInterrupt):
         play(pair, on_progress=stop_after(1))
-    with resealing_record(receipt := enter(pair, "cat"), pair.vault.key()) as record:
+    with resealing_record(receipt := Path(enter(pair, "cat")), pair.vault.key()) as record:
         record["written"] = "2099-01-01T00:00:00Z"  # here all else happens within a second
     with pytest.raises(InputError, match=r"If its night is not over yet, check it again then\.$"):
         verify([first], receipts=[receipt])

@@ -137,7 +137,7 @@ def test_a_receipt_from_after_the_announcement_is_for_the_night_after(played, tm
     for night in (played.folder, export_night(played.night_folder(), tmp_path).path):
         report = verify([night], receipts=[late])
         assert report.problems == []
-        assert f"{late} is for the night after these" in report.notes[0]
+        assert f"{late} is for the night after 001-" in report.notes[0]
 
 
 def test_nothing_comes_between_an_announcement_and_its_night(waiting):
