@@ -66,6 +66,7 @@ class Settings:
     marks: Mapping[str, Scale] = field(default_factory=dict)  # by house bot, as the file spells it
     # Who sits an exam, if not all do. Receipts promise the next secret to all, so this one gets another.
     only: tuple[str, ...] = ()
+    timezone: tzinfo | None = None  # of a moment that names none, even with no schedule
 
     def is_practice(self, *, is_seeded: bool = False) -> bool:
         """A bot could guess a seed, and a gauntlet gives its challenger far more series than the others."""
@@ -262,12 +263,12 @@ def _times(
 
     timetable = Timetable(cron, zone, moment(until, "[schedule] until")) if cron else None
     if not isinstance(close, timedelta):
-        return {"timetable": timetable, "entries_close": moment(close, "[entries] close")}
+        return {"timetable": timetable, "timezone": zone, "entries_close": moment(close, "[entries] close")}
     if timetable is None:
         raise InputError(f"{path}, [entries] close: a time before each night needs a cron under [schedule].")
     if (gap := timetable.shortest_gap(datetime.now(UTC))) and close >= gap:
         raise InputError(f"{path}, [entries] close: that is before the night before. Choose a shorter time.")
-    return {"timetable": timetable, "close_before": close}
+    return {"timetable": timetable, "timezone": zone, "close_before": close}
 
 
 def _rules(written: dict[str, Any], overridden: dict[str, Any], path: Path) -> Rules:

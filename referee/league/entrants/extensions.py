@@ -24,18 +24,16 @@ def deadline_of(league: League, name: str, settings: Settings) -> Deadline:
     closing = settings.closing_time()
     with league.entrants.reading() as registry:
         own = registry.extensions().get(entrant.id) if (entrant := registry.find(name)) else None
-    return (
-        Deadline(own.astimezone(settings.zone), True)
-        if closing and own and own > closing
-        else Deadline(closing)
-    )
+    if closing and own and own > closing:
+        return Deadline(own.astimezone(settings.timezone), is_extended=True)
+    return Deadline(closing)
 
 
 def extend(league: League, name: str, until: str | None) -> datetime | None:
     """`until` is a time as league.toml takes one. None takes the extension back."""
     league.require_inside()
     try:
-        moment = None if until is None else parse_moment(until, league.settings().zone)
+        moment = None if until is None else parse_moment(until, league.settings().timezone)
     except ValueError as error:
         raise InputError(str(error)) from error
     with league.entrants.changing() as registry:
