@@ -102,6 +102,8 @@ def enrol(
             raise InputError(f"{path}, {error}") from error
         if new_names:
             change.give_names(new_names)
+            renames = [f"{quoted(old.name)} to {quoted(new)}" for old, new in new_names.items()]
+            on_note(first_ten("The list renames these bots, in public if they have played:", renames))
         for row in rows:  # before any name is made up
             if row.bot:
                 registry.find_or_add(row.bot)

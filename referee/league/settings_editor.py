@@ -5,7 +5,7 @@ No key that can be changed here names a path, a program or an address, or bears 
 
 import fcntl
 import tomllib
-from collections.abc import Mapping, MutableMapping
+from collections.abc import Callable, Mapping, MutableMapping
 from importlib import resources
 from typing import Any
 
@@ -32,7 +32,7 @@ EDITABLE = {
 }
 
 Value = str | int | bool | None  # None takes the key out, so that it has its default
-Marks = Mapping[str, Mapping[str, float]]  # by house bot: `points`, `from` and `to`
+Marks = Mapping[str, Mapping[str, float] | None]  # by house bot: `points`, `from` and `to`
 
 
 def written_values(league: League) -> dict[str, str | None]:
@@ -48,8 +48,8 @@ def written_values(league: League) -> dict[str, str | None]:
     return {name: values.get(name) for name in _editable_names()}
 
 
-def change_settings(league: League, changes: Mapping[str, Value], marks: Marks | None = None) -> None:
-    """All or nothing. `marks`, if given, are all that the league then has."""
+def change_settings(league: League, changes: Mapping[str, Value], marks: Marks) -> None:
+    """All or nothing. What is not named stays, so that a page that is out of date takes nothing back."""
     if others := sorted(changes.keys() - set(_editable_names())):
         raise InputError(f"{quoted(others[0])} can be set only in {SETTINGS_FILE}, on the league's machine.")
     league.settings()  # which may rewrite the file, under the same lock
@@ -60,8 +60,8 @@ def change_settings(league: League, changes: Mapping[str, Value], marks: Marks |
             section, _, key = name.partition(".")
             table = _section(document, section)
             _put(table, _spelling(table, key), value)
-        if marks is not None:
-            _put_marks(_section(document, "marks"), marks)
+        if marks:
+            _put_marks(_section(document, "marks"), marks, league.entrants.names().current)
         text = tomlkit.dumps(document)
         if len(text.encode()) > MAX_TOML_SIZE:
             raise InputError(f"{path} would be too long. Give fewer marks, or shorten its comments.")
@@ -90,10 +90,12 @@ def _put(table: MutableMapping[str, Any], key: str, value: object) -> None:
         del table[key]
 
 
-def _put_marks(table: MutableMapping[str, Any], marks: Marks) -> None:
-    for bot in [bot for bot in table if bot not in marks]:
-        _put(table, bot, None)
-    for bot, scale in marks.items():
+def _put_marks(table: MutableMapping[str, Any], marks: Marks, name_today: Callable[[str], str]) -> None:
+    for name, scale in marks.items():
+        bot = next((written for written in table if name_today(written) == name), name)
+        if scale is None:
+            _put(table, bot, None)
+            continue
         own = table.get(bot, tomlkit.inline_table())
         for key, number in scale.items():
             own[_spelling(own, key)] = int(number) if number == int(number) else number

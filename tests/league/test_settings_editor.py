@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from referee.api import InputError, League
+from referee.api import InputError, League, rename, submit
 from referee.league.settings_editor import change_settings, written_values
 from referee.scoring.marks import Scale
 
@@ -51,19 +51,31 @@ def test_a_file_is_changed_however_it_was_written(league, written, encoding):
     (league.folder / "league.toml").write_text(written, encoding, newline="\r\n")
     assert written_values(league)["clock.move_time"] == "2s"
     changes = {"clock.move_time": "300ms", "clock.start_time": "3s", "series.points": 2}
-    change_settings(league, changes, {"greedy": {"points": 5, "to": 0.5}, "a.b c": {"points": 1}})
+    change_settings(
+        league, changes, {"greedy": {"points": 5, "to": 0.5}, "a.b c": {"points": 1}, "old": None}
+    )
     settings, clock = league.settings(), league.settings().conditions.clock
     assert (clock.move_time_us, clock.start_time_us, settings.points) == (300_000, 3_000_000, 2)
     assert settings.marks == {"greedy": Scale(5, 0, 0.5), "a.b c": Scale(1)}
     assert "# ours" in text_of(league)
 
 
+def test_marks_that_are_not_named_stay_and_a_renamed_house_bot_keeps_its_line(league):
+    submit(league, "greedy", house=True, check=False)
+    (league.folder / "league.toml").write_text("[marks]\nGreedy = { points = 2 }\nold = { points = 1 }\n")
+    rename(league, "greedy", "miser")
+    change_settings(league, {}, {"miser": {"points": 5}})
+    assert league.settings().marks == {"Greedy": Scale(5), "old": Scale(1)}
+    change_settings(league, {}, {"miser": None})
+    assert league.settings().marks == {"old": Scale(1)}
+
+
 @pytest.mark.parametrize(
     ("changes", "marks", "message"),
     [
-        ({"series.points": 2, "clock.bank": "soon"}, None, r"\[clock\] bank"),
-        ({"entries.close": "2h before"}, None, "needs a cron"),
-        ({"rules.teams": True, "rules.players": 3}, None, r"\[rules\]"),
+        ({"series.points": 2, "clock.bank": "soon"}, {}, r"\[clock\] bank"),
+        ({"entries.close": "2h before"}, {}, "needs a cron"),
+        ({"rules.teams": True, "rules.players": 3}, {}, r"\[rules\]"),
         ({}, {"greedy": {"points": 5, "from": 0.9, "to": 0.1}}, "`from` below `to`"),
         ({}, {f"bot-{number:060}": {"points": 1} for number in range(900)}, "too long"),
     ],

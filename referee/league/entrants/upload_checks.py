@@ -161,9 +161,9 @@ class WaitingUpload:
     delay: str | None  # why it is stuck, in the organiser's terms
 
 
-def waiting_uploads(league: League) -> list[WaitingUpload]:
+def waiting_uploads(league: League, inbox: Inbox | None = None) -> list[WaitingUpload]:
     """The uploads that will be entered if they pass their check, oldest first, under today's names."""
-    current, inbox = league.entrants.names().current, Inbox(league)
+    current, inbox = league.entrants.names().current, inbox or Inbox(league)
     return [
         WaitingUpload(
             current(each.name), each.filename, each.received, each.stage, stored.cause or each.delay

@@ -48,9 +48,7 @@ class Service:
         self.has_news, self.stopping = threading.Event(), threading.Event()
         self._nights = ScheduledNights(league, venue, self.stopping.is_set)
         self.backup = NightlyBackup(league, backups) if backups else None
-        self.chores: list[
-            Callable[[], None]
-        ] = []  # done in turn with the rest, so that none disturbs another
+        self.chores: list[Callable[[], None]] = []  # done in turn with the rest
 
     @contextmanager
     def running(self) -> Iterator[None]:

@@ -182,6 +182,15 @@ def test_a_list_that_cannot_be_read_shows_its_columns_and_is_read_once_they_are_
     assert [one.name for one in list_roster(empty)] == ["Ann Älpha", "Bo Beta"]
 
 
+def test_a_list_that_would_rename_a_bot_says_so_before_it_is_loaded(course):
+    with served(course) as server:
+        assert class_list(server, CLASS)["notes"][1:] == []
+        assert class_list(server, CLASS.replace("ace", "deuce"))["notes"][1:] == [
+            'The list renames these bots, in public if they have played:\n  "ace" to "deuce"'
+        ]
+    assert [one.bot for one in list_roster(course)] == ["ace", "bee"]
+
+
 def test_inviting_a_name_that_is_in_use_needs_saying_so(course):
     with served(course) as server:
         assert "in use" in server.organise("people/invite", {"bot": "ACE"}, 409)["error"]
@@ -209,6 +218,12 @@ def test_more_time_opens_the_door_to_one_entrant_through_a_rename_until_it_is_ta
         referee_json("invite", "bee", "--extend-to", "2071-01-01", "--league", course.folder)
         assert [server.upload(each, bot()).status for each in (ann, bo)] == [403, 202]
     assert "is not a time" in refusal_of("invite", "bee", "--extend-to", "soon", "--league", course.folder)
+
+
+def test_an_extension_is_in_the_leagues_time_zone_even_with_no_schedule(tmp_path):
+    league = make_league(tmp_path / "league", "greedy", settings='[schedule]\ntimezone = "Asia/Kathmandu"\n')
+    given = referee("invite", "greedy", "--extend-to", "2071-01-01 18:00", "--league", league.folder)
+    assert given.stdout == "greedy may upload until 2071-01-01 18:00:00+05:45.\n"
 
 
 def test_an_import_takes_the_late_work_of_those_with_more_time(course):
@@ -284,6 +299,22 @@ def test_the_checklist_follows_the_league_and_outlives_a_slip_in_its_settings(em
         assert done == ["Add the people", "Get the bots in"]
         (empty.folder / "league.toml").write_text("[")
         assert states() == {"Mend the league": "trouble", "Back up": "to do"}
+
+
+def test_the_checklist_tells_before_the_day_that_a_scheduled_night_cannot_be_played(tmp_path):
+    def troubles(values):
+        server.organise("settings", {"values": values})
+        return [
+            step["detail"] for step in server.organise("status")["checklist"] if step["state"] == "trouble"
+        ]
+
+    with served(make_league(tmp_path / "league", "greedy", "random", "counter")) as server:
+        assert troubles({"schedule.cron": "0 19 29 2 *", "night.format": "knockout"}) == []
+        assert troubles({"rules.players": 3}) == [
+            "A knockout needs two sides at a table, and these rules have 3. "
+            "Play a swiss, or choose two players or teams, under Settings."
+        ]
+        assert troubles({"night.format": "swiss"}) == []
 
 
 def test_each_command_that_the_page_rewords_is_in_a_message():

@@ -13,11 +13,11 @@ function sendClassList(isDryRun) {
 }
 
 function columnRow({ text, meaning, examples }, meanings) {
-  const select = element("select", "", ...meanings.map((each) => new Option(MEANINGS[each] ?? each, each, false, each === (chosenColumns.get(text) ?? meaning))));
-  Object.assign(select, { ariaLabel: `The column ${text}`, disabled: !text });
+  const select = element("select", "", ...meanings.map((each) => new Option(MEANINGS[each] ?? each, each)));
+  Object.assign(select, { value: chosenColumns.get(text) ?? meaning, ariaLabel: `The column ${text}`, disabled: !text });
   select.dataset.key = text;
   select.addEventListener("change", () => chosenColumns.set(text, select.value));
-  return element("li", "", element("div", "", element("b", "", isolated(text || "No heading")), element("p", "facts", isolated(examples.join(" · ")))), element("div", "actions", select));
+  return listRow(text || "No heading", [], [isolated(examples.join(" · "))], select);
 }
 
 function tally(listed) {
@@ -67,17 +67,22 @@ onSubmit("importing", async (form) => {
   form.reset();
 });
 
+function importedRow({ name, bot, outcome, late, why }) {
+  const badges = [element("small", "", isolated(bot ?? "")), badge(OUTCOME_TONES[outcome] ?? "", outcome), late && badge("odd", "late")];
+  return listRow(name, badges, [why]);
+}
+
 async function showImport() {
   const task = overview.tasks.find(({ order, stage }) => order.kind === "import" && stage === "done");
   const version = [task?.id, people.length]; // an erasure takes the report away
   if (JSON.stringify(version) === byId("imported").shown) return;
-  const { report } = task ? await ask(`tasks/${task.id}/report`).catch((error) => (error.status === 404 ? {} : Promise.reject(error))) : {};
-  const row = ({ name, bot, outcome, late, why }) =>
-    element("li", "", element("div", "", element("b", "", isolated(name)), " ", element("small", "", isolated(bot ?? "")), " ", badge(OUTCOME_TONES[outcome] ?? "", outcome), ...(late ? [" ", badge("odd", "late")] : []), element("p", "facts said", why)));
+  const unlessGone = (error) => (error.status === 404 ? {} : Promise.reject(error));
+  const { report } = task ? await ask(`tasks/${task.id}/report`).catch(unlessGone) : {};
   draw(byId("imported"), version, () => {
     if (!report) return [];
     const lines = report.people.toSorted((a, b) => (b.outcome in OUTCOME_TONES) - (a.outcome in OUTCOME_TONES));
-    const parts = [...report.remarks.map(paragraph), element("ul", "rows", ...lines.map(row))];
-    return [Object.assign(element("details", "", element("summary", "", `The last import. ${task.words}`), ...parts), { open: watched.has(task.id) })];
+    const parts = [...report.remarks.map(paragraph), element("ul", "rows", ...lines.map(importedRow))];
+    const summary = element("summary", "", `The last import. ${task.words}`);
+    return [Object.assign(element("details", "", summary, ...parts), { open: watched.has(task.id) })];
   });
 }

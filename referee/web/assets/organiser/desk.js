@@ -36,6 +36,13 @@ function draw(place, value, parts) {
   if (key) [...place.querySelectorAll("[data-key]")].find((each) => each.dataset.key === key)?.focus();
 }
 
+// Of a list of class "rows": what it is called, with its badges, a line of facts, and its controls.
+function listRow(title, badges, facts, ...controls) {
+  const spaced = badges.filter(Boolean).flatMap((each) => [" ", each]);
+  const about = element("div", "", element("b", "", isolated(title)), ...spaced, element("p", "facts said", ...facts));
+  return element("li", "", about, element("div", "actions", ...controls));
+}
+
 function table(headings, rows) {
   const row = (tag, cells) => element("tr", "", ...cells.map((cell) => element(tag, "tight", cell)));
   const body = element("tbody", "", ...rows.map((cells) => row("td", cells)));
@@ -67,11 +74,19 @@ function onSubmit(id, action) {
 
 // `about` tells it from its namesakes, for a screen reader and for `draw`.
 function button(text, about, action, className = "") {
-  const made = Object.assign(element("button", className, text), { type: "button", ariaLabel: about ? `${text}: ${about}` : null });
-  made.dataset.key = about || text;
-  made.addEventListener("click", () => busily(made.closest(":has(> .trouble)"), () => action(made)));
+  const made = Object.assign(element("button", className, text), { type: "button", ariaLabel: `${text}: ${about}` });
+  made.dataset.key = about;
+  made.addEventListener("click", () => busily(made.closest(":has(> .trouble)"), () => action()));
   return made;
 }
+
+// The first click may have moved the page or opened a question, so the second could press any button.
+function ignoreSecondClick(event) {
+  if (event.detail < 2 || !event.target.closest("button")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+addEventListener("click", ignoreSecondClick, { capture: true });
 
 function confirmed(question, sentences, verb) {
   const dialog = byId("question");

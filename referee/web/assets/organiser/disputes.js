@@ -8,7 +8,8 @@ async function lookAtDisputes() {
   ({ disputes } = await ask("disputes"));
   const [dispute, open] = [inHand(), disputes.filter(({ status }) => status === "open").reverse()];
   const listed = dispute ? [] : [...open, ...disputes.filter(({ status }) => status !== "open")];
-  byId("dispute-count").textContent = `${open.length} open, ${disputes.length - open.length} settled. Entrants file one on the page of its game.`;
+  const settled = disputes.length - open.length;
+  byId("dispute-count").textContent = `${open.length} open, ${settled} settled. Entrants file one on the page of its game.`;
   byId("weighing").hidden = !dispute;
   byId("answer").hidden = !["open", "refused"].includes(dispute?.status);
   showDisputes(byId("dispute-list"), listed, listEntry);
@@ -19,8 +20,7 @@ async function lookAtDisputes() {
 }
 
 function listEntry(dispute) {
-  const link = Object.assign(element("a", "", "See the evidence"), { href: `#${dispute.number}` });
-  return element("div", "panel", disputeCard(dispute), element("p", "onward", link));
+  return element("div", "panel", disputeCard(dispute), element("p", "onward", link(`#${dispute.number}`, "See the evidence")));
 }
 
 function takeUp(dispute) {
@@ -54,7 +54,7 @@ function evidenceParts({ dispute, game, night, verdict, times, logs }) {
   return [
     ...checks,
     element("h3", "", "The verdict as it was played, and any ruling"),
-    ...verdict.map((paragraph) => element("p", "", paragraph)),
+    ...verdict.map(paragraph),
     element("h3", "", "The move in question, and the slowest"),
     table(["Move", "Charged", "Had", "Wall", "Host", "CPU", "Bot", "Played"], rows),
     ...logs.flatMap(({ bot, text, is_whole }) => [

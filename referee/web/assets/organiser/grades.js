@@ -14,7 +14,11 @@ function gradeRow({ name, bot, mark, mark_low, mark_high, rank, forfeits, agains
   ];
 }
 
+let nightsGraded = null;
+const stateOfNights = () => overview.nights.map(({ id, status }) => `${id} ${status}`).join();
+
 async function showGrades() {
+  nightsGraded = stateOfNights();
   byId("grade-table").replaceChildren(element("p", "facts", "Working them out…"));
   const found = await ask("grades").catch((error) => ({ warnings: [error.message], people: [] }));
   const headings = ["Name", ...(found.out_of ? [`Mark of ${found.out_of}`] : []), ...(found.house ?? []), "Rank", "Forfeits", ""];

@@ -15,7 +15,7 @@ function typed({ value, name }) {
 }
 
 function formValues() {
-  const values = Object.fromEntries(namedFields().map((each) => [each.name, each.closest("[data-for]")?.hidden ? null : typed(each)]));
+  const values = Object.fromEntries(namedFields().map((each) => [each.name, each.disabled ? null : typed(each)]));
   const days = new FormData(byId("settings-form")).getAll("day");
   const [hour, minute] = field("time").value.split(":").map(Number);
   values["schedule.cron"] = days.length ? `${minute} ${hour} * * ${days.join(",")}` : null;
@@ -25,9 +25,14 @@ function formValues() {
 }
 
 function formMarks() {
-  const rows = [...byId("marks").querySelectorAll("fieldset")].filter(({ elements }) => elements.points.value);
-  const scale = ({ points, from, to }) => ({ points: points.valueAsNumber, from: +(from.value / 100).toFixed(6), to: +(to.value / 100).toFixed(6) });
-  return Object.fromEntries(rows.map((row) => [row.dataset.bot, scale(row.elements)]));
+  const share = (percent) => +(percent.value / 100).toFixed(6);
+  const scale = ({ points, from, to }) => (points.value ? { points: points.valueAsNumber, from: share(from), to: share(to) } : null);
+  return Object.fromEntries([...byId("marks").children].map((row) => [row.dataset.bot, scale(row.elements)]));
+}
+
+function changed(now, before) {
+  const differs = ([name, value]) => JSON.stringify(value) !== JSON.stringify(before[name] ?? null);
+  return Object.fromEntries(Object.entries(now).filter(differs));
 }
 
 // Shows only the fields that the other choices leave a meaning.
@@ -52,8 +57,12 @@ function fillTimes(values) {
   field("before").value = before ?? "2h";
   field("at").value = before ? "" : close.replace(" ", "T").replace(/^[\d-]{10}$/, "$&T23:59");
   field("closing").value = before ? "before" : field("at").value ? "at" : "";
-  const unfit = [cron && !list && `the schedule "${cron}"`, close && !field("closing").value && `the closing time "${close}"`, until && !field("schedule.until").value && `the last day "${until}"`];
-  tell(byId("own-times"), unfit.some(Boolean) && `league.toml has ${unfit.filter(Boolean).join(" and ")}, which stays unless you choose another here.`);
+  const unfit = [
+    cron && !list && `the schedule "${cron}"`,
+    close && !field("closing").value && `the closing time "${close}"`,
+    until && !field("schedule.until").value && `the last day "${until}"`,
+  ].filter(Boolean);
+  tell(byId("own-times"), unfit.length && `league.toml has ${unfit.join(" and ")}, which stays unless you choose another here.`);
   return Boolean(cron || close || until);
 }
 
@@ -77,25 +86,31 @@ function markRow(bot) {
   const row = byId("mark-row").content.firstElementChild.cloneNode(true);
   const { points = "", start = 0, end = 1 } = saved.scales[bot] ?? {};
   row.dataset.bot = row.querySelector("legend").textContent = bot;
-  for (const [name, value] of Object.entries({ points, from: +(100 * start).toFixed(4), to: +(100 * end).toFixed(4) })) row.elements[name].value = value;
+  const shown = { points, from: +(100 * start).toFixed(4), to: +(100 * end).toFixed(4) };
+  for (const [name, value] of Object.entries(shown)) row.elements[name].value = value;
   return row;
 }
 
-function houseRow(bot, isIn) {
-  const withdraw = async () => {
-    const marks = bot in saved.marks ? ["It has points under Marks. Empty those before the next exam."] : [];
-    if (await confirmed(`Withdraw ${bot}?`, ["It is left out of later nights and exams. Its results stay.", ...marks], "Withdraw")) await ask("people/withdraw", { bot });
-  };
-  const action = isIn ? button("Withdraw", bot, withdraw) : button("Add", bot, () => order(ask("tasks", { kind: "house", name: bot })), "primary");
-  const about = element("div", "", element("b", "", isolated(bot)), ...(isIn ? [" ", badge("", "house bot")] : []), element("p", "facts", Object.hasOwn(samples, bot) ? samples[bot] : "Your own."));
-  return element("li", "", about, element("div", "actions", action));
+async function withdrawHouseBot(bot) {
+  const effects = ["It is left out of later nights and exams. Its results stay."];
+  if (Object.hasOwn(saved.scales, bot)) effects.push("It has points under Marks. Empty those before the next exam.");
+  if (await confirmed(`Withdraw ${bot}?`, effects, "Withdraw")) await ask("people/withdraw", { bot });
+}
+
+function houseRow(bot, isIn, isComing) {
+  const about = [Object.hasOwn(samples, bot) ? samples[bot] : "Your own."];
+  if (isIn) return listRow(bot, [badge("", "house bot")], about, button("Withdraw", bot, () => withdrawHouseBot(bot)));
+  const add = button("Add", bot, () => isComing || order(ask("tasks", { kind: "house", name: bot })), "primary");
+  return listRow(bot, [isComing && badge("odd", "being checked")], about, add);
 }
 
 // Rows of marks are only ever added, so that nothing typed is lost.
 function showHouse() {
   if (!saved) return;
   const house = people.filter((one) => one.house && !one.withdrawn).map(({ bot }) => bot);
-  draw(byId("house"), house, () => [...new Set([...Object.keys(samples), ...house])].map((bot) => houseRow(bot, house.includes(bot))));
+  const coming = overview.tasks.filter(isUnderWay).map(({ order }) => order.name);
+  const offered = [...new Set([...Object.keys(samples), ...house])];
+  draw(byId("house"), [house, coming], () => offered.map((bot) => houseRow(bot, house.includes(bot), coming.includes(bot))));
   const present = [...byId("marks").children].map((row) => row.dataset.bot);
   byId("marks").append(...[...new Set([...house, ...Object.keys(saved.scales)])].filter((bot) => !present.includes(bot)).map(markRow));
   byId("no-marks").hidden = byId("marks").hasChildNodes();
@@ -107,9 +122,7 @@ async function openSettings() {
 }
 
 onSubmit("settings-form", async () => {
-  const values = Object.fromEntries(Object.entries(formValues()).filter(([name, value]) => value !== saved.values[name]));
-  const marks = JSON.stringify(formMarks()) === JSON.stringify(saved.marks) ? null : formMarks();
-  fillSettings(await ask("settings", { values, marks }));
+  fillSettings(await ask("settings", { values: changed(formValues(), saved.values), marks: changed(formMarks(), saved.marks) }));
   await lookAtStatus();
   byId("saving").textContent = `Saved. ${overview.next_night ?? ""}`;
 });

@@ -10,7 +10,7 @@ const PARTS = {
   settings: { opening: () => lookAtPeople().then(openSettings), showing: () => lookAtPeople().then(showHouse) },
   nights: { opening: () => lookAtPeople().then(showExaminees), showing: showNights },
   disputes: { showing: lookAtDisputes },
-  grades: { opening: showGrades },
+  grades: { opening: showGrades, showing: () => nightsGraded === stateOfNights() || showGrades() },
 };
 
 let nextLook = null;

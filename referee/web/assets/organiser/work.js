@@ -23,12 +23,14 @@ function bar(done, total) {
 function taskCard(task) {
   const { id, stage, words, progress, night, asked, is_to_stop } = task;
   const stop = () => ask(`tasks/${id}/stop`, {});
+  const news = is_to_stop && isUnderWay(task) ? "It stops after the present game or bot." : words;
+  const title = element("b", "", isolated(titleOf(task)));
   return element(
     "article",
     "task",
-    element("p", "", element("b", "", isolated(titleOf(task))), " ", badge(STAGE_TONES[stage], stage), element("small", "", ` ${moment(asked)}`)),
+    element("p", "", title, " ", badge(STAGE_TONES[stage], stage), element("small", "", ` ${moment(asked)}`)),
     ...(stage === "running" ? [bar(...(progress ?? []))] : []),
-    element("p", "said", is_to_stop && isUnderWay(task) ? "It stops after the present game or bot." : words, ...(night ? [" ", nightLink(night, "See the results.")] : [])),
+    element("p", "said", news, ...(night ? [" ", nightLink(night, "See the results.")] : [])),
     ...(task.order.kind === "import" && stage === "done" ? [element("p", "facts", "The last import's report is under People.")] : []),
     ...(isUnderWay(task) && !is_to_stop ? [button("Stop", titleOf(task), stop)] : []),
   );
@@ -36,7 +38,8 @@ function taskCard(task) {
 
 function nightCard({ id, series_over, series_expected }) {
   const title = element("p", "", element("b", "", nightLink(id, `Night ${id}`)), " ", badge("live", "playing"));
-  return element("article", "task", title, bar(series_over, series_expected), paragraph(`${series_over} of ${series_expected} series are over.`));
+  const words = `${series_over} of ${series_expected} series are over.`;
+  return element("article", "task", title, bar(series_over, series_expected), paragraph(words));
 }
 
 async function order(task) {
@@ -49,7 +52,9 @@ async function lookAtStatus() {
   overview = await ask("status");
   const { tasks, nights, night_running } = overview;
   for (const task of tasks.filter(isUnderWay)) watched.add(task.id);
-  const shown = tasks.filter((task, index) => isUnderWay(task) || (index === 0 && (watched.has(task.id) || (task.stage === "failed" && partInHand() === "todo"))));
+  if (tasks[0]?.stage === "failed" && partInHand() === "todo") watched.add(tasks[0].id);
+  const isNews = (task) => isUnderWay(task) || task.stage === "failed" || task === tasks[0];
+  const shown = tasks.filter((task) => watched.has(task.id) && isNews(task));
   const isOurs = shown.some(({ order, stage }) => stage === "running" && ["play", "resume"].includes(order.kind));
   const others = nights.filter((night) => night.status === "unfinished" && night_running && !isOurs);
   byId("work").hidden = !shown.length && !others.length;
@@ -57,8 +62,10 @@ async function lookAtStatus() {
 }
 
 function showChecklist() {
-  const item = ({ state, title, detail, place }) =>
-    element("li", STEP_STATES[state], element("b", "", place ? link(`#${place}`, title) : title, element("span", "unseen", `: ${state}`)), element("span", "said", detail));
+  const item = ({ state, title, detail, place }) => {
+    const heading = element("b", "", place ? link(`#${place}`, title) : title, element("span", "unseen", `: ${state}`));
+    return element("li", STEP_STATES[state], heading, element("span", "said", detail));
+  };
   draw(byId("checklist"), overview.checklist, (steps) => steps.map(item));
   const ended = overview.tasks.filter((task) => !isUnderWay(task));
   byId("earlier").hidden = !ended.length;
@@ -70,27 +77,24 @@ async function abandon(id) {
   if (await confirmed(`Abandon night ${id}?`, [loss], "Abandon")) await ask("abandon", { night: id });
 }
 
+const abandonButton = (id) => button("Abandon", id, () => abandon(id));
+
 function nightRow({ id, format, status: state, practice, entrants, series_over, series_expected, leaders }, isPlaying) {
-  const isStopped = state === "unfinished" && !isPlaying;
-  const facts = [format.replace("-", " "), practice && "practice", counted(entrants, "bot"), state === "unfinished" && `${series_over} of ${series_expected} series`];
-  const actions = [button("Resume", id, () => order(ask("tasks", { kind: "resume" })), "primary"), button("Abandon", id, () => abandon(id))];
-  return element(
-    "li",
-    "",
-    element("div", "", element("b", "", nightLink(id)), " ", badge(state === "finished" ? "" : "odd", state === "unfinished" && isPlaying ? "playing" : state), element("p", "facts", facts.filter(Boolean).join(" · "), ...(leaders.length && state === "finished" ? [" · won by ", isolated(leaders.slice(0, 3).join(", "))] : []))),
-    element("div", "actions", ...(isStopped ? actions : [])),
-  );
+  const isUnfinished = state === "unfinished";
+  const facts = [format.replace("-", " "), ...(practice ? ["practice"] : []), counted(entrants, "bot")];
+  if (isUnfinished) facts.push(`${series_over} of ${series_expected} series`);
+  const winners = leaders.length && state === "finished" ? [" · won by ", isolated(leaders.slice(0, 3).join(", "))] : [];
+  const label = badge(state === "finished" ? "" : "odd", isUnfinished && isPlaying ? "playing" : state);
+  const resume = button("Resume", id, () => order(ask("tasks", { kind: "resume" })), "primary");
+  const controls = isUnfinished && !isPlaying ? [resume, abandonButton(id)] : [];
+  return listRow(nightLink(id), [label], [facts.join(" · "), ...winners], ...controls);
 }
 
-function announcedRow(id) {
-  return element("li", "", element("div", "", element("b", "", id), " ", badge("odd", "announced")), element("div", "actions", button("Abandon", id, () => abandon(id))));
-}
-
-async function showNights() {
+function showNights() {
   const { nights, night_running, announced, next_night } = overview;
   byId("coming").textContent = next_night ?? "No night is scheduled.";
   draw(byId("night-list"), [nights, night_running, announced], () => [
-    ...(announced ? [announcedRow(announced)] : []),
+    ...(announced ? [listRow(announced, [badge("odd", "announced")], [], abandonButton(announced))] : []),
     ...nights.map((night) => nightRow(night, night_running)),
     ...(nights.length || announced ? [] : [element("li", "facts", "None has been played yet.")]),
   ]);
@@ -99,18 +103,22 @@ async function showNights() {
 function showExaminees() {
   const entered = people.filter((one) => one.digest && !one.house && !one.withdrawn);
   const ticked = new Set(new FormData(byId("exam")).getAll("only"));
-  const box = ({ bot, name, extension }) =>
-    element("label", "tick", Object.assign(element("input"), { type: "checkbox", name: "only", value: bot, checked: ticked.has(bot) }), isolated(name ? `${name} (${bot})` : bot), ...(extension ? [badge("odd", "more time")] : []));
+  const box = (person) => {
+    const { bot, extension } = person;
+    const input = Object.assign(element("input"), { type: "checkbox", name: "only", value: bot, checked: ticked.has(bot) });
+    return element("label", "tick", input, isolated(fullName(person)), extension ? badge("odd", "more time") : "");
+  };
   draw(byId("examinees"), entered, () => entered.toSorted((a, b) => Boolean(b.extension) - Boolean(a.extension)).map(box));
 }
 
 function roughly(microseconds) {
   const minutes = Math.round(microseconds / 6e7);
-  return minutes < 1 ? "less than a minute" : `about ${minutes < 120 ? counted(minutes, "minute") : counted(Math.round(minutes / 60), "hour")}`;
+  if (minutes < 1) return "less than a minute";
+  return `about ${minutes < 120 ? counted(minutes, "minute") : counted(Math.round(minutes / 60), "hour")}`;
 }
 
 async function start(what, wanted, form) {
-  const play = { kind: "play", ...wanted };
+  const play = { kind: "play", skip_stuck_uploads: byId("play").elements.skip.checked, ...wanted };
   const sentences = [];
   if (overview.announced) {
     sentences.push(`Night ${overview.announced} is announced, and is played as it was announced.`);
@@ -125,8 +133,8 @@ async function start(what, wanted, form) {
   form.reset();
 }
 
-onSubmit("play", (form) => start("a night", { practice: form.elements.practice.checked, skip_stuck_uploads: form.elements.skip.checked }, form));
+onSubmit("play", (form) => start("a night", { practice: form.elements.practice.checked }, form));
 onSubmit("exam", (form) => {
   const only = new FormData(form).getAll("only");
-  return start(`an exam for ${only.length ? counted(only.length, "entrant") : "everyone"}`, { exam: true, only, skip_stuck_uploads: byId("play").elements.skip.checked }, form);
+  return start(`an exam for ${only.length ? counted(only.length, "entrant") : "everyone"}`, { exam: true, only }, form);
 });

@@ -9,8 +9,10 @@ from referee.base.errors import InputError
 from referee.base.text import counted, listed
 from referee.league.disputes.cases import DisputeStatus, list_disputes
 from referee.league.entrants.upload_checks import waiting_uploads
+from referee.league.entrants.uploads import Inbox
 from referee.league.league import League
 from referee.league.nights.agenda import next_night, read_agenda
+from referee.league.nights.forecast import night_format
 from referee.league.nights.night import UNFINISHED
 from referee.league.results.queries import NightSummary
 from referee.league.upkeep.nightly_backup import NightlyBackup
@@ -25,23 +27,25 @@ class Step(Struct, frozen=True):
     place: str | None = None  # the part of the page where it is done
 
 
-def checklist(league: League, nights: Sequence[NightSummary], backup: NightlyBackup | None) -> list[Step]:
+def checklist(
+    league: League, inbox: Inbox, nights: Sequence[NightSummary], backup: NightlyBackup | None
+) -> list[Step]:
     """Trouble comes first."""
     try:
         term = list(_term(league, nights))
     except InputError as error:  # such as a slip in league.toml, which must not close the whole page
         term = [Step("trouble", "Mend the league", str(error))]
-    steps = [*_troubles(league, nights), *term, *(_backup(backup) if backup else ())]
+    steps = [*_troubles(league, inbox, nights), *term, *(_backup(backup) if backup else ())]
     return sorted(steps, key=lambda step: step.state != "trouble")
 
 
-def _troubles(league: League, nights: Sequence[NightSummary]) -> Iterator[Step]:
+def _troubles(league: League, inbox: Inbox, nights: Sequence[NightSummary]) -> Iterator[Step]:
     if (agenda := read_agenda(league)) and agenda.cause:
         yield Step("trouble", "The scheduled night waits", for_the_page(agenda.cause), "nights")
     if not league.locks.night_is_running():
         for night in (night for night in nights if night.status == UNFINISHED):
             yield Step("trouble", f"Night {night.id} is unfinished", "Resume it.", "nights")
-    for upload in (upload for upload in waiting_uploads(league) if upload.delay):
+    for upload in (upload for upload in waiting_uploads(league, inbox) if upload.delay):
         yield Step("trouble", f"An upload of {upload.name} is stuck", for_the_page(upload.delay or ""))
     if count := sum(dispute.status is DisputeStatus.OPEN for dispute in list_disputes(league)):
         yield Step("trouble", "Answer the disputes", f"{count:,} open.", "disputes")
@@ -57,6 +61,12 @@ def _term(league: League, nights: Sequence[NightSummary]) -> Iterator[Step]:
     over = [one for one in nights if one.status != UNFINISHED and not one.is_for_nothing]
     played = sum(not one.is_exam for one in over if one.season == settings.season)
     exams = [one.id for one in over if one.is_exam and one.season == settings.season]
+    if coming and entered > 1:  # the settings may not fit one another, which is better known before the day
+        bots = [one.bot for one in everyone if one.digest]
+        try:
+            night_format(league, settings).scheduler(bots, settings.conditions.rules.sides, house)
+        except InputError as error:
+            yield Step("trouble", "The next night cannot be played", for_the_page(str(error)), "settings")
     yield step(
         "Add the people",
         "people",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated
 
@@ -60,8 +61,22 @@ class Erasing(Named, frozen=True):
     dry_run: bool  # with no default, so that nobody is erased by an omission
 
 
-def participants(league: League) -> Iterator[Participant]:
+def revision_of_people(league: League) -> int:
+    with league.entrants.reading() as registry:
+        return registry.progress().revision
+
+
+def participants(league: League) -> tuple[Participant, ...]:
     """Whoever is on the roster, is invited or has entered."""
+    return _participants_at(league, revision_of_people(league))
+
+
+@lru_cache(maxsize=1)  # the checklist asks every second while a night is played
+def _participants_at(league: League, _revision: int) -> tuple[Participant, ...]:
+    return tuple(_read_participants(league))
+
+
+def _read_participants(league: League) -> Iterator[Participant]:
     members = {member.bot: member for member in list_roster(league)}
     with league.entrants.reading() as registry:
         entries, people = registry.entries(), {person.id: person for person in registry.people()}

@@ -22,6 +22,7 @@ from referee.league.upkeep.nightly_backup import NightlyBackup
 from referee.runner.tables import table_count
 from referee.runner.venue import Venue
 from referee.web.server.organiser.checklist import checklist
+from referee.web.server.organiser.people import revision_of_people
 from referee.web.server.organiser.tasks import House, Import, Lateness, Order, Play, Resume, Tasks
 from referee.web.server.organiser.wording import for_the_page
 from referee.web.server.requests import answer_with, csv_response, given, receive_file
@@ -37,7 +38,7 @@ HOUSE_SAMPLES = {  # the weakest first
 
 class Changes(Struct, frozen=True, forbid_unknown_fields=True):
     values: dict[str, Value] = {}  # msgspec copies it
-    marks: dict[str, dict[str, float]] | None = None
+    marks: dict[str, dict[str, float] | None] = {}
 
 
 class WhichNight(Struct, frozen=True, forbid_unknown_fields=True):
@@ -51,16 +52,16 @@ def routes(
 
     @router.get("/status")
     def status() -> Response:
+        # The work is read first, so that the page has the results of all that it is told has ended.
+        work, night_running = tasks.all(), league.locks.night_is_running()
         nights, announced = list_nights(league), league.announced_folder()
         coming = next_night(league, reception.settings())
-        with league.entrants.reading() as registry:
-            revision = registry.progress().revision
         return answer_with(
-            revision=revision,  # of the people
-            checklist=checklist(league, nights, backup),
-            tasks=tasks.all()[::-1],
+            revision=revision_of_people(league),
+            checklist=checklist(league, reception.inbox, nights, backup),
+            tasks=work[::-1],
             nights=nights[::-1],
-            night_running=league.locks.night_is_running(),
+            night_running=night_running,
             next_night=coming and coming.describe(),
             announced=announced and announced.name,
         )
