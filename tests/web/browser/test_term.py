@@ -162,10 +162,11 @@ def set_the_league_up(desk):
 def write_try_and_enter(student):
     from playwright.sync_api import expect
 
+    code = student.get_by_label("Code", exact=True)
+    expect(code).to_be_visible()
     student.get_by_role("link", name="Learn the game").last.click()
     expect(student.locator("main")).to_contain_text("durak ready")
-    student.go_back()
-    code = student.get_by_label("Code", exact=True)
+    student.get_by_role("link", name="Your bot", exact=True).first.click()
     wait_until(lambda: "def choose" in code.input_value())
     code.fill(bot("mine"))
     student.reload()
