@@ -125,12 +125,15 @@ byId("editor").addEventListener("keydown", (event) => {
 for (const kind of ["keydown", "pointerdown", "wheel"]) {
   addEventListener(kind, () => session && (session.isWatching = false), { capture: true, passive: true });
 }
-// A small file is up before the second click of a double click.
-for (const id of ["send", "sending-draft"]) {
+
+// A small file is up before the second click of a double click, and by then the page has moved under the pointer.
+let lastClickSent = false;
+for (const kind of ["mousedown", "click"]) {
   const ignoreSecondClick = (event) => {
-    if (event.detail < 2 || !event.target.matches("button")) return;
+    if (event.detail < 2) lastClickSent = event.target.matches("#send button, #sending-draft button");
+    if (event.detail < 2 || !lastClickSent) return;
     event.preventDefault();
     event.stopPropagation();
   };
-  byId(id).addEventListener("click", ignoreSecondClick, { capture: true });
+  document.addEventListener(kind, ignoreSecondClick, { capture: true });
 }

@@ -61,6 +61,7 @@ async function showForfeit(upload, game) {
 
 function showTry(upload) {
   session.shownTry = upload;
+  session.tries = session.tries?.map((each) => (each.id === upload.id ? upload : each));
   byId("try").hidden = false;
   draw("score", [upload.id, upload.games.length, upload.outcome], () => scoreOf(upload));
   tell("try-state", whereTryStands(upload));
