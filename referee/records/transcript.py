@@ -180,7 +180,7 @@ def _fault_grounds(seat: int, fault: Fault, replay: Replay, last: State) -> Iter
         yield f"The referee noted: {fault.detail.rstrip('.')}."
     usage = replay.result.usage
     if usage and usage[seat].output_sha256:
-        where = ": its author can read that on a served site, in enter.html, and the organiser can export it"
+        where = ": its author can read that in a served site's enter.html, or ask the organiser"
         yield f"What {name} printed is in its private log{where if replay.header.night else ''}."
 
 

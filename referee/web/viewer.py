@@ -167,7 +167,9 @@ def _unsolved(ending: SolvedEnding) -> str:
     if ending.solved_from == ending.ending_from:
         return ""
     part = f" before move {ending.solved_from}" if ending.solved_from else ""
-    return f"The ending is not solved{part}, so a thrown win may be unmarked. referee analyse searches further."
+    return (
+        f"The ending is not solved{part}, so a thrown win may be unmarked. referee analyse searches further."
+    )
 
 
 def _facts(header: Header) -> Iterator[str]:

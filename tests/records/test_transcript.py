@@ -192,7 +192,7 @@ def test_a_bot_that_does_not_start_loses_the_series_and_so_can_both():
 
 
 def test_only_a_bot_that_printed_something_is_sent_to_its_log():
-    assert "private log" in explain(
+    assert "private log: its author can read that in a served site's enter.html" in explain(
         played(None, Scripted({1: BotFaultError(Fault(Reason.CRASH, exit_status=1))}, b"!"))
     )
     assert "private log" not in explain(played(Scripted(output=b"!"), faulty(1, Reason.CRASH, exit_status=1)))

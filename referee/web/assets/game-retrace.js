@@ -92,7 +92,7 @@ class Table {
   get cards() {
     const isKnown = (card) => this.pickedUp.includes(card) || card === this.trumpCard;
     const hands = this.hands.map((hand) => hand.toSorted());
-    return [hands, hands.map((hand) => hand.filter(isKnown)), this.attacks, this.defences, this.stock.length, this.discards.toSorted()];
+    return [hands, hands.map((hand) => hand.filter(isKnown)), this.attacks, this.defences, this.stock.length, this.discards.length, this.discards.toSorted()];
   }
 
   get turn() {
@@ -130,7 +130,7 @@ function expectedFacts({ game, attempt, night, clock, rules }) {
   const changed = Object.keys(CLASSIC).filter((key) => key in rules && rules[key] !== CLASSIC[key]);
   return [
     `Game ${game}${attempt > 1 ? `, attempt ${attempt}` : ""}`,
-    `night ${night}`,
+    ...(night ? [`night ${night}`] : []),
     ...(clock.move_time_us ? [duration(clock.move_time_us, "", `${clock.meter === "fuel" ? " of fuel" : ""} a move`), duration(clock.bank_us, "bank ")] : []),
     ...changed.map((key) => `${key} = ${rules[key]}`),
   ];
@@ -190,7 +190,7 @@ function* comparisons([header, ...moves], board) {
     const shown = positionOf(step);
     const sorted = (hands) => hands.map((hand) => hand.toSorted());
     const discards = cardsIn(board.discards).slice(0, shown.discarded).sort();
-    yield [`other cards ${at}`, [sorted(shown.hands), sorted(shown.known), shown.attacks, shown.defences, shown.stockSize, discards], table.cards];
+    yield [`other cards ${at}`, [sorted(shown.hands), sorted(shown.known), shown.attacks, shown.defences, shown.stockSize, shown.discarded, discards], table.cards];
     yield [`other words ${at}`, [step.seat, step.card, step.says, step.then, step.bout, step.byReferee], [line.seat, line.card ?? "", says, then, bout, line.by_referee]];
     // At the last step the plates have the result in the place of these.
     if (number < board.steps.length - 1) yield [`other roles ${at}`, [shown.roles, shown.toMove], table.turn];

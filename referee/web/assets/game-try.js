@@ -17,6 +17,7 @@ async function showTry({ id, number }) {
   const [{ game, output }, upload] = await Promise.all(paths.map(async (path) => (await askAboutTry(path)).json()));
   const near = game.sides.findIndex((side) => game.bots[side] !== upload.opponent);
   new Viewer({ game, output, near: Math.max(near, 0) });
+  byId("disputed").textContent = "Go to the forfeit"; // nobody disputes a try
   byId("download").href = "#";
   byId("download").addEventListener("click", (event) => {
     event.preventDefault();
@@ -26,7 +27,7 @@ async function showTry({ id, number }) {
 
 // A link cannot carry the token.
 async function saveReplay({ number, replay }) {
-  const href = URL.createObjectURL(await (await askAboutTry(replay.replace(/^\/?(api\/v1\/)?/, ""))).blob());
+  const href = URL.createObjectURL(await (await askAboutTry(replay)).blob());
   Object.assign(element("a"), { href, download: `game-${number}.jsonl` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60000);
 }

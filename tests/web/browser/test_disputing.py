@@ -58,6 +58,13 @@ def test_a_dispute_goes_from_a_phone_to_a_ruling_and_back_and_every_page_agrees(
         expect(dialog.get_by_role("alert")).to_contain_text("only a bot that played")
         expect(dialog.get_by_label("What went wrong?")).to_have_value(COMPLAINT)
         assert_fits(page, "dispute-form")
+        page.evaluate("(token) => (sessionStorage.token = token)", stranger)
+        dialog.get_by_role("button", name="Send").click()
+        expect(dialog.get_by_label("token")).to_be_hidden()
+        expect(dialog.get_by_role("alert")).to_contain_text("only a bot that played")
+        assert page.evaluate("sessionStorage.token") == stranger
+        page.evaluate("sessionStorage.clear()")
+        page.clock.fast_forward(5000)
         dialog.get_by_label("token").fill(token)
         dispute(COMPLAINT)
         expect(dialog.locator("blockquote")).to_have_text(COMPLAINT)

@@ -2,16 +2,20 @@
 
 import json
 import shutil
+import zipfile
+from contextlib import contextmanager
 from pathlib import Path
 
+import msgspec
 import pytest
 from msgspec.structs import replace
 
-from referee.api import League, announce, read_replay
+from referee.api import HostError, League, announce, read_replay
 from referee.durak import STOP
 from referee.records.lines import encode_body
+from referee.scoring.clock import Timing
 from referee.web.site.writing import write_site
-from referee.web.viewer import game_script
+from referee.web.viewer import game_script, storyboard
 from tests.command import referee_json
 from tests.league.relay import running_relay
 from tests.processes import wait_until
@@ -91,6 +95,121 @@ def test_an_open_page_of_a_live_site_learns_of_a_ruling(page, league):
         rule(league, "award", series=SERIES, game=1, bot="bob")
         wait_until(lambda: page.clock.fast_forward(10_000) or page.is_visible("#overruled"))
         assert result_shown(page)[0] == {"ann": "loses", "bob": "wins"}
+        assert checks(page)[1] == [
+            "unchecked",
+            "What this page says of rulings is not in the replay. Only referee verify checks that.",
+        ]
+
+
+def test_the_score_the_replacement_and_the_download_follow_rulings(page, download, tmp_path):
+    from playwright.sync_api import expect
+
+    league = league_of(tmp_path, ["ann", "bob"])
+    play(league, "series.points=3", players={"bob": Scripted(dict.fromkeys(range(1, 99), STOP))})
+    rule(league, "award", series=SERIES, game=1, bot="bob")
+    rule(league, "void", series=SERIES, game=2)
+    with served(league) as server:
+        page.goto(server.url + address(league, "game-2"))
+        expect(page.locator("#facts")).to_contain_text("0–1 before it after rulings, 1–0 as played")
+        expect(page.locator("#as-played")).to_be_visible()
+        with zipfile.ZipFile(download(page.get_by_role("link", name="the night's zip"))) as night:
+            assert any(name.endswith("ruling-2.json") for name in night.namelist())
+        expect(page.get_by_role("link", name="Read its log")).to_have_attribute("href", "enter.html")
+        assert_fits(page, "replaced")
+        page.get_by_role("link", name="the game that replaced it").click()
+        expect(page.locator("#facts")).to_contain_text("Game 2, attempt 2 · 0–1 before it after rulings")
+        expect(page.locator("#as-played")).to_be_hidden()
+        page.goto(server.url + address(league))
+        expect(page.locator("#facts")).to_contain_text("0–0 when it began")
+        expect(page.locator("#replacement")).to_be_hidden()
+        page.get_by_role("link", name="Start here").click()
+        page.wait_for_url("**/start.html")
+
+
+def test_a_game_that_the_host_made_void_links_to_the_next_attempt(page, tmp_path):
+    league = league_of(tmp_path, ["ann", "bob"])
+    play(league, "series.points=1", players={"bob": Scripted({1: HostError("the disk failed")})})
+    site = write_site(league, tmp_path / "site").front_page.parent
+    page.goto(f"{site.as_uri()}/{address(league)}")
+    page.get_by_role("link", name="the game that replaced it").click()
+    page.locator("#facts", has_text="Game 1, attempt 2").wait_for()
+
+
+def test_a_served_replay_that_fails_its_seal_says_why(page, league):
+    from playwright.sync_api import expect
+
+    replay = league.night_folder() / SERIES / "game-1.jsonl"
+    with served(league) as server:
+        page.goto(server.url + address(league))
+        result_shown(page)
+        replay.chmod(0o600)
+        replay.write_bytes(replay.read_bytes().replace(b'"ann"', b'"amm"'))
+        ((outcome, said),) = checks(page)
+    assert (outcome, said.startswith("This replay fails its seal: ")) == ("failed", True)
+    with served(league) as server:
+        page.goto(server.url + address(league))
+        expect(page.locator("#trouble")).to_have_text(said)
+        expect(page.get_by_role("link", name="Standings")).to_be_visible()
+        assert_fits(page, "broken-seal")
+        page.goto(server.url + address(league, "game-7"))
+        expect(page.locator("#missing")).to_be_visible()
+
+
+def test_a_request_that_hangs_is_told_of_and_its_late_answer_is_used(page, league):
+    from playwright.sync_api import expect
+
+    held = []
+
+    @contextmanager
+    def hanging(pattern):
+        page.route(pattern, lambda route: held.append(route))
+        yield
+        while held:
+            held.pop().continue_()
+        page.unroute(pattern)
+
+    def shows_in_time(selector, words):
+        place = page.locator(selector, has_text=words)
+        wait_until(lambda: page.clock.fast_forward(1000) or (place.is_visible() and held))
+
+    rule(league, "award", series=SERIES, game=1, bot="bob")
+    page.clock.install()
+    with served(league) as server:
+        with hanging("**/game-1.js?*"):
+            page.goto(server.url + address(league), wait_until="commit")
+            shows_in_time("#trouble", "slow to answer")
+        expect(page.locator("#overruled")).to_be_visible()
+        expect(page.locator("#trouble")).to_be_hidden()
+        with hanging("**/rulings.js?*"):
+            page.reload(wait_until="commit")
+            shows_in_time("#rulings-unknown", "may be out of date")
+            expect(page.locator("#felt")).to_be_visible()
+        expect(page.locator("#overruled")).to_be_visible()
+        with hanging("**/night.json"):
+            page.locator("#check").click()
+            shows_in_time("#checks .unchecked", "slow to answer")
+        expect(page.locator("#checks .passed")).to_have_count(3)
+        page.locator("#close-proof").click()
+        with hanging("**/disputes"):
+            page.locator("#dispute").click()
+            page.get_by_label("What went wrong?").fill("It was slow.")
+            page.get_by_label("token").fill("durak_unknown")
+            page.get_by_role("button", name="Send").click()
+            shows_in_time("#dispute-trouble", "has not answered yet")
+        expect(page.locator("#dispute-trouble")).to_contain_text("does not know that token")
+
+
+def test_a_laptop_shows_the_whole_verdict_of_five_seats(page, tmp_path):
+    league = league_of(tmp_path, ["ann", "bob", "cat", "dan", "eve"])
+    late = Scripted({3: Timing(9_000_000, 9_000_000)}, output=b"!")
+    play(league, "series.points=1", "players=5", players={"bob": late}, seed="laptop")
+    page.set_viewport_size({"width": 1366, "height": 650})
+    with served(league) as server:
+        page.goto(server.url + address(league))
+        result_shown(page)
+        assert "enter.html" in page.inner_text("#grounds")
+        assert page.locator(".reasons").evaluate("box => box.scrollHeight - box.clientHeight") == 0
+        assert page.evaluate("document.documentElement.scrollHeight") == 650
 
 
 def test_a_page_that_cannot_get_the_rulings_says_so(page, league, site):
@@ -144,6 +263,16 @@ class Forger:
     def show_another_game(self):
         self.replay.with_suffix(".js").write_text(game_script(played()))
 
+    def show_the_hands_swapped(self):
+        self._show(lambda board: [step["position"][0].reverse() for step in board["steps"]])
+
+    def show_another_winner(self):
+        self._show(lambda board: board["verdict"]["outcomes"].reverse())
+
+    def _show(self, change):
+        change(board := json.loads(msgspec.json.encode(storyboard(read_replay(self.replay)))))
+        self.replay.with_suffix(".js").write_text(f"deliver({json.dumps(board)});")
+
     def sign_with_another_key(self):
         with resealing_record(self.record, OTHER_KEY):
             pass
@@ -196,7 +325,9 @@ ACTS = {  # how many checks pass, and then the last thing said
     Forger.edit_the_replay_and_its_digest: (0, "failed", "signature that does not fit"),
     Forger.strip_the_signature: (0, "failed", "does not end with a signed seal"),
     Forger.put_another_game_in_its_place: (0, "failed", "is of another game"),
-    Forger.show_another_game: (0, "failed", "shows other cards"),
+    Forger.show_another_game: (0, "failed", "This page shows"),
+    Forger.show_the_hands_swapped: (0, "failed", "shows other cards in the deal"),
+    Forger.show_another_winner: (0, "failed", "shows another result"),
     Forger.withhold_the_record: (1, "unchecked", "has no record yet"),
     Forger.sign_with_another_key: (1, "failed", "another key than the replay"),
     Forger.reveal_another_secret: (1, "failed", "does not fit its commitment"),
@@ -223,7 +354,7 @@ def test_an_honest_game_passes_and_each_forgery_is_named(page, league, site):
         assert_fits(page, "checks")
         for act, (passes, outcome, words) in ACTS.items():
             act(forger)
-            if act is Forger.show_another_game:
+            if act.__name__.startswith("show"):
                 page.reload()
             result_shown(page)
             *before, last = checks(page, forger.receipt)
@@ -231,7 +362,7 @@ def test_an_honest_game_passes_and_each_forgery_is_named(page, league, site):
             assert words in last[1]
             for path, content in honest.items():
                 path.write_bytes(content)
-            if act is Forger.show_another_game:
+            if act.__name__.startswith("show"):
                 page.reload()
 
 

@@ -3,8 +3,8 @@ import re
 import pytest
 
 from referee.api import HostError, positions
-from referee.durak import Rules, view_of
-from referee.records.endings import QUICK_EFFORT
+from referee.durak import STOP, Rules, view_of
+from referee.records.endings import QUICK_EFFORT, solve_ending
 from referee.records.playback import bouts
 from referee.records.transcript import seat_names
 from referee.web.viewer import viewer_page
@@ -51,6 +51,14 @@ def move_shown(page):
 
 def labels(cards, where):
     return {f"{card.rank.symbol}{card.suit.symbol} in {where}" for card in cards}
+
+
+def hand_shown(page, name):
+    return {label for label in page.evaluate(_FACES_UP) if name in label}
+
+
+def hand_of(state, seat, name):
+    return labels(state.hands[seat], f"{name}'s hand")
 
 
 @pytest.mark.parametrize("rules", [Rules(), FIVE, TEAMS])
@@ -101,11 +109,20 @@ def test_no_panel_of_a_seats_view_names_a_card_that_it_could_not_know(page, show
 
 
 def test_a_forfeit_in_mid_game_is_marked_and_the_referee_plays_on(page, show):
-    replay = played(None, Player(cheat_once_stuck), rules=FIVE)
+    replay = played(None, Player(lambda request: STOP), rules=FIVE)
     show(replay)
     page.get_by_text("Go to the disputed move").click()
-    assert move_shown(page) == replay.forfeited_move(1)
-    assert re.search("Boris tries to .* forfeit: illegal move .* by the referee", page.inner_text("#caption"))
+    move, states = replay.forfeited_move(1), positions(replay)
+    assert states[move - 1].hands[1] != states[move].hands[1]
+    faced = (move, states[move - 1], "Boris tries to .* forfeit: illegal move$")
+    stand_in = (move, states[move], "Boris .* played for it by the referee")
+    for key, (number, state, caption) in (("Shift", faced), ("ArrowRight", stand_in), ("ArrowLeft", faced)):
+        page.keyboard.press(key)
+        assert (move_shown(page), hand_shown(page, "Boris")) == (number, hand_of(state, 1, "Boris"))
+        assert re.match(caption, page.inner_text("#caption"))
+    page.goto("about:blank")
+    show(replay, f"#move={move}")  # as a series' page and a dispute link to it
+    assert hand_shown(page, "Boris") == hand_of(states[move - 1], 1, "Boris")
     assert "forfeited" in page.inner_text(".seat.seat-1 .role")
     made = page.locator("#moves a", has_text="by the referee").count()
     assert made == sum(line.by_referee for line in replay.moves) > 1
@@ -132,6 +149,25 @@ def test_a_control_keeps_its_own_keys_and_the_list_stays_under_the_pointer(page,
     assert move_shown(page) == 30
 
 
+def test_space_plays_after_a_button_was_clicked(page, show):
+    show(played())
+    page.locator("#speed").click()
+    page.keyboard.press("Space")
+    assert (page.get_attribute("#play", "aria-label"), page.inner_text("#speed")) == ("Pause", "2×")
+
+
+def test_a_button_goes_through_the_thrown_wins(page, show):
+    games = (played(deal=deal) for deal in range(100))
+    replay = next(game for game in games if len(solve_ending(game, QUICK_EFFORT).mistakes) == 2)
+    first, second = (mistake.move for mistake in solve_ending(replay, QUICK_EFFORT).mistakes)
+    show(replay)
+    button = page.get_by_role("button", name="Go to a thrown win")
+    assert [button.click() or move_shown(page) for _ in range(3)] == [first, second, first]
+    show(played(rules=FIVE), "#move=1")
+    page.reload()
+    assert not button.is_visible()
+
+
 def is_on_screen(page, selector):
     box, screen = page.locator(selector).bounding_box(), page.viewport_size
     return box["y"] >= 0 and box["y"] + box["height"] <= screen["height"] + 1
@@ -154,9 +190,27 @@ def test_small_screens_show_the_table_with_its_controls_and_tell_similar_names_a
     assert page.evaluate("verdict.scrollHeight <= verdict.clientHeight")
 
 
-def test_a_link_opens_one_move_as_one_seat_saw_it(page, show):
+@pytest.mark.parametrize("rules", [Rules(), FIVE])
+def test_the_smallest_phone_opens_with_the_step_buttons_in_sight(page, show, rules):
+    page.set_viewport_size({"width": 320, "height": 568})
+    show(played(rules=rules, names=STUDENTS))
+    assert [is_on_screen(page, part) for part in ("#felt", "#back", "#speed")] == [True] * 3
+    assert page.evaluate(_OFF_THE_FELT) == 0
+
+
+def test_a_raised_card_leaves_the_suit_above_it_in_sight(page, show):
+    page.set_viewport_size(PHONE)
+    states = positions(replay := played(None, Player(always_take), rules=Rules(pile_on=True)))
+    show(replay)
+    for number in [n for n, state in enumerate(states) if state.to_move == 1 and len(state.hands[1]) > 12]:
+        page.locator("#slider").fill(str(number))
+        assert page.evaluate(_COVERED.replace("box.height / 2", "box.height * 0.9")) == [], number
+
+
+@pytest.mark.parametrize("place", ["#move=14&seat=0", "#move=14&seat=0.", "#seat=0&move=14)."])
+def test_a_link_opens_one_move_as_one_seat_saw_it(page, show, place):
     replay = played()
-    show(replay, "#move=14&seat=0")
+    show(replay, place)
     view = view_of(positions(replay)[14], 0)
     assert 0 < len(view.opponent_known_cards) < view.opponent_hand_size
     assert {label for label in page.evaluate(_FACES_UP) if "Boris" in label} == labels(
