@@ -1,7 +1,7 @@
 // The entrant's page: signs in and out, and keeps every part up to date.
 "use strict";
 
-const MILLISECONDS_BETWEEN_LOOKS = { busy: 700, quiet: 5000, lists: 30000 };
+const MILLISECONDS_BETWEEN_LOOKS = { busy: 700, quiet: 5000, night: 10000, lists: 30000 };
 const SIGNED_OUT = byId("heading").textContent;
 
 function signOut(reason = "") {
@@ -53,9 +53,10 @@ async function showTheRest({ revision, night_running, name, digest, refusal, upl
   const results = JSON.stringify([revision, night_running, name]);
   const hasNewResults = results !== session.results && (isDue || !night_running);
   if (hasNewResults) await showGames();
-  if (isDue || hasNewResults || (session.hasOpenDispute && !night_running)) await listDisputes();
+  const mayList = !night_running || !session.listedAt;
+  if (mayList && (isDue || hasNewResults || session.hasOpenDispute)) await listDisputes();
   if (!session.hasEditor) await openEditor();
-  if (isDue || session.listedDigest !== digest) await listTries();
+  if ((mayList && isDue) || session.listedDigest !== digest) await listTries();
   session.listedDigest = digest;
   if (isDue) session.listedAt = Date.now();
   if (hasNewResults) session.results = results;
@@ -95,7 +96,8 @@ async function look() {
   }
   if (session !== own || turn !== own.turn) return;
   const isBusy = own.account?.uploads.some((upload) => upload.stage !== "done" && !upload.night_running && !upload.delay);
-  own.nextLook = setTimeout(() => document.hidden || look(), MILLISECONDS_BETWEEN_LOOKS[isBusy ? "busy" : "quiet"]);
+  const pace = isBusy ? "busy" : own.account?.night_running ? "night" : "quiet";
+  own.nextLook = setTimeout(() => document.hidden || look(), MILLISECONDS_BETWEEN_LOOKS[pace]);
 }
 
 // Also after Back, which may bring back the page of someone who has signed out since.

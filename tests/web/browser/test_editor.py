@@ -237,3 +237,15 @@ def test_a_file_is_tried_against_a_classmate_who_allows_it_and_waits_its_turn(pa
         expect(page.locator("#try-state")).to_contain_text("Place 2 in the queue.")
     expect(page.locator("#try-state")).to_contain_text("counts for nothing")
     expect(page.locator("#score")).to_contain_text("Against bob: ")
+
+
+def test_a_try_is_followed_through_a_restart(page, expect, tmp_path):
+    league = make_league(tmp_path / "league")
+    with league.locks.night(), served(league) as server:
+        arrive(page, server, invite(league, "ada"))
+        press(page, "Try")
+        expect(page.locator("#try-state")).to_contain_text("Place 1 in the queue")
+    expect(page.locator("#try-state")).to_contain_text("does not answer")
+    with served(league, "--port", server.port):
+        expect(page.locator("#try-state")).to_contain_text("counts for nothing")
+        expect(page.get_by_role("alert")).to_be_hidden()
