@@ -57,7 +57,6 @@ def test_a_try_shows_what_its_bot_printed_and_only_to_its_sender(page, download,
         for width, height in ((340, 480), (740, 340), (1100, 500), (700, 700), (1100, 600)):
             page.set_viewport_size({"width": width, "height": height})
             page.evaluate("scrollTo(0, 0)")
-            page.wait_for_timeout(400); page.screenshot(path=f"/tmp/viewer_shots/t{width}x{height}.png") #TMP
             assert [is_on_screen(page, part) for part in ("#felt", "#play", "#output")] == [True] * 3, width
 
         page.goto(f"{server.url}index.html")
