@@ -110,7 +110,9 @@ function showRulings(viewer, rulings) {
 
 // It may be yet to be played, or held back.
 async function offerReplacement(name) {
-  if (!byId("replacement").hidden || !(await contentOf(name))) return;
+  if (!byId("replacement").hidden) return;
+  const ask = () => fetch(inSeries(`${name}.js`), { method: "HEAD", cache: "no-cache" }).then(({ ok }) => ok, () => false);
+  if (!(await (location.protocol === "file:" ? contentOf(name) : ask()))) return;
   Object.assign(byId("replacement"), { href: `?${thisGame.night}/${thisGame.series}/${name}`, hidden: false });
 }
 

@@ -135,18 +135,19 @@ def test_a_game_that_the_host_made_void_links_to_the_next_attempt(page, tmp_path
     page.locator("#facts", has_text="Game 1, attempt 2").wait_for()
 
 
-def test_a_served_replay_that_fails_its_seal_says_why(page, league):
+def test_a_served_replay_that_fails_its_seal_says_why(browser, league):
     from playwright.sync_api import expect
 
     replay = league.night_folder() / SERIES / "game-1.jsonl"
-    with served(league) as server:
+    # Not the usual tab, since Firefox counts a script that is refused as an error.
+    with served(league) as server, browser.new_page() as page:
         page.goto(server.url + address(league))
         result_shown(page)
         replay.chmod(0o600)
         replay.write_bytes(replay.read_bytes().replace(b'"ann"', b'"amm"'))
         ((outcome, said),) = checks(page)
     assert (outcome, said.startswith("This replay fails its seal: ")) == ("failed", True)
-    with served(league) as server:
+    with served(league) as server, browser.new_page() as page:
         page.goto(server.url + address(league))
         expect(page.locator("#trouble")).to_have_text(said)
         expect(page.get_by_role("link", name="Standings")).to_be_visible()

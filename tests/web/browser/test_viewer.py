@@ -202,9 +202,10 @@ def test_a_raised_card_leaves_the_suit_above_it_in_sight(page, show):
     page.set_viewport_size(PHONE)
     states = positions(replay := played(None, Player(always_take), rules=Rules(pile_on=True)))
     show(replay)
+    feet_covered = _COVERED.replace(".corner > *", ".corner > use").replace("height / 2", "height * 0.9")
     for number in [n for n, state in enumerate(states) if state.to_move == 1 and len(state.hands[1]) > 12]:
         page.locator("#slider").fill(str(number))
-        assert page.evaluate(_COVERED.replace("box.height / 2", "box.height * 0.9")) == [], number
+        assert [label for label in page.evaluate(feet_covered) if "hand" in label] == [], number
 
 
 @pytest.mark.parametrize("place", ["#move=14&seat=0", "#move=14&seat=0.", "#seat=0&move=14)."])

@@ -17,7 +17,7 @@ FAILS_LATE = bot(
     f'print("thinking at", move, {MARKUP!r}, "\\n" + "x" * 300); assert move < 9, "out of ideas"',
     'print("hello", file=sys.stderr)',
 )
-_FRAME = """(src) => document.body.replaceChildren(
+_FRAME = """(src) => document.body.prepend(
   Object.assign(document.createElement("iframe"), { src, width: 340, height: 600 }))"""
 
 
