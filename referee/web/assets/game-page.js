@@ -11,10 +11,10 @@ const query = location.search.replaceAll(/%2f/gi, "/");
 const thisGame = query.match(/^\?(?<night>[\w-]+)\/(?<series>[\w-]+)\/(?<name>[\w-]+)(?![\w/-])/)?.groups;
 const thisTry = query.match(/^\?try\/(?<id>[\w-]+)\/(?<number>\d+)(?![\w/-])/)?.groups;
 
-// The event "load" would also wait for each script that is asked for here.
+// The viewer's script runs once the page is parsed. The event "load" would also wait for each script asked for here.
 const isParsed = new Promise((resolve) => {
-  if (performance.getEntriesByType("navigation")[0]?.domContentLoadedEventStart) resolve();
-  else addEventListener("DOMContentLoaded", resolve);
+  if (typeof Viewer !== "undefined") resolve();
+  for (const event of ["DOMContentLoaded", "load"]) addEventListener(event, resolve);
 });
 
 const inSeries = (file) => `nights/${thisGame.night}/${thisGame.series}/${file}`;

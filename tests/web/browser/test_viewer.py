@@ -23,6 +23,11 @@ _COVERED = """() => [...document.querySelectorAll('.card:not(.down) .corner > *'
   const card = mark.closest('.card'), box = mark.getBoundingClientRect();
   return document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2)?.closest('.card') !== card;
 }).map(mark => mark.closest('.card').ariaLabel)"""
+_SUITS_CUT = """() => [...document.querySelectorAll('.card[aria-label$=hand]')].filter(card => {
+  const {x, y, width} = card.getBoundingClientRect();
+  const unit = width / 100 * card.querySelector('.corner').transform.baseVal[0].matrix.a;
+  return document.elementFromPoint(x + 14 * unit, y + 45 * unit).closest('.card') !== card; // its foot
+}).map(card => card.ariaLabel)"""
 _EACH_STEP = """(count) => Array.from({length: count}, () => {
   const seen = [FACES, [...document.querySelectorAll('.role')].map(role => role.textContent)];
   document.getElementById('forward').click();
@@ -202,10 +207,9 @@ def test_a_raised_card_leaves_the_suit_above_it_in_sight(page, show):
     page.set_viewport_size(PHONE)
     states = positions(replay := played(None, Player(always_take), rules=Rules(pile_on=True)))
     show(replay)
-    feet_covered = _COVERED.replace(".corner > *", ".corner > use").replace("height / 2", "height * 0.9")
     for number in [n for n, state in enumerate(states) if state.to_move == 1 and len(state.hands[1]) > 12]:
         page.locator("#slider").fill(str(number))
-        assert [label for label in page.evaluate(feet_covered) if "hand" in label] == [], number
+        assert page.evaluate(_SUITS_CUT) == [], number
 
 
 @pytest.mark.parametrize("place", ["#move=14&seat=0", "#move=14&seat=0.", "#seat=0&move=14)."])
