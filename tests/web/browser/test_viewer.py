@@ -209,6 +209,7 @@ def test_a_raised_card_leaves_the_suit_above_it_in_sight(page, show):
     show(replay)
     for number in [n for n, state in enumerate(states) if state.to_move == 1 and len(state.hands[1]) > 12]:
         page.locator("#slider").fill(str(number))
+        page.evaluate("document.getAnimations().forEach(flight => flight.finish())")
         assert page.evaluate(_SUITS_CUT) == [], number
 
 
