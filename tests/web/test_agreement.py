@@ -219,7 +219,7 @@ def test_each_command_that_a_page_prints_works(club, tmp_path, monkeypatch):
             done = referee(*(given.get(word, word) for word in shlex.split(command)), cwd=where)
             assert done.returncode == 0, (command, done.stdout, done.stderr)
             ran.append(command.split()[0])
-    templates = (CHECKOUT / "referee/web/templates").iterdir()
+    templates = (CHECKOUT / "referee/web/templates").rglob("*.html")
     assert (
         len(ran)
         == sum(len(re.findall(r"<code[^>]*>referee \w+ ", one.read_text())) for one in templates)
