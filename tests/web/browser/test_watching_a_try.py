@@ -17,7 +17,7 @@ FAILS_LATE = bot(
     f'print("thinking at", move, {MARKUP!r}, "\\n" + "x" * 300); assert move < 9, "out of ideas"',
     'print("hello", file=sys.stderr)',
 )
-_FRAME = """(src) => document.body.replaceChildren(
+_FRAME = """(src) => document.body.prepend(
   Object.assign(document.createElement("iframe"), { src, width: 340, height: 600 }))"""
 
 
@@ -57,7 +57,6 @@ def test_a_try_shows_what_its_bot_printed_and_only_to_its_sender(page, download,
         for width, height in ((340, 480), (740, 340), (1100, 500), (700, 700), (1100, 600)):
             page.set_viewport_size({"width": width, "height": height})
             page.evaluate("scrollTo(0, 0)")
-            page.wait_for_timeout(400); page.screenshot(path=f"/tmp/viewer_shots/t{width}x{height}.png") #TMP
             assert [is_on_screen(page, part) for part in ("#felt", "#play", "#output")] == [True] * 3, width
 
         page.goto(f"{server.url}index.html")
