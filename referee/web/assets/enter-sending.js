@@ -21,15 +21,15 @@ function notSent(text, isOver = () => false) {
 
 // The last thing sent stands beside the editor. No earlier verdict stands there while a later sending has none.
 function showReports() {
-  const { account, shownTry, failure, request } = session;
+  const { account, shownTry, failure, isSending } = session;
   const [latest] = account.uploads;
-  const isShown = latest && !failure && !request && !(shownTry?.id > latest.id);
+  const isShown = latest && !failure && !isSending && !(shownTry?.id > latest.id);
   const earlier = account.uploads.slice(isShown ? 1 : 0);
   const before = byId("latest").textContent;
   draw("latest", [isShown && latest, session.draft?.filename], () => (isShown ? [uploadReport(latest, true)] : []));
   draw("uploads", earlier, () => earlier.map((upload) => uploadReport(upload, false)));
   byId("earlier-uploads").hidden = !earlier.length;
-  byId("no-result").hidden = Boolean(isShown || shownTry || failure || request);
+  byId("no-result").hidden = Boolean(isShown || shownTry || failure || isSending);
   if (isShown && before !== byId("latest").textContent) keepInView(byId("latest"));
 }
 
@@ -41,45 +41,39 @@ function revealReport(upload) {
 }
 
 // When the reason for which an upload was not taken has passed.
-function endOfRefusal(request, purpose) {
-  const newest = session.account.uploads[0]?.id ?? "";
-  if (!request.status) return ({ uploads }) => uploads[0]?.id > newest; // only the answer was lost
-  if (request.status === 403 && purpose === "submit") return (account) => account.entries_open;
-  const until = Date.now() + 1000 * Number(request.getResponseHeader("Retry-After") ?? Infinity);
-  return () => Date.now() >= until;
+function endOfRefusal({ status }, purpose) {
+  const [newest, until] = [session.account.uploads[0]?.id ?? "", Date.now() + 60000];
+  if (!status) return ({ uploads }) => uploads[0]?.id > newest; // only the answer was lost
+  if (status === 403 && purpose === "submit") return (account) => account.entries_open;
+  return () => status === 429 && Date.now() >= until;
 }
 
-// Not fetch, which tells nothing of an upload's progress.
 async function send(file, purpose) {
-  if (session.request) return;
+  if (session.isSending) return;
   clearTry();
   showEarlierTries();
   const { max_upload } = session.account;
   if (file.size > max_upload) return notSent(`${file.name} takes ${size(file.size)}, and the league's limit is ${size(max_upload)}.`);
-  const request = (session.request = new XMLHttpRequest());
+  session.isSending = true;
   notSent("");
-  const opponent = purpose === "try" && { opponent: byId("opponent").value };
-  request.open("POST", `${API}/uploads?${new URLSearchParams({ purpose, ...opponent, filename: file.name })}`);
-  request.setRequestHeader("Authorization", `Bearer ${session.token}`);
-  request.responseType = "json";
-  request.upload.onprogress = (event) => (byId("sending").value = event.loaded / (event.total || 1));
   Object.assign(byId("sending"), { hidden: false, value: 0 });
   bringIntoView(byId("sending"));
-  request.send(file);
-  await forSession(new Promise((resolve) => (request.onloadend = resolve)));
-  session.request = null;
+  const opponent = purpose === "try" && { opponent: byId("opponent").value };
+  const path = `uploads?${new URLSearchParams({ purpose, ...opponent, filename: file.name })}`;
+  const answer = await forSession(sendFile(path, session.token, file, (share) => (byId("sending").value = share))).catch((error) => error);
+  session.isSending = false;
   byId("sending").hidden = true;
-  if (request.status !== 202 || !request.response) {
-    notSent(request.response?.error ?? BROKE_OFF, endOfRefusal(request, purpose));
-    if (!request.status && file === byId("file").files[0]) byId("file").value = ""; // it may have changed on the way
+  if (!answer?.id) {
+    notSent(answer?.status ? answer.message : BROKE_OFF, endOfRefusal(answer ?? {}, purpose));
+    if (!answer?.status && file === byId("file").files[0]) byId("file").value = ""; // it may have changed on the way
   } else if (opponent) {
-    followTry(request.response);
+    followTry(answer);
     keepInView(byId("try"));
   } else {
-    session.account.uploads = [request.response, ...session.account.uploads.filter(({ id }) => id !== request.response.id)];
+    session.account.uploads = [answer, ...session.account.uploads.filter(({ id }) => id !== answer.id)];
     showReports();
   }
-  await (opponent && request.status !== 401 ? listTries().catch(() => {}) : look());
+  await (opponent ? listTries().catch(() => {}) : look());
 }
 
 // Chromium cannot read a file that has changed. Firefox can, but would send it cut to the size that it had.

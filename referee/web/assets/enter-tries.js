@@ -80,6 +80,7 @@ function showTry(upload) {
 function clearTry() {
   for (const id of ["try-games", "try-cause", "viewer"]) byId(id).replaceChildren();
   for (const id of ["game-summary", "try-state"]) tell(id, "");
+  draw("score", null, () => []);
   Object.assign(session, { shownTry: null, following: null, watched: null, hasCause: null });
   byId("try").hidden = true;
 }

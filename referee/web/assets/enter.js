@@ -7,7 +7,6 @@ const SIGNED_OUT = byId("heading").textContent;
 function signOut(reason = "") {
   sessionStorage.removeItem("token");
   clearTimeout(session?.nextLook);
-  session?.request?.abort();
   session = null;
   for (const part of document.querySelectorAll("[data-own]")) part.replaceChildren();
   for (const part of document.querySelectorAll("[data-at-first=hidden]")) part.hidden = true;

@@ -9,6 +9,7 @@ from referee.league.entrants.uploads import Tries
 from tests.classroom.course import bot, saved
 from tests.league.staging import assert_verifies, make_league
 from tests.organiser import invite
+from tests.processes import wait_until
 from tests.web.browser.screens import assert_fits
 from tests.web.serving import served
 
@@ -209,8 +210,8 @@ def test_a_draft_that_cannot_be_saved_says_so_and_outlives_its_token(page, serve
     page.keyboard.press("Enter")
     expect(code).to_have_value("mine")
     page.evaluate("localStorage.clear()")
-    code.fill("mine still")
-    expect(page.locator("#saved")).to_contain_text("is saved")
+    # Firefox frees the room a little later.
+    wait_until(lambda: code.press("x") or "is saved" in page.locator("#saved").inner_text())
 
 
 def test_a_file_is_tried_against_a_classmate_who_allows_it_and_waits_its_turn(page, server, expect, tmp_path):
