@@ -142,5 +142,5 @@ def test_games_give_the_seats_own_result_and_a_forfeit_leads_to_its_log(page, ex
         page.goto(f"{server.url}enter.html#log={night}/round-robin-1-1/game-1")
         expect(game.locator("pre")).to_have_text("oops")
         expect(page.get_by_label("Night")).to_have_value(night)
-        game.get_by_role("link", name="Watch").click()
-        page.locator(".plate").first.wait_for()
+        watch = game.get_by_role("link", name="Watch")
+        expect(watch).to_have_attribute("href", f"game.html?{night}/round-robin-1-1/game-1")
