@@ -2,6 +2,7 @@
 "use strict";
 
 const STRAIGHT = { "‘": "'", "’": "'", "“": '"', "”": '"', "„": '"', "\u00a0": " " };
+const straightened = (text) => [...text].map((sign) => STRAIGHT[sign] ?? sign).join("");
 
 class CodeEditor {
   constructor(field, lines, onChange) {
@@ -11,6 +12,7 @@ class CodeEditor {
       onChange(field.value);
     });
     field.addEventListener("beforeinput", (event) => this.amend(event));
+    field.addEventListener("compositionend", (event) => this.amendComposed(event.data));
     field.addEventListener("keydown", (event) => this.press(event));
     field.addEventListener("pointerdown", () => (this.takesTab = true));
     field.addEventListener("blur", () => (this.takesTab = false));
@@ -78,11 +80,19 @@ class CodeEditor {
       const opensBlock = /^(?!\s*(#|\/\/)).*[:{([]\s*$/.test(before);
       text = `\n${before.match(/^[ \t]*/)[0]}${opensBlock ? this.step : ""}`;
     } else if (event.inputType === "insertText" && text) {
-      text = [...text].map((sign) => STRAIGHT[sign] ?? sign).join("");
+      text = straightened(text);
     }
     if (text === event.data) return;
     event.preventDefault();
     this.type(text);
+  }
+
+  // What a keyboard composes cannot be stopped, only replaced.
+  amendComposed(text) {
+    const end = this.field.selectionEnd;
+    if (straightened(text) === text || !this.field.value.slice(0, end).endsWith(text)) return;
+    this.field.setSelectionRange(end - text.length, end);
+    this.type(straightened(text));
   }
 
   // Whoever only tabs through the page passes on. Once they write, Tab indents, until Esc.
