@@ -61,6 +61,7 @@ async function showForfeit(upload, game) {
 
 function showTry(upload) {
   session.shownTry = upload;
+  session.tries = session.tries?.map((each) => (each.id === upload.id ? upload : each));
   byId("try").hidden = false;
   draw("score", [upload.id, upload.games.length, upload.outcome], () => scoreOf(upload));
   tell("try-state", whereTryStands(upload));
@@ -78,7 +79,8 @@ function showTry(upload) {
 
 function clearTry() {
   for (const id of ["try-games", "try-cause", "viewer"]) byId(id).replaceChildren();
-  tell("game-summary", "");
+  for (const id of ["game-summary", "try-state"]) tell(id, "");
+  draw("score", null, () => []);
   Object.assign(session, { shownTry: null, following: null, watched: null, hasCause: null });
   byId("try").hidden = true;
 }
