@@ -89,7 +89,7 @@ def test_a_term_goes_from_an_empty_league_to_a_gradebook_file(page, download, tm
         desk.sees("#work", "running")
         assert_fits(page, "term-playing")
         page.reload()
-        desk.sees("#night-list", "finished")
+        expect(page.locator("#night-list").get_by_text("finished", exact=True)).to_have_count(1)
 
         dispute_and_be_answered(student, desk)
 
@@ -191,8 +191,8 @@ def import_(desk, file, summary):
 def dispute_and_be_answered(student, desk):
     student.bring_to_front()
     student.reload()
-    student.locator("#games summary").first.click()
-    student.locator("#games").get_by_role("link", name="Watch").first.click()
+    student.locator("#own-games summary").first.click()
+    student.locator("#own-games").get_by_role("link", name="Watch").first.click()
     student.get_by_role("button", name="Dispute", exact=True).click()
     student.get_by_label("What went wrong?").fill("The host was slow.")
     student.get_by_role("button", name="Send").click()

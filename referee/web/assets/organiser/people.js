@@ -42,7 +42,7 @@ function showPeople() {
   byId("all-links").hidden = !all.some(({ token }) => token);
   const without = all.filter(({ token }) => !token).map(fullName);
   const [some, others] = [without.slice(0, 5).join("; "), without.length > 5 ? `, and ${without.length - 5} more` : ""];
-  tell(byId("no-links"), some && `The file has no link for ${some}${others}. Open a person to make one.`);
+  tell(byId("no-links"), some && `The file has no link for ${some}${others}. Hand theirs out one by one.`);
   byId("only-here").hidden = !/^(localhost|127\.[\d.]+|\[::1\])$/.test(location.hostname);
   draw(byId("people-list"), found.slice(0, MOST_PEOPLE_SHOWN), (shown) => shown.map(personRow));
   if (byId("person").open) showPerson();
