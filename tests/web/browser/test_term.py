@@ -67,6 +67,8 @@ def test_a_term_goes_from_an_empty_league_to_a_gradebook_file(page, download, tm
         load_the_class(desk, tmp_path)
         link = rows_of(download(page.get_by_role("button", name="Download all invitations")))[2]["link"]
         set_the_league_up(desk)
+        exam = league.settings(["format=exam"])
+        assert (exam.points, exam.schedule.games, exam.conditions.clock.move_time_us) == (1, 4, 20_000_000)
 
         student = page.context.new_page()
         student.set_viewport_size(PHONE)
@@ -143,7 +145,8 @@ def set_the_league_up(desk):
         "Games against each house bot": "4",
         "Time zone": "Europe/Amsterdam",
     }.items():
-        page.get_by_label(label).fill(value)
+        page.get_by_label(label).press("ControlOrMeta+a")  # in Firefox, `fill` adds to a number
+        page.keyboard.type(value)
     page.get_by_role("group", name="random").get_by_label("Points").fill("50")
     page.get_by_label("Game", exact=False).first.select_option("podkidnoy")
     # No day is ticked that could come while the test runs.
