@@ -28,10 +28,10 @@ def is_alive(pid):
 
 
 def table_processes(pid):
-    return [found for found in descendants(pid) if b"referee.runner.worker" in _command_of(found)]
+    return [found for found in descendants(pid) if b"referee.runner.worker" in command_of(found)]
 
 
-def _command_of(pid):
+def command_of(pid):
     try:
         return Path(f"/proc/{pid}/cmdline").read_bytes()
     except OSError:

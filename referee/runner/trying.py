@@ -72,7 +72,8 @@ def _watch(job: Job, host: Host, players: Sequence[ProcessPlayer], side: int) ->
     for seat, player in own.items():
         player.printed[player.step if replay.result.faults[seat] else len(output) - 1] += rests[seat]
         for step, text in player.printed.items():
-            output[step] += text
+            if text != output[step]:  # partners start alike, and fail to alike
+                output[step] += text
     moves = tuple(line if line.seat in own else replace(line, note="") for line in replay.moves)
     usage = tuple(replace(each, output_sha256=None) for each in replay.result.usage or ())
     return Watched(Replay(header, moves, replace(replay.result, usage=usage)), side, output)

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -81,7 +82,8 @@ def _run(errand: Callable[[], object]) -> object:
 def _exit_with_coordinator(lifeline: int) -> None:
     """Nothing is ever written to this pipe, so the read ends when the coordinator does, however it dies."""
     os.read(lifeline, 1)
-    os._exit(1)  # the sandbox then ends the bots
+    # The group that this process leads may hold an installer of packages. The sandbox then ends the bots.
+    os.killpg(os.getpid(), signal.SIGKILL)
 
 
 if __name__ == "__main__":

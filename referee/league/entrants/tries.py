@@ -1,55 +1,78 @@
-"""Plays the tries that wait, one at a time, while nothing else needs the machine.
+"""The queue of tries, and whom a try may be against.
 
-They are played in a process of their own, so that one can give way at any moment, even in a build.
+private/passing/tries/ID/        as for an upload, with the games in try/
+private/passing/tries/bots/      a store of their own, so that no try's bot lies among the entries
 """
 
-import logging
-import threading
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
-from pathlib import Path
+import shutil
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
-from referee.base.errors import HostError, RefereeError, RefusalError
-from referee.base.files import write_atomically
-from referee.base.limits import KIB
+from referee.base.errors import RefusalError
+from referee.base.files import remove_abandoned
 from referee.base.text import quoted
-from referee.bots.diagnosis import without_host_paths
-from referee.bots.names import name_key, named_apart
-from referee.bots.policy import NoBotError
-from referee.bots.starters import sample_path
+from referee.bots.names import name_key
 from referee.bots.store import Store
-from referee.league.entrants.submissions import Outcome
-from referee.league.entrants.upload_checks import SupersededError, public_cause, require_wanted
-from referee.league.entrants.upload_report import TriedGame, Upload
-from referee.league.entrants.uploads import MOST_CRASHES, StoredUpload, Tries, delayed, new_id
+from referee.league.entrants.registry import Invite
+from referee.league.entrants.upload_report import Stage, Upload
+from referee.league.entrants.uploads import Inbox, StoredUpload, new_id
 from referee.league.league import League
 from referee.league.settings import Settings
-from referee.records.formats import encode_line
 from referee.records.lines import Entrant
-from referee.records.replay import save_game
-from referee.records.transcript import offence, summary
-from referee.runner.tables import TableProcess, TableSetup
-from referee.runner.trying import Contender, Watched, watched_games
-from referee.runner.venue import Venue, require_meterable
-from referee.scoring.series import Reason
 
-MOST_SECONDS, SECONDS_WHILE_OTHERS_WAIT = 600, 60
+HOURS_KEPT = 24
 QUICK_SAMPLES = ("random", "greedy", "counter")
 
-_LOOKS_TO_GIVE_WAY = 3  # the server also takes the machine for a glance at its queue
-_SECONDS_OF_REST = 0.5
-_SECONDS_BETWEEN_SWEEPS = 60
-# A slow try loses its place when it gives way. Or one long build, begun again and again, would hold up all.
-_SECONDS_OF_A_SLOW_TRY = 5
-_OUTPUT_SHOWN = 4 * KIB
-_GAVE_WAY = "It had to give way to the league's own work, and will go on."
 
-_log = logging.getLogger(__name__)
+class Tries(Inbox):
+    """Each entrant has one place in this queue, and a newer try takes it from the older."""
+
+    def __init__(self, league: League) -> None:
+        super().__init__(league)
+        self._folder = league.passing_folder.resolve() / "tries"
+        self.store_folder = self._folder / "bots"
+
+    def accept(self, upload: Upload, invite: Invite) -> None:
+        older = self._sent_by(upload.name, self.queue())
+        super().accept(upload, invite)
+        for stored in older:
+            self.supersede(stored.upload, "A later try of yours took its place.")
+
+    def clear_store(self) -> None:
+        """Each sender's latest bot stays, so that its packages are not fetched again, nor is it rebuilt."""
+        latest = {one.holder: one.upload.digest for one in self.all() if one.upload.digest}
+        store = Store(self.store_folder)
+        for digest in set(store.digests()) - set(latest.values()):
+            store.discard(digest)
+        remove_abandoned(store.root, seconds=0)
+
+    def drop_expired(self) -> None:
+        oldest = new_id(seconds_ago=HOURS_KEPT * 3600)
+        with self._lock:
+            self._remove(
+                expired := [one for one in self.all() if one.upload.outcome and one.upload.id < oldest]
+            )
+        if expired:
+            self.clear_store()
+
+    def erase(self, name: str) -> None:
+        """With the games that others have played against this entrant, and all that builds have left."""
+        are_one, everyones = self._league.entrants.names().are_one, self.all()
+        own = self._sent_by(name, everyones)
+        self._remove([one for one in everyones if one in own or are_one(one.upload.opponent or "", name)])
+        shutil.rmtree(self.store_folder, ignore_errors=True)
+
+    def _record_of(self, upload: Upload, invite: Invite) -> StoredUpload:
+        own = self._sent_by(upload.name, self.queue())
+        place = next((one.place or one.upload.id for one in own if one.upload.stage is Stage.WAITING), None)
+        return StoredUpload(upload, invite, holder=self._id_of(upload.name), place=place)
+
+    def _sent_by(self, name: str, among: list[StoredUpload]) -> list[StoredUpload]:
+        holder = self._id_of(name)
+        return [stored for stored in among if stored.holder == holder]
+
+    def _id_of(self, name: str) -> str | None:
+        with self._league.entrants.reading() as registry:
+            return entrant.id if (entrant := registry.find(name)) else None
 
 
 class Opponent(NamedTuple):
@@ -87,194 +110,3 @@ def find_opponent(league: League, name: str, settings: Settings, wanted: str | N
         f"You cannot try a bot against {quoted(wanted or '')}. "
         "Choose a house bot, your own entry, or that of someone who allows tries."
     )
-
-
-class _GivesWayError(Exception):
-    pass
-
-
-class TryService:
-    def __init__(self, league: League, venue: Venue, stopping: threading.Event) -> None:
-        self.tries, self.has_news = Tries(league), threading.Event()
-        self._league, self._venue, self._stopping = league, venue, stopping
-        self._table = TableProcess(TableSetup("the tries' table", league.store, venue.isolation, None, None))
-        self._is_expected = self._is_ready = False
-        self._looks = 0  # in a row, at which the machine was needed
-
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        with self.tries.opened():
-            (thread := threading.Thread(target=self._run, name="tries", daemon=True)).start()
-            try:
-                yield
-            finally:
-                self._stopping.set()
-                self.has_news.set()
-                thread.join(1)
-
-    def expect(self) -> None:
-        """Somebody may soon press Try, and should not have to wait for the trial of the sandbox."""
-        if not self._is_ready:
-            self._is_expected = True
-            self.has_news.set()
-
-    def _run(self) -> None:
-        trouble = ""
-        while not self._stopping.is_set():
-            self.has_news.clear()
-            try:
-                self.tries.drop_expired()
-                if not ((waiting := self.tries.queue()) or self._is_expected):
-                    self.has_news.wait(_SECONDS_BETWEEN_SWEEPS)
-                    continue
-                with self._league.locks.spare_time() as is_spare:
-                    if not is_spare:
-                        raise _GivesWayError
-                    self._is_expected, self._looks = False, 0
-                    if waiting:
-                        self._take_turn(waiting[0])
-                    else:
-                        self._get_ready()
-            except Exception as error:
-                if not isinstance(error, _GivesWayError) and trouble != (trouble := str(error)):
-                    _log.error("Cannot play tries for now: %s", error)
-                self._stopping.wait(_SECONDS_OF_REST)
-
-    def _take_turn(self, stored: StoredUpload) -> None:
-        tries, upload, began = self.tries, stored.upload, time.monotonic()
-        with tries.checking(stored):
-            try:
-                cause = self._play_aside(stored, began)
-            except _GivesWayError:
-                if present := tries.find(upload.id):
-                    is_slow = time.monotonic() - began > _SECONDS_OF_A_SLOW_TRY
-                    place = new_id() if is_slow else stored.place
-                    tries.put_back(delayed(replace(present, crashes=stored.crashes, place=place), _GAVE_WAY))
-                raise
-            except RefereeError as error:
-                cause = _end(self._league, tries, upload, error)
-        tries.clear_store()
-        if cause:
-            _log.error("A try of %s could not be played. %s", upload.name, cause)
-
-    def _play_aside(self, stored: StoredUpload, began: float) -> str | None:
-        def look() -> None:
-            self._give_way_if_needed()
-            seconds = time.monotonic() - began
-            if seconds > _SECONDS_OF_A_SLOW_TRY and (reason := self.tries.why_superseded(stored.upload)):
-                raise SupersededError(reason)
-            if seconds > SECONDS_WHILE_OTHERS_WAIT and (seconds > MOST_SECONDS or self.tries.queue()[1:]):
-                raise RefusalError(
-                    f"It was stopped. With its build, a try may take {MOST_SECONDS} s, "
-                    f"or {SECONDS_WHILE_OTHERS_WAIT} s while others wait. An entry has more time."
-                )
-
-        if stored.crashes >= MOST_CRASHES:
-            raise HostError(f"The server died in {stored.crashes} runs of it.")
-        self._get_ready()
-        return self._table.run(partial(_play, self._league.folder, self._venue, stored.upload), look)
-
-    def _get_ready(self) -> None:
-        if not self._is_ready:
-            self._table.run(partial(_try_sandbox, self._league.folder, self._venue), self._give_way_if_needed)
-            self._is_ready = True
-
-    def _give_way_if_needed(self) -> None:
-        self._looks = self._looks + 1 if self._league.locks.is_needed() else 0
-        if self._looks >= _LOOKS_TO_GIVE_WAY or self._stopping.is_set():
-            raise _GivesWayError
-
-
-def _end(league: League, tries: Tries, upload: Upload, error: Exception | None = None) -> str | None:
-    """Returns any cause that is for the organiser alone: it may name their files, or quote the opponent."""
-    outcome, problem, cause = Outcome.UNCHECKED, error and str(error), None
-    if isinstance(error, RefusalError):
-        words = error.about(upload.filename) if isinstance(error, NoBotError) else str(error)
-        outcome, problem = Outcome.REFUSED, _for_sender(words.encode(errors="replace"), league, tries)
-    elif error and not isinstance(error, SupersededError):
-        problem = f"{public_cause(league, error)} Try again later."
-        cause = (
-            str(error) if isinstance(error, RefereeError | OSError) else f"A bug in the referee: {error!r}"
-        )
-    if (stored := tries.find(upload.id)) and not stored.upload.outcome:
-        outcome = Outcome.PLAYED if stored.upload.games else outcome
-        tries.finish(stored, replace(stored.upload, outcome=outcome, problem=problem))
-    return cause
-
-
-# What follows runs in the tries' own process.
-
-
-def _try_sandbox(folder: Path, venue: Venue) -> None:
-    """Taking a sample in also makes the environment that bots in Python share."""
-    store = Store(Tries(League(folder)).store_folder)
-    venue.require_ready_here(store, [venue.take_in(store, sample_path("random")).entrant], folder)
-
-
-def _play(folder: Path, venue: Venue, upload: Upload) -> str | None:
-    tries = Tries(league := League(folder))
-    try:
-        if stored := tries.find(upload.id):
-            require_wanted(league, tries, stored)
-            _play_games(league, tries, stored, venue)
-    except Exception as error:
-        return _end(league, tries, upload, error)
-    return _end(league, tries, upload)
-
-
-def _play_games(league: League, tries: Tries, stored: StoredUpload, venue: Venue) -> None:
-    settings, upload, name = (
-        league.settings(),
-        stored.upload,
-        league.entrants.names().current(stored.upload.name),
-    )
-    venue, conditions, store = venue.under(settings), settings.conditions, Store(tries.store_folder)
-    opponent = find_opponent(league, name, settings, upload.opponent)
-    taken = venue.take_in(store, tries.file_of(upload), league.folder, nameless=True)
-    upload = replace(upload, digest=taken.digest, mended=taken.mended, reading=taken.reading)
-    tries.save(replace(stored, upload=upload))
-
-    def ready(home: Store, bot: Entrant) -> Contender:
-        require_meterable(home, [bot], conditions.clock)
-        venue.require_runnable(home, [bot], league.folder)
-        return Contender(bot, home.program(bot.digest, conditions.limits, venue.isolation))
-
-    own = ready(store, replace(taken.entrant, name=name))
-    try:
-        bot = opponent.entry or venue.take_in(store, sample_path(opponent.name)).entrant
-        bot = replace(bot, name=named_apart([name, bot.name])[1])
-        other = ready(league.store if opponent.entry else store, bot)
-    except RefusalError as error:  # its words are not for the sender
-        raise HostError(str(error)) from error
-    # The id is random, and a bot never learns it. So a try that goes on later has the same deals.
-    for game in watched_games(own, other, conditions, venue, upload.id.encode(), len(upload.games) + 1):
-        upload = replace(upload, games=(*upload.games, _keep(league, tries, upload, game)))
-        tries.save(replace(stored, upload=upload))
-
-
-def _keep(league: League, tries: Tries, upload: Upload, game: Watched) -> TriedGame:
-    """Raises RefusalError if the sender's bot did not start, since there is then no game to watch."""
-    replay, result, number = game.replay, game.replay.result, game.replay.header.game
-    output = [_for_sender(text, league, tries) if text else "" for text in game.output]
-    if not upload.games and (fault := result.faults[game.side]) and fault.reason is Reason.NO_START:
-        words = f"Your bot did not start: {offence(fault, 1, replay.header.limits)}."
-        raise RefusalError(f"{words}\n{output[0][-_OUTPUT_SHOWN:]}".strip())
-    path, _ = save_game(replay, (), tries.folder_of(upload), None)
-    write_atomically(path.with_suffix(".json"), encode_line(output), durable=False)
-    is_first = replay.game_result.places_among(replay.header.rules.sides)[game.side] == 1
-    address = f"uploads/{upload.id}/games/{number}"
-    return TriedGame(
-        number=number,
-        winner=None if result.winner is None else replay.header.names[result.winner],
-        result="won" if result.winner == game.side else "draw" if is_first else "lost",
-        reason=result.reason,
-        summary=summary(replay),
-        page=f"game.html?try/{upload.id}/{number}",
-        replay=f"{address}/replay",
-        log=f"{address}/log",
-    )
-
-
-def _for_sender(text: bytes, league: League, tries: Tries) -> str:
-    text = without_host_paths(text, tries.store_folder)
-    return text.decode(errors="replace").replace(f"{league.folder.resolve()}/", "")

@@ -6,8 +6,6 @@ private/uploads/ID/check.lock      held while it is checked
 private/uploads/ID/superseded      why it is not to be entered after all
 
 Only the server adds uploads. Only whoever may run bots checks one: a night, or the server between nights.
-
-Tries have a queue of the same kind in private/passing/tries/, with their games in ID/try/.
 """
 
 import dataclasses
@@ -27,8 +25,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from referee.base.errors import InputError
-from referee.base.files import make_folder, remove_abandoned, sync, write_atomically
-from referee.bots.store import Store
+from referee.base.files import make_folder, sync, write_atomically
 from referee.league.entrants.registry import Invite, Names
 from referee.league.entrants.upload_report import Purpose, Stage, Upload
 from referee.league.league import League
@@ -37,7 +34,6 @@ from referee.records.formats import decode, encode_line
 from referee.records.lines import now
 
 REPORTS_KEPT = 10  # for each entrant
-HOURS_TRIES_ARE_KEPT = 24
 MOST_CRASHES = 3  # after which the server leaves an upload alone, in case it is the cause
 
 _RECORD, _CHECK_LOCK, _SUPERSEDED = "upload.json", "check.lock", "superseded"
@@ -200,7 +196,6 @@ class Inbox:
 
     def erase(self, name: str) -> None:
         """All that this entrant has sent, and the reports on it. The caller holds the night lock."""
-        Tries(self._league).erase(name)
         self._remove(self._sent_by(name, self.all()))
 
     def _remove(self, unwanted: list[StoredUpload]) -> None:
@@ -259,66 +254,14 @@ class Inbox:
         return self._unsaved.get(upload_id, stored)
 
 
-class Tries(Inbox):
-    """Each entrant has one place in this queue, and a newer try takes it from the older."""
-
-    def __init__(self, league: League) -> None:
-        super().__init__(league)
-        self._folder = league.passing_folder.resolve() / "tries"
-        self.store_folder = self._folder / "bots"
-
-    def accept(self, upload: Upload, invite: Invite) -> None:
-        older = self._sent_by(upload.name, self.queue())
-        super().accept(upload, invite)
-        for stored in older:
-            self.supersede(stored.upload, "A later try of yours took its place.")
-
-    def clear_store(self) -> None:
-        """Only a try that has given way keeps its bot, so that it is not built again."""
-        store, wanted = Store(self.store_folder), {stored.upload.digest for stored in self.queue()}
-        for digest in set(store.digests()) - wanted:
-            store.discard(digest)
-        remove_abandoned(store.root, seconds=0)
-
-    def drop_expired(self) -> None:
-        oldest = new_id(seconds_ago=HOURS_TRIES_ARE_KEPT * 3600)
-        with self._lock:
-            self._remove([one for one in self.all() if one.upload.outcome and one.upload.id < oldest])
-
-    def erase(self, name: str) -> None:
-        """With the games that others have played against this entrant, and all that builds have left."""
-        are_one, everyones = self._league.entrants.names().are_one, self.all()
-        own = self._sent_by(name, everyones)
-        self._remove([one for one in everyones if one in own or are_one(one.upload.opponent or "", name)])
-        shutil.rmtree(self.store_folder, ignore_errors=True)
-
-    def _record_of(self, upload: Upload, invite: Invite) -> StoredUpload:
-        waiting = [
-            one for one in self._sent_by(upload.name, self.queue()) if one.upload.stage is Stage.WAITING
-        ]
-        place = min(map(_place_of, waiting), default=None)
-        return StoredUpload(upload, invite, holder=self._id_of(upload.name), place=place)
-
-    def _sent_by(self, name: str, among: list[StoredUpload]) -> list[StoredUpload]:
-        holder = self._id_of(name)
-        return [stored for stored in among if stored.holder == holder]
-
-    def _id_of(self, name: str) -> str | None:
-        with self._league.entrants.reading() as registry:
-            return entrant.id if (entrant := registry.find(name)) else None
-
-
 def new_id(seconds_ago: int = 0) -> str:
     """Ids sort by their time."""
     return f"{time.time_ns() - seconds_ago * 10**9:016x}{secrets.token_hex(4)}"
 
 
-def _place_of(stored: StoredUpload) -> str:
-    return stored.place or stored.upload.id
-
-
 def _queue_among(uploads: list[StoredUpload]) -> list[StoredUpload]:
-    return sorted((stored for stored in uploads if stored.upload.stage is not Stage.DONE), key=_place_of)
+    waiting = (stored for stored in uploads if stored.upload.stage is not Stage.DONE)
+    return sorted(waiting, key=lambda stored: stored.place or stored.upload.id)
 
 
 def delayed(stored: StoredUpload, delay: str, cause: str | None = None) -> StoredUpload:

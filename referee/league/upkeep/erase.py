@@ -19,6 +19,7 @@ from referee.league.entrants.registry import Identity
 from referee.league.entrants.roster import read_roster
 from referee.league.entrants.signed import published_renames
 from referee.league.entrants.submissions import storing
+from referee.league.entrants.tries import Tries
 from referee.league.entrants.uploads import Inbox
 from referee.league.league import League
 from referee.league.nights.integrity import in_charge
@@ -122,6 +123,7 @@ def erase(league: League, who: str, *, dry_run: bool = False) -> Erasure:
             registry.revoke_tokens(entrant.id)
             registry.mark_withdrawn(entrant.id, True)
         inbox.erase(bot)
+        Tries(league).erase(bot)
         if league.desk_folder.exists():  # class lists, downloads and reports, which are of many people
             shutil.rmtree(league.desk_folder)
         league.locks.announce("")  # the last check left its upload's name there

@@ -25,7 +25,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from referee.base.errors import InputError, RefereeError
 from referee.base.text import quoted
 from referee.league.disputes.cases import reminder
-from referee.league.entrants.tries import TryService
+from referee.league.entrants.try_service import TryService
 from referee.league.entrants.uploads import Inbox
 from referee.league.league import League
 from referee.league.nights.schedule import Service
@@ -34,7 +34,8 @@ from referee.web.messages import API, FORMAT
 from referee.web.server.api import dispute_routes, entrant_routes
 from referee.web.server.organiser import organiser_routes
 from referee.web.server.pages import PageCache, public_routes
-from referee.web.server.tries import try_routes, upload_routes
+from referee.web.server.tries import try_routes
+from referee.web.server.upload_routes import upload_routes
 from referee.web.server.uploads import MAX_TRIES, Reception
 from referee.web.site.pages import content_policy
 

@@ -68,6 +68,12 @@ class Reception:
             for upload in self.inbox.uploads_of(name)
         )
 
+    def upload_of(self, name: str, upload_id: str) -> Upload:
+        for upload in self.uploads_of(name):
+            if upload.id == upload_id:
+                return upload
+        raise HTTPException(404, "You have no such upload. Only your latest reports are kept.")
+
     async def take_in(
         self, request: Request, invite: Invite, purpose: Purpose, filename: str, opponent: str | None = None
     ) -> Upload:
@@ -149,12 +155,8 @@ class Reception:
     def _accept(self, upload: Upload, invite: Invite) -> None:
         with self._league.locks.entries():  # so that a night sees all that met the closing time
             self._require_open(invite.name, upload.purpose)
-            if upload.purpose is Purpose.TRY and not is_wanted(
-                self._league, self.inbox, StoredUpload(upload, invite)
-            ):
-                raise HTTPException(
-                    401, "That token has been revoked. Ask the organiser."
-                )  # as by an erasure
+            if not is_wanted(self._league, self.inbox, StoredUpload(upload, invite)):  # erased as it came
+                raise HTTPException(401, "That token has been revoked. Ask the organiser.")
             self.inbox.accept(upload, invite)
 
     def _opponent(self, name: str, purpose: Purpose, wanted: str | None) -> str | None:

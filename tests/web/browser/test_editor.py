@@ -5,7 +5,7 @@ import tarfile
 import pytest
 
 from referee.api import list_entries, rename, submit
-from referee.league.entrants.uploads import Tries
+from referee.league.entrants.tries import Tries
 from tests.classroom.course import bot, saved
 from tests.league.staging import assert_verifies, make_league
 from tests.organiser import invite

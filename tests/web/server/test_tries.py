@@ -3,23 +3,29 @@
 import json
 import os
 import re
+import threading
 import time
-import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from referee.api import read_replay, submit
+from referee.api import League, read_replay, submit
 from referee.bots.starters import sample_path
 from referee.league.entrants.entries import list_entries
-from referee.league.entrants.uploads import Inbox, Tries
+from referee.league.entrants.tries import Tries
+from referee.league.entrants.uploads import Inbox
+from referee.league.upkeep.backup import backup
 from referee.league.upkeep.erase import erase
 from referee.league.upkeep.rename import rename
+from referee.league.upkeep.restore import restore
+from tests.bots.dependencies.conftest import index  # noqa: F401
+from tests.bots.dependencies.conftest import server as packages  # noqa: F401
+from tests.bots.submitting import zip_of
 from tests.bots.wasm.modules import write_bot
 from tests.command import referee, referee_json
 from tests.league.staging import make_league
 from tests.organiser import invite, revoke
-from tests.processes import descendants, is_alive, table_processes, wait_until
+from tests.processes import command_of, descendants, is_alive, table_processes, wait_until
 from tests.web.serving import served
 
 
@@ -43,8 +49,8 @@ STALLS_IN_GAME_2 = bot("time.sleep(25 * (game == 2))")
 
 
 def patched(**values):
-    lines = (f"tries.{name} = {value}" for name, value in values.items())
-    return "; ".join(["from referee.league.entrants import tries", *lines])
+    lines = (f"try_service.{name} = {value}" for name, value in values.items())
+    return "; ".join(["from referee.league.entrants import try_service", *lines])
 
 
 @pytest.fixture
@@ -123,7 +129,6 @@ def test_a_try_plays_fresh_deals_from_both_sides_and_counts_for_nothing(league):
         assert referee("verify", league.folder.parent / "game.jsonl").returncode == 0
         assert server.ask("api/v1/tries", token).json["tries"] == [second, first]
         assert server.ask("api/v1/me", token).json["uploads"] == []
-        wait_until(lambda: not list(Tries(league).store_folder.glob("*/files")))
     assert (list_entries(league), league.store.digests(), Inbox(league).all()) == ([], [], [])
 
 
@@ -210,6 +215,13 @@ def test_a_bot_that_cannot_start_is_refused_in_plain_words(league, filename, tex
         upload = tried(server, token, text, filename=filename)
     assert (upload["outcome"], upload["games"], words in upload["problem"]) == ("refused", [], True), upload
     assert not re.search(f"{league.folder.parent}|passing", upload["problem"])
+
+
+def test_a_team_that_cannot_start_is_told_why_once(tmp_path):
+    league = make_league(tmp_path / "league", settings="[rules]\nteams = true\n")
+    token = invite(league, "ada")
+    with served(league) as server:
+        assert tried(server, token, "import nothing")["problem"].count("ModuleNotFoundError") == 1
 
 
 def test_a_classmates_entry_needs_their_consent_when_the_try_is_sent_and_when_it_is_played(league):
@@ -334,12 +346,11 @@ def test_a_try_gives_way_to_a_night_leaves_no_process_and_keeps_its_games(tmp_pa
 
 @pytest.mark.parametrize("is_guarded", [True, False])
 def test_a_try_gives_way_to_an_entry_even_in_its_build(league, tmp_path, is_guarded):
-    with zipfile.ZipFile(archive := tmp_path / "bot.zip", "w") as files:
-        files.writestr("bot.toml", 'build = ["sleep", "100"]\nrun = ["./bot"]\n')
+    archive = zip_of(tmp_path / "bot.zip", {"bot.toml": 'build = ["sleep", "100"]\nrun = ["./bot"]\n'})
     ada, bob = invite(league, "ada"), invite(league, "bob")
 
     def builds():
-        commands = {pid: _command_of(pid) for pid in descendants(server.process.pid)}
+        commands = {pid: command_of(pid) for pid in descendants(server.process.pid)}
         return [pid for pid, command in commands.items() if command.endswith(b"sleep\x00100\x00")]
 
     with served(league, prelude="" if is_guarded else patched(_LOOKS_TO_GIVE_WAY=10**6)) as server:
@@ -348,14 +359,6 @@ def test_a_try_gives_way_to_an_entry_even_in_its_build(league, tmp_path, is_guar
         assert server.verdict(bob, server.upload(bob, PLAIN))["outcome"] == "entered"
         assert (is_alive(first), server.news(ada, upload)["outcome"]) == (not is_guarded, None)
         wait_until(builds)
-
-
-def _command_of(pid):
-    try:
-        with open(f"/proc/{pid}/cmdline", "rb") as file:
-            return file.read()
-    except OSError:
-        return b""
 
 
 def test_a_slow_try_is_stopped_only_once_another_waits(league):
@@ -392,6 +395,65 @@ def test_a_try_goes_on_after_a_restart_with_the_same_deals(tmp_path, stop):
         assert len({replay_of(server, token, game).header.deck for game in games[:2]}) == 1
 
 
+def needing_cards(folder, version=1):
+    files = {"bot.py": bot(before=f"import cards  # {version}"), "requirements.txt": "cards"}
+    return zip_of(folder / "bot.zip", files).read_bytes()
+
+
+@pytest.mark.usefixtures("packages")
+def test_a_senders_latest_bot_and_its_packages_are_kept_as_long_as_the_try(league, request, monkeypatch):
+    token, tries, asked = invite(league, "ada"), Tries(league), []
+    request.getfixturevalue("packages").on_request = lambda each: asked.append(each.path)
+
+    def kept():
+        return [len(list(tries.store_folder.glob(each))) for each in ("*/files", "*/packages-*")]
+
+    def fetches(version):
+        asked.clear()
+        upload = tried(server, token, needing_cards(league.folder.parent, version), filename="bot.zip")
+        assert (upload["problem"], upload["games"][0]["reason"]) == (None, "played-out")
+        wait_until(lambda: kept() == [1, 1])
+        return sum(path.endswith(".whl") for path in asked)
+
+    with served(league) as server:
+        assert fetches(1) - fetches(2) == 1  # uv reads what a wheel needs each time
+    later = time.time_ns() + 25 * 3600 * 10**9
+    monkeypatch.setattr(time, "time_ns", lambda: later)
+    tries.drop_expired()
+    assert kept() == [0, 0]
+
+
+@pytest.mark.usefixtures("packages")
+@pytest.mark.parametrize("stop", ["terminate", "kill"])
+def test_an_installer_of_packages_ends_with_the_server(league, tmp_path, request, stop):
+    token, asked, may_answer = invite(league, "ada"), threading.Event(), threading.Event()
+    request.getfixturevalue("packages").on_request = lambda _: (asked.set(), may_answer.wait(120))
+    request.addfinalizer(may_answer.set)
+    with served(league) as server:
+        send(server, token, needing_cards(tmp_path), filename="bot.zip")
+        wait_until(asked.is_set)
+        table, installer = descendants(server.process.pid)
+        assert [os.getpgid(each) == table for each in (table, installer, server.process.pid)] == [1, 1, 0]
+        getattr(server.process, stop)()
+        wait_until(lambda: not is_alive(table) and not is_alive(installer), 20)
+
+
+def test_a_restored_league_has_the_consents_and_none_of_the_tries(league, tmp_path):
+    enter(league, "bob", PLAIN)
+    ada, bob = invite(league, "ada"), invite(league, "bob")
+    with served(league) as server:
+        allow(server, bob, True)
+        stalled(server, ada)
+        backup(league, tmp_path / "backup.tgz")
+    restore(tmp_path / "backup.tgz", tmp_path / "restored")
+    with served(League(tmp_path / "restored")) as server:
+        assert (server.ask("api/v1/tries", ada).json["tries"], files_with(server.league, "sleep(25")) == (
+            [],
+            [],
+        )
+        assert tried(server, ada, opponent="bob")["outcome"] == "played"
+
+
 def test_a_lost_process_costs_one_try_and_says_so(league):
     token = invite(league, "ada")
     with served(league) as server:
@@ -421,16 +483,17 @@ def test_a_rename_keeps_tries_and_an_erasure_takes_them_even_while_one_runs(leag
         assert files_with(league, "DECOY") == []
 
 
-def test_a_try_that_is_on_its_way_during_an_erasure_is_not_kept(league):
+@pytest.mark.parametrize("purpose", ["try", "submit", "check"])
+def test_an_upload_that_is_on_its_way_during_an_erasure_is_not_kept(league, purpose):
     token = invite(league, "ada")
     with served(league) as server, server.connection() as slow:
         headers = {"Authorization": f"Bearer {token}", "Content-Length": "2"}
-        slow.request("POST", "/api/v1/uploads?purpose=try", b"#", headers)
-        wait_until(lambda: list(league.passing_folder.glob("tries/*/bot/*")))
+        slow.request("POST", f"/api/v1/uploads?purpose={purpose}", b"#", headers)
+        wait_until(lambda: list(league.private_folder.rglob("bot/*")))
         erase(league, "ada")
         slow.send(b"#")
         assert slow.getresponse().status == 401
-        assert list(league.passing_folder.glob("tries/*/bot")) == []
+        assert list(league.private_folder.rglob("bot")) == []
 
 
 def test_tries_are_limited_apart_from_entries_and_kept_only_for_a_day(league, monkeypatch):
