@@ -12,6 +12,7 @@ PLAN = "plan.json"
 ANNOUNCEMENT = "announcement.json"
 NIGHT_RECORD = "night.json"
 RENAMES = "rename-*.json"
+CATALOGUE = "nights/index.json"  # only a site has one
 EXCERPT_RECORDS = "records"  # where an export of one series keeps them, so that it cannot pass for a night
 
 _NIGHT_NAME = re.compile(r"[0-9]+-[0-9]{4}-[0-9]{2}-[0-9]{2}")

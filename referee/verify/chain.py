@@ -6,6 +6,7 @@ receipt promises used, and did its bot play?
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -226,7 +227,7 @@ def check_held(
         check_kept(path, announcement, night.plan, report)
         if night.status is Status.ABANDONED:
             report.add(path, Kind.BROKEN_CHAIN, f"night {name} was announced, and then abandoned")
-        report.held_announcements.add((signer, name))
+        report.held_announcements.append((signer, night.plan))
     if not any(link.signer == signer for link in links):
         report.add(path, Kind.WRONG_SIGNER, f"it is signed by {signer}, who signed none of these nights")
     elif not nights and announcement.beacon.time > datetime.now(UTC):
@@ -283,7 +284,11 @@ def check_receipt(
     """Returns False if the records that would settle it were not given."""
     receipt, signer = sealed.record, sealed.seal.signer
     chain = sorted((link for link in links if link.signer == signer), key=lambda link: link.sequence)
-    plans = [link.plan for link in chain if link.plan]
+    given = [link.sequence for link in chain if (signer, link.plan) in report.plans]
+    # A night that was given, and closed after the receipt, cannot be excused by a later one that was not.
+    closes = _when_entries_closed(chain)
+    due = next((one for one in given if closes.get(one, "") > receipt.written), math.inf)
+    plans = [link.plan for link in chain if link.plan and (link.sequence <= due or link.sequence in given)]
     promised = {receipt.commitment}
     for link in chain:
         if link.plan and link.plan.committed and link.plan.commitment in promised:
@@ -296,10 +301,10 @@ def check_receipt(
     elif plan := next((plan for plan in plans if plan.committed and plan.commitment in promised), None):
         _check_entry(path, receipt, plan, latest := _latest_names(chain), report)
         if plan.commitment == receipt.commitment:  # and not one that took its place
-            report.held_receipts.add((signer, plan.night))
+            report.held_receipts.append((signer, plan))
         for later in plans[plans.index(plan) + 1 :]:  # a bot plays on until it is replaced
             if _as_played(receipt, later, latest) == receipt.bot:
-                report.held_versions.add((signer, later.night))
+                report.held_versions.append((signer, later))
             elif (signer, later) in report.plans:
                 report.notes.append(f"Night {later.night} did not play the version in {path}.")
     else:
@@ -320,7 +325,7 @@ def _check_entry(
                 what += ". If you were renamed, check the receipt for your new name"
         report.add(path, Kind.BROKEN_CHAIN, f"night {plan.night} {what}")
     elif all((len(night.night), night.night) < (len(plan.night), plan.night) for night in report.nights):
-        report.notes.append(f"{path} is for the later night {plan.night}, which kept it.")
+        report.notes.append(f"{path} is for the later night {plan.night}. To check it, give that night.")
     elif all(night.night != plan.night for night in report.nights):
         report.notes.append(
             f"{path} is for the earlier night {plan.night}, which kept it. Each night's record promises the "

@@ -11,7 +11,7 @@ from referee.base.errors import InputError
 from referee.base.text import quoted
 from referee.records.documents import Announcement, Notice, Plan, Receipt, Record, Sealed
 from referee.records.formats import FindingError, Kind
-from referee.records.layout import EXCERPT_RECORDS, NIGHT_RECORD, NIGHTS, PLAN, notice_files
+from referee.records.layout import CATALOGUE, EXCERPT_RECORDS, NIGHT_RECORD, NIGHTS, PLAN, notice_files
 from referee.records.seal import ZIP_START, kind_of
 from referee.verify.chain import (
     ChainLink,
@@ -83,7 +83,9 @@ def _existing(given: str | PathLike[str]) -> Path:
     if not os.path.exists(path):
         raise InputError(f"There is no file or folder {os.fspath(given)}.")
     top, night = place_in_site(Path(path).absolute().as_posix(), query)
-    is_page = path.endswith(".html") and os.path.isdir(f"{top}/{NIGHTS}/{night or ''}")
+    is_page = path.endswith(".html") and os.path.isfile(f"{top}/{CATALOGUE}")  # and no lone viewer
+    if is_page and night and not os.path.isdir(f"{top}/{NIGHTS}/{night}"):
+        raise InputError(f"The site at {top} has no night {night}.")
     return Path(top, NIGHTS, night or "") if is_page else Path(path)
 
 
@@ -165,10 +167,10 @@ class _Walk:
                 plan,
                 has_games=bool(report.replays and (night.whole or night.only_series or night.lost)),
                 key_is_pinned=is_pinned,
-                receipt_is_held=(signer, night.night) in report.held_receipts,
-                version_is_held=(signer, night.night) in report.held_versions,
+                receipt_is_held=(signer, plan) in report.held_receipts,
+                version_is_held=(signer, plan) in report.held_versions,
                 has_receipts=bool(self._receipts),
-                announcement_is_held=(signer, night.night) in report.held_announcements,
+                announcement_is_held=(signer, plan) in report.held_announcements,
             )
         if report.replays_alone or report.unsigned:
             yield Evidence(

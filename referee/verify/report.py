@@ -63,10 +63,10 @@ class Verification:
     notices: dict[str, Notice] = field(default_factory=dict)  # by digest
     unfinished: int = 0  # nights of a league that are still being played
     pinned: str | None = None  # the fingerprint that must have signed everything
-    # The nights, each with its signer, for which these were given as receipts:
-    held_receipts: set[tuple[str | None, str]] = field(default_factory=set)
-    held_announcements: set[tuple[str | None, str]] = field(default_factory=set)
-    held_versions: set[tuple[str | None, str]] = field(default_factory=set)  # by an earlier night's receipt
+    # The plans that fit what was given as receipts. A name would not do: any record can take a night's.
+    held_receipts: list[tuple[str | None, Plan]] = field(default_factory=list)
+    held_announcements: list[tuple[str | None, Plan]] = field(default_factory=list)
+    held_versions: list[tuple[str | None, Plan]] = field(default_factory=list)  # by an earlier one's receipt
     proved: list[Claim] = field(default_factory=list)  # these two are empty if there is a problem
     on_trust: list[Claim] = field(default_factory=list)
 

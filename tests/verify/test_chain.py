@@ -253,8 +253,18 @@ def test_a_later_receipt_is_held_against_its_own_night(pair):
     assert "is for the night after 002-" in verify([first], receipts=[receipt]).notes[0]
     third = play(pair, SHORT)
     report = verify([first], receipts=[receipt])
-    assert report.notes == [f"{receipt} is for the later night {third.name}, which kept it."]
+    assert report.notes == [f"{receipt} is for the later night {third.name}. To check it, give that night."]
     assert "receipt" not in sentences(report.proved)
+
+
+def test_a_later_night_does_not_excuse_one_that_broke_a_receipt(pair):
+    first = play(pair, SHORT)
+    receipt = Path(enter(pair, "cat"))
+    play(pair, SHORT)
+    assert verify([first], receipts=[receipt]).ok
+    with resealing_record(receipt, pair.vault.key()) as record:
+        record["written"] = "2001-01-01T00:00:00Z"  # so the first night was due to use its secret
+    assert findings(first, receipts=[receipt]) == [("broken-chain", receipt.name)]
 
 
 def test_a_receipt_from_during_a_night_is_not_sent_for_what_was_given(pair):
@@ -273,3 +283,18 @@ def test_a_late_ruling_leaves_no_gap_where_the_other_nights_are_at_hand(pair):
     rule(pair, "disqualify", first.name, bot="ann")
     report = verify([first], receipts=[receipt])
     assert (report.problems, report.notes) == ([], [])
+
+
+@pytest.mark.parametrize("is_earlier", [False, True])
+def test_a_second_record_under_a_nights_name_vouches_for_nothing_in_it(pair, is_earlier):
+    """The organiser signs one that fits the receipt, and puts it far along the chain, beyond a gap."""
+    receipt = enter(pair, "cat")
+    kept = play(pair, SHORT)
+    enter(pair, "cat", version=2)
+    other = play(pair, SHORT)
+    (decoy := kept.with_name("999-2030-01-01")).mkdir()
+    with resealing_record(Path(shutil.copy(kept / "night.json", decoy)), pair.vault.key()) as record:
+        record["plan"]["night"], record["sequence"], record["previous"] = other.name, 99, "0" * 64
+    if not is_earlier:
+        shutil.rmtree(kept)
+    assert "receipt" not in sentences(verify([other], receipts=[receipt]).proved)

@@ -20,7 +20,7 @@ from referee.base.text import quoted
 from referee.base.units import format_size
 from referee.records.documents import MAX_RECORD_SIZE
 from referee.records.formats import FindingError, decode
-from referee.records.layout import NIGHT_RECORD, NIGHTS
+from referee.records.layout import CATALOGUE, NIGHT_RECORD, NIGHTS
 from referee.verify import paths as on_disk
 from referee.verify.export import unpacked
 from referee.verify.report import Problem, Verification
@@ -115,14 +115,14 @@ class _Copy:
             report.add_unfinished(f"{self._top}/{NIGHTS}/{night}", sentence, in_league=True)
 
     def _catalogue(self) -> Catalogue:
-        url, path = f"{self._top}/{addresses.CATALOGUE}", self._folder / "catalogue"
+        url, path = f"{self._top}/{CATALOGUE}", self._folder / "catalogue"
         try:
             self._downloads.save(url, path, _MAX_CATALOGUE)
             return decode(path.read_bytes(), Catalogue)
         except (NotThereError, ValueError):
             raise InputError(
                 f"{self._top}/ is not a league's site that this referee can read: it has no sound "
-                f"{addresses.CATALOGUE}. Check the address, or ask the organiser to run `referee site` again."
+                f"{CATALOGUE}. Check the address, or ask the organiser to run `referee site` again."
             ) from None
 
     def _fetch_night(self, night: str) -> None:

@@ -14,7 +14,6 @@ from msgspec import Meta, Struct
 from referee.records.documents import FolderName
 from referee.records.layout import replay_name
 
-CATALOGUE = "nights/index.json"
 NOT_FOUND = "404.html"  # as static hosts expect it
 
 _MOST_FILES = 20_000

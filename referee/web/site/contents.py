@@ -14,6 +14,7 @@ from referee.league.results.index import Results
 from referee.league.results.queries import GameFilter, GameSummary, find_games
 from referee.records.documents import MAX_RECORD_SIZE
 from referee.records.formats import Finding, FindingError, encode_line
+from referee.records.layout import CATALOGUE
 from referee.records.lines import Replay
 from referee.records.replay import listed_replay, parse_body, read_replay
 from referee.records.seal import SealedFile
@@ -77,7 +78,7 @@ class Contents:
         view = self.view
         fixed = ["index.html", "bots.html", "league.html", "start.html", "projector.html", "game.html"]
         fixed += [NOT_FOUND, "enter.html", "organiser.html"] if self._is_live else [NOT_FOUND]
-        items = {addresses.CATALOGUE: Item(self._catalogue), **_asset_items()}
+        items = {CATALOGUE: Item(self._catalogue), **_asset_items()}
         items |= {address: _copy_of(view.league.folder / address) for address in view.notices}
         items |= {address: Item(make) for address, make in starter_downloads(view.settings)}
         for name in fixed:

@@ -265,3 +265,10 @@ def test_a_page_on_a_disk_stands_for_its_night_or_its_league(league, tmp_path):
         assert len(referee_json("verify", "--key", key, address, cwd=site)["nights"]) == 2
     with pytest.raises(InputError, match="There is no file or folder file:///"):
         verify([(site / "nope.html").as_uri()])
+    with pytest.raises(InputError, match="has no night 009-2030-01-01"):
+        verify([game.replace(night, "009-2030-01-01")])
+
+
+def test_a_lone_page_in_a_leagues_folder_is_not_called_verified(league):
+    (page := league.folder / "game.html").write_text("<p>ann wins</p>")
+    assert not verify([page]).ok
