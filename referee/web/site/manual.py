@@ -10,7 +10,7 @@ from referee.bots.starters import shipped
 
 
 def manual_section(page: str, heading: str, holding: Mapping[str, int | None]) -> Markup:
-    """A line that begins "With CONDITION, " stays if that holds, less those words. Its N is the value."""
+    """A line that begins "With X, " or "In X, " stays if X holds, less those words. Its N is the value."""
 
     def as_played(line: re.Match[str]) -> str:
         indent, condition, rest = line.groups()
@@ -19,5 +19,5 @@ def manual_section(page: str, heading: str, holding: Mapping[str, int | None]) -
 
     text = (shipped("docs") / "reference" / page).read_text("utf-8").partition(f"# {heading}\n")[2]
     text = re.sub(r"\[([^\]]+)\]\([^)]+\)", r"\1", re.split("(?m)^#+ ", text)[0])  # a site has no manual
-    text = re.sub(r"(?m)^( *)With ([^,]+), (.*\n)", as_played, text)
+    text = re.sub(r"(?m)^( *)(?:With|In) ([^,]+), (.*\n)", as_played, text)
     return Markup(MarkdownIt("commonmark", {"html": False}).render(text))

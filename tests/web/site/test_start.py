@@ -21,22 +21,25 @@ PHRASES = {
     "suit": "A card is beaten by a higher one of its suit",
     "higher": "A plain card is beaten by any higher rank",
     "any": "Any card beats any other",
-    "limit": "A bout has at most 6 attacks",
+    "limit": "may number at most 6",
     "pile": "The attacker may follow a take",
     "at once": "That is at once",
     "draw": "The bout is finished first",
-    "pair": "Each win is a point",
-    "points": "The first to 5 wins",
+    "stall": "A game can stall",
+    "points": "The first to lead with 5 or more wins",
+    "deals": "dealt by the last durak",
+    "opens": "begins every game after the first",
+    "exam": "Each is played on its own",
     "transfer": "may transfer: add a card",
     "transfer move": "transfer 9D",
     "seats": "seats lists every seat",
     "alone": "Each seat is a side",
     "teams": "Seats 0 and 2 play against 1 and 3",
-    "first": "A side that is first alone gets one",
+    "first": "wins a game alone gets a point",
     "not last": "Every side but the durak",
 }
-PLAIN = {"suit", "at once", "pair", "points"}
-LARGER = PLAIN - {"pair"} | {"seats", "alone"}
+PLAIN = {"suit", "at once", "first", "points", "deals", "opens"}
+LARGER = PLAIN | {"seats", "alone", "stall"}
 
 
 @pytest.fixture
@@ -56,11 +59,12 @@ def start_text(league, *settings, live=False):
         (("beats=any-higher",), PLAIN - {"suit"} | {"higher"}),
         (("beats=any-card",), PLAIN - {"suit"} | {"any"}),
         (("preset=podkidnoy",), PLAIN - {"at once"} | {"draw", "limit", "pile"}),
-        (("transfer=true",), PLAIN | {"transfer", "transfer move"}),
-        (("players=3",), LARGER | {"first"}),
-        (("players=5", "point=not-last"), LARGER | {"not last"}),
-        (("teams=true",), PLAIN | {"seats", "teams", "first"}),
-        (("format=exam",), PLAIN - {"points"}),
+        (("transfer=true",), PLAIN | {"transfer", "transfer move", "stall"}),
+        (("players=3",), LARGER),
+        (("players=5", "point=not-last"), LARGER - {"first"} | {"not last"}),
+        (("point=not-last",), PLAIN),
+        (("teams=true",), LARGER - {"alone"} | {"teams"}),
+        (("format=exam",), {"suit", "at once", "exam"}),
     ],
 )
 def test_the_page_has_the_rules_of_its_league_and_no_others(league, settings, shown):
@@ -74,11 +78,11 @@ def test_each_conditional_line_of_the_manual_is_shown_in_some_league(league):
     leagues = [
         ("players=3", "preset=perevodnoy", "beats=any-card", "point=not-last"),
         ("teams=true", "beats=any-higher"),
-        (),
+        ("format=exam",),
     ]
     shown = " ".join(start_text(league, *settings) for settings in leagues).lower()
     pages = "".join((CHECKOUT / "docs/reference" / name).read_text() for name in ("rules.md", "protocol.md"))
-    lines = re.findall(r"(?m)^ *With [^,]+, (.*)", pages)
+    lines = re.findall(r"(?m)^ *(?:With|In) [^,]+, (.*)", pages)
     assert len(lines) > 15
     for line in lines:
         words = re.split(r"\bN\b|\[", line.replace("`", ""))[0]
@@ -87,7 +91,7 @@ def test_each_conditional_line_of_the_manual_is_shown_in_some_league(league):
 
 def test_the_page_gives_the_leagues_figures_and_leads_on_only_where_it_is_served(league):
     text = start_text(league, "players=4", "points=3", "move_time=250ms", "memory=64MiB", "attack_limit=2")
-    for words in ("for four players", "first to 3", "250 ms a move", "64 MiB", "at most 2 attacks"):
+    for words in ("for four players", "first to 3", "250 ms a move", "64 MiB", "at most 2."):
         assert words in text
     assert ["in your browser" in start_text(league, live=live) for live in (False, True)] == [False, True]
 
