@@ -59,6 +59,9 @@ def test_a_bots_page_says_which_of_its_forfeits_the_season_leaves_out(tmp_path):
         "It leaves out 1 from nights that it does not count."
     ) in text
     assert "against yardstick house bot" in text
+    play(league, SHORT, players={"yardstick": Scripted(always)})
+    text = text_of(page_of(league, addresses.bot("yardstick")))
+    assert ("2 forfeits" in text, "table counts" in text) == (True, False)  # it is in no table
 
 
 def test_a_former_name_is_tied_to_todays(tmp_path):
@@ -90,6 +93,13 @@ def test_the_projector_parts_only_a_name_that_two_boxes_cannot_garble(tmp_path):
     play(league, SHORT, "format=knockout")
     boxes = re.findall('<span dir="auto">([^<]*)</span><span>([^<]*)<', page_of(league, "projector.html"))
     assert {head + tail: tail for head, tail in boxes} == tails
+
+
+def test_the_projectors_columns_have_rows_of_one_height(tmp_path):
+    league = league_of(tmp_path, [f"bot{number}" for number in range(15)])
+    play(league, SHORT, "format=swiss", "rounds=1")
+    columns = page_of(league, "projector.html").split('class="heads"')[1:]
+    assert [column.count('class="rung"') for column in columns] == [8, 8]
 
 
 def edit(replay):
