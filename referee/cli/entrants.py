@@ -66,11 +66,16 @@ def _entry_fields(entry: Entry) -> dict[str, object]:
     }
 
 
-def withdraw(name: str = _BOT, league: Path = LEAGUE) -> Result:
+def withdraw(
+    name: str = _BOT, undo: bool = option("--undo", "Bring it back."), league: Path = LEAGUE
+) -> Result:
     """Leave a bot out of later nights.
 
     Its results and versions stay. Submitting it again brings it back.
     """
+    if undo:
+        entry = entries.bring_back(League(league), name)
+        return Result(_entry_fields(entry), f"{entry.name} plays again.")
     entry = entries.withdraw(League(league), name)
     return Result(_entry_fields(entry), f"Withdrew {entry.name}. Submit it again to bring it back.")
 

@@ -29,6 +29,10 @@ from referee.verify.report import CheckedNight, Claim, Verification
 
 REPLAY_FILE = argument("FILE", "A game's replay.")
 
+_RULINGS_UNKNOWN = (
+    "Apart from its night, a replay does not show rulings. The game's page and the night's zip do."
+)
+
 
 def replay(
     file: Path = REPLAY_FILE,
@@ -70,7 +74,10 @@ def replay(
             "winner": overruling.stands.winner,
             "reason": overruling.stands.reason,
         }
-    return Result({"signer": signer, "overruled": ruled, **_game_fields(game, move, viewer)}, text)
+    is_alone = game.header.night and file.resolve().parent.name != game.header.series
+    remarks = [_RULINGS_UNKNOWN] if is_alone else []
+    fields = {"signer": signer, "overruled": ruled, **_game_fields(game, move, viewer)}
+    return Result(fields, text, remarks=remarks)
 
 
 def read_game(file: Path, tell: Callable[[str], None] = warn) -> tuple[Replay, str | None]:

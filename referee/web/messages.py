@@ -5,7 +5,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from referee.league.entrants.upload_report import Upload
-from referee.league.nights.agenda import NextNight
+from referee.league.nights.next_night import NextNight
 from referee.scoring.series import Reason
 
 API = "/api/v1"

@@ -80,3 +80,14 @@ def withdraw(league: League, name: str) -> Entry:
         Inbox(league).supersede_entries(entry.name, "withdrew your bot")
         registry.mark_withdrawn(entry.id, True)
     return replace(entry, withdrawn=True)
+
+
+def bring_back(league: League, name: str) -> Entry:
+    """Undo a withdrawal. The bot gets a receipt for the next night, as if it had been submitted again."""
+    league.require_writable()
+    with league.locks.entries():
+        commitment = league.next_commitment()
+        with league.entrants.changing() as registry:
+            registry.mark_withdrawn((entry := require_entry(league, name)).id, False)
+        write_receipt(league, entry, commitment)
+    return replace(entry, withdrawn=False)

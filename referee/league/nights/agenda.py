@@ -4,7 +4,6 @@ A night is owed until one that counts has begun at or after its time, whoever be
 nights themselves, so no stop can make the league play one twice, and several missed ones are one.
 """
 
-from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from msgspec import Struct
@@ -12,6 +11,7 @@ from msgspec.structs import replace
 
 from referee.base.files import write_atomically
 from referee.league.league import League
+from referee.league.nights.next_night import NextNight
 from referee.league.nights.night import UNFINISHED
 from referee.league.settings import Settings
 from referee.records.formats import decode, encode_line
@@ -26,19 +26,6 @@ class Agenda(Struct, frozen=True):
     under_way: bool = False  # the server has taken up a night, and has not seen it end
     delay: str | None = None  # why the night waits, in words that anyone may see
     cause: str | None = None  # for the organiser alone: it may name their files and settings
-
-
-@dataclass(frozen=True)
-class NextNight:
-    at: datetime
-    when: str  # in words, in the schedule's time zone
-    due: bool
-    delay: str | None
-
-    def describe(self) -> str:
-        if self.due:
-            return f"The night of {self.when} is due. {self.delay or ''}".rstrip()
-        return f"The next night is on {self.when}. {self.delay or ''}".rstrip()
 
 
 def next_night(league: League, settings: Settings | None = None) -> NextNight | None:

@@ -242,6 +242,8 @@ def rename_withdraw_and_erase(desk):
     desk.press("Withdraw")
     desk.confirm("Withdraw", "Withdraw туз?")
     desk.sees("#person-facts", "withdrawn")
+    desk.press("Bring it back")
+    desk.sees("#person-facts", "entered")
     desk.press("Erase")
     desk.confirm("Cancel", "Erase for good?")
     desk.sees("#head-count", "5 people")

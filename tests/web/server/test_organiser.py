@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 
 import pytest
 
-from referee.api import League, Venue, enrol, list_entries, list_roster, play_night, submit
+from referee.api import League, Venue, enrol, list_entries, list_roster, play_night, submit, withdraw
 from referee.league.entrants.uploads import Inbox
 from referee.league.nights.schedule import Service
 from referee.web.server.organiser import organiser_routes
@@ -224,6 +224,21 @@ def test_an_extension_is_in_the_leagues_time_zone_even_with_no_schedule(tmp_path
     league = make_league(tmp_path / "league", "greedy", settings='[schedule]\ntimezone = "Asia/Kathmandu"\n')
     given = referee("invite", "greedy", "--extend-to", "2071-01-01 18:00", "--league", league.folder)
     assert given.stdout == "greedy may upload until 2071-01-01 18:00:00+05:45.\n"
+
+
+def test_a_bot_that_is_brought_back_plays_again_even_after_a_rebuild(tmp_path):
+    league = make_league(
+        tmp_path / "league", "greedy", "random", "ada=greedy", "bob=greedy", "cat=greedy", points=1
+    )
+    for name in ("ada", "bob", "cat"):
+        withdraw(league, name)
+    play_night(league)
+    with served(league) as server:
+        server.organise("people/bring-back", {"bot": "ada"})
+    referee_json("withdraw", "bob", "--undo", "--league", league.folder)
+    league.entrants.path.unlink()
+    referee_json("rebuild", "--league", league.folder)
+    assert [entry.name for entry in list_entries(league) if entry.withdrawn] == ["cat"]
 
 
 def test_an_import_takes_the_late_work_of_those_with_more_time(course):

@@ -480,7 +480,7 @@ def test_a_rename_keeps_tries_and_an_erasure_takes_them_even_while_one_runs(leag
         erase(league, "eve")
         later = tried(server, bob)
         assert [each.upload.id for each in Tries(league).all()] == [kept["id"], later["id"]]
-        assert files_with(league, "DECOY") == []
+    assert files_with(league, "DECOY") == []
 
 
 @pytest.mark.parametrize("purpose", ["try", "submit", "check"])

@@ -27,7 +27,7 @@ def text_of(page):
 
 def test_only_the_disqualified_bot_is_struck_out(tmp_path):
     league = league_of(tmp_path, ("ann", "bob"))
-    night = play(league, players={"ann": Scripted({1: STOP})}).name
+    night = play(league, players={"ann": Scripted({1: STOP}), "bob": Scripted({1: STOP})}).name
     assert {game.winner for game in find_games(league, GameFilter())} == {"ann", "bob"}
     rule(league, "disqualify", bot="ann")
     page = page_of(league, addresses.series(night, SERIES))

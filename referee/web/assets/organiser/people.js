@@ -84,6 +84,7 @@ function showPerson() {
   byId("no-extension").hidden = !extension;
   byId("revoke").hidden = !invited;
   byId("withdraw").hidden = !digest || withdrawn;
+  byId("bring-back").hidden = !withdrawn;
 }
 
 const PERSON_ACTIONS = {
@@ -102,6 +103,7 @@ const PERSON_ACTIONS = {
     const effect = "It stops working, and any upload that waits is refused. The entry stays.";
     if (await confirmed("Take the link back?", [effect], "Take it back")) await change("revoke");
   },
+  bringBack: () => change("bring-back"),
   async withdraw() {
     const effect = "It is left out of later nights until it is entered again. Its results stay.";
     if (await confirmed(`Withdraw ${personInHand}?`, [effect], "Withdraw")) await change("withdraw");

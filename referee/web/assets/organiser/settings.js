@@ -131,7 +131,11 @@ byId("settings-form").addEventListener("input", () => {
   byId("saving").textContent = "Not saved yet.";
 });
 onSubmit("own-house", async (form) => {
-  await order(upload("tasks/house-bot", [["name", form.elements.called.value]], form));
+  const name = form.elements.called.value.trim();
+  const old = people.find(({ bot, house }) => house && bot.toLowerCase() === name.toLowerCase());
+  const effect = "Later nights and exams meet the new one, so their marks will not compare with earlier ones.";
+  if (old && !(await confirmed(`Replace ${old.bot}?`, [effect], "Replace"))) return;
+  await order(upload("tasks/house-bot", [["name", name]], form));
   form.reset();
 });
 byId("zones").append(...Intl.supportedValuesOf("timeZone").map((zone) => new Option(zone)));

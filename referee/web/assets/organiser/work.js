@@ -123,8 +123,9 @@ async function start(what, wanted, form) {
   if (overview.announced) {
     sentences.push(`Night ${overview.announced} is announced, and is played as it was announced.`);
   } else {
-    const { bots, games, wall_us, waiting_uploads } = await ask("forecast", play);
+    const { bots, games, wall_us, unmeasured, waiting_uploads } = await ask("forecast", play);
     sentences.push(`${counted(bots, "bot")} play about ${counted(games, "game")}. That takes ${roughly(wall_us)}.`);
+    if (unmeasured) sentences.push(`It may well be less: the speed of ${counted(unmeasured, "bot")} is not known yet.`);
     if (waiting_uploads) sentences.push(`Before that, ${counted(waiting_uploads, "upload")} will be checked.`);
   }
   sentences.push("Its results are signed and public, for good. You may close this page meanwhile.");

@@ -16,7 +16,7 @@ from referee.base.text import quoted
 from referee.classroom.enrol import Member, enrol, list_roster, roster_advice, token_rows
 from referee.league.entrants import tokens
 from referee.league.entrants.details import Column, keys_of
-from referee.league.entrants.entries import withdraw
+from referee.league.entrants.entries import bring_back, withdraw
 from referee.league.entrants.extensions import extend
 from referee.league.entrants.roster import Heading
 from referee.league.league import League
@@ -143,6 +143,10 @@ def routes(league: League, reception: Reception) -> APIRouter:
     @router.post("/withdraw")
     def leave_out(who: Annotated[Named, given(Named)]) -> Response:
         return answer_with(name=withdraw(league, who.bot).name)
+
+    @router.post("/bring-back")
+    def let_in_again(who: Annotated[Named, given(Named)]) -> Response:
+        return answer_with(name=bring_back(league, who.bot).name)
 
     @router.post("/rename")
     def give_name(who: Annotated[NewName, given(NewName)]) -> Response:

@@ -84,7 +84,13 @@ def routes(
         tables = tables or table_count(conditions.limits, venue.jobs, conditions.rules.players)
         night = forecast(league, wanted, tables)
         bots, waiting = len(night.scoreboard.entrants), len(waiting_uploads(league))
-        return answer_with(bots=bots, games=night.games, wall_us=night.wall_us, waiting_uploads=waiting)
+        return answer_with(
+            bots=bots,
+            games=night.games,
+            wall_us=night.wall_us,
+            unmeasured=bots - len(night.measured),
+            waiting_uploads=waiting,
+        )
 
     @router.post("/abandon")
     def abandon(which: Annotated[WhichNight, given(WhichNight)]) -> Response:
