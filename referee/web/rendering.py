@@ -17,6 +17,7 @@ VIEWER_SCRIPTS = (
     *(f"game/{name}.js" for name in ("cards", "felt", "move-list", "time-plot", "viewer")),
 )
 
+_ENTRANT_SCRIPTS = ("editor", "drafts", "session", "standing", "games", "editing", "tries", "sending", "start")
 _ORGANISER_SCRIPTS = ("desk", "work", "people", "class-list", "settings", "disputes", "grades", "start")
 
 _ASSETS = resources.files(__package__) / "assets"
@@ -36,6 +37,7 @@ def assets() -> dict[str, str]:
     return {name: joined(name) for name in names} | {
         "game.css": joined(*VIEWER_STYLES),
         "game.js": joined(*VIEWER_SCRIPTS, "game/proof.js"),
+        "enter.js": joined(*(f"entrant/{name}.js" for name in _ENTRANT_SCRIPTS)),
         "organiser.js": joined(*(f"organiser/{name}.js" for name in _ORGANISER_SCRIPTS)),
     }
 
