@@ -17,7 +17,7 @@ VIEWER_SCRIPTS = (
     *(f"game/{name}.js" for name in ("cards", "felt", "move-list", "time-plot", "viewer")),
 )
 
-_ENTRANT_SCRIPTS = ("editor", "drafts", "session", "standing", "games", "editing", "tries", "sending", "start")
+_ENTRANT_SCRIPTS = ("editor", "draft", "session", "standing", "games", "editing", "tries", "sending", "start")
 _ORGANISER_SCRIPTS = ("desk", "work", "people", "class-list", "settings", "disputes", "grades", "start")
 
 _ASSETS = resources.files(__package__) / "assets"

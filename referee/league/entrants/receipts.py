@@ -25,9 +25,12 @@ def receipt_in(path: Path) -> Receipt | None:
 
 
 def in_order(receipts: Mapping[Path, Receipt]) -> list[tuple[int, Receipt]]:
-    """Each with its version, oldest first.
+    """Each with its version, oldest first."""
+    return [(receipt_version(path), receipts[path]) for path in _oldest_first(receipts)]
 
-    Their dates are whole seconds. Within one, a rename's has the longer name, and a later night's the newer
+
+def _oldest_first(receipts: Mapping[Path, Receipt]) -> list[Path]:
+    """Dates are whole seconds. Within one, a rename's has the longer name, and a later night's the newer
     file. Only the names are sure to survive a copy, so one night's are never told apart by their files.
     """
     touched = {receipts[path].commitment: path.stat().st_mtime_ns for path in receipts}
@@ -36,7 +39,7 @@ def in_order(receipts: Mapping[Path, Receipt]) -> list[tuple[int, Receipt]]:
         receipt = receipts[path]
         return receipt_version(path), receipt.written, touched[receipt.commitment], len(path.name), path.name
 
-    return [(receipt_version(path), receipts[path]) for path in sorted(receipts, key=age)]
+    return sorted(receipts, key=age)
 
 
 class Receipts:
@@ -56,8 +59,8 @@ class Receipts:
 
     def last_file_of(self, version: int | None) -> Path | None:
         paths = (self.folder / name for number, name in self._listed() if number == version)
-        found = {path: receipt for path in paths if (receipt := receipt_in(path))}
-        return next((path for _, last in in_order(found)[-1:] for path in found if found[path] is last), None)
+        found = _oldest_first({path: receipt for path in paths if (receipt := receipt_in(path))})
+        return found[-1] if found else None
 
     def last(self) -> Sealed[Receipt] | None:
         """Of those that can be read."""

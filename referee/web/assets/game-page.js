@@ -9,6 +9,7 @@ const STILL_WAITING = "The site is slow to answer. This page keeps waiting, and 
 // A link that was pasted into a sentence may have taken the full stop with it.
 const query = location.search.replaceAll(/%2f/gi, "/");
 const thisGame = query.match(/^\?(?<night>[\w-]+)\/(?<series>[\w-]+)\/(?<name>[\w-]+)(?![\w/-])/)?.groups;
+const thisAddress = thisGame && `${thisGame.night}/${thisGame.series}/${thisGame.name}`;
 const thisTry = query.match(/^\?try\/(?<id>[\w-]+)\/(?<number>\d+)(?![\w/-])/)?.groups;
 
 // The viewer's script runs once the page is parsed. The event "load" would also wait for each script asked for here.
@@ -105,7 +106,8 @@ function showRulings(viewer, rulings) {
   byId("rulings-unknown").hidden = Boolean(rulings);
   if (rulings) viewer.overrule(rulings[thisGame.name], rulings.scores?.[number]);
   byId("as-played").hidden = !viewer.ruled;
-  if (viewer.ruled || viewer.game.verdict.badge === "void") offerReplacement(`game-${number}-attempt-${Number(attempt) + 1}`);
+  const isVoid = [viewer.ruled, viewer.game.verdict].some((verdict) => verdict?.outcomes.includes("void"));
+  if (isVoid) offerReplacement(`game-${number}-attempt-${Number(attempt) + 1}`);
 }
 
 // It may be yet to be played, or held back.
@@ -119,8 +121,7 @@ async function offerReplacement(name) {
 // Its scripts are fetched only now, so that they do not hold up the game.
 async function offerDispute(viewer) {
   await Promise.all(["api", "disputes", "dispute-dialog"].map((name) => load(`assets/${name}.js`)));
-  const { night, series, name } = thisGame;
-  new DisputeDialog(viewer, `${night}/${series}/${name}`, () => lookForRulings(viewer));
+  new DisputeDialog(viewer, thisAddress, () => lookForRulings(viewer));
 }
 
 function offerLinks({ steps }) {
@@ -128,7 +129,7 @@ function offerLinks({ steps }) {
   byId("series").href = inSeries("index.html");
   byId("download").href = replay;
   byId("whole-night").href = `nights/${thisGame.night}/${thisGame.night}.zip`;
-  byId("own-log")?.toggleAttribute("hidden", !steps.some(isForfeit));
+  if (byId("own-log")) Object.assign(byId("own-log"), { href: `enter.html#log=${thisAddress}`, hidden: !steps.some(isForfeit) });
   // From a disk, a browser opens a file that it is asked to download.
   if (location.protocol === "file:") byId("download").replaceWith(element("span", "facts", `The replay is ${replay}`));
 }

@@ -13,21 +13,21 @@ async function askAboutTry(path) {
 }
 
 async function showTry({ id, number }) {
-  const paths = [`uploads/${id}/games/${number}`, `uploads/${id}`];
-  const [{ game, output }, upload] = await Promise.all(paths.map(async (path) => (await askAboutTry(path)).json()));
-  const near = game.sides.findIndex((side) => game.bots[side] !== upload.opponent);
-  new Viewer({ game, output, near: Math.max(near, 0) });
+  const path = `uploads/${id}/games/${number}`;
+  const { game, output } = await (await askAboutTry(path)).json();
+  // The sender takes each side in turn. Names do not tell, since the opponent may be their own entry.
+  new Viewer({ game, output, near: (number - 1) % game.bots.length });
   byId("disputed").textContent = "Go to the forfeit"; // nobody disputes a try
   byId("download").href = "#";
   byId("download").addEventListener("click", (event) => {
     event.preventDefault();
-    saveReplay(upload.games.find((each) => each.number === Number(number))).catch(({ message }) => showTrouble(message));
+    saveReplay(path, number).catch(({ message }) => showTrouble(message));
   });
 }
 
 // A link cannot carry the token.
-async function saveReplay({ number, replay }) {
-  const href = URL.createObjectURL(await (await askAboutTry(replay)).blob());
+async function saveReplay(path, number) {
+  const href = URL.createObjectURL(await (await askAboutTry(`${path}/replay`)).blob());
   Object.assign(element("a"), { href, download: `game-${number}.jsonl` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60000);
 }

@@ -104,13 +104,14 @@ def test_a_failure_shows_its_cause_and_leads_to_its_line(page, server, expect, s
         ("src/main/java/Bot.java:12: error: ';' expected", ["src/main/java/Bot.java", 12]),
         ("\tat Bot.choose(Bot.java:9)\n\tat Bot.main(Bot.java:30)", ["src/main/java/Bot.java", 9]),
         ("/usr/include/stdio.h:3: note\n./bot.c:7:5: error: expected", ["bot.c", 7]),
+        ("src/main/kotlin/Bot.kt:15:1: error: unresolved reference 'x'.", ["src/main/kotlin/Bot.kt", 15]),
         ("Bot.cs(17,5): error CS1002", ["Bot.cs", 17]),
         ('File "robot.c", line 3\nmybot.c:4', None),
     ],
 )
 def test_a_compilers_line_is_found(page, server, complaint, place):
     page.goto(f"{server.url}enter.html")
-    paths = ["bot.c", "Bot.cs", "src/main/java/Bot.java"]
+    paths = ["bot.c", "Bot.cs", "src/main/java/Bot.java", "src/main/kotlin/Bot.kt"]
     found = page.evaluate("([text, paths]) => placeOfError(text, paths)", [complaint, paths])
     assert (found and list(found.values())) == place
 
@@ -197,6 +198,18 @@ def test_of_two_tabs_neither_replaces_the_others_draft_unasked(page, server, exp
     press(page, "Take the other tab's")
     expect(first).to_have_value("second")
     expect(page.locator("#saved")).to_contain_text("is saved")
+
+
+def test_a_tab_asks_before_it_closes_on_the_only_copy_of_a_draft(page, server, expect):
+    token, other = invite(server.league, "ada"), page.context.new_page()
+    would_ask = "!dispatchEvent(new Event('beforeunload', {cancelable: true}))"
+    arrive(page, server, token).fill("mine")
+    assert not page.evaluate(would_ask)
+    expect(arrive(other, server, token)).to_have_value("mine")
+    other.once("dialog", lambda dialog: dialog.accept())
+    press(other, "Start again")
+    expect(page.locator("#saved")).to_contain_text("not saved")
+    assert (page.evaluate(would_ask), other.evaluate(would_ask)) == (True, False)
 
 
 def test_a_draft_that_cannot_be_saved_says_so_and_outlives_its_token(page, server, expect):

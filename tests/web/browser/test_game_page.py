@@ -114,14 +114,19 @@ def test_the_score_the_replacement_and_the_download_follow_rulings(page, downloa
         expect(page.locator("#as-played")).to_be_visible()
         with zipfile.ZipFile(download(page.get_by_role("link", name="the night's zip"))) as night:
             assert any(name.endswith("ruling-2.json") for name in night.namelist())
-        expect(page.get_by_role("link", name="Read its log")).to_have_attribute("href", "enter.html")
+        log = f"enter.html#log={league.night_folder().name}/{SERIES}/game-2"
+        expect(page.get_by_role("link", name="Read its log")).to_have_attribute("href", log)
         assert_fits(page, "replaced")
         page.get_by_role("link", name="the game that replaced it").click()
         expect(page.locator("#facts")).to_contain_text("Game 2, attempt 2 · 0–1 before it after rulings")
         expect(page.locator("#as-played")).to_be_hidden()
+        asked = []
+        page.on("request", lambda request: asked.append(request.url))
         page.goto(server.url + address(league))
         expect(page.locator("#facts")).to_contain_text("0–0 when it began")
+        expect(page.locator("#dispute")).to_be_enabled()
         expect(page.locator("#replacement")).to_be_hidden()
+        assert [url for url in asked if "game-1-attempt" in url] == []  # an awarded game has none
         page.get_by_role("link", name="Start here").click()
         page.wait_for_url("**/start.html")
 

@@ -10,6 +10,7 @@ from tests.classroom.course import bot, saved
 from tests.league.relay import running_relay
 from tests.league.staging import assert_verifies, make_league
 from tests.organiser import invite
+from tests.processes import wait_until
 from tests.records.staging import InProcess, enter, league_of, play, rule
 from tests.web.browser.screens import assert_fits
 from tests.web.browser.test_editor import arrive, press
@@ -144,3 +145,63 @@ def test_games_give_the_seats_own_result_and_a_forfeit_leads_to_its_log(page, ex
         expect(page.get_by_label("Night")).to_have_value(night)
         watch = game.get_by_role("link", name="Watch")
         expect(watch).to_have_attribute("href", f"game.html?{night}/round-robin-1-1/game-1")
+
+
+def test_a_game_leads_to_its_log_and_back_comes_to_the_games(page, expect, tmp_path):
+    league, game = league_of(tmp_path, ("ann", "cat")), page.locator("#series li").first
+    play(league, "points=1", seed="1", players={"cat": crashing()})
+    page.set_viewport_size(PHONE)
+    with served(league) as server:
+        arrive(page, server, invite(league, "cat"))
+        page.get_by_role("link", name="Editor").click()
+        game.get_by_role("link", name="Watch").click()
+        expect(page.get_by_role("link", name="Your bot", exact=True)).to_be_visible()
+        page.evaluate("history.back()")
+        expect(game).to_be_in_viewport()
+        game.get_by_role("link", name="Watch").click()
+        page.get_by_role("link", name="Read its log").click()
+        expect(game.locator("pre")).to_have_text("oops")
+        expect(game.locator("pre")).to_be_in_viewport()
+        expect(game.locator("pre")).to_be_focused()
+
+
+def test_games_that_a_disqualification_wipes_out_are_not_tallied(page, expect, tmp_path):
+    league, total = league_of(tmp_path), page.locator("#night-result")
+    play(league, "points=1", seed="1", players={"cat": crashing()})
+    with served(league) as server:
+        token = invite(league, "ann")
+        games = {game["opponents"][0]: game for game in server.ask("api/v1/games", token).json["games"]}
+        rule(league, "void", series=games["bob"]["series"], game=1)
+        rule(league, "disqualify", bot="bob")
+        arrive(page, server, token)
+        expect(total).to_have_text("1 won.")
+        wiped_out = page.locator("#series details", has_text="Against bob")
+        expect(wiped_out.locator("summary")).to_contain_text("not counted · disqualified: bob")
+        expect(wiped_out.locator("li").last).to_contain_text("Game 1 · played again")
+        rule(league, "disqualify", bot="ann")
+        expect(total).to_have_text("None of its games counts.")
+
+
+def test_a_damaged_night_keeps_nobody_from_their_draft(page, expect, tmp_path):
+    league = league_of(tmp_path, ("ann", "bob"))
+    night, token = play(league, "points=1"), invite(league, "ann")
+    with served(league) as server:
+        dispute = f'{{"game": "{night.name}/round-robin-1-1/game-1", "move": 1, "text": "Why?"}}'
+        assert server.ask("api/v1/disputes", token, method="POST", body=dispute).status == 201
+        (night / "ruling-1.json").write_text("damaged")
+        arrive(page, server, token)
+        expect(page.get_by_role("alert")).to_contain_text("Tell the organiser")
+        expect(page.get_by_label("Opponent")).to_contain_text("greedy")
+
+
+def test_a_request_that_hangs_is_told_of_and_its_late_answer_is_used(page, expect, tmp_path):
+    league, held = make_league(tmp_path / "league"), []
+    page.clock.install()
+    page.route("**/me", lambda route: held.append(route))
+    with served(league) as server:
+        page.goto(f"{server.url}enter.html#{invite(league, 'ada')}")
+        wait_until(lambda: page.clock.fast_forward(5000) or (held and page.is_visible("#trouble")))
+        expect(page.get_by_role("alert")).to_contain_text("slow to answer")
+        held.pop().continue_()
+        expect(page.get_by_role("textbox", name="Code")).to_be_visible()
+        expect(page.get_by_role("alert")).to_be_hidden()

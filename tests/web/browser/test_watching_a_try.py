@@ -2,7 +2,8 @@
 
 import pytest
 
-from referee.api import read_replay
+from referee.api import read_replay, submit
+from tests.classroom.course import saved
 from tests.league.staging import make_league
 from tests.organiser import invite
 from tests.web.browser.screens import assert_fits
@@ -66,3 +67,15 @@ def test_a_try_shows_what_its_bot_printed_and_only_to_its_sender(page, download,
         expect(frame.locator("a[target]:visible")).to_have_count(0)
         assert frame.locator("html").evaluate("html => html.scrollWidth") <= 340
         assert token not in server.log()
+
+
+def test_against_ones_own_entry_the_tried_bot_is_the_near_one(page, expect, tmp_path):
+    league = make_league(tmp_path / "league")
+    submit(league, saved(tmp_path, "old.py", FAILS_LATE), name="ada", check=False)
+    token = invite(league, "ada")
+    with served(league) as server:
+        upload = server.upload(token, bot("assert move < 3"), purpose="try", opponent="ada")
+        page.goto(f"{server.url}enter.html#{token}")
+        for game in server.verdict(token, upload)["games"][:2]:
+            page.goto(f"{server.url}{game['page']}#move=99")
+            expect(page.locator(".seat[data-place='0'] .role")).to_contain_text("forfeits")

@@ -56,7 +56,9 @@ function showDraftState() {
   byId("rival").hidden = !hasRival;
   byId("start-again").disabled = !isEdited;
   byId("saved").classList.toggle("unsaved", isEdited && !isKept);
-  const unsaved = hasRival || isSaved ? "This tab's draft is not saved." : "This browser cannot save your draft. Download it before you leave.";
+  const unsaved = hasRival || isSaved
+    ? "This tab's draft is not saved."
+    : "This browser cannot save your draft. Download it before you leave.";
   tell("saved", !isEdited ? "This is the starter, unchanged." : isKept ? "Your draft is saved in this browser." : unsaved);
 }
 
@@ -102,4 +104,4 @@ on("keys", "click", ({ target }) => {
   if (target.matches("button")) (actions[target.value] ?? (() => editor.type(target.textContent)))();
 });
 addEventListener("storage", () => session?.draft && showDraftState());
-addEventListener("beforeunload", (event) => [...drafts.values()].some((draft) => !draft.isSaved) && event.preventDefault());
+addEventListener("beforeunload", (event) => [...drafts.values()].some((draft) => draft.isOnlyCopy) && event.preventDefault());

@@ -15,15 +15,20 @@ const FAULTS = {
 const namesOf = (names) => names.flatMap((name) => [", ", element("bdi", "", name)]).slice(1);
 const gamesInWords = (count) => `${count} game${count === 1 ? "" : "s"}`;
 
+// A disqualification wipes out a bot's own games, and those of a series that it leaves without an opponent.
+const isCounted = ({ opponents, disqualified }) =>
+  disqualified.length < opponents.length && disqualified.every((name) => opponents.includes(name));
+
 function tally(games) {
   const count = (result) => games.filter((game) => game.result === result).length;
   const words = { won: "won", placed: "placed", draw: "drawn", lost: "lost", void: "void" };
   return Object.entries(words).flatMap(([result, word]) => (count(result) ? [`${count(result)} ${word}`] : [])).join(", ");
 }
 
-function howItEnded({ opponents, place, fault, reason, ruled }) {
+function howItEnded({ opponents, place, fault, reason, ruled, page }) {
   const other = opponents.length > 1 ? "another bot forfeited" : `the opponent ${FAULTS[reason]}`;
   return [
+    page.includes("-attempt-") && "played again",
     opponents.length > 1 && place && `place ${place} of ${opponents.length + 1}`,
     fault ? `your bot ${FAULTS[fault] ?? "forfeited"}` : reason in FAULTS && other,
     reason === "stalemate" && "a stalemate",
@@ -51,12 +56,13 @@ function gameRow(game) {
 
 function seriesPanel(games, isOpen) {
   const [{ series, opponents, disqualified }] = games;
+  const score = isCounted(games[0]) ? tally(games) : "not counted";
   const summary = element(
     "summary",
     "",
     element("b", "", "Against ", ...namesOf(opponents)),
     " ",
-    element("span", "facts", tally(games), ...(disqualified.length ? [" · disqualified: ", ...namesOf(disqualified)] : [])),
+    element("span", "facts", score, ...(disqualified.length ? [" · disqualified: ", ...namesOf(disqualified)] : [])),
     ...(games.some((game) => game.fault) ? [" ", element("span", "badge bad", "forfeit")] : []),
   );
   const panel = Object.assign(element("details", "", summary, element("ul", "games", ...games.map(gameRow))), { open: isOpen });
@@ -68,7 +74,7 @@ async function revealLog(game) {
   const row = [...byId("series").querySelectorAll("li")].find((each) => each.dataset.page === game.page);
   row.closest("details").open = true;
   if (game.logs.length && !row.querySelector("pre")) await toggleLog(row, game);
-  row.querySelector("pre, a").focus({ preventScroll: true });
+  (row.querySelector("pre") ?? row.querySelector("a")).focus({ preventScroll: true });
   row.scrollIntoView({ block: "center" });
 }
 
@@ -91,7 +97,8 @@ async function showGames() {
   byId("night-page").href = `nights/${night}/index.html`;
   const forfeits = games.filter((game) => game.fault);
   const why = () => [` Your bot forfeited ${gamesInWords(forfeits.length)}. `, button(() => revealLog(forfeits[0]), "See why")];
-  draw("night-result", games, () => [games.length ? `${tally(games)}.` : "None of its games is published.", ...(forfeits.length ? why() : [])]);
+  const score = tally(games.filter(isCounted)) || `None of its games ${games.length ? "counts" : "is published"}`;
+  draw("night-result", games, () => [`${score}.`, ...(forfeits.length ? why() : [])]);
   const bySeries = new Map(games.map(({ series }) => [series, []]));
   for (const game of games) bySeries.get(game.series).push(game);
   // A series that has not changed keeps its panel, and so any log that is being read.

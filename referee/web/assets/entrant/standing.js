@@ -23,7 +23,8 @@ function whatPlaysNext({ digest, announced, announced_for, announced_digest, nex
   const running = night_running ? "A night is being played now." : "";
   if (announced_for) {
     const night = `Night ${parseInt(announced, 10)} is announced for ${when(announced_for)}`;
-    const own = !announced_digest ? "without your bot" : announced_digest === digest ? "and this version plays in it" : `and ${versionName(announced_digest).toLowerCase()} plays in it`;
+    const version = announced_digest && (announced_digest === digest ? "this version" : versionName(announced_digest).toLowerCase());
+    const own = version ? `and ${version} plays in it` : "without your bot";
     return `${night}, ${own}. What is entered now plays in the night after it.`;
   }
   if (!next_night || (next_night.due && night_running)) {
@@ -61,7 +62,8 @@ function lastVerdicts(account) {
     lines.push(verdictLine("", "entered", `The organiser ${deed} on ${when(entered)}.`));
   }
   if (refusal) lines.push(verdictLine("bad", "refused", `The hand-in that the organiser imported: ${refusal}`));
-  if (import_unchecked) lines.push(verdictLine("odd", "unchecked", "The last hand-in that the organiser imported could not be checked, by no fault of yours."));
+  const unchecked = "The last hand-in that the organiser imported could not be checked, by no fault of yours.";
+  if (import_unchecked) lines.push(verdictLine("odd", "unchecked", unchecked));
   return lines;
 }
 

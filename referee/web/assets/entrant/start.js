@@ -2,11 +2,13 @@
 "use strict";
 
 const MILLISECONDS_BETWEEN_LOOKS = { busy: 700, quiet: 5000, night: 10000, lists: 30000 };
+const MILLISECONDS_OF_PATIENCE = 10000;
+const STILL_WAITING = "The server is slow to answer. This page keeps waiting, and you can also load it again.";
 const SIGNED_OUT = byId("heading").textContent;
 
 function signOut(reason = "") {
   sessionStorage.removeItem("token");
-  clearTimeout(session?.nextLook);
+  clearTimeout(session?.timer);
   session = null;
   for (const part of document.querySelectorAll("[data-own]")) part.replaceChildren();
   for (const part of document.querySelectorAll("[data-at-first=hidden]")) part.hidden = true;
@@ -46,24 +48,32 @@ async function listDisputes() {
   byId("own-disputes").hidden = byId("to-disputes").hidden = !session.hasPlayed && !disputes.length;
 }
 
-// A whole class has this page open during a night. So only /me is asked often, and it tells when the rest has changed.
-async function showTheRest({ revision, night_running, name, digest, refusal, uploads }) {
-  const isDue = !(Date.now() < session.listedAt + MILLISECONDS_BETWEEN_LOOKS.lists);
+async function showResults({ revision, night_running, name, digest, refusal, uploads }, { isDue, mayList }) {
   const results = JSON.stringify([revision, night_running, name]);
   const hasNewResults = results !== session.results && (isDue || !night_running);
   if (hasNewResults) await showGames();
-  const mayList = !night_running || !session.listedAt;
   if (mayList && (isDue || hasNewResults || session.hasOpenDispute)) await listDisputes();
-  if (!session.hasEditor) await openEditor();
-  if ((mayList && isDue) || session.listedDigest !== digest) await listTries();
-  session.listedDigest = digest;
-  if (isDue) session.listedAt = Date.now();
   if (hasNewResults) session.results = results;
   const basis = JSON.stringify([results, digest, refusal, lastEntry({ uploads })?.outcome]);
   if (session.hasPlayed && basis !== session.feedbackBasis && !(night_running && session.feedbackBasis)) {
     session.feedbackBasis = basis;
     await showFeedback();
   }
+}
+
+async function showWorkshop({ digest }, { isDue, mayList }) {
+  if (!session.hasEditor) await openEditor();
+  if ((mayList && isDue) || session.listedDigest !== digest) await listTries();
+  session.listedDigest = digest;
+}
+
+// A whole class has this page open during a night. So only /me is asked often, and it tells when the rest has changed.
+// Neither half waits for the other, so that a damaged night keeps nobody from their draft.
+async function showTheRest(account) {
+  const isDue = !(Date.now() < session.listedAt + MILLISECONDS_BETWEEN_LOOKS.lists);
+  const lists = { isDue, mayList: !account.night_running || !session.listedAt };
+  await Promise.all([showResults(account, lists), showWorkshop(account, lists)]);
+  if (isDue) session.listedAt = Date.now();
 }
 
 // The browser looked for the place before the page had it. `#log=NIGHT/SERIES/game-1` leads to a game's log.
@@ -79,7 +89,12 @@ async function goToPlace() {
 async function look() {
   const own = session;
   const turn = (own.turn = Symbol());
-  clearTimeout(own.nextLook);
+  const tellOfSilence = (text) => {
+    own.isOffline = true;
+    tell("trouble", text);
+  };
+  clearTimeout(own.timer);
+  own.timer = setTimeout(tellOfSilence, MILLISECONDS_OF_PATIENCE, STILL_WAITING);
   try {
     const account = await ask("me");
     if (turn !== own.turn) return;
@@ -90,13 +105,13 @@ async function look() {
     if (!own.hasArrived) goToPlace().catch((error) => tell("trouble", error.message));
     own.hasArrived = true;
   } catch (error) {
-    own.isOffline = true;
-    tell("trouble", error.message);
+    tellOfSilence(error.message);
   }
   if (session !== own || turn !== own.turn) return;
   const isBusy = own.account?.uploads.some((upload) => upload.stage !== "done" && !upload.night_running && !upload.delay);
   const pace = isBusy ? "busy" : own.account?.night_running ? "night" : "quiet";
-  own.nextLook = setTimeout(() => document.hidden || look(), MILLISECONDS_BETWEEN_LOOKS[pace]);
+  clearTimeout(own.timer);
+  own.timer = setTimeout(() => document.hidden || look(), MILLISECONDS_BETWEEN_LOOKS[pace]);
 }
 
 // Also after Back, which may bring back the page of someone who has signed out since.
@@ -114,6 +129,10 @@ on("sign-out", "click", () => signOut());
 addEventListener("hashchange", () => {
   if (/^#(durak|organiser)_/.test(location.hash)) resume();
   else if (session?.hasArrived) goToPlace().catch((error) => tell("trouble", error.message));
+});
+// So that Back comes to the list that a game was opened from.
+byId("own").addEventListener("click", ({ target }) => {
+  if (target.closest("a[href^='game.html']")) history.replaceState(null, "", `#${target.closest("section").id}`);
 });
 addEventListener("pageshow", (event) => event.persisted && resume());
 document.addEventListener("visibilitychange", () => document.hidden || resume());

@@ -20,7 +20,8 @@ async function listTries() {
 }
 
 function scoreOf({ games, opponent, outcome }) {
-  return ["Against ", element("bdi", "", opponent), games.length ? `: ${tally(games)}` : outcome ? `: ${outcome === "refused" ? outcome : "not played"}` : ""];
+  const score = tally(games) || (outcome && (outcome === "refused" ? outcome : "not played"));
+  return ["Against ", element("bdi", "", opponent), score ? `: ${score}` : ""];
 }
 
 function whereTryStands(upload) {
@@ -55,7 +56,8 @@ async function showForfeit(upload, game) {
   const printed = await askText(game.log).catch(() => "");
   if (session?.shownTry?.id !== upload.id) return;
   const end = printed.trimEnd().split("\n").slice(-12).join("\n").slice(-2000);
-  byId("try-cause").replaceChildren(element("p", "trouble", game.summary), ...wayToError(upload, printed.slice(-16000)), ...(end ? [element("pre", "", end)] : []));
+  const cause = [...wayToError(upload, printed.slice(-16000)), ...(end ? [element("pre", "", end)] : [])];
+  byId("try-cause").replaceChildren(element("p", "trouble", game.summary), ...cause);
   byId("try-cause").querySelector("pre")?.scrollTo(0, 1e6);
 }
 

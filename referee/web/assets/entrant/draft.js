@@ -43,6 +43,11 @@ class Draft {
     return ![null, this.seen].includes(storedText(this.key));
   }
 
+  // Also when another tab, or the browser, has removed what was saved.
+  get isOnlyCopy() {
+    return this.isEdited && (!this.isSaved || storedText(this.key) === null);
+  }
+
   get isEdited() {
     return JSON.stringify(this.files) !== JSON.stringify(this.starter.files);
   }
