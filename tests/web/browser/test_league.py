@@ -75,9 +75,12 @@ def test_an_entrant_uploads_watches_a_night_and_steps_to_a_disputed_move(page, e
         assert_verifies(league.night_folder(), receipts=[receipt])
 
         page.bring_to_front()
-        page.get_by_role("button", name="List its games").click()
-        expect(page.locator("#log")).to_contain_text(f"{PRINTED.decode()} {MARKUP}")
-        expect(page.locator("#watch")).to_have_attribute("href", re.compile(r"^game.html\?001-"))
+        expect(page.locator("#series summary")).to_have_count(2)
+        page.locator("#series summary").first.click()
+        game = page.locator("#series li").first
+        game.get_by_role("button", name="Log").click()
+        expect(game.locator("pre")).to_contain_text(f"{PRINTED.decode()} {MARKUP}")
+        expect(game.get_by_role("link")).to_have_attribute("href", re.compile(r"^game.html\?001-"))
 
         page.get_by_role("link", name="Durak league").click()
         page.locator("#night").get_by_role("link", name="cheat").click()
