@@ -114,7 +114,10 @@ def test_an_overruled_forfeit_is_marked_wherever_it_is_shown(tmp_path):
     assert standing.endswith("crash, won by greedy")
     for folder in (league.night_folder(), unpacked):
         assert "is void. a power cut" in referee("replay", folder / overruled.split()[0]).stdout
+        assert "Overruled" not in referee("replay", folder / standing.split()[0]).stdout
     in_place = unpacked / overruled.split()[0]
     downloaded = shutil.copy(in_place, tmp_path / "download.jsonl")
-    assert ["does not show rulings" in referee("replay", each).stderr for each in (in_place, downloaded)] == [False, True]
-        assert "Overruled" not in referee("replay", folder / standing.split()[0]).stdout
+    assert ["does not show rulings" in referee("replay", each).stderr for each in (in_place, downloaded)] == [
+        False,
+        True,
+    ]

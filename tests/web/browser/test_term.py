@@ -79,7 +79,9 @@ def test_a_term_goes_from_an_empty_league_to_a_gradebook_file(page, download, tm
         work = {
             "doejane_1041_1_bot.py": bot("a"),
             "doejane_1042_2_bot.py": "import nothing",
-            "x_1044_3_b.py": bot(),
+            "x_1044_3_b.py": bot(
+                choice="[__import__('time').sleep(0.1) or 0]"
+            ),  # so that a night is seen to run
         }
         import_(desk, saved(tmp_path, "work.zip", work), "3 submissions: 2 entered, 1 refused")
         desk.sees("#imported", 'It imports "nothing", which is not installed')
