@@ -130,3 +130,12 @@ def test_the_bots_of_format_1_and_a_lines_bot_play_unchanged_at_a_table_of_five_
     assert [any(replay.result.faults) for replay in replays] == [False, False]
     assert any(line.move == "transfer" for replay in replays for line in replay.moves)
     assert_verifies(*match.replays.values())
+
+
+def test_a_registry_of_version_2_keeps_an_extension_and_a_consent_to_tries(tmp_path):
+    league = api.League.create(tmp_path)
+    shutil.copy(HERE / "registry-2/entrants.db", league.entrants.path)
+    with league.entrants.reading() as registry:
+        until = registry.extensions()[registry.find("extended").id]
+        assert until.isoformat() == "2071-01-31T18:00:00+03:00"
+        assert registry.takers_of_tries() == {registry.find("willing").id}
