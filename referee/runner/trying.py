@@ -25,7 +25,6 @@ from referee.table.player import Answer
 from referee.table.request import Request
 
 MOST_GAMES = 6
-SECONDS_TO_BEGIN_DEALS = 10
 
 
 class Contender(NamedTuple):
@@ -40,9 +39,15 @@ class Watched(NamedTuple):
 
 
 def watched_games(
-    own: Contender, other: Contender, conditions: Conditions, venue: Venue, secret: bytes, first: int
+    own: Contender,
+    other: Contender,
+    conditions: Conditions,
+    venue: Venue,
+    secret: bytes,
+    first: int,
+    seconds: float,
 ) -> Iterator[Watched]:
-    """`own` plays each deal from each side, from game `first` on, until time is up or one cannot start."""
+    """`own` plays each deal from each side, from game `first` on, until `seconds` pass or one cannot start."""
     rules, began = conditions.rules, time.monotonic()
     seats = [other.program if rules.side_of(seat) else own.program for seat in range(rules.players)]
     with venue.seating(seats, conditions.limits) as players:
@@ -51,7 +56,7 @@ def watched_games(
             if side := (number - 1) % rules.sides:
                 for player in players:  # they have seen this deal
                     player.stop()
-            elif time.monotonic() - began > SECONDS_TO_BEGIN_DEALS:
+            elif number > first and time.monotonic() - began > seconds:
                 return
             seeds = {number: match_seeds(secret, deal_of(number, rules.sides), rules.players)}
             by_side = tuple(own.bot if each == side else other.bot for each in range(rules.sides))

@@ -1,15 +1,17 @@
 """Starts the real `referee serve` on a free port of the loopback, and talks to it."""
 
 import json
+import os
 import re
 import subprocess
 import tempfile
 import threading
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from http.client import HTTPConnection
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlencode
 
@@ -82,6 +84,16 @@ class Server:
     def verdict(self, token, upload):
         assert upload.status == 202, upload.body
         return wait_until(lambda: (news := self.news(token, upload))["stage"] == "done" and news)
+
+
+def files_with(league, text):
+    """A server's own files come and go, which would trip `rglob`."""
+    found = []
+    for path in (Path(folder, name) for folder, _, names in os.walk(league.folder) for name in names):
+        with suppress(FileNotFoundError):
+            if path.is_file() and not path.is_symlink() and text.encode() in path.read_bytes():
+                found.append(path)
+    return found
 
 
 class _StaticHost(SimpleHTTPRequestHandler):

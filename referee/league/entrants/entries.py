@@ -54,9 +54,9 @@ def enter(registry: Registry, bot: Entrant, source: str, *, late: bool = False) 
         registry.add_version(
             entrant.id, Version(None, bot.digest, source, now(), bot.source_digest, bot.house, late)
         )
-        if source != IMPORT and (person := registry.person(entrant.id)) and person.imports.refusal:
-            imports = structs.replace(person.imports, refusal=None, late=False)  # no longer their last
-            registry.save_person(replace(person, imports=imports))
+    if source != IMPORT and (person := registry.person(entrant.id)) and person.imports.refusal:
+        imports = structs.replace(person.imports, refusal=None, late=False)  # no longer their last
+        registry.save_person(replace(person, imports=imports))
     registry.mark_withdrawn(entrant.id, False)
     entry = registry.entry(bot.name)
     assert entry

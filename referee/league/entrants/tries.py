@@ -5,9 +5,10 @@ private/passing/tries/bots/      a store of their own, so that no try's bot lies
 """
 
 import shutil
+from contextlib import suppress
 from typing import NamedTuple
 
-from referee.base.errors import RefusalError
+from referee.base.errors import HostError, RefusalError
 from referee.base.files import remove_abandoned
 from referee.base.text import quoted
 from referee.bots.names import name_key
@@ -92,10 +93,18 @@ def opponents_of(league: League, name: str, settings: Settings) -> list[Opponent
         for entry in entries
         if entry.current.house or entry.id in willing or (own and entry.id == own.id)
     ]
-    if settings.conditions.clock.is_fuel or any(each.house for each in found):
+    if settings.conditions.clock.is_fuel:
+        return [each for each in found if each.entry and _is_webassembly(league.store, each.entry)]
+    if any(each.house for each in found):
         return found
     taken = {name_key(each.name) for each in found}
     return [Opponent(sample, True) for sample in QUICK_SAMPLES if sample not in taken] + found
+
+
+def _is_webassembly(store: Store, bot: Entrant) -> bool:
+    with suppress(HostError, OSError):  # one damaged copy must not end everyone's tries
+        return bool(store.get(bot.digest).module)
+    return False
 
 
 def find_opponent(league: League, name: str, settings: Settings, wanted: str | None) -> Opponent:

@@ -36,6 +36,7 @@ from referee.runner.trying import Contender, Watched, watched_games
 from referee.runner.venue import Venue, require_meterable
 from referee.scoring.series import Reason
 
+SECONDS_TO_BEGIN_DEALS = 10
 MOST_SECONDS, SECONDS_WHILE_OTHERS_WAIT = 600, 60
 
 _LOOKS_TO_GIVE_WAY = 3  # the server also takes the machine for a glance at its queue
@@ -132,7 +133,8 @@ class TryService:
         if stored.crashes >= MOST_CRASHES:
             raise HostError(f"The server died in {stored.crashes} runs of it.")
         self._get_ready()
-        return self._table.run(partial(_play, self._league.folder, self._venue, stored.upload), look)
+        play = partial(_play, self._league.folder, self._venue, stored.upload, SECONDS_TO_BEGIN_DEALS)
+        return self._table.run(play, look)
 
     def _get_ready(self) -> None:
         if not self._is_ready:
@@ -171,18 +173,18 @@ def _try_sandbox(folder: Path, venue: Venue) -> None:
     venue.require_ready_here(store, [venue.take_in(store, sample_path("random")).entrant], folder)
 
 
-def _play(folder: Path, venue: Venue, upload: Upload) -> str | None:
+def _play(folder: Path, venue: Venue, upload: Upload, seconds: float) -> str | None:
     tries = Tries(league := League(folder))
     try:
         if stored := tries.find(upload.id):
             require_wanted(league, tries, stored)
-            _play_games(league, tries, stored, venue)
+            _play_games(league, tries, stored, venue, seconds)
     except Exception as error:
         return _end(league, tries, upload, error)
     return _end(league, tries, upload)
 
 
-def _play_games(league: League, tries: Tries, stored: StoredUpload, venue: Venue) -> None:
+def _play_games(league: League, tries: Tries, stored: StoredUpload, venue: Venue, seconds: float) -> None:
     settings, upload = league.settings(), stored.upload
     name = league.entrants.names().current(upload.name)
     venue, conditions, store = venue.under(settings), settings.conditions, Store(tries.store_folder)
@@ -204,7 +206,8 @@ def _play_games(league: League, tries: Tries, stored: StoredUpload, venue: Venue
     except RefusalError as error:  # its words are not for the sender
         raise HostError(str(error)) from error
     # The id is random, and a bot never learns it. So a try that goes on later has the same deals.
-    for game in watched_games(own, other, conditions, venue, upload.id.encode(), len(upload.games) + 1):
+    secret, first = upload.id.encode(), len(upload.games) + 1
+    for game in watched_games(own, other, conditions, venue, secret, first, seconds):
         upload = replace(upload, games=(*upload.games, _keep(league, tries, upload, game)))
         tries.save(replace(stored, upload=upload))
 

@@ -11,11 +11,12 @@ function gameLink(game, move, text) {
 
 function disputeCard({ number, bot, opponents, game, move, text, filed, status, summary, reason, played_again }) {
   const names = [bot, ...opponents].flatMap((name) => [" v ", element("bdi", "", name)]).slice(1);
+  const time = new Date(filed).toLocaleString([], { timeZoneName: "short" });
   return element(
     "article",
     "dispute",
     element("p", "", element("b", "", `Dispute ${number} `), element("span", `badge ${DISPUTE_TONES[status]}`, status)),
-    element("p", "facts", ...names, " · ", gameLink(game, move, `${moveInWords(move)} of ${game}`), ` · ${new Date(filed).toLocaleString([], { timeZoneName: "short" })}`),
+    element("p", "facts", ...names, " · ", gameLink(game, move, `${moveInWords(move)} of ${game}`), ` · ${time}`),
     ...(text ? [element("blockquote", "", text)] : []),
     element("p", "", summary, ...(played_again ? [" ", gameLink(played_again, 0, "Watch that game.")] : [])),
     ...(reason ? [element("blockquote", "", reason)] : []),

@@ -97,6 +97,7 @@ def test_house_bots_that_are_added_together_come_once_each_and_a_failure_stays_i
             for waiting, name in ((1, "random"), (2, "greedy"), (2, "greedy"), (3, "counter")):
                 page.get_by_role("button", name=f"Add: {name}").click()
                 expect(page.locator("#house").get_by_text("being checked")).to_have_count(waiting)
+                expect(page.locator("[aria-busy=true]")).to_have_count(0)  # or it ignores the next click
         expect(page.locator("#house").get_by_role("button", name="Withdraw")).to_have_count(2)
         expect(page.locator("#work")).to_contain_text("An entrant is called random")
         assert len(server.organise("status")["tasks"]) == 3

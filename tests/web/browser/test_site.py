@@ -58,7 +58,7 @@ def awkward(tmp_path_factory):
     )
     for settings in (["players=3"], []):
         players = {name: Scripted(dict.fromkeys(range(1, 99), STOP)) for name in ("ivan_petrov_v2", LONG)}
-        play(league, SHORT, "format=swiss", "rounds=2", *settings, players=players)
+        play(league, SHORT, "format=swiss", "rounds=2", *settings, players=players, seed="1")
     rule(league, "disqualify", bot=LONG)
     rename(league, "bot0", "M" * 64)
     return write_site(league, folder / "site").front_page.parent

@@ -197,7 +197,7 @@ def test_a_damaged_night_keeps_nobody_from_their_draft(page, expect, tmp_path):
 def test_a_request_that_hangs_is_told_of_and_its_late_answer_is_used(page, expect, tmp_path):
     league, held = make_league(tmp_path / "league"), []
     page.clock.install()
-    page.route("**/me", lambda route: held.append(route))
+    page.route("**/me", lambda route: held.append(route), times=1)
     with served(league) as server:
         page.goto(f"{server.url}enter.html#{invite(league, 'ada')}")
         wait_until(lambda: page.clock.fast_forward(5000) or (held and page.is_visible("#trouble")))

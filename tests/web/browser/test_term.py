@@ -79,9 +79,7 @@ def test_a_term_goes_from_an_empty_league_to_a_gradebook_file(page, download, tm
         work = {
             "doejane_1041_1_bot.py": bot("a"),
             "doejane_1042_2_bot.py": "import nothing",
-            "x_1044_3_b.py": bot(
-                choice="[__import__('time').sleep(0.1) or 0]"
-            ),  # so that a night is seen to run
+            "x_1044_3_b.py": bot(),
         }
         import_(desk, saved(tmp_path, "work.zip", work), "3 submissions: 2 entered, 1 refused")
         desk.sees("#imported", 'It imports "nothing", which is not installed')
@@ -89,13 +87,15 @@ def test_a_term_goes_from_an_empty_league_to_a_gradebook_file(page, download, tm
 
         desk.go_to("Nights")
         desk.press("Start a night")
-        desk.confirm("Start", "4 bots play about")
-        desk.sees("#work", "running")
-        assert_fits(page, "term-playing")
-        page.reload()
+        with league.locks.saving():  # so that the night cannot end unseen
+            desk.confirm("Start", "4 bots play about")
+            desk.sees("#work", "running")
+            assert_fits(page, "term-playing")
+            page.reload()
         expect(page.locator("#night-list").get_by_text("finished", exact=True)).to_have_count(1)
 
         dispute_and_be_answered(student, desk)
+        wait_until(lambda: not league.locks.night_is_running())  # a ruling shows before its game is played
 
         desk.go_to("Nights")
         desk.press("Start an exam")

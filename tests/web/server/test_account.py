@@ -68,6 +68,17 @@ def test_an_imports_verdict_has_no_name_from_the_roster_or_the_download(tmp_path
     assert [word for word in ("jane", "doe_", "doe.", "school", str(tmp_path)) if word in said] == []
 
 
+def test_the_same_entry_sent_again_is_a_later_verdict_than_an_imports_refusal(tmp_path):
+    league = make_league(tmp_path / "league")
+    (jane,) = enrol(league, saved(tmp_path, "class.csv", "name,bot\nJane Doe,ace\n"))
+    with served(league) as server:
+        server.verdict(jane.token, server.upload(jane.token, bot()))
+        import_download(league, saved(tmp_path, "all.zip", {"doejane_1_2_report.pdf": "%PDF"}))
+        assert server.ask("api/v1/me", jane.token).json["refusal"]
+        assert server.verdict(jane.token, server.upload(jane.token, bot()))["outcome"] == "unchanged"
+        assert server.ask("api/v1/me", jane.token).json["refusal"] is None
+
+
 def test_an_announced_night_has_the_version_of_its_moment(tmp_path):
     league = league_of(tmp_path)
     withdraw(league, "cat")

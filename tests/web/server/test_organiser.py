@@ -21,7 +21,7 @@ from tests.classroom.course import GRADEBOOK, bot, saved, zipped
 from tests.command import CHECKOUT, command_line, referee, referee_json, refusal_of
 from tests.league.staging import make_league
 from tests.organiser import invite, invite_organiser
-from tests.web.serving import served
+from tests.web.serving import files_with, served
 
 CLASS = "name,email,bot\nAnn Alpha,ann@school.example,ace\nBo Beta,bo@school.example,bee\n"
 
@@ -259,8 +259,7 @@ def test_an_import_takes_the_late_work_of_those_with_more_time(course):
 
 def test_an_erasure_is_described_first_and_leaves_the_name_in_no_file_of_the_league(course):
     def files_that_name_her():
-        files = (path for path in course.folder.rglob("*") if path.is_file())
-        return sorted(path.name for path in files if b"Ann Alpha" in path.read_bytes())
+        return sorted(path.name for path in files_with(course, "Ann Alpha"))
 
     with served(course) as server:
         task = server.task(server.organise("tasks/import", zipped({"alphaann_1041_7_a.py": bot()})))

@@ -14,12 +14,22 @@ from tests.league.staging import assert_verifies, make_league, stop_after
 from tests.processes import wait_until
 from tests.web.serving import served
 
-SLOW_BOT = bot().replace("    print(json", "    __import__('time').sleep(0.03)\n    print(json")
+# A new night stands still after its first game, until it or the server is stopped.
+HELD = """
+import time
+from referee.web.server.organiser.tasks import Play, Tasks
+def held(tasks, progress, show=Tasks._show_night):
+    show(tasks, progress)
+    while progress.games_played and isinstance(tasks._running.order, Play):
+        time.sleep(0.05)
+        show(tasks, progress)
+Tasks._show_night = held
+"""
 
 
 @pytest.fixture
-def slow(tmp_path):
-    return make_league(tmp_path / "league", "greedy", saved(tmp_path, "slow.py", SLOW_BOT), points=3)
+def longer(tmp_path):
+    return make_league(tmp_path / "league", "greedy", "random", points=3)
 
 
 @pytest.fixture
@@ -31,53 +41,53 @@ def statuses(league):
     return [night.status for night in list_nights(league)]
 
 
-def in_a_game(league):
-    wait_until(lambda: any(league.nights_folder.glob("*/*/*.partial")))
+def after_a_game(league, night=1):
+    wait_until(lambda: any(league.nights_folder.glob(f"{night:03}-*/*/game-1.jsonl")))
 
 
 @pytest.mark.parametrize("ending", ["terminate", "kill"])
-def test_a_night_goes_on_after_a_restart_and_is_played_once(slow, ending):
-    with served(slow) as server:
+def test_a_night_goes_on_after_a_restart_and_is_played_once(longer, ending):
+    with served(longer, prelude=HELD) as server:
         task = server.organise("tasks", {"kind": "play"})
         assert "under way already" in server.organise("tasks", {"kind": "play"}, 409)["error"]
-        in_a_game(slow)
+        after_a_game(longer)
         assert server.task(task, ["running"])["progress"] == [0, 1]
         getattr(server.process, ending)()
         server.process.wait()
-    assert statuses(slow) == ["unfinished"]
-    with served(slow) as server:
+    assert statuses(longer) == ["unfinished"]
+    with served(longer) as server:
         ended = server.task(task)
-    assert (ended["words"], statuses(slow)) == (f"Night {ended['night']} is finished.", ["finished"])
-    assert_verifies(slow.folder)
+    assert (ended["words"], statuses(longer)) == (f"Night {ended['night']} is finished.", ["finished"])
+    assert_verifies(longer.folder)
 
 
-def test_a_night_that_a_command_has_finished_meanwhile_is_not_played_again(slow):
-    with served(slow) as server:
+def test_a_night_that_a_command_has_finished_meanwhile_is_not_played_again(longer):
+    with served(longer, prelude=HELD) as server:
         task = server.organise("tasks", {"kind": "play"})
-        in_a_game(slow)
-    wait_until(lambda: not slow.locks.night_is_running())
-    resume_night(slow)
-    with served(slow) as server:
-        assert (server.task(task)["stage"], statuses(slow)) == ("done", ["finished"])
+        after_a_game(longer)
+    wait_until(lambda: not longer.locks.night_is_running())
+    resume_night(longer)
+    with served(longer) as server:
+        assert (server.task(task)["stage"], statuses(longer)) == ("done", ["finished"])
 
 
-def test_a_night_that_is_stopped_stays_so_until_it_is_resumed_or_abandoned(slow):
-    with served(slow) as server:
-        for ending in ("resume", "abandon"):
+def test_a_night_that_is_stopped_stays_so_until_it_is_resumed_or_abandoned(longer):
+    with served(longer, prelude=HELD) as server:
+        for number, ending in enumerate(("resume", "abandon"), 1):
             task = server.organise("tasks", {"kind": "play"})
-            in_a_game(slow)
+            after_a_game(longer, number)
             server.organise(f"tasks/{task['task']['id']}/stop", {})
             assert server.task(task)["stage"] == "stopped"
-            night = list_nights(slow)[-1].id
+            night = list_nights(longer)[-1].id
             assert server.organise("status")["checklist"][0]["title"] == f"Night {night} is unfinished"
             refused = server.task(server.organise("tasks", {"kind": "play"}))
             assert "Go on with Resume, under Nights, or give it up with Abandon" in refused["words"]
             if ending == "resume":
                 server.task(server.organise("tasks", {"kind": "resume"}))
             else:
-                server.organise("abandon", {"night": list_nights(slow)[0].id}, 409)
+                server.organise("abandon", {"night": list_nights(longer)[0].id}, 409)
                 server.organise("abandon", {"night": night})
-    assert statuses(slow) == ["finished", "abandoned"]
+    assert statuses(longer) == ["finished", "abandoned"]
 
 
 def test_an_import_waits_for_a_night_and_through_a_kill_and_then_keeps_no_file(tmp_path):
@@ -89,7 +99,7 @@ def test_an_import_waits_for_a_night_and_through_a_kill_and_then_keeps_no_file(t
     assert (list_entries(league), len(list(league.folder.rglob("all.zip")))) == ([], 1)
     with served(league) as server:
         assert server.task(task)["words"] == "1 submission: 1 entered."
-        wait_until(lambda: not any(league.folder.rglob("all.zip")))
+    assert list(league.folder.rglob("all.zip")) == []
 
 
 def test_a_house_bot_never_takes_an_entrants_place(quick):

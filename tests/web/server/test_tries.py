@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -26,7 +27,7 @@ from tests.command import referee, referee_json
 from tests.league.staging import make_league
 from tests.organiser import invite, revoke
 from tests.processes import command_of, descendants, is_alive, table_processes, wait_until
-from tests.web.serving import served
+from tests.web.serving import files_with, served
 
 
 def bot(each_move="pass", before="pass", note=""):
@@ -51,6 +52,9 @@ STALLS_IN_GAME_2 = bot("time.sleep(25 * (game == 2))")
 def patched(**values):
     lines = (f"try_service.{name} = {value}" for name, value in values.items())
     return "; ".join(["from referee.league.entrants import try_service", *lines])
+
+
+ALL_DEALS = patched(SECONDS_TO_BEGIN_DEALS=600)  # however busy the machine is
 
 
 @pytest.fixture
@@ -97,16 +101,11 @@ def stalled(server, token):
     return upload
 
 
-def files_with(league, text):
-    files = (path for path in league.folder.rglob("*") if path.is_file() and not path.is_symlink())
-    return [path for path in files if text.encode() in path.read_bytes()]
-
-
 def test_a_try_plays_fresh_deals_from_both_sides_and_counts_for_nothing(league):
     token = invite(league, "ada")
     with (league.folder / "league.toml").open("a") as settings:
         settings.write("[entries]\nclose = 2001-01-01T00:00:00Z\n")
-    with served(league) as server:
+    with served(league, prelude=ALL_DEALS) as server:
         assert server.upload(token, PLAIN).status == 403
         assert opponents(server, token) == [("random", True), ("greedy", True), ("counter", True)]
         first, second = tried(server, token), tried(server, token, opponent="GREEDY")
@@ -132,9 +131,15 @@ def test_a_try_plays_fresh_deals_from_both_sides_and_counts_for_nothing(league):
     assert (list_entries(league), league.store.digests(), Inbox(league).all()) == ([], [], [])
 
 
+def test_a_try_that_is_out_of_time_still_plays_one_deal(league):
+    token = invite(league, "ada")
+    with served(league, prelude=patched(SECONDS_TO_BEGIN_DEALS=0)) as server:
+        assert [game["number"] for game in tried(server, token)["games"]] == [1, 2]
+
+
 def test_a_bot_never_sees_a_deal_twice_in_one_life(league):
     token = invite(league, "ada")
-    with served(league) as server:
+    with served(league, prelude=ALL_DEALS) as server:
         upload = tried(server, token, TALKER)
         starts = [watch(server, token, upload, number)["output"][0] for number in range(1, 7)]
     assert starts == ["hello\n", "hello\n", "", "hello\n", "", "hello\n"]
@@ -152,10 +157,9 @@ def test_a_bot_never_sees_a_deal_twice_in_one_life(league):
 def test_output_stands_beside_the_move_for_which_it_was_printed(tmp_path, rules, own_seats):
     league = make_league(tmp_path / "league", settings=f"[rules]\n{rules}\n")
     token = invite(league, "ada")
-    with served(league) as server:
+    with served(league, prelude=ALL_DEALS) as server:
         upload = tried(server, token, TALKER)
-        assert len(upload["games"]) >= len(set(map(tuple, own_seats)))  # a busy machine may play one deal
-        for game, seats in zip(upload["games"], own_seats, strict=False):
+        for game, seats in zip(upload["games"], own_seats, strict=True):
             shown = watch(server, token, upload, game["number"])
             assert [seat for seat, side in enumerate(shown["game"]["sides"]) if side == seats[0]] == seats
             assert [sorted(text.splitlines()) for text in shown["output"][1:]] == [
@@ -355,7 +359,7 @@ def test_a_try_gives_way_to_an_entry_even_in_its_build(league, tmp_path, is_guar
 
     with served(league, prelude="" if is_guarded else patched(_LOOKS_TO_GIVE_WAY=10**6)) as server:
         upload = send(server, ada, archive.read_bytes(), filename="bot.zip")
-        (first,) = wait_until(builds, 30)
+        (first,) = wait_until(builds)
         assert server.verdict(bob, server.upload(bob, PLAIN))["outcome"] == "entered"
         assert (is_alive(first), server.news(ada, upload)["outcome"]) == (not is_guarded, None)
         wait_until(builds)
@@ -447,10 +451,7 @@ def test_a_restored_league_has_the_consents_and_none_of_the_tries(league, tmp_pa
         backup(league, tmp_path / "backup.tgz")
     restore(tmp_path / "backup.tgz", tmp_path / "restored")
     with served(League(tmp_path / "restored")) as server:
-        assert (server.ask("api/v1/tries", ada).json["tries"], files_with(server.league, "sleep(25")) == (
-            [],
-            [],
-        )
+        assert server.ask("api/v1/tries", ada).json["tries"] == files_with(server.league, "sleep(25") == []
         assert tried(server, ada, opponent="bob")["outcome"] == "played"
 
 
@@ -522,11 +523,16 @@ def test_thirty_who_try_at_once_each_get_a_place(league):
 
 
 def test_under_fuel_only_webassembly_is_tried_or_offered(league, tmp_path):
+    enter(league, "native", PLAIN, house=True)
     (league.folder / "league.toml").write_text('[clock]\nmeter = "fuel"\n')
     token, module = invite(league, "ada"), write_bot(tmp_path / "bot.wasm")
     with served(league) as server:
         assert send(server, token).json["error"].startswith("There is no bot to try yours against yet.")
         assert submit(league, module, name="yardstick", house=True, check=False).problem is None
+        assert opponents(server, token) == [("yardstick", True)]
+        assert send(server, token, opponent="native").status == 403
         assert "only WebAssembly bots can play" in tried(server, token)["problem"]
         upload = tried(server, token, module.read_bytes(), filename="bot.wasm")
+        shutil.rmtree(league.store.root)
+        assert opponents(server, token) == []
     assert (upload["problem"], upload["games"][0]["reason"]) == (None, "played-out")
