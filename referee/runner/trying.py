@@ -47,7 +47,7 @@ def watched_games(
     first: int,
     seconds: float,
 ) -> Iterator[Watched]:
-    """`own` plays each deal from each side, from game `first` on, until `seconds` pass or one cannot start."""
+    """`own` plays each deal from each side, from game `first` on, until time is up or one cannot start."""
     rules, began = conditions.rules, time.monotonic()
     seats = [other.program if rules.side_of(seat) else own.program for seat in range(rules.players)]
     with venue.seating(seats, conditions.limits) as players:
