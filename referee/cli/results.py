@@ -285,6 +285,8 @@ def _report_text(found: BotReport, league: Path, *, is_match: bool) -> Lines:
         yield from table(("Opponent", "Series won", "Games"), rows, "lrr")
     forfeits = ", ".join(f"{count:,} {reason}" for reason, count in found.forfeits.items())
     yield f"\nForfeits      {forfeits or 'none'}"
+    if found.house_forfeits:
+        yield f"              {found.house_forfeits:,} in games with a house bot, which a season leaves out"
     if found.mean_move_us is not None:
         yield f"Mean move     {format_duration(found.mean_move_us)}, over {counted(found.moves, 'move')}"
     if found.slowest_move_us is not None:
@@ -317,7 +319,7 @@ def _contrast_text(differing: Contrast) -> Lines:
 
 def _report_rows(found: BotReport, differing: Contrast) -> Rows:
     """One figure a row."""
-    totals = ("moves", "mean_move_us", "slowest_move_us", "peak_memory")
+    totals = ("moves", "mean_move_us", "slowest_move_us", "peak_memory", "house_forfeits")
     parts = [
         *(("opponent", row.opponent, vars(row)) for row in found.opponents),
         ("forfeits", "", found.forfeits),

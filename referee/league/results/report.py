@@ -21,10 +21,14 @@ from referee.league.results.queries import GAMES, GameFilter, bot_called, find_g
 from referee.records.lines import Replay
 from referee.records.playback import positions
 from referee.records.replay import read_replay
+from referee.scoring.formats.exam import EXAM_STAGE
+from referee.scoring.formats.gauntlet import HOUSE_STAGE
 from referee.scoring.series import Reason
 from referee.scoring.statistics import student_t
 
-_OWN_GAMES = f"""SELECT game_sides.* FROM {GAMES} JOIN game_sides USING (night, series, game, attempt)
+_OWN_GAMES = f"""SELECT game_sides.*,
+      (SELECT stage FROM series WHERE (night, id) = (games.night, games.series)) AS stage
+    FROM {GAMES} JOIN game_sides USING (night, series, game, attempt)
     WHERE game_sides.bot IN (SELECT value FROM json_each(:bot)) AND {{}}
     ORDER BY nights.number, series, game, attempt"""
 
@@ -56,6 +60,7 @@ class BotReport:
     peak_memory_replay: Path | None
     slowest_move_timed_out: bool
     nights_for_nothing: list[str]  # those of `nights` that were practice or abandoned, or a match
+    house_forfeits: int  # those of `forfeits` in games with a house bot, which a season leaves out
 
 
 def bot_report(results: Results, name: str, night: str | None = None, season: str | None = None) -> BotReport:
@@ -67,6 +72,7 @@ def bot_report(results: Results, name: str, night: str | None = None, season: st
         nights = list(dict.fromkeys(game["night"] for game in games))
         counting = {one.id for one in summaries(db) if not one.is_for_nothing}
         opponents = _rivalries(results, db, bot, nights)
+    forfeited = [game for game in games if game["forfeited"]]
     moves = sum(game["moves"] for game in games)
     timed = (game for game in games if game["moves"] or game["slowest_us"])
     slowest = max(timed, key=itemgetter("slowest_us"), default=None)
@@ -77,7 +83,7 @@ def bot_report(results: Results, name: str, night: str | None = None, season: st
         bot=bot,
         nights=nights,
         opponents=opponents,
-        forfeits=dict(Counter(game["fault"] for game in games if game["forfeited"]).most_common()),
+        forfeits=dict(Counter(game["fault"] for game in forfeited).most_common()),
         moves=moves,
         mean_move_us=sum(game["charged_us"] for game in games) // moves if moves else None,
         slowest_move_us=slowest["slowest_us"] if slowest else None,
@@ -86,6 +92,7 @@ def bot_report(results: Results, name: str, night: str | None = None, season: st
         peak_memory_replay=results.replay_path(largest) if largest else None,
         slowest_move_timed_out=slowest is not None and _slowest_is_a_timeout(results, slowest),
         nights_for_nothing=[night for night in nights if night not in counting],
+        house_forfeits=sum(game["stage"] in (HOUSE_STAGE, EXAM_STAGE) for game in forfeited),
     )
 
 

@@ -24,7 +24,6 @@ from referee.league.results.index import ANY_FORFEIT
 from referee.league.results.queries import GameFilter, SeriesSummary, find_games
 from referee.league.results.report import bot_report
 from referee.scoring.formats import FormatKind
-from referee.scoring.formats.exam import EXAM_STAGE
 from referee.scoring.formats.gauntlet import HOUSE_STAGE
 from referee.scoring.formats.knockout import PLAY_OFF_STAGE, STAGE, Knockout
 from referee.scoring.ratings import Rating, caveats
@@ -110,7 +109,6 @@ def bot_values(view: LeagueView, name: str) -> dict[str, object]:
         for game in games
         if set(names) & set(game.forfeiters) and game.night in view.nights
     ]
-    stages = (view.nights[game.night].series[game.series].pairing.stage for game, _ in forfeits)
     return {
         "name": name,
         "names": names,
@@ -118,7 +116,6 @@ def bot_values(view: LeagueView, name: str) -> dict[str, object]:
         "played": played,
         "report": bot_report(view.results, name) if played else None,
         "forfeits": forfeits[:_MOST_FORFEITS_LISTED],
-        "house_forfeits": sum(stage in (HOUSE_STAGE, EXAM_STAGE) for stage in stages),
     }
 
 

@@ -182,6 +182,46 @@ def test_a_draft_is_its_authors_through_reloads_renames_and_tokens(page, server,
     assert "secre" not in other.evaluate("JSON.stringify(localStorage)")
 
 
+def test_signing_out_offers_to_download_and_remove_ones_own_drafts(page, server, expect, download):
+    def stored():
+        return page.evaluate("JSON.stringify(localStorage)")
+
+    def sign_in(token):
+        page.get_by_label("Token").fill(token)
+        page.keyboard.press("Enter")
+
+    ada, bob = invite(server.league, "ada"), invite(server.league, "bob")
+    code = arrive(page, server, bob)
+    code.fill("by bob")
+    press(page, "Sign out")
+    press(page, "Keep them and sign out")
+    sign_in(ada)
+    expect(code).to_be_visible()
+    starter = code.input_value()
+    code.fill("by ada in Python")
+    page.get_by_label("Language").select_option("c")
+    expect(page.get_by_label("File", exact=True)).to_have_value("bot.c")
+    code.fill("by ada in C")
+    page.reload()
+    expect(code).to_have_value("by ada in C")
+
+    press(page, "Sign out")
+    expect(page.get_by_role("dialog").get_by_role("button", name="Download")).to_have_count(2)
+    assert_fits(page, "entrant-leaving")
+    with tarfile.open(download(page.get_by_role("button", name="Download python-bot.tar"))) as archive:
+        assert archive.extractfile("bot.py").read() == b"by ada in Python"
+    press(page, "Cancel")
+    assert stored().count("by ada") == 2
+    press(page, "Sign out")
+    press(page, "Remove them and sign out")
+    assert ("by ada" in stored(), "by bob" in stored()) == (False, True)
+    sign_in(ada)
+    page.get_by_label("Language").select_option("python")
+    expect(code).to_have_value(starter)
+    press(page, "Sign out")  # with no draft, it asks nothing
+    expect(page.get_by_label("Token")).to_be_visible()
+
+
 def test_of_two_tabs_neither_replaces_the_others_draft_unasked(page, server, expect):
     token, other = invite(server.league, "ada"), page.context.new_page()
     first, second = arrive(page, server, token), arrive(other, server, token)

@@ -10,6 +10,7 @@ from referee.api import GameFilter, InputError, find_games, night_table, rename,
 from referee.durak import STOP
 from referee.web.site import addresses
 from referee.web.site.writing import write_site
+from tests.command import referee
 from tests.records.staging import Scripted, league_of, play, rule
 from tests.web.serving import hosted, served
 
@@ -59,6 +60,7 @@ def test_a_bots_page_says_which_of_its_forfeits_the_season_leaves_out(tmp_path):
         "It leaves out 1 from nights that it does not count."
     ) in text
     assert "against yardstick house bot" in text
+    assert "2 in games with a house bot" in referee("report", "ann", "--league", league.folder).stdout
     play(league, SHORT, players={"yardstick": Scripted(always)})
     text = text_of(page_of(league, addresses.bot("yardstick")))
     assert ("2 forfeits" in text, "table counts" in text) == (True, False)  # it is in no table

@@ -10,6 +10,14 @@ function storedText(key) {
   }
 }
 
+function storedKeys() {
+  try {
+    return Object.keys(localStorage);
+  } catch {
+    return [];
+  }
+}
+
 // Null removes it. Returns whether that worked.
 function storeText(key, text) {
   try {

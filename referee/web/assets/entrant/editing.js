@@ -62,6 +62,22 @@ function showDraftState() {
   tell("saved", !isEdited ? "This is the starter, unchanged." : isKept ? "Your draft is saved in this browser." : unsaved);
 }
 
+// All that the entrant has written in this browser. It asks the server nothing, since that may be gone.
+function ownDrafts() {
+  const prefix = `${draftsKey()}/`;
+  const open = [...drafts.values()].filter(({ key, isEdited }) => key.startsWith(prefix) && isEdited);
+  const isOpen = (key) => open.some((draft) => draft.key === key && !draft.hasRival);
+  const others = storedKeys().filter((key) => key.startsWith(prefix) && !isOpen(key));
+  return [...open, ...others.map((key) => new Draft(key, key.slice(prefix.length), { files: {} }))];
+}
+
+function removeDrafts(unwanted) {
+  for (const { key } of unwanted) {
+    storeText(key, null);
+    drafts.delete(key);
+  }
+}
+
 // A way to the line that `text` complains of, if the upload was this draft.
 function wayToError(upload, text) {
   const { draft } = session;

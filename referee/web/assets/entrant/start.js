@@ -12,6 +12,7 @@ function signOut(reason = "") {
   session = null;
   for (const part of document.querySelectorAll("[data-own]")) part.replaceChildren();
   for (const part of document.querySelectorAll("[data-at-first=hidden]")) part.hidden = true;
+  byId("leaving").close();
   editor.show("");
   byId("allow").checked = false;
   showDisputes(byId("disputes"), []);
@@ -20,6 +21,14 @@ function signOut(reason = "") {
   tell("trouble", reason);
   byId("sign-in").hidden = false;
   byId("token").focus();
+}
+
+// A draft outlasts the session, and a classmate may be the next at this computer.
+function leave() {
+  const own = ownDrafts();
+  if (!own.length) return signOut();
+  byId("own-drafts").replaceChildren(...own.map((draft) => button(() => saveFile(draft.asFile()), `Download ${draft.filename}`)));
+  byId("leaving").showModal();
 }
 
 async function signIn(token) {
@@ -125,7 +134,13 @@ function resume() {
 
 for (const part of document.querySelectorAll("main [hidden]")) part.dataset.atFirst = "hidden";
 on("sign-in", "submit", () => signIn(byId("token").value.trim().replace(/^.*#/, ""))); // a whole link will do
-on("sign-out", "click", () => signOut());
+on("sign-out", "click", leave);
+on("stay", "click", () => byId("leaving").close());
+on("leave-drafts", "click", () => signOut());
+on("remove-drafts", "click", () => {
+  removeDrafts(ownDrafts());
+  signOut();
+});
 addEventListener("hashchange", () => {
   if (/^#(durak|organiser)_/.test(location.hash)) resume();
   else if (session?.hasArrived) goToPlace().catch((error) => tell("trouble", error.message));
