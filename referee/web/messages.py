@@ -28,7 +28,7 @@ class Account(Struct, frozen=True, kw_only=True):
     id: str | None = None  # the holder's, through every rename and token
     entered: str | None = None  # when that version was
     entered_by: str | None = None  # upload, import or organiser
-    import_unchecked: bool = False  # the last import met a fault of the host
+    import_unchecked: bool = False  # the last import met a fault of the host, and nothing is entered since
     extended: bool = False  # `entries_close` is the holder's own
     entries_reopen: datetime | None = None
     next_night: NextNight | None = None

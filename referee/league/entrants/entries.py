@@ -54,8 +54,10 @@ def enter(registry: Registry, bot: Entrant, source: str, *, late: bool = False) 
         registry.add_version(
             entrant.id, Version(None, bot.digest, source, now(), bot.source_digest, bot.house, late)
         )
-    if source != IMPORT and (person := registry.person(entrant.id)) and person.imports.refusal:
-        imports = structs.replace(person.imports, refusal=None, late=False)  # no longer their last
+    person = registry.person(entrant.id)
+    if source != IMPORT and person and (person.imports.refusal or person.imports.unchecked):
+        # That hand-in is no longer their last.
+        imports = structs.replace(person.imports, refusal=None, unchecked=False, late=False)
         registry.save_person(replace(person, imports=imports))
     registry.mark_withdrawn(entrant.id, False)
     entry = registry.entry(bot.name)

@@ -7,6 +7,7 @@ import pytest
 from referee.api import announce, enrol, import_download, list_roster, rename, withdraw
 from referee.league.entrants.extensions import extend
 from referee.records.lines import Fault
+from referee.runner.tables import TableProcess
 from referee.scoring.series import Reason
 from referee.table.player import BotFaultError
 from tests.classroom.course import WORKSHEET, bot, saved, zipped
@@ -77,6 +78,23 @@ def test_the_same_entry_sent_again_is_a_later_verdict_than_an_imports_refusal(tm
         assert server.ask("api/v1/me", jane.token).json["refusal"]
         assert server.verdict(jane.token, server.upload(jane.token, bot()))["outcome"] == "unchanged"
         assert server.ask("api/v1/me", jane.token).json["refusal"] is None
+
+
+@pytest.mark.parametrize("outcome", ["unchanged", "updated"])
+def test_an_import_that_was_not_checked_is_told_of_until_a_later_upload_is_entered(
+    tmp_path, monkeypatch, outcome
+):
+    upload = bot() if outcome == "unchanged" else bot("new")
+    league = make_league(tmp_path / "league")
+    (jane,) = enrol(league, saved(tmp_path, "class.csv", "name,bot\nJane Doe,ace\n"))
+    monkeypatch.setattr(TableProcess, "_send", lambda table, _: table._running.process.terminate())
+    with served(league) as server:
+        server.verdict(jane.token, server.upload(jane.token, bot()))
+        import_download(league, saved(tmp_path, "all.zip", {"doejane_1_2_bot.py": bot("handed in")}))
+        assert server.verdict(jane.token, server.upload(jane.token, "import missing"))["outcome"] == "refused"
+        assert server.ask("api/v1/me", jane.token).json["import_unchecked"]
+        assert server.verdict(jane.token, server.upload(jane.token, upload))["outcome"] == outcome
+        assert not server.ask("api/v1/me", jane.token).json["import_unchecked"]
 
 
 def test_an_announced_night_has_the_version_of_its_moment(tmp_path):
