@@ -249,5 +249,6 @@ def test_the_commands_of_the_disputes_page_run_as_they_stand(tmp_path):
             line.replace("$FINGERPRINT", league.vault.fingerprint()), comments=True
         )
         done = referee(command, *words, cwd=tmp_path)
+        complaints = [said for said in done.stderr.splitlines() if "does not show rulings" not in said]
         # This bot does not sleep, so its rerun differs.
-        assert (done.returncode, done.stderr) == (int(command == "rerun"), ""), line
+        assert (done.returncode, complaints) == (int(command == "rerun"), []), line

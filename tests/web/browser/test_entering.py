@@ -22,6 +22,11 @@ def test_the_entrants_page_stays_true_and_sends_each_file_once(page, tmp_path):
     usual = settings.read_text()
     bot.write_text("no archive")
     enter = page.get_by_role("button", name="Check and enter")
+
+    def close_entries_on_its_way(route):
+        settings.write_text(f'{usual}[entries]\nclose = "2001-01-01"\n')
+        route.continue_()
+
     page.clock.install()
     with served(league) as server:
         page.goto(f"{server.url}enter.html")
@@ -46,7 +51,8 @@ def test_the_entrants_page_stays_true_and_sends_each_file_once(page, tmp_path):
             (waiting,) = Inbox(league).queue()
             assert Inbox(league).file_of(waiting.upload).read_text() == "# mended"
 
-            settings.write_text(f'{usual}[entries]\nclose = "2001-01-01"\n')
+            # Any sooner, and the page might learn of it and disable the button.
+            page.route("**/uploads?*", close_entries_on_its_way, times=1)
             enter.click()
             expect(page.get_by_role("alert")).to_contain_text("Entries closed")
             expect(enter).to_be_disabled()
