@@ -319,7 +319,9 @@ def _contrast_text(differing: Contrast) -> Lines:
 
 def _report_rows(found: BotReport, differing: Contrast) -> Rows:
     """One figure a row."""
-    totals = ("moves", "mean_move_us", "slowest_move_us", "peak_memory", "house_forfeits")
+    totals = ["moves", "mean_move_us", "slowest_move_us", "peak_memory"]
+    if found.house_forfeits:
+        totals.append("house_forfeits")
     parts = [
         *(("opponent", row.opponent, vars(row)) for row in found.opponents),
         ("forfeits", "", found.forfeits),

@@ -60,7 +60,9 @@ def test_a_bots_page_says_which_of_its_forfeits_the_season_leaves_out(tmp_path):
         "It leaves out 1 from nights that it does not count."
     ) in text
     assert "against yardstick house bot" in text
-    assert "2 in games with a house bot" in referee("report", "ann", "--league", league.folder).stdout
+    report = ("report", "ann", "--league", league.folder)
+    assert "2 in games with a house bot" in referee(*report).stdout
+    assert "ann,total,,house_forfeits,2" in referee(*report, "--csv").stdout
     play(league, SHORT, players={"yardstick": Scripted(always)})
     text = text_of(page_of(league, addresses.bot("yardstick")))
     assert ("2 forfeits" in text, "table counts" in text) == (True, False)  # it is in no table
