@@ -297,6 +297,6 @@ def test_a_second_record_under_a_nights_name_vouches_for_nothing_in_it(pair, is_
         record["plan"]["night"], record["sequence"], record["previous"] = other.name, 99, "0" * 64
     if not is_earlier:
         shutil.rmtree(kept)
-    with resealing_record(receipt, pair.vault.key()) as record:
+    with resealing_record(Path(receipt), pair.vault.key()) as record:
         record["written"] = "2099-01-01T00:00:00Z"  # so that its date alone does not rule the decoy out
     assert "receipt" not in sentences(verify([other], receipts=[receipt]).proved)
