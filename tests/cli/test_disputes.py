@@ -249,6 +249,7 @@ def test_the_commands_of_the_disputes_page_run_as_they_stand(tmp_path):
             line.replace("$FINGERPRINT", league.vault.fingerprint()), comments=True
         )
         done = referee(command, *words, cwd=tmp_path)
-        complaints = [said for said in done.stderr.splitlines() if "does not show rulings" not in said]
+        notes = [True] if command == "replay" else []
+        assert ["does not show rulings" in said for said in done.stderr.splitlines()] == notes, done.stderr
         # This bot does not sleep, so its rerun differs.
-        assert (done.returncode, complaints) == (int(command == "rerun"), []), line
+        assert done.returncode == int(command == "rerun"), line
