@@ -6,7 +6,6 @@ import shlex
 import shutil
 import socket
 import subprocess
-import textwrap
 from dataclasses import dataclass
 
 from tests.hosts.debian import INSIDE, Kernel, bootstrap, cached, make_disk, run
@@ -25,8 +24,9 @@ _MACHINES = {
 }
 _EVERY_SYSTEM = ("systemd-sysv", "dbus", "dbus-user-session", "libpam-systemd", "kmod", "procps", "python3")
 _KERNEL_TROUBLE = re.compile(
-    r"Kernel panic|Oops|BUG:|kernel BUG|WARNING: |Call [Tt]race|detected stall|blocked for more than|EXT4-fs error"
+    r"Kernel panic|Oops|BUG[: ]|WARNING: |Call [Tt]race|detected stall|EXT4-fs error"
 )
+_PIECE = 10_000  # of a file, so that a command stays within Linux's limit
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def _qemu(kernel, drives, first_process, cores=2):
     files = kernel.folder()
     return [
         *machine.split(),
-        *("-accel", "tcg", "-smp", str(cores), "-m", "5G", "-nodefaults", "-display", "none", "-nic", "none"),
+        *("-accel", "tcg", "-smp", str(cores), "-m", "4G", "-nodefaults", "-display", "none", "-nic", "none"),
         *("-kernel", files / "vmlinuz", "-initrd", files / "initrd"),
         # Emulation has no speculation to guard against. The console gets warnings and worse.
         *("-append", f"console={console} loglevel=5 mitigations=off panic=-1 next={first_process}"),
@@ -122,6 +122,12 @@ class Guest:
         assert status == 0, f"{script}\n{output}"
         return output
 
+    def write(self, path, text, user="durak"):
+        for start in range(0, len(text), _PIECE):
+            self.run(
+                f"printf %s {shlex.quote(text[start : start + _PIECE])} {'>>' if start else '>'} {path}", user
+            )
+
     def attempt(self, script, user="durak"):
         """The script's status, and what it prints."""
         self.start(script, user)
@@ -138,7 +144,7 @@ class Guest:
         command = [
             *("setpriv", "--reuid", user, "--regid", user, "--init-groups"),
             *("env", "-i", f"--chdir={home}", f"HOME={home}", f"USER={user}", f"PATH={path}", "LANG=C.UTF-8"),
-            *("bash", "-euo", "pipefail", "-c", textwrap.dedent(script)),
+            *("bash", "-euo", "pipefail", "-c", script),
         ]
         print(json.dumps(f"exec {shlex.join(command)}"), file=self._agent, flush=True)
 

@@ -1,0 +1,45 @@
+"""A league as an organiser would run it, on a machine that is some thirty times slower."""
+
+import json
+
+SETTINGS = """\
+[series]
+points = 2
+[clock]
+move_time = "2min"
+start_time = "10min"
+"""
+# It imports nothing of the referee's, and so starts soon.
+SMALL_BOT = """\
+import json, sys
+print("durak ready", flush=True)
+for line in sys.stdin:
+    print("thinking", file=sys.stderr)
+    print(json.loads(line)["legal_moves"][0], flush=True)
+"""
+
+
+def make_league(guest, samples="", settings=SETTINGS, folder="league"):
+    """With the small bots `ann` and `bob`, and any samples."""
+    guest.write("ann.py", SMALL_BOT)
+    guest.write("bob.py", SMALL_BOT.replace("[0]", "[-1]"))
+    guest.run(f"referee init --league {folder}")
+    guest.write(f"{folder}/league.toml", settings)
+    guest.run(f"referee submit ann.py bob.py {samples} --no-check --league {folder}")
+
+
+def json_of(guest, command):
+    return json.loads(guest.run(f"referee {command} --json").splitlines()[-1])
+
+
+def verified_games(guest, nights=1, folder="league"):
+    """The header and the result of every attempt, once the nights are seen to be whole and no bot blamed."""
+    report = json_of(guest, f"verify {folder}")
+    assert (report["ok"], report["unfinished"], report["notices"]) == (True, 0, [])
+    assert [night["whole"] for night in report["nights"]] == [True] * nights
+    listing = guest.run(f"""grep -hE '^."type":"(header|result)"' {folder}/nights/*/*/*.jsonl""")
+    lines = [json.loads(line) for line in listing.splitlines()]
+    games = [header | result for header, result in zip(lines[::2], lines[1::2], strict=True)]
+    assert len(games) == report["replays"]
+    assert [game["faults"] for game in games if any(game["faults"])] == []
+    return games
