@@ -72,9 +72,11 @@ def write_atomically(path: Path, data: bytes, *, private: bool = False, durable:
 
 
 @contextmanager
-def writing_atomically(path: Path, *, private: bool = False, durable: bool = True) -> Iterator[BinaryIO]:
+def writing_atomically(
+    path: Path, *, private: bool = False, durable: bool = True, drafts: Path | None = None
+) -> Iterator[BinaryIO]:
     """Write, then rename. A `durable` file is on the disk, under its name, when this ends."""
-    draft = _new_draft(path.parent, DRAFTS)
+    draft = _new_draft(drafts or path.parent, DRAFTS)
     mode = 0o600 if private else 0o666
     try:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:

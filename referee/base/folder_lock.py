@@ -2,13 +2,27 @@
 
 import fcntl
 import os
+import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
+_SCRATCH = ".referee-scratch-"
+
 
 def alone_in(folder: Path) -> AbstractContextManager[None]:
     return holding(folder, fcntl.LOCK_EX)
+
+
+@contextmanager
+def scratch_in(folder: Path) -> Iterator[Path]:
+    """A private folder, while alone in `folder`. One that a killed command left may hold a key, and goes."""
+    with alone_in(folder):
+        for left in folder.glob(f"{_SCRATCH}*"):
+            shutil.rmtree(left, ignore_errors=True)
+        with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=folder) as scratch:
+            yield Path(scratch)
 
 
 @contextmanager

@@ -77,7 +77,8 @@ class Vault:
 
     def use_up(self, commitment: str) -> None:
         """A night has begun on this commitment, so it can be promised no longer."""
-        if self.is_next(commitment):
+        # If the identity is still this secret's, the last draw was cut short, and was promised to nobody.
+        if self.is_next(commitment) or self._noted_identity()[1:] == [commitment]:
             self._draw_next()
 
     def is_next(self, commitment: str) -> bool:
@@ -95,7 +96,7 @@ class Vault:
     def may_be_a_copy(self) -> bool:
         """Whether there is a next secret that is not provably the very file that was drawn here."""
         try:
-            return self.has_next() and self._identity_file.read_bytes() != self._identity()
+            return self.has_next() and self._noted_identity()[:1] != [self._identity()]
         except OSError:
             return True
 
@@ -123,16 +124,23 @@ class Vault:
         return secret
 
     def _draw_next(self) -> None:
-        self._write(self._next_file, new_secret())
-        write_atomically(self._identity_file, self._identity(), private=True)
+        self._write(self._next_file, secret := new_secret())
+        note = f"{self._identity()}\n{commitment_to(secret)}\n"
+        write_atomically(self._identity_file, note.encode(), private=True)
 
-    def _identity(self) -> bytes:
+    def _noted_identity(self) -> list[str]:
+        """That of the last secret to be drawn, and then its commitment."""
+        with suppress(InputError):
+            return read_text(self._identity_file, KIB).splitlines()
+        return []
+
+    def _identity(self) -> str:
         """No program that copies a file can keep these, and a rename of the folder does.
 
         A chmod changes the time too, and cannot be told from an old secret that is written over the file.
         """
         status = self._next_file.stat()
-        return f"{status.st_ino} {status.st_ctime_ns}\n".encode()
+        return f"{status.st_ino} {status.st_ctime_ns}"
 
     def _file_for(self, commitment: str) -> Path:
         return self._folder / f"{commitment}.secret"

@@ -167,13 +167,13 @@ def test_no_mark_is_given_while_a_ruling_has_a_game_to_play(league):
     assert marks(league) == before
 
 
-def test_nor_while_a_kill_has_kept_a_ruling_from_the_index(league, sat):
+def test_a_ruling_that_the_index_lacks_counts_or_else_no_mark_is_given(league, sat):
     lost = next(game for game in games_of(league, "ann", "first") if game.winner == "first")
     rule(league, "award", lost.replay, "--winner", "ann")
     ruled = marks(league)
     shutil.copy(sat.database_file, league.database_file)
-    assert "run `referee rebuild`" in refusal_of("grades", "--league", league.folder)
-    rebuild(league)
+    with league.locks.night():
+        assert "lacks the latest record" in refusal_of("grades", "--league", league.folder)
     assert marks(league) == ruled != marks(sat)
 
 

@@ -2,19 +2,23 @@
 
 A power cut keeps of each file the content, and of each folder the names, that it had when it was last synced.
 So each command runs with its syncs noted, and all that it changed must be as it was at one of them.
+Other tests kill a command between two of its writes. Real cuts are in tests/hosts.
 """
 
 import json
 import os
 import re
+import signal
 import stat
 
 import pytest
 
 from referee import api
 from referee.league.database import INDEX, REGISTRY, connect
+from referee.league.nights.schedule import ScheduledNights
 from tests.classroom.course import GRADEBOOK, bot, saved
-from tests.command import referee
+from tests.command import referee, referee_json
+from tests.league.staging import make_league
 
 _NOTE_SYNCS = """
 import json, os, stat
@@ -98,3 +102,70 @@ def test_without_syncs_a_stored_bot_is_seen_to_be_at_risk(tmp_path):
 def test_sqlite_syncs_each_commit(tmp_path, schema):
     with connect(tmp_path / "any.db", schema, tmp_path) as db:
         assert db.execute("PRAGMA synchronous").fetchone()[0] >= 2  # FULL or EXTRA
+
+
+_DIE_AFTER = """
+import os
+def replace_and_die(draft, path, replace=os.replace):
+    replace(draft, path)
+    if os.path.basename(path) == {name!r}:
+        os.kill(os.getpid(), 9)
+os.replace = replace_and_die
+"""
+
+
+@pytest.fixture
+def league(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return make_league(tmp_path / "league", "greedy", "random", points=1)
+
+
+def killed_after_writing(name, *command):
+    assert referee(*command, prelude=_DIE_AFTER.format(name=name)).returncode == -signal.SIGKILL
+
+
+def statuses():
+    return [night["status"] for night in referee_json("nights")["nights"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "status"),
+    [("plan.json", "unfinished"), ("next.secret", "unfinished"), ("night.json", "finished")],
+)
+def test_a_killed_night_is_listed_as_it_stands_and_casts_no_doubt_on_the_next(league, name, status):
+    killed_after_writing(name, "night")
+    assert statuses() == [status]
+    if status == "unfinished":
+        referee_json("night", "--resume")
+    referee_json("night")
+    assert (statuses(), referee_json("verify", "league")["notices"]) == (["finished"] * 2, [])
+
+
+def test_a_ruling_counts_as_soon_as_it_is_signed(league):
+    winner = referee_json("night")["standings"][0]["bot"]
+    killed_after_writing("ruling-1.json", "ruling", "disqualify", winner, "--reason", "test")
+    assert referee_json("standings")["standings"][-1]["bot"] == winner
+
+
+def test_a_server_plays_the_games_of_a_ruling_that_was_only_just_signed(league):
+    replay = referee_json("night")["series"][0]["games"][-1]["replay"]
+    killed_after_writing("ruling-1.json", "ruling", "void", replay, "--reason", "test")
+    assert referee_json("verify", "league")["unfinished"] == 1
+    ScheduledNights(league, api.Venue()).attend()
+    assert referee_json("verify", "league")["unfinished"] == 0
+
+
+def test_the_copy_of_the_key_that_a_killed_backup_leaves_goes_with_the_next(league, tmp_path):
+    (tmp_path / ".mine").mkdir()
+    dies = "import os; os.replace = lambda *_: os.kill(os.getpid(), 9)"
+    assert referee("backup", "monday.tar.gz", prelude=dies).returncode == -signal.SIGKILL
+    assert len(list(tmp_path.rglob("signing-key.pem"))) == 2
+    referee_json("backup", "tuesday.tar.gz")
+    assert sorted(os.listdir(tmp_path)) == [".mine", "league", "tuesday.tar.gz"]
+
+
+def test_a_killed_restore_can_be_run_again(league):
+    referee_json("backup", "league.tar.gz")
+    killed_after_writing("next.exposed", "restore", "league.tar.gz", "restored")
+    referee_json("restore", "league.tar.gz", "restored")
+    assert not [name for name in os.listdir("restored") if name.startswith(".")]

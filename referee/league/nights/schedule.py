@@ -25,6 +25,7 @@ from referee.league.nights.night import UNFINISHED, Night
 from referee.league.nights.plan import announce
 from referee.league.nights.play import Progress, play_announced, play_night, resume_night
 from referee.league.nights.relay import BeaconError, fetch_round
+from referee.league.results.index import catch_up_after_a_stop
 from referee.league.settings import Settings
 from referee.league.upkeep.nightly_backup import NightlyBackup
 from referee.records.documents import Announcement
@@ -143,6 +144,7 @@ class ScheduledNights:
 
     def _attend(self, settings: Settings) -> None:
         league, now = self._league, self._clock()
+        catch_up_after_a_stop(league)
         self._is_for_a_ruling = self._owes_a_ruling_games()
         if self._is_for_a_ruling and not league.locks.night_is_running():
             night = resume_night(league, venue=self._venue, on_progress=self._on_progress)

@@ -1,25 +1,26 @@
 """What a league or a match has played, as rows: one for each series and game, and one for each side.
 
 Tables, lists of games, reports and pages are all made from `Results`. A league's rows are kept in step with
-its nights' files, by whoever holds the night lock. A match has only its replays, so they are indexed in
-memory, and nothing is written.
+its nights' files, by whoever holds the night lock, or by the next reader if that was stopped. A match has
+only its replays, so they are indexed in memory, and nothing is written.
 """
 
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from referee.base.errors import InputError
+from referee.base.errors import InputError, RefereeError
 from referee.base.text import printable
 from referee.durak.seating import places_by
-from referee.league.database import INDEX, in_memory, transaction
+from referee.league.database import INDEX, in_memory, may_write, transaction
 from referee.league.entrants.registry import Names
 from referee.league.league import League
+from referee.league.nights.chain import Chain
 from referee.league.nights.night import Night
 from referee.league.settings import SETTINGS_FILE
 from referee.records.documents import name_at
@@ -62,6 +63,7 @@ class Results:
     def of(source: "League | Results") -> "Results":
         if isinstance(source, Results):
             return source
+        catch_up_after_a_stop(source)
         return Results(source.folder, source.nights_folder, source.database, source)
 
     @property
@@ -140,10 +142,35 @@ def catch_up(league: League, db: sqlite3.Connection, records: Mapping[str, int])
         load_and_index(db, folder)
 
 
+def catch_up_after_a_stop(league: League) -> None:
+    """A record is written before it is indexed, so a kill or a power cut can leave the index without it.
+
+    This never waits for a night. Damage is left to the commands that report it.
+    """
+
+    def lacking(db: sqlite3.Connection) -> list[Path]:
+        chain, indexed = Chain(league), _indexed_records(db)
+        counts = chain.records_by_night()
+        is_lacking = (
+            one for one in league.night_folders() if indexed.get(one.name, -1) < counts.get(one.name, 0)
+        )
+        return [] if chain.damage else list(is_lacking)
+
+    with suppress(RefereeError, OSError), league.database() as db:
+        if lacking(db) and may_write(league.database_file, league.folder):
+            with league.locks.between_nights() as is_at_rest, league.locks.entries():
+                for folder in lacking(db) if is_at_rest else ():
+                    load_and_index(db, folder)
+
+
 def behind(league: League, db: sqlite3.Connection, records: Mapping[str, int]) -> list[Path]:
     """The nights that have more `records` than the database has seen."""
-    indexed = dict(db.execute("SELECT id, records FROM nights").fetchall())
+    indexed = _indexed_records(db)
     return [one for one in league.night_folders() if indexed.get(one.name) != records.get(one.name, 0)]
+
+
+def _indexed_records(db: sqlite3.Connection) -> dict[str, int]:
+    return dict(db.execute("SELECT id, records FROM nights").fetchall())
 
 
 def load_and_index(db: sqlite3.Connection, folder: Path) -> Night:

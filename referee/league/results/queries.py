@@ -106,7 +106,7 @@ class SeriesSummary:
 @contextmanager
 def snapshot(source: League | Results) -> Iterator[sqlite3.Connection]:
     """The database at one moment, however a running night changes it meanwhile."""
-    with source.database() as db:
+    with Results.of(source).database() as db:
         db.execute("BEGIN")
         yield db
 

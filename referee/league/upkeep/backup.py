@@ -12,7 +12,6 @@ import os
 import shutil
 import sqlite3
 import tarfile
-import tempfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, suppress
@@ -27,7 +26,7 @@ from msgspec import Struct
 from referee.base.archives import TarReader, is_damage
 from referee.base.errors import InputError
 from referee.base.files import DRAFTS, sync, writing_atomically
-from referee.base.folder_lock import alone_in
+from referee.base.folder_lock import scratch_in
 from referee.base.limits import KIB, MIB
 from referee.base.text import first_ten, printable, quoted
 from referee.bots.record import CACHE
@@ -66,13 +65,10 @@ def backup(league: League, file: str | PathLike[str]) -> Backup:
     path = Path(file)
     _require_fit(league, path)
     league.vault.key()
-    with (
-        alone_in(path.parent),
-        tempfile.TemporaryDirectory(prefix=f".{path.name[:50]}.", dir=path.parent) as scratch,
-    ):
+    with scratch_in(path.parent) as scratch:
         if os.path.lexists(path) and not _may_be_replaced(path):
             raise KeptBackupError(f"{path} is there already, and is not a backup. Name another file.")
-        label, copies = Label(1, now()), Path(scratch, "league")
+        label, copies = Label(1, now()), scratch / "league"
         copies.mkdir()
         with league.locks.entries(), league.locks.saving():
             _copy_what_changes(league, copies)
@@ -80,10 +76,10 @@ def backup(league: League, file: str | PathLike[str]) -> Backup:
             nights = len(league.night_folders())
         files = [(copies, name) for name in _files_in(copies, ".")]
         files += [(league.folder, name) for name in lasting]
-        with writing_atomically(path, private=True) as stream:
+        with writing_atomically(path, private=True, drafts=scratch) as stream:
             digests = _write(stream, label, files)
             if path.exists() and path.stat().st_size:
-                _require_no_less(league, League(copies), digests, path, Path(scratch, "earlier"))
+                _require_no_less(league, League(copies), digests, path, scratch / "earlier")
     sync(path.parent)  # so that the scratch folder, with the key, stays gone
     return Backup(path, label.written, nights, len(files), path.stat().st_size)
 

@@ -2,7 +2,6 @@
 
 import os
 import sqlite3
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from msgspec.structs import replace
 
 from referee.base.errors import InputError
 from referee.base.files import make_folder, read_bytes, sync, sync_tree, write_atomically
-from referee.base.folder_lock import alone_in
+from referee.base.folder_lock import scratch_in
 from referee.league.entrants.entries import find_entry, list_entries
 from referee.league.league import League
 from referee.league.nights.agenda import read_agenda, save_agenda
@@ -67,17 +66,16 @@ def restore(
         raise in_use
     make_folder(folder)  # as `init` makes it: the parts are private, and a site may lie beside them
     try:
-        with alone_in(folder):
-            if any(folder.iterdir()):
+        with scratch_in(folder) as draft:
+            if os.listdir(folder) != [draft.name]:
                 raise in_use
-            with tempfile.TemporaryDirectory(prefix=".restoring-", dir=folder) as draft:
-                label, league = unpack_backup(Path(file), Path(draft)), League(draft)
-                displaced, from_site = _take_in(league, Path(site)) if site else ([], 0)
-                league.vault.mark_exposed(f"The league was restored from a backup of {label.written[:10]}.")
-                if agenda := read_agenda(league):  # the original may have played the nights since then
-                    save_agenda(league, replace(agenda, since=datetime.now(UTC), delay=None, cause=None))
-                _move_in(Path(draft), folder)
-            sync(folder)
+            label, league = unpack_backup(Path(file), draft), League(draft)
+            displaced, from_site = _take_in(league, Path(site)) if site else ([], 0)
+            league.vault.mark_exposed(f"The league was restored from a backup of {label.written[:10]}.")
+            if agenda := read_agenda(league):  # the original may have played the nights since then
+                save_agenda(league, replace(agenda, since=datetime.now(UTC), delay=None, cause=None))
+            _move_in(draft, folder)
+        sync(folder)
     except BaseException:
         if is_new:
             with suppress(OSError):
