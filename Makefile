@@ -5,7 +5,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --no-compile --editable
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: league test test-quick lint stubs starters lint-starters test-starters test-browser test-cluster test-install bench
+.PHONY: league test test-quick lint stubs starters lint-starters test-starters test-browser test-cluster test-hosts test-install bench
 
 league: .venv/installed ## Submit the sample bots and play a night in ./league
 	$(BIN)/referee init
@@ -20,6 +20,9 @@ test-quick: .venv/installed-test ## Those of them that start no process, and one
 
 test-cluster: .venv/installed-test .venv/installed-cluster ## Nights on a real Dask cluster
 	$(BIN)/pytest -m cluster
+
+test-hosts: .venv/installed-test ## For a release: real kernels, servers and power cuts, under QEMU. Takes hours
+	$(BIN)/pytest -m hosts -n 2 --timeout 0 -rA
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check

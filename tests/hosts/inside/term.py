@@ -6,6 +6,7 @@ is given them all, and demands each of the league.
 
 import hashlib
 import json
+import os
 import re
 import subprocess
 import sys
@@ -23,10 +24,12 @@ from tests.hosts.league import SETTINGS, SMALL_BOT
 LEAGUE, BACKUP = Path("league"), Path("league.tar.gz")
 _LASTING = ("receipts/*.json", "bots/*/files/*", "nights/*.json", "nights/*/*.json", "nights/*/*/game-*")
 _SETTLED = ("entered", "updated", "unchanged")
+FACTS = []
 
 
 def tell(**fact):
-    print(json.dumps(fact), flush=True)
+    FACTS.append(fact)
+    os.write(sys.stdout.fileno(), json.dumps(fact).encode() + b"\n")
 
 
 def digests(paths):
@@ -34,7 +37,9 @@ def digests(paths):
 
 
 def tell_done(**facts):
-    tell(done=True, files=digests(path for pattern in _LASTING for path in LEAGUE.glob(pattern)), **facts)
+    told = {path for files in acknowledged("files") for path in files}
+    new = (path for pattern in _LASTING for path in LEAGUE.glob(pattern) if str(path) not in told)
+    tell(done=True, files=digests(new), **facts)
 
 
 def new_version():
@@ -51,10 +56,9 @@ def set_up():
 
 
 def submit(name="bob"):
-    with tempfile.TemporaryDirectory() as folder:
-        (bot := Path(folder, f"{name}.py")).write_text(new_version())
-        tell(begun=True)
-        (entry,) = referee_json("submit", bot)["submissions"]
+    (bot := Path(tempfile.gettempdir(), f"{name}.py")).write_text(new_version())
+    tell(begun=True)
+    (entry,) = referee_json("submit", bot)["submissions"]
     tell_done(version=[name, entry["digest"]])
 
 
@@ -107,7 +111,7 @@ def play():
 
 
 def rule():
-    game = referee_json("games")["games"][0]["replay"]
+    game = next(game["replay"] for game in referee_json("games")["games"] if game["reason"] != "void")
     tell(begun=True)
     referee_json("ruling", "void", game, "--reason", "The host was swapping")
     tell_done()
@@ -116,6 +120,11 @@ def rule():
 def back_up():
     tell(begun=True)
     tell_done(backed_up=referee_json("backup", BACKUP)["nights"])
+
+
+def wait():
+    """For the cut."""
+    threading.Event().wait()
 
 
 def recover():
@@ -149,7 +158,7 @@ def verify(league, scratch):
         (receipt := Path(scratch, f"{number}.json")).write_text(text)
         receipts += ["--receipt", receipt]
     report = referee_json("verify", league, *receipts)
-    assert (report["unfinished"], report["notices"]) == (0, []), report
+    assert (report["unfinished"], report["notices"]) == (0, []), report["notices"]
     assert all(night["whole"] for night in report["nights"]), report
     assert len(referee_json("nights")["nights"]) == len(report["nights"])
     for replay in league.glob("nights/*/*/*.jsonl"):
@@ -161,6 +170,6 @@ def acknowledged(kind):
 
 
 if __name__ == "__main__":
-    FACTS = json.loads(Path(sys.argv[1]).read_text())
+    FACTS += json.loads(Path(sys.argv[1]).read_text())
     for step in sys.argv[2:]:
         globals()[step]()
