@@ -61,7 +61,7 @@ def _scratch(disk):
     return f"file={disk},snapshot=on"
 
 
-def _qemu(kernel, drives, first_process, cores=2):
+def _qemu(kernel, drives, first_process, cores=1):
     machine, console = _MACHINES[kernel.architecture]
     files = kernel.folder()
     return [
@@ -77,7 +77,7 @@ def _qemu(kernel, drives, first_process, cores=2):
 class Guest:
     """Only its /home and its `disks`, which are /dev/vde and on, outlast a power cut."""
 
-    def __init__(self, folder, release_disk, kernel, system, disks=(), cores=2):
+    def __init__(self, folder, release_disk, kernel, system, disks=(), cores=1):
         self.console = folder / "console.log"
         shared = (system.disk(kernel), kernel.folder() / "modules.img", release_disk)
         own = (make_disk(folder / "home.img", "2G"), *disks)

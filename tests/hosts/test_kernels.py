@@ -23,10 +23,10 @@ AN_HOUR = 3600
 
 @pytest.fixture
 def logged_in(boot):
-    """Boots a guest in which `durak` has a systemd of its own, as after a login."""
+    """Boots a guest with two cores, in which `durak` has a systemd of its own, as after a login."""
 
     def logged_in(kernel):
-        (guest := boot(kernel)).run("systemctl start user@1000", "root")
+        (guest := boot(kernel, cores=2)).run("systemctl start user@1000", "root")
         return guest
 
     return logged_in

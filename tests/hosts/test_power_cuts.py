@@ -70,7 +70,7 @@ class Term:
 
 @pytest.mark.parametrize("seed", [1, 2])
 def test_all_that_was_acknowledged_survives_25_power_cuts(boot, seed):
-    term, chance = Term(boot(cores=1)), random.Random(seed)
+    term, chance = Term(boot()), random.Random(seed)
     term.run("set_up")
     usual_writes = dict(zip(STEPS, term.run(*STEPS), strict=True))
     for step in chance.sample(STEPS * CUTS_OF_EACH, len(STEPS) * CUTS_OF_EACH):
@@ -85,7 +85,7 @@ def test_all_that_was_acknowledged_survives_25_power_cuts(boot, seed):
 
 @pytest.mark.parametrize(("prelude", "is_kept"), [("pass", True), ("os.fsync = lambda _: None", False)])
 def test_a_cut_takes_a_bot_that_has_its_receipt_unless_it_was_synced(boot, prelude, is_kept):
-    guest = boot(cores=1)
+    guest = boot()
     guest.write("ann.py", SMALL_BOT)
     guest.run("referee init; sync")
     guest.run(LAZY_DISK, "root")
