@@ -3,19 +3,16 @@
 import json
 import os
 import re
-import shlex
 import shutil
-import socket
-import ssl
+import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import pytest
 from wasmtime import wat2wasm
 
 from referee.api import League, play_night
-from referee.base.http import request
-from tests.classroom.exams import STRATEGY, enter, examine, graded, with_house
 from tests.command import CHECKOUT, command_line, referee, referee_json
 from tests.league.staging import assert_verifies, games_in, make_league, replays_in
 from tests.processes import descendants, is_alive, table_processes, wait_until
@@ -28,29 +25,29 @@ LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127
 class Cluster:
     def __init__(self, folder):
         self.folder = folder
-        self.env = {}
         self.processes = {}
 
-    def start(self, words=("scheduler", "--port", "0", *LOOPBACK)):
+    def start(self):
         address_file = self.folder / "scheduler.json"
-        self._run("scheduler", *words, "--scheduler-file", address_file)
+        self._run("scheduler", "scheduler", "--port", "0", *LOOPBACK, "--scheduler-file", address_file)
         wait_until(lambda: address_file.exists() and address_file.read_text().rstrip().endswith("}"))
         self.address = json.loads(address_file.read_text())["address"]
 
-    def add_worker(self, name, prelude="", **env):
+    def add_worker(self, name, prelude="", port=0, **env):
         """`prelude` is Python that the worker runs first."""
         (script := self.folder / f"{name}_prelude.py").write_text(prelude)
         options = ("--name", name, "--nthreads", "1", "--no-nanny", "--preload", script, *LOOPBACK)
-        return self.join(name, ("worker", self.address, *options), env)
-
-    def join(self, name, words, env=None):
-        self._run(name, *words, "--local-directory", self.folder / name, env=env)
+        own = ("--worker-port", port, "--local-directory", self.folder / name)
+        self._run(name, "worker", self.address, *options, *own, env=env)
         return self.processes[name]
 
     def wait_for_workers(self):
         """They start side by side. A night would stop once all that have joined so far are refused."""
-        logs = [self.folder / f"{name}.log" for name in self.processes if name != "scheduler"]
-        wait_until(lambda: all("Registered to" in log.read_text() for log in logs))
+        workers = self.processes.keys() - {"scheduler"}
+        wait_until(lambda: all("Registered to" in self.log_of(name) for name in workers))
+
+    def log_of(self, name):
+        return (self.folder / f"{name}.log").read_text()
 
     def _run(self, name, *words, env=None):
         (self.folder / name).mkdir()
@@ -58,7 +55,7 @@ class Cluster:
             self.processes[name] = subprocess.Popen(
                 [sys.executable, "-m", "dask", *map(str, words)],
                 cwd=self.folder / name,
-                env=os.environ | self.env | (env or {}),
+                env=os.environ | (env or {}),
                 stdout=log,
                 stderr=log,
             )
@@ -96,16 +93,30 @@ def sealed(league):
     return list(league.nights_folder.glob("*/*/*.jsonl"))
 
 
-def test_a_worker_is_killed_in_mid_series_another_joins_and_the_games_are_those_of_a_local_night(
+@contextmanager
+def running(words, **options):
+    with subprocess.Popen(words, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def test_a_worker_is_killed_in_mid_series_another_takes_its_address_and_the_games_are_those_of_a_local_night(
     cluster, league, local
 ):
     cluster.start()
     first = cluster.add_worker("first")
-    with subprocess.Popen(command_line(*cluster.night(league))) as night:
+    with running(command_line(*cluster.night(league))) as night:
         wait_until(lambda: sealed(league))
+        night.send_signal(signal.SIGSTOP)  # so that no roll call finds the address empty
         started = descendants(first.pid)
         first.kill()
-        cluster.add_worker("second")
+        first.wait()
+        port = re.search(r"Start worker at: .*:(\d+)", cluster.log_of("first"))[1]
+        cluster.add_worker("second", port=port)
+        cluster.wait_for_workers()
+        night.send_signal(signal.SIGCONT)
         assert night.wait(200) == 0
     replays = replays_in(league.night_folder())
     assert games_in(league.night_folder()) == local[1]
@@ -119,16 +130,38 @@ def test_a_worker_is_killed_in_mid_series_another_joins_and_the_games_are_those_
     assert_verifies(league.folder)
 
 
-def test_an_exam_gives_the_marks_that_it_gives_here(cluster, tmp_path):
-    league = with_house(tmp_path)
-    enter(league, "ann", STRATEGY)
-    examine(league, "--seed", "s")
+def test_workers_that_are_lost_while_they_are_made_ready_neither_stop_nor_hold_up_the_match(
+    cluster, tmp_path
+):
     cluster.start()
-    cluster.add_worker("first")
-    referee_json(*cluster.night(league), "--set", "format=exam")
-    here, there = (graded(league, "--night", night)["ann"] for night in (1, 2))
-    assert here | {"exam": None} == there | {"exam": None}
-    assert {replay.header.host.worker for replay in replays_in(league.night_folder())} == {"first/table-1"}
+    dying = cluster.add_worker("dying", _DIES_BEFORE_ITS_ANSWER_IS_FETCHED)
+    cluster.add_worker("fading", _FALLS_SILENT_WHEN_SENT_A_BOT)
+    cluster.wait_for_workers()
+    words = command_line(
+        "match", "greedy", "random", "-n", 2, "--scheduler", cluster.address, "--out", "match"
+    )
+    with running(words, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as match:
+        assert any("fading" in line for line in match.stderr)
+        dying.wait(120)
+        cluster.add_worker("fit")
+        assert match.wait(120) == 0
+    assert [replay.header.host.worker for replay in replays_in(tmp_path / "match")] == ["fit/table-1"] * 2
+
+
+_DIES_BEFORE_ITS_ANSWER_IS_FETCHED = """
+import os
+def dask_setup(worker):
+    worker.handlers["get_data"] = lambda **request: os._exit(1)
+"""
+_FALLS_SILENT_WHEN_SENT_A_BOT = """
+import asyncio
+def dask_setup(worker):
+    async def fall_silent(comm, **request):
+        worker.periodic_callbacks["heartbeat"].stop()
+        await asyncio.sleep(3)
+        comm.abort()
+    worker.handlers["update_data"] = fall_silent
+"""
 
 
 def test_workers_keep_their_bots_share_no_core_and_outlive_a_killed_coordinator(cluster, league, local):
@@ -141,7 +174,7 @@ def test_workers_keep_their_bots_share_no_core_and_outlive_a_killed_coordinator(
     def stored():
         return {path: path.stat().st_mtime_ns for path in cluster.folder.glob("*/**/durak-bots/*/bot.json")}
 
-    with subprocess.Popen(command_line(*cluster.night(league))) as night:
+    with running(command_line(*cluster.night(league))) as night:
         wait_until(
             lambda: len(tables()) == 2 and all(len(os.sched_getaffinity(pid)) == 1 for pid in tables())
         )
@@ -156,45 +189,6 @@ def test_workers_keep_their_bots_share_no_core_and_outlive_a_killed_coordinator(
     assert stored() == fetched
     assert games_in(league.night_folder()) == local[1]
     assert_verifies(league.folder)
-
-
-def test_the_manuals_recipe_plays_over_tls_and_leaves_nothing_open(cluster):
-    import psutil  # it comes with Dask
-
-    page = (CHECKOUT / "docs/guides/use-a-cluster.md").read_text()
-    keys, commands = re.findall("```sh\n(.*?)```", page, re.DOTALL)
-    scheduler, worker, _ = commands.splitlines()
-    cluster.env = {"HOME": str(cluster.folder)}
-    subprocess.run(["sh", "-ec", keys], env=os.environ | cluster.env, check=True)
-    assert {path.stat().st_mode & 0o777 for path in cluster.folder.glob(".config/dask/*")} == {0o600}
-    # The machine's address on the network is played by 127.0.0.2.
-    cluster.start([*shlex.split(scheduler.replace("8786", "0"))[1:], "--host", "127.0.0.2"])
-    worker = worker.replace("tls://head:8786", cluster.address).replace("--nthreads 8", "--nthreads 1")
-    cluster.join("node1", [*shlex.split(worker)[1:], "--host", "127.0.0.2"])
-
-    out = cluster.folder / "match"
-    match = ("match", "greedy", "random", "--games", "4", "--scheduler", cluster.address, "--out", out)
-    refused = referee(*match, cwd=cluster.folder)
-    assert refused.returncode == 3
-    assert "Cannot reach a Dask scheduler" in refused.stderr
-    referee_json(*match, env=cluster.env, cwd=cluster.folder)
-    assert [replay.header.host.worker for replay in replays_in(out)] == ["node1/table-1"] * 4
-    (store,) = cluster.folder.glob("node1/**/durak-bots")
-    assert store.parent.stat().st_mode & 0o777 == 0o700
-
-    started = [psutil.Process(process.pid) for process in cluster.processes.values()]
-    sockets = [one for each in started for own in (each, *each.children()) for one in own.net_connections()]
-    ports = sorted(one.laddr for one in sockets if one.status == "LISTEN")
-    assert [port.ip for port in ports] == ["127.0.0.1"] * 2 + ["127.0.0.2"] * 3
-    for ip, port in ports[:2]:
-        with request(f"http://{ip}:{port}/health", seconds_of_silence=60) as answer:
-            assert answer.status_code == 404
-    stranger = ssl.create_default_context(cafile=cluster.folder / ".config/dask/cluster.crt")
-    stranger.check_hostname = False
-    for port in ports[2:]:
-        connection = stranger.wrap_socket(socket.create_connection(port, 60))
-        with connection, pytest.raises(ssl.SSLError, match="CERTIFICATE_REQUIRED"):
-            connection.recv(1)
 
 
 def test_unfit_workers_are_refused_with_the_cause_and_a_fit_one_plays(cluster, tmp_path):

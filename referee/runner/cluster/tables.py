@@ -5,12 +5,13 @@ Workers are followed as they join, are made ready to take games or refused, and 
 
 from __future__ import annotations
 
+import asyncio
 import importlib.metadata
 import logging
 import queue
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
 from concurrent import futures
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
@@ -18,6 +19,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from distributed import Client, Future
+from distributed.utils import silence_logging_cmgr
 
 from referee import __version__
 from referee.base.errors import HostError
@@ -34,7 +36,7 @@ _SECONDS_TO_CONNECT = 10
 _SECONDS_BETWEEN_ROLL_CALLS = 1
 
 
-_SECONDS_OF_SILENCE = 60  # Dask itself keeps a silent worker for five minutes
+_SECONDS_OF_SILENCE = 60  # Dask keeps a frozen worker for five minutes, and a frozen scheduler for ever
 _SECONDS_BEFORE_ASKING_AGAIN = 3
 _SECONDS_WITHOUT_WORKERS = 30 * 60  # a batch system can take a while
 _ADMISSIONS_AT_ONCE = 8
@@ -61,7 +63,8 @@ def cluster_tables(
     assert venue.scheduler is not None
     versions = versions_used(store, bots)
     for_workers = Venue(venue.isolation)  # no more than this: a package index may hold a login
-    with closing(connect(venue.scheduler)) as client:
+    # Dask logs tracebacks of what is reported here in words.
+    with silence_logging_cmgr(logging.CRITICAL), closing(connect(venue.scheduler)) as client:
         tables = ClusterTables(Admission(client, store, bots, for_workers, conditions, versions), venue.jobs)
         with closing(tables):
             while not tables.size:
@@ -78,9 +81,10 @@ class Admitted(NamedTuple):
 class Worker:
     address: str
     name: str
-    is_present: bool = True
+    loss: str | None = None  # why it is gone, as its void games will say
     admitted: Admitted | None = None
     refusal: str | None = None
+    refused: float = 0
     trial: futures.Future[Admitted] | None = None
     next_trial: float = 0
     last_seen: float = 0  # by the scheduler's clock
@@ -106,6 +110,7 @@ class ClusterTables:
         self._events: deque[Played | Ended] = deque()
         self._reporter: Worker | None = None
         self._roll_call_due = 0.0
+        self._failure: HostError | None = None  # raised once the games that it cut short are reported
 
     def close(self) -> None:
         self._roster.close()
@@ -126,6 +131,8 @@ class ClusterTables:
 
     def next_event(self) -> Played | Ended | None:
         if not self._events:
+            if self._failure:
+                raise self._failure
             try:
                 table = self._wake_ups.get(timeout=max(0, self._roll_call_due - time.monotonic()))
             except queue.Empty:
@@ -151,16 +158,18 @@ class ClusterTables:
     def _begin_task(self, table: _Table, task: Callable[..., Any], *arguments: object) -> None:
         assert table.worker.admitted
         room = table.worker.admitted.room
-        table.task = _run_on(self._client, table.worker.address, task, room, table.number, *arguments)
-        table.task.add_done_callback(lambda _task: self._wake_ups.put(table))
+        try:
+            table.task = _run_on(self._client, table.worker.address, task, room, table.number, *arguments)
+            table.task.add_done_callback(lambda _task: self._wake_ups.put(table))
+        except Exception as error:
+            self._give_up(table.worker, error)
 
     def _end_task(self, table: _Table) -> None:
         assert table.task
         try:
             events = table.task.result(timeout=_SECONDS_TO_CONNECT)
-        except Exception as error:  # whatever Dask or the worker raised, the host is to blame
-            self._roster.drop(table.worker)
-            self._retire_absent(f"failed: {error!r}")
+        except Exception as error:
+            self._give_up(table.worker, error)
             return
         self._reporter = table.worker
         self._events += events
@@ -171,25 +180,36 @@ class ClusterTables:
         else:
             self._begin_task(table, tasks.watch)
 
+    def _give_up(self, worker: Worker, error: Exception) -> None:
+        """Whatever Dask or the worker raised, a host is to blame. The roll shows if it is the scheduler's."""
+        self._call_roll()
+        self._roster.drop(worker, f"worker {worker.name} failed: {error!r}")
+        self._retire_absent()
+
     def _call_roll(self) -> None:
-        for worker in self._roster.refresh():
-            assert worker.admitted
-            self._free += (_Table(worker, number) for number in range(worker.admitted.tables))
-        self._retire_absent("was lost")
+        try:
+            for worker in () if self._failure else self._roster.refresh():
+                assert worker.admitted
+                self._free += (_Table(worker, number) for number in range(worker.admitted.tables))
+        except HostError as error:
+            self._failure = error
+        self._retire_absent()
         self._roll_call_due = time.monotonic() + _SECONDS_BETWEEN_ROLL_CALLS
 
-    def _retire_absent(self, what: str) -> None:
+    def _retire_absent(self) -> None:
         for table in (*self._free, *self._busy):
-            if not table.worker.is_present:
-                self._retire(table, f"worker {table.worker.name} {what}")
+            if table.worker.loss:
+                self._retire(table, table.worker.loss)
 
     def _retire(self, table: _Table, why: str) -> None:
+        """It is never busy again, so an answer that comes late is not read."""
         if table not in self._busy:
             self._free.remove(table)
             return
-        assert table.task
         self._busy.remove(table)
-        table.task.cancel()
+        if table.task:
+            with suppress(Exception):  # a client that has lost its scheduler has no tasks left
+                table.task.cancel()
         table.task = None
         if table.ticket is not None:
             self._events.append(Ended(table.ticket, table.worker.name, Void(Blame.HOST, why)))
@@ -204,8 +224,7 @@ class Roster:
         self._idle_since: float | None = None
 
     def close(self) -> None:
-        for worker in self._workers.values():
-            worker.is_present = False
+        self._drop_all("the referee was stopped")
         self._trials.shutdown(cancel_futures=True)
 
     def refresh(self) -> list[Worker]:
@@ -215,42 +234,42 @@ class Roster:
         self._require_hope()
         return admitted
 
-    def drop(self, worker: Worker) -> None:
+    def drop(self, worker: Worker, why: str) -> None:
         """Forget a worker. If it is in fact still there, it is met as a new one."""
-        worker.is_present, worker.admitted = False, None
-        self._workers.pop(worker.address, None)
+        if not worker.loss:
+            worker.loss, worker.admitted = why, None
+            del self._workers[worker.address]
+
+    def _drop_all(self, why: str) -> None:
+        for worker in list(self._workers.values()):
+            self.drop(worker, why)
 
     def _take_attendance(self) -> None:
-        client, now = self._admission.client, time.monotonic()
-        if client.status != "running" or client.scheduler is None:
-            raise HostError("The connection to the Dask scheduler is lost.")
-        try:
-            # Not `scheduler_info`: its answer can be an old one, or be replaced by one that lacks workers.
-            present = client.sync(client.scheduler.identity, n_workers=-1)["workers"]
-        except OSError:
-            return  # the client is connecting again, or its status will show that it has given up
+        present, now = _workers_of(self._admission.client), time.monotonic()
+        if present is None:
+            self._drop_all("the connection to the Dask scheduler was lost")
+            raise HostError("The connection to the Dask scheduler is lost. Check that it runs.")
         for address, details in present.items():
             worker = self._workers.setdefault(address, Worker(address, printable(str(details["name"]))))
             if details["last_seen"] != worker.last_seen:
                 worker.last_seen, worker.heard = details["last_seen"], now
         for worker in list(self._workers.values()):
             if worker.address not in present or now - worker.heard > _SECONDS_OF_SILENCE:
-                self.drop(worker)
+                self.drop(worker, f"worker {worker.name} was lost")
 
     def _advance(self, worker: Worker) -> bool:
         """Begin or conclude a worker's admission. True if it has just been admitted."""
         if worker.admitted or worker.refusal or time.monotonic() < worker.next_trial:
             return False
         if worker.trial is None:
-            worker.trial = self._trials.submit(
-                self._admission.admit, worker.address, lambda: worker.is_present
-            )
+            worker.trial = self._trials.submit(self._admission.admit, worker.address, lambda: not worker.loss)
             worker.trial.add_done_callback(lambda _trial: self._on_news())
         if not worker.trial.done():
             return False
         trial, worker.trial = worker.trial, None
         if error := trial.exception():
             worker.refusal = f"Worker {worker.name} is refused: {printable(str(error) or repr(error))}"
+            worker.refused = time.monotonic()
             _log.warning(worker.refusal)
         elif trial.result().tables:
             worker.admitted = trial.result()
@@ -264,7 +283,8 @@ class Roster:
         workers = self._workers.values()
         if any(worker.admitted for worker in workers):
             self._idle_since = None
-        elif workers and all(worker.refusal for worker in workers):
+        # One that has not been heard since may only have been cut off, and may come back.
+        elif workers and all(worker.refusal and worker.heard > worker.refused for worker in workers):
             raise HostError(f"No worker can take games. {next(iter(workers)).refusal}")
         elif self._idle_since is None:
             self._idle_since = time.monotonic()
@@ -286,18 +306,23 @@ class Admission:
     def admit(self, address: str, is_present: Callable[[], bool]) -> Admitted:
         """Raises whatever went wrong on the worker."""
 
-        def result(future: Future[Any]) -> Any:
-            """Dask would wait for ever for a worker that has left."""
+        def result(step: Coroutine[Any, Any, Any]) -> Any:
+            """Dask would wait for ever for a worker that has left, or for a silent scheduler."""
+            loop: Any = self.client.loop
+            outcome = asyncio.run_coroutine_threadsafe(step, loop.asyncio_loop)
             deadline = time.monotonic() + _SECONDS_FOR_A_STEP
             while is_present() and time.monotonic() < deadline:
-                with suppress(TimeoutError):
-                    future.exception(timeout=1)
-                if future.done():
-                    return future.result()
+                if futures.wait([outcome], timeout=1).done:
+                    return outcome.result()
+            outcome.cancel()
             raise HostError("it stopped answering.")
 
         def call(task: Callable[..., Any], *arguments: object) -> Any:
-            return result(_run_on(self.client, address, task, *arguments))
+            future = _run_on(self.client, address, task, *arguments)
+            return result(self.client.gather([future], asynchronous=True))[0]
+
+        def send(data: bytes) -> Any:
+            return result(self.client.scatter(data, [address], hash=False, direct=False, asynchronous=True))
 
         try:
             # Not one of our own functions, which another version may lack.
@@ -306,14 +331,23 @@ class Admission:
             raise HostError("durak-referee is not installed there.") from None
         if version != __version__:
             raise HostError(f"it has durak-referee {version}, and this is {__version__}. Install the same.")
+        process = call(tasks.process_id)
         for digest in call(tasks.missing_bots, sorted({bot.digest for bot in self.bots})):
-            parcel = self.client.scatter(self.store.pack(digest), workers=[address], hash=False, direct=False)
-            call(tasks.keep_bot, digest, parcel)
+            call(tasks.keep_bot, digest, send(self.store.pack(digest)))
         if problem := call(tasks.host_problem, self.bots, self.venue, self.conditions):
             raise HostError(problem)
         require_alike(call(tasks.versions, self.bots), self.versions)
-        room = _run_on(self.client, address, tasks.Room, self.venue, self.conditions)
+        room = _run_on(self.client, address, tasks.Room, process, self.venue, self.conditions)
         return Admitted(room, call(tasks.count_tables, room))
+
+
+def _workers_of(client: Client) -> dict[str, Any] | None:
+    """None without the scheduler. Not `scheduler_info`, whose answer can be old, or lack the workers."""
+    if client.status == "running" and (scheduler := client.scheduler):
+        with suppress(OSError, RuntimeError):  # the second is from a client that closes meanwhile
+            answer = client.sync(scheduler.identity, n_workers=-1, callback_timeout=_SECONDS_OF_SILENCE)
+            return dict(answer["workers"])
+    return None
 
 
 def _run_on(client: Client, address: str, task: Callable[..., Any], *arguments: object) -> Future[Any]:

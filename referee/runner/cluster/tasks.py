@@ -6,6 +6,7 @@ from pathlib import Path
 
 from distributed import get_worker
 
+from referee.base.errors import HostError
 from referee.bots.store import Store
 from referee.records.lines import Conditions, Entrant
 from referee.runner.cluster.versions import versions_used
@@ -23,12 +24,18 @@ class Room:
     the tables and frees their cores.
     """
 
-    def __init__(self, venue: Venue, conditions: Conditions) -> None:
+    def __init__(self, process: str, venue: Venue, conditions: Conditions) -> None:
         worker = get_worker()
+        if worker.id != process:  # Dask runs the task again on a new worker that has the old one's address
+            raise HostError("it was restarted")
         count = table_count(conditions.limits, worker.state.nthreads, conditions.rules.players)
         pool = TablePool(count, _store(), venue.isolation, prefix=f"{worker.name}/")
         weakref.finalize(self, pool.close)
         self.tables = pool.on_free_cores()
+
+
+def process_id() -> str:
+    return str(get_worker().id)
 
 
 def missing_bots(digests: Sequence[str]) -> list[str]:
