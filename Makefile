@@ -60,9 +60,9 @@ test-browser: .venv/installed-browser ## The pages, with the chromium, firefox a
 test-install: .venv/installed-test ## Installs outside the checkout, and bots' dependencies
 	$(BIN)/pytest -m network -n 2
 
-bench: .venv/installed-bench .venv/installed-browser ## Ratios, each measured side by side. Wants a quiet machine for some minutes
+bench: .venv/installed-bench .venv/installed-browser .venv/installed-cluster ## Ratios, each measured side by side. Wants a quiet machine for some minutes
 	$(MAKE) -C sample_bots/cpp
-	status=0; for name in move starting rules verify standings season importing building nights exam fuel endings environment tries; do \
+	status=0; for name in move starting rules verify standings season importing building nights coordinator exam fuel endings environment tries; do \
 		$(BIN)/python -m benchmarks.$$name || status=1; done; exit $$status
 
 .venv/installed: pyproject.toml
