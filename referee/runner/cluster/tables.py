@@ -63,8 +63,9 @@ def cluster_tables(
     assert venue.scheduler is not None
     versions = versions_used(store, bots)
     for_workers = Venue(venue.isolation)  # no more than this: a package index may hold a login
-    # Dask logs tracebacks of what is reported here in words.
+    # Dask would log tracebacks of the failures that are told here in words, and of fetches that are given up.
     with silence_logging_cmgr(logging.CRITICAL), closing(connect(venue.scheduler)) as client:
+        _loop_of(client).set_exception_handler(lambda _loop, _context: None)
         tables = ClusterTables(Admission(client, store, bots, for_workers, conditions, versions), venue.jobs)
         with closing(tables):
             while not tables.size:
@@ -308,8 +309,7 @@ class Admission:
 
         def result(step: Coroutine[Any, Any, Any]) -> Any:
             """Dask would wait for ever for a worker that has left, or for a silent scheduler."""
-            loop: Any = self.client.loop
-            outcome = asyncio.run_coroutine_threadsafe(step, loop.asyncio_loop)
+            outcome = asyncio.run_coroutine_threadsafe(step, _loop_of(self.client))
             deadline = time.monotonic() + _SECONDS_FOR_A_STEP
             while is_present() and time.monotonic() < deadline:
                 if futures.wait([outcome], timeout=1).done:
@@ -339,6 +339,12 @@ class Admission:
         require_alike(call(tasks.versions, self.bots), self.versions)
         room = _run_on(self.client, address, tasks.Room, process, self.venue, self.conditions)
         return Admitted(room, call(tasks.count_tables, room))
+
+
+def _loop_of(client: Any) -> asyncio.AbstractEventLoop:
+    """It is that client's alone, in a thread of its own."""
+    loop: asyncio.AbstractEventLoop = client.loop.asyncio_loop
+    return loop
 
 
 def _workers_of(client: Client) -> dict[str, Any] | None:
