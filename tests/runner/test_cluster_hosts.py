@@ -51,6 +51,18 @@ class Cluster:
         words = command_line(*shlex.split(NIGHT)[1:], *flags, prelude=prelude)
         return self.desk.start(*words, log="night.log")
 
+    def table_of(self, node):
+        return wait_until(lambda: table_processes(self.workers[node].pid))[0]
+
+    def cut_after_the_first_game(self, node):
+        """Its table is held while the cut is made, so that the series cannot end first. Then it plays on."""
+        table = self.table_of(node)
+        wait_until(lambda: any(self.desk.home.glob("league/nights/*/*/game-1.jsonl")))
+        os.kill(table, signal.SIGSTOP)
+        self.network.cut(node)
+        os.kill(table, signal.SIGCONT)
+        return table
+
     def wait_for_log(self, words):
         wait_until(lambda: words in self.head.said("scheduler.log"))
 
@@ -85,10 +97,6 @@ def cluster(tmp_path):
         yield Cluster(network)
 
 
-def played_on(node):
-    return lambda replay: replay.header.host.worker == f"{node.name}/table-1" and not replay.result.void
-
-
 def is_void(replay):
     return replay.result.void
 
@@ -108,16 +116,12 @@ def test_a_night_outlasts_a_worker_that_the_scheduler_gives_up_and_then_the_sche
     league = make_league(cluster.desk.home / "league", "greedy", "random", built, "bare", points=4)
     here = play_night(League(shutil.copytree(league.folder, tmp_path / "here", symlinks=True)), seed="s")
     cluster.start_scheduler()
-    cluster.start_worker(cluster.node1)
     cluster.start_worker(cluster.node2)
     night = cluster.start_night("--seed", "s")
-    # node2 is kept in its first series, or it would end the night alone.
-    held = wait_until(lambda: table_processes(cluster.workers[cluster.node2].pid))[0]
-    os.kill(held, signal.SIGSTOP)
-    cluster.wait_for_replays(night, played_on(cluster.node1))
-    (stranded, *_) = table_processes(cluster.workers[cluster.node1].pid)
+    os.kill(held := cluster.table_of(cluster.node2), signal.SIGSTOP)  # or it would end the night alone
+    cluster.start_worker(cluster.node1)
 
-    cluster.network.cut(cluster.node1)
+    stranded = cluster.cut_after_the_first_game(cluster.node1)
     cluster.wait_for_log(f"Remove worker addr: tls://{cluster.node1.address}")
     (cut_short,) = cluster.wait_for_replays(night, is_void)
     assert cut_short.result.void.detail.startswith("worker node1 ")
@@ -125,7 +129,7 @@ def test_a_night_outlasts_a_worker_that_the_scheduler_gives_up_and_then_the_sche
     (again,) = cluster.wait_for_replays(
         night, lambda one: game_of(one) == game_of(cut_short) and not is_void(one)
     )
-    assert played_on(cluster.node1)(again)
+    assert again.header.host.worker == "node1/table-1"
     assert not is_alive(stranded)
 
     cluster.head.kill(cluster.scheduler)
@@ -145,7 +149,7 @@ def test_a_night_outlasts_a_worker_that_the_scheduler_gives_up_and_then_the_sche
 def test_an_exam_under_fuel_ignores_a_late_answer_and_outlasts_a_scheduler_that_falls_silent(
     cluster, tmp_path
 ):
-    settings = 'meter = "fuel"\n' + MARKS.replace("games = 8", "games = 20")
+    settings = 'meter = "fuel"\n' + MARKS.replace("games = 8", "games = 12")
     league = make_league(cluster.desk.home / "league", points=1, settings=settings)
     for pages, name in enumerate(("first", "dice", "ann", "bob"), 1):
         bot = write_bot(tmp_path / f"{name}.wasm", THINKER, pages)
@@ -159,9 +163,8 @@ def test_an_exam_under_fuel_ignores_a_late_answer_and_outlasts_a_scheduler_that_
     cluster.start_scheduler()
     cluster.start_worker(cluster.node1)
     night = cluster.start_night("--seed", "s", "--set", "format=exam", prelude=impatient)
-    cluster.wait_for_replays(night, played_on(cluster.node1))
 
-    cluster.network.cut(cluster.node1)
+    cluster.cut_after_the_first_game(cluster.node1)
     (cut_short,) = cluster.wait_for_replays(night, is_void)
     cluster.network.mend(cluster.node1)
     cluster.wait_for_replays(night, lambda one: game_of(one) == game_of(cut_short) and not is_void(one))
