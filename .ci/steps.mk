@@ -10,7 +10,7 @@ SIDE_BY_SIDE := plain-user lint league root-sandbox test-install lint-starters t
 all: $(SIDE_BY_SIDE) test-cluster
 
 $(SIDE_BY_SIDE) test-cluster: environment
-plain-user lint-starters test-starters test-install test-browser: toolchains
+plain-user lint-starters test-starters test-install test-browser test-cluster: toolchains
 # It needs both cores to itself.
 test-cluster: | $(if $(MAKECMDGOALS),$(filter $(SIDE_BY_SIDE),$(MAKECMDGOALS)),$(SIDE_BY_SIDE))
 
