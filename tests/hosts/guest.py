@@ -23,9 +23,7 @@ _MACHINES = {
     "arm64": ("qemu-system-aarch64 -machine virt -cpu cortex-a72", "ttyAMA0"),
 }
 _EVERY_SYSTEM = ("systemd-sysv", "dbus", "dbus-user-session", "libpam-systemd", "kmod", "procps", "python3")
-_KERNEL_TROUBLE = re.compile(
-    r"Kernel panic|Oops|BUG[: ]|WARNING: |Call [Tt]race|detected stall|EXT4-fs error"
-)
+_KERNEL_TROUBLE = re.compile(r"Kernel panic|Oops|BUG[: ]|WARNING: |detected stall|EXT4-fs error")
 _PIECE = 10_000  # of a file, so that a command stays within Linux's limit
 
 

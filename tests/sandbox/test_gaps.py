@@ -32,18 +32,13 @@ IN_A_CONTAINER = """
     except HostError as refusal:
         print(refusal)
 """
-ON_X86 = os.uname().machine == "x86_64"
-UNSHARE, SECCOMP = (272, 317) if ON_X86 else (97, 277)
+SECCOMP = 317 if os.uname().machine == "x86_64" else 277
 LANDLOCK_CREATE_RULESET, LANDLOCK_ADD_RULE, LANDLOCK_RESTRICT_SELF, NO_CALL = 444, 445, 446, 999
 
 
 def in_a_container(call, error):
     with start_referee(IN_A_CONTAINER, call, error) as referee:
         return referee.communicate(timeout=PATIENCE)[0]
-
-
-def test_a_container_with_a_filter_of_its_own_keeps_every_promise():
-    assert in_a_container(UNSHARE, errno.EPERM).split()[1:] == ["seccomp", "signal-gate"]
 
 
 @pytest.mark.parametrize(

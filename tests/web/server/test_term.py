@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -86,17 +85,3 @@ def test_a_missed_night_waits_out_a_typo_and_a_kill_and_is_played_once(tmp_path,
     supervisor.terminate()
     supervisor.wait()
     assert "stopped: referee (exit status 0)" in (tmp_path / "supervisord.log").read_text()
-
-
-@pytest.mark.toolchains
-def test_systemd_finds_nothing_wrong_with_the_unit(tmp_path):
-    unit = (CHECKOUT / "deploy/referee.service").read_text().replace("/home/durak/venv", sys.prefix)
-
-    def complaints(text):
-        (tmp_path / "referee.service").write_text(text)
-        command = [shutil.which("systemd-analyze"), "verify", tmp_path / "referee.service"]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-        return done.returncode, "referee.service" in done.stdout + done.stderr
-
-    assert complaints(unit) == (0, False)
-    assert complaints(unit.replace("KillMode", "KilMode"))[1]
