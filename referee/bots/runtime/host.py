@@ -211,7 +211,9 @@ def python_runtime(
     interpreter = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
     provided = _provided(modules)
     # All that the links depend on is in the name, so a league that has moved gets new ones.
-    identity = repr((_START_UP.read_bytes(), sys.version, interpreter, provided, cache_folder, packages))
+    # So is the state of each module, since a copy of one would outlast its upgrade.
+    states = {place: (location, _state_of(location)) for place, location in provided.items()}
+    identity = repr((_START_UP.read_bytes(), sys.version, interpreter, states, cache_folder, packages))
     environment = cache_folder / f"python-{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
     if not environment.is_dir():
         with draft_in(cache_folder) as draft:
@@ -236,6 +238,12 @@ def _provided(modules: tuple[str, ...]) -> dict[Path, Path]:
             location = Path(next(iter(spec.submodule_search_locations or ()), spec.origin or "")).resolve()
             places[Path(*module.split(".")[:-1], location.name)] = location
     return places
+
+
+def _state_of(module: Path) -> list[tuple[int, int]]:
+    """Installing a package writes all its files, so those at its top are enough."""
+    files = filter(Path.is_file, (module, *module.glob("*")))
+    return sorted((status.st_size, status.st_mtime_ns) for status in map(Path.stat, files))
 
 
 def _make_environment(

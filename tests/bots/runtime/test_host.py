@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from referee.base.limits import MIB, Limits
-from referee.bots.runtime.host import find_runtime, runtime_versions
+from referee.bots.runtime.host import find_runtime, python_runtime, runtime_versions
 from tests.bots.submitting import ECHO, Link, file_of, folder_of, printed, refusal, run
 
 
@@ -87,3 +87,21 @@ def test_a_lone_jar_writes_to_its_scratch_folder_and_keeps_its_heap_under_the_li
     ending, output = run(sandbox, program)
     assert ending.exit_status == 0, output
     assert 150 * MIB < int(output.split()[-1]) <= 200 * MIB
+
+
+@pytest.mark.parametrize("file", ["lone.py", "package/__init__.py"])
+def test_a_module_that_is_copied_for_bots_is_copied_again_after_an_upgrade(tmp_path, monkeypatch, file):
+    name = Path(file).parts[0].removesuffix(".py")
+    installed = file_of(tmp_path / "site" / file, "print('old')")
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    # As in an installation that is root's, and has no bytecode.
+    monkeypatch.setattr("compileall.compile_dir", lambda *_, **__: False)
+    monkeypatch.setattr("os.access", lambda *_: False)
+
+    def imported():
+        python = python_runtime(tmp_path / "cache", modules=(name,)).executable
+        return subprocess.check_output([python, "-c", f"import {name}"], text=True)
+
+    assert imported() == "old\n"
+    installed.write_text("print('newer')")
+    assert imported() == "newer\n"
