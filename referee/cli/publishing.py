@@ -16,6 +16,9 @@ from referee.league.league import League
 from referee.league.results.index import open_results
 from referee.web.site.writing import write_site
 
+# These listen on every address. Windows cannot connect to them, and a browser sends them no token.
+_OWN_ADDRESSES = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}
+
 
 def site(
     folder: Path = argument("OUT", "A new or empty folder, or an earlier site."), league: Path = LEAGUE
@@ -51,9 +54,13 @@ def serve(
     from referee.web.server import app
 
     def announce(url: str) -> None:
+        if own := _OWN_ADDRESSES.get(host):
+            url = f"http://{own}:{url.rpartition(':')[2]}"
         say(f"Serving {short_path(league)} at {url}")
         say(f"  for the projector: {url}projector.html\n  for entrants:      {url}enter.html")
         say(f"  for you alone:     {_own_link(opened, url)}")
+        if own:
+            say(f"A machine that can reach this one uses its name or address in place of {own}.")
         if not (is_loopback(host) or tables.unencrypted):
             say("Other machines can see the results. To send tokens, browsers need TLS or --unencrypted.")
 
@@ -72,7 +79,7 @@ def serve(
 
 def _own_link(league: League, url: str) -> str:
     """Anything but a terminal may be a log, which would keep the token for others to read."""
-    page = url.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:") + "organiser.html"
+    page = f"{url}organiser.html"
     if (file := organiser_link(league, page)) is None:
         return f"{page}, with your token from `referee invite --organiser`"
     return file.read_text("utf-8").strip() if sys.stdout.isatty() else f"the link in {short_path(file)}"

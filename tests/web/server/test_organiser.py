@@ -77,6 +77,19 @@ def test_the_link_is_shown_only_at_a_terminal_and_is_the_same_after_a_restart(em
     assert lines[3].strip().endswith(f"/organiser.html#{token}")
 
 
+@pytest.mark.parametrize(("every", "own"), [("0.0.0.0", "127.0.0.1"), ("::", "[::1]")])
+def test_a_server_on_every_address_prints_links_that_a_browser_can_open(empty, every, own):
+    on_the_loopback = (
+        "import socket; listen = socket.create_server\n"
+        "socket.create_server = lambda *_, **__: listen(('127.0.0.1', 0))\n"
+        "import uvicorn; uvicorn.Server.run = lambda *_: None"
+    )
+    said = referee("serve", "--host", every, "--league", empty.folder, prelude=on_the_loopback).stdout
+    link = (empty.private_folder / "organiser-link.txt").read_text()
+    assert re.findall(r"http://(\S+):\d+/", said + link) == [own] * 4
+    assert f"in place of {own}" in said
+
+
 def test_a_token_that_was_replaced_or_revoked_does_not_come_back_with_a_restart(empty):
     with served(empty) as server:
         first = server.link.partition("#")[2]
