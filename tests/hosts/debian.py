@@ -64,12 +64,12 @@ class Kernel:
 
     def _make(self, folder):
         files = folder / "files"
-        with _apt(self.suites, self.architecture) as options:
+        with own_apt(self.suites, self.architecture) as options:
             meta = f"linux-image-{self.architecture}"
             needed = run("apt-cache", *options, "depends", "--recurse", "--important", meta)
             names = re.findall(r"^linux-(?:image|binary|modules)-\d(?!\S*unsigned)\S+", needed, re.MULTILINE)
             _unpack(options, names, files)
-        with _apt(("bookworm",), self.architecture) as options:
+        with own_apt(("bookworm",), self.architecture) as options:
             _unpack(options, ["busybox-static"], ramdisk := folder / "ramdisk")
 
         (modules,) = files.glob("**/lib/modules/*")
@@ -82,7 +82,7 @@ class Kernel:
 
 
 @contextmanager
-def _apt(suites, architecture):
+def own_apt(suites, architecture):
     """Options that give apt sources and lists of its own."""
     with tempfile.TemporaryDirectory() as state:
         keys = "[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]"
