@@ -10,7 +10,7 @@ RUN apt-get update \
         ca-certificates python3-venv tini tzdata tzdata-legacy \
         cmake g++ make nlohmann-json3-dev \
         cargo default-jdk-headless golang-go maven nodejs npm ruby \
-        clang libclang-rt-dev-wasm32 libstd-rust-dev-wasm32 lld wasi-libc \
+        clang libclang-rt-dev-wasm32 libstd-rust-dev-wasm32 lld rust-llvm wasi-libc \
     && apt-get clean \
     && rm -rf /var/lib/apt/lists/*
 

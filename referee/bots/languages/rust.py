@@ -240,6 +240,7 @@ LANGUAGE = Language(
         HostPart(
             "`wasm32-wasip1` target may not", "rustc", "rustup's target wasm32-wasip1", "lib/*/wasm32-wasip1"
         ),
+        HostPart("linker `rust-lld` not found", "rustc", "rust-llvm", "lib/rustlib/*/bin/*ld"),
     ),
     leftovers=_leftovers,
     intermediates=lambda folder: [f"target/*/{part}" for part in _COMPILED],

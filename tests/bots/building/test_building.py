@@ -9,13 +9,13 @@ from referee.api import HostError, Isolation
 from referee.base.errors import DiskFullError, HostOutOfMemoryError
 from referee.base.limits import GIB, MIB
 from referee.base.units import MILLISECOND
-from referee.bots.policy import Builder, BuildLimits
+from referee.bots.policy import Builder, BuildLimits, DependencyPolicy
 from referee.bots.record import source_digest_of, stored_files
 from referee.bots.store import Store
 from referee.bots.submission.layout import lay_out
 from referee.sandbox import usage
 from referee.sandbox.isolation import OlderKernel
-from tests.bots.submitting import TINY, folder_of, printed, refusal, stored_names, zip_of
+from tests.bots.submitting import TINY, file_of, folder_of, printed, refusal, stored_names, zip_of
 
 MANIFEST = 'name = "built"\nbuild = "sh build.sh"\nrun = "sh bot.sh"\n'
 MAKES_A_BOT = "echo 'echo hello' > bot.sh\n"
@@ -135,6 +135,25 @@ def test_a_slip_in_the_command_is_the_entrants_and_a_missing_compiler_the_hosts(
     for submission in (mine, direct):
         with pytest.raises(HostError, match='needs "no-such-cc", which is not installed'):
             store.add(submission)
+
+
+@pytest.mark.parametrize(
+    ("complaint", "part", "to_install"),
+    [
+        ("the `wasm32-wasip1` target may not be installed", "wasm32-wasip1", "target wasm32-wasip1"),
+        ("linker `rust-lld` not found", "host/bin/gcc-ld", "rust-llvm"),
+    ],
+)
+def test_a_missing_part_of_a_compiler_is_the_hosts_fault(
+    store, source, tmp_path, complaint, part, to_install
+):
+    rust = tmp_path / "rust"
+    file_of(rust / "bin/rustc", f"#!/bin/sh\necho {rust}\n").chmod(0o755)
+    mine, policy = source(f"echo '{complaint}'; exit 1"), DependencyPolicy(runtimes=(str(rust),))
+    with pytest.raises(HostError, match=to_install):
+        store.add(mine, policy)
+    (rust / "lib/rustlib" / part).mkdir(parents=True)
+    assert "It does not build" in refusal(store, mine, policy)
 
 
 def test_a_disk_with_less_room_than_a_build_may_use_is_the_hosts_fault(store, source):
