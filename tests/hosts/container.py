@@ -1,5 +1,6 @@
 """Builds deploy/Dockerfile with buildah, which needs no engine and no registry. It needs root."""
 
+import fcntl
 import json
 import re
 import shlex
@@ -7,6 +8,7 @@ import shutil
 import ssl
 from contextlib import contextmanager
 
+from referee.league.locks import locked
 from tests.command import CHECKOUT
 from tests.hosts.debian import CACHE, bootstrap, cached, run
 
@@ -49,10 +51,12 @@ def _make_base(folder):
 
 def build_image():
     """Its id. Only the steps that a change affects are done again."""
-    buildah("pull", f"docker-archive:{cached('base', (SUITE, BASE), _make_base)}/base.tar")
+    base = cached("base", (SUITE, BASE), _make_base)
     options = ("--isolation", "chroot", "--layers", "--pull-never", "--format", "docker")
-    image = buildah("build", *options, "--file", DOCKERFILE, "--tag", IMAGE, CHECKOUT).split()[-1]
-    buildah("rmi", "--prune")  # the layers of earlier builds
+    with locked(CACHE / "image.lock", fcntl.LOCK_EX):  # or one worker would prune what another is building
+        buildah("pull", f"docker-archive:{base}/base.tar")
+        image = buildah("build", *options, "--file", DOCKERFILE, "--tag", IMAGE, CHECKOUT).split()[-1]
+        buildah("rmi", "--prune")  # the layers of earlier builds
     return image
 
 
