@@ -4,10 +4,9 @@
 FROM docker.io/library/debian:13
 
 # There is no C#, which Debian lacks, and no Kotlin, of which it has only 1.3.
-# Browsers still give some time zones the names that are in tzdata-legacy.
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
-        ca-certificates python3-venv tini tzdata tzdata-legacy \
+        ca-certificates python3-venv tini \
         cmake g++ make nlohmann-json3-dev \
         cargo default-jdk-headless golang-go maven nodejs npm ruby \
         clang libclang-rt-dev-wasm32 libstd-rust-dev-wasm32 lld rust-llvm wasi-libc \

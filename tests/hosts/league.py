@@ -37,7 +37,7 @@ def verified_games(guest, nights=1, folder="league"):
     report = json_of(guest, f"verify {folder}")
     assert (report["ok"], report["unfinished"], report["notices"]) == (True, 0, [])
     assert [night["whole"] for night in report["nights"]] == [True] * nights
-    listing = guest.run(f"""grep -hE '^."type":"(header|result)"' {folder}/nights/*/*/*.jsonl""")
+    listing = guest.run(f"""grep -hE '^."type":"(game|result)"' {folder}/nights/*/*/*.jsonl""")
     lines = [json.loads(line) for line in listing.splitlines()]
     games = [header | result for header, result in zip(lines[::2], lines[1::2], strict=True)]
     assert len(games) == report["replays"]

@@ -22,7 +22,7 @@ from tests.hosts.container import (
 from tests.hosts.debian import own_apt, run
 from tests.hosts.guest import LINUX_6_12, PATIENCE, Guest, System
 
-pytestmark = [pytest.mark.hosts, pytest.mark.timeout(2 * PATIENCE)]
+pytestmark = [pytest.mark.hosts, pytest.mark.xdist_group("docker")]
 
 DOCKER = System(("apparmor", "curl", "docker.io", "docker-buildx", "docker-cli", "docker-compose"), "trixie")
 GUIDE = (CHECKOUT / "docs/guides/run-in-docker.md").read_text()
