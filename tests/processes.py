@@ -1,8 +1,12 @@
 """Finds the processes that a test's own command has started."""
 
 import contextlib
+import os
 import time
 from pathlib import Path
+
+SLOWNESS = int(os.environ.get("REFEREE_TEST_SLOWNESS", "1"))
+"""How many times longer to wait, as under emulation."""
 
 
 def descendants(pid):
@@ -40,7 +44,7 @@ def command_of(pid):
 
 def wait_until(condition, seconds=120):
     """The condition's value, once it is true."""
-    deadline = time.monotonic() + seconds
+    deadline = time.monotonic() + seconds * SLOWNESS
     while not (value := condition()):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.01)

@@ -10,8 +10,8 @@ from tests.hosts.league import make_league, verified_games
 
 IN_A_CGROUP = "XDG_RUNTIME_DIR=/run/user/1000 systemd-run --quiet --user --scope -p Delegate=yes"
 SANDBOX_TESTS = (
-    f"cd /opt/checkout; {IN_A_CGROUP} python -m pytest -p no:cacheprovider --timeout 3000 -q --tb short"
-    " -m 'not toolchains' tests/sandbox"
+    f"cd /opt/checkout; REFEREE_TEST_SLOWNESS=20 {IN_A_CGROUP} python -m pytest -p no:cacheprovider"
+    " --timeout 3000 -q --tb short -m 'not toolchains' tests/sandbox"
 )
 KERNELS = {
     "6.1": (LINUX_6_1, r"6\.1\.\S+ x86_64", ["landlock-2", "seccomp", "signal-gate", "cgroup"]),

@@ -5,12 +5,12 @@ import sys
 import textwrap
 from pathlib import Path
 
-from referee.api import Isolation
 from referee.base.limits import Limits
-from referee.sandbox.isolation import OlderKernel, Program
+from referee.sandbox.isolation import Isolation, OlderKernel, Program
 from referee.sandbox.probes.trials import python_program
+from tests.processes import SLOWNESS
 
-PATIENCE = 60
+PATIENCE = 60 * SLOWNESS
 
 NO_SANDBOX = Isolation(enabled=False)
 BASE = Isolation(cgroup=False)

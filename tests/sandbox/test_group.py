@@ -11,7 +11,7 @@ from referee.api import HostError
 from referee.base.limits import Limits
 from referee.sandbox import family
 from referee.sandbox.sandbox import Sandbox
-from tests.processes import wait_until
+from tests.processes import SLOWNESS, wait_until
 from tests.sandbox.running import BASE, PATIENCE, parent_of, shell, state_of
 
 # Three loops fork 2,000 children each, one at a time. One that missed a signal would be seen asleep.
@@ -70,7 +70,7 @@ def test_no_child_of_a_forking_bot_runs_after_a_pause_or_is_left_after_a_kill(an
                 wait_until(lambda: states_in(tree.pid) == {"T"})
                 seen.update(tree.processes())
                 tree.resume()
-                time.sleep(0.002)
+                time.sleep(0.002 * SLOWNESS)  # a fork that a pause interrupts begins again
             return len(seen) > 7  # more than it has at once, which a busy host is slow to allow
 
         wait_until(has_forked_between_pauses)
