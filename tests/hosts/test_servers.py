@@ -12,7 +12,9 @@ from tests.hosts.league import SETTINGS, SMALL_BOT, json_of, make_league, verifi
 
 pytestmark = pytest.mark.hosts
 
-SERVERS = System(("nfs-kernel-server", "slurmd", "slurmctld", "slurm-client", "openssl", "netbase"))
+SERVERS = System(
+    ("nfs-kernel-server", "slurmd", "slurmctld", "slurm-client", "openssl", "netbase", "iproute2")
+)
 IN_MID_NIGHT = "ls league/nights/*/*/game-2.partial"
 # Its second game lasts until the test ends it.
 WAITING_BOT = SMALL_BOT.replace(
@@ -80,6 +82,11 @@ def test_a_league_on_nfs_plays_is_locked_and_is_backed_up(boot):
     assert len(json_of(guest, "nights --league restored")["nights"]) == 2
 
 
+def fill(guest):
+    for _ in range(2):  # ext4 gives back a little once it has placed the blocks
+        assert "No space left" in guest.attempt("sync; cat /dev/zero >> ballast")[1]
+
+
 def test_a_disk_that_fills_stops_the_night_and_loses_nothing(boot, tmp_path):
     guest = boot(disks=[make_disk(tmp_path / "small.img", "64M")])
     guest.run("mount /dev/vde /home/durak; chown durak /home/durak", "root")
@@ -88,14 +95,14 @@ def test_a_disk_that_fills_stops_the_night_and_loses_nothing(boot, tmp_path):
     guest.run("referee submit bob.py --no-check")
     guest.run("(referee night || echo $? > /tmp/status) > /tmp/night.log 2>&1 &")
     wait_until(guest, f"{IN_MID_NIGHT} && ls league/nights/*/*/game-1.jsonl")
-    assert "No space left" in guest.attempt("cat /dev/zero > ballast; sync; cat /dev/zero >> ballast")[1]
-    guest.attempt("sync; cat /dev/zero >> ballast")  # ext4 gives back a little once it has placed the blocks
+    fill(guest)
     wait_until(guest, "! pgrep --full 'bin/[r]eferee night'")
     assert guest.run("cat /tmp/status") == "3\n"
     assert re.search("disk is full.*--resume", guest.run("cat /tmp/night.log"))
 
     guest.write("/tmp/cat.py", SMALL_BOT + "# another\n")
     for command in ("submit /tmp/cat.py --no-check", "backup all.tar.gz"):
+        fill(guest)
         status, output = guest.attempt(f"referee {command}")
         assert (status, "Traceback" in output) == (3, False), output
 
@@ -116,7 +123,7 @@ ProctrackType=proctrack/cgroup
 TaskPlugin=task/affinity
 SelectType=select/cons_tres
 MessageTimeout=100
-NodeName=guest CPUs=2
+NodeName=guest
 PartitionName=all Nodes=guest Default=YES
 """
 
@@ -129,6 +136,7 @@ def test_the_manuals_recipe_plays_a_night_on_slurm(boot):
 
     guest = boot(system=SERVERS)
     guest.write("/etc/slurm/slurm.conf", SLURM, "root")
+    guest.run("ip address add 127.0.0.2/8 dev lo", "root")  # with only the usual one, Slurm resolves no name
     guest.run("systemctl start munge; systemctl start slurmctld slurmd", "root")
     make_league(guest)
     guest.run(key)

@@ -74,6 +74,20 @@ def write_receipt(league: League, entry: Entry, commitment: str) -> Path:
     return path
 
 
+def entry_without_receipt(league: League) -> Entry | None:
+    """The newest version, if a stop came between its entry and its receipt."""
+    with league.entrants.reading() as registry:
+        if (newest := registry.newest_version()) <= league.receipts.newest_version():
+            return None
+        return next((entry for entry in registry.entries() if entry.current.id == newest), None)
+
+
+def write_owed_receipt(league: League) -> None:
+    """Before the next entry or night. The caller holds the entries lock."""
+    if (entry := entry_without_receipt(league)) and not entry.withdrawn:
+        write_receipt(league, entry, league.next_commitment())
+
+
 def withdraw(league: League, name: str) -> Entry:
     """Leave a bot out of later nights. Its results stay, and submitting it again brings it back."""
     league.require_inside()

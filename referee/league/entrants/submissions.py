@@ -21,7 +21,7 @@ from referee.bots.policy import NoBotError
 from referee.bots.starters import find_bot, sample_names, sample_path
 from referee.bots.store import StoredBot
 from referee.league.entrants.download import sender_of
-from referee.league.entrants.entries import enter, list_entries, write_receipt
+from referee.league.entrants.entries import enter, list_entries, write_owed_receipt, write_receipt
 from referee.league.entrants.registry import Entry, Registry
 from referee.league.entrants.uploads import Inbox
 from referee.league.league import League
@@ -140,6 +140,7 @@ def take_from(
             keep_check_times(league, bot.digest, report)
         with league.locks.entries():
             league.require_writable()
+            write_owed_receipt(league)
             commitment, notes = league.next_commitment(), stored.mended
             with league.entrants.changing() as registry:
                 # Again, because another command may have taken the name during the check.

@@ -12,6 +12,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from referee.base.errors import InputError
+from referee.league.entrants.entries import write_owed_receipt
 from referee.league.entrants.upload_checks import OnNews, enter_uploads, leave_out
 from referee.league.entrants.uploads import StoredUpload
 from referee.league.league import League
@@ -53,6 +54,8 @@ def prepare(
     if retirement := retire_exposed_secret(league):
         on_news(f"{retirement.reason} A signed notice retires that secret. Receipts stay good.")
     require_unused_secret(league)
+    with league.locks.entries():
+        write_owed_receipt(league)
     stuck = enter_uploads(league, venue, skip_stuck, on_news)
     venue.require_ready(league.store, seeded_entrants(league, settings), league.folder, settings.conditions)
     return stuck

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from referee.base.errors import InputError
 from referee.league.disputes.cases import read_dispute, read_disputes
-from referee.league.entrants.entries import list_entries
+from referee.league.entrants.entries import entry_without_receipt, list_entries
 from referee.league.entrants.receipts import receipt_in, receipt_version
 from referee.league.entrants.registry import Registry
 from referee.league.entrants.roster import require_roster_kept
@@ -47,6 +47,8 @@ def damage_in(league: League) -> list[str]:
     with suppress(InputError), league.database() as db:
         problems += (str(one) for loss in find_losses(league, db)[1] for one in loss.files)
     receipts = {receipt_version(path) for path in league.receipts.files() if receipt_in(path)}
+    if entries and (owed := entry_without_receipt(league)) and owed.current.id:
+        receipts.add(owed.current.id)  # it is signed before the next entry or night
     for name, version in ((entry.name, version) for entry in entries for version in entry.versions):
         if not league.store.is_whole(version.digest):
             problems.append(f"{league.store.root / version.digest}, a bot of {name}, is missing or damaged.")

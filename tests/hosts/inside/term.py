@@ -146,7 +146,7 @@ def recover():
     with tempfile.TemporaryDirectory() as folder:
         verify(LEAGUE, folder)
         if acknowledged("backed_up"):
-            assert referee("restore", BACKUP, restored := Path(folder, "restored")).returncode == 0
+            referee_json("restore", BACKUP, restored := Path(folder, "restored"))
             assert (
                 len(referee_json("nights", "--league", restored)["nights"]) >= acknowledged("backed_up")[-1]
             )
