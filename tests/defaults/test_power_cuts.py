@@ -180,4 +180,5 @@ def test_an_entry_that_was_killed_before_its_receipt_is_no_damage_and_gets_one(l
     assert league.receipts.last_of(3) is None
     referee_json(*next_command.split())
     assert league.receipts.last_of(3).bot.name == "counter"
+    referee_json("night")
     referee_json("verify", "league", "--receipt", league.receipts.last_file_of(3))
