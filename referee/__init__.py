@@ -4,4 +4,4 @@ The public API is `referee.api`, `referee.durak`, `referee.sdk` and `referee.sdk
 is private, and may change in any release.
 """
 
-__version__ = "1.5.0"
+__version__ = "1.6.0"
