@@ -8,14 +8,17 @@ Other tests kill a command between two of its writes. Real cuts are in tests/hos
 import json
 import os
 import re
+import shutil
 import signal
 import stat
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from referee import api
 from referee.league.database import INDEX, REGISTRY, connect
 from referee.league.nights.schedule import ScheduledNights
+from referee.league.results.queries import list_nights
 from tests.classroom.course import GRADEBOOK, bot, saved
 from tests.command import referee, referee_json
 from tests.league.staging import make_league
@@ -139,6 +142,19 @@ def test_a_killed_night_is_listed_as_it_stands_and_casts_no_doubt_on_the_next(le
         referee_json("night", "--resume")
     referee_json("night")
     assert (statuses(), referee_json("verify", "league")["notices"]) == (["finished"] * 2, [])
+
+
+def test_a_reader_does_not_wait_for_a_rebuild(league):
+    killed_after_writing("plan.json", "night")
+    with ThreadPoolExecutor() as pool, league.locks.night(), league.locks.entries():
+        assert pool.submit(list_nights, api.League(league.folder)).result(timeout=20) == []
+
+
+def test_a_reader_of_a_copied_league_reads_no_record_that_is_indexed(league, monkeypatch):
+    referee_json("night")
+    copy = api.League(shutil.copytree(league.folder, "copy", symlinks=True))
+    monkeypatch.delattr("referee.league.nights.chain.read_record")
+    assert len(list_nights(copy)) == 1
 
 
 def test_a_ruling_counts_as_soon_as_it_is_signed(league):

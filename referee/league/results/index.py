@@ -25,7 +25,7 @@ from referee.league.nights.night import Night
 from referee.league.settings import SETTINGS_FILE
 from referee.records.documents import name_at
 from referee.records.formats import as_stored, encode_line
-from referee.records.history import attempts
+from referee.records.history import attempts, record_paths
 from referee.records.layout import night_number, record_files, replay_name
 from referee.records.lines import Replay
 from referee.records.replay import read_replay
@@ -149,18 +149,22 @@ def catch_up_after_a_stop(league: League) -> None:
     """
 
     def lacking(db: sqlite3.Connection) -> list[Path]:
-        chain, indexed = Chain(league), _indexed_records(db)
-        counts = chain.records_by_night()
-        is_lacking = (
-            one for one in league.night_folders() if indexed.get(one.name, -1) < counts.get(one.name, 0)
-        )
-        return [] if chain.damage else list(is_lacking)
+        """Every query asks. So the chain comes last: in a copied league it would read each record."""
+        indexed = _indexed_records(db)
+        folders = [
+            one
+            for one in league.night_folders()
+            if indexed.get(one.name, -1) < sum(path.exists() for path, _ in record_paths(one))
+        ]
+        return [] if not folders or Chain(league).damage else folders
 
     with suppress(RefereeError, OSError), league.database() as db:
         if lacking(db) and may_write(league.database_file, league.folder):
-            with league.locks.between_nights() as is_at_rest, league.locks.entries():
-                for folder in lacking(db) if is_at_rest else ():
-                    load_and_index(db, folder)
+            with league.locks.between_nights() as is_at_rest:
+                if is_at_rest:
+                    with league.locks.entries():
+                        for folder in lacking(db):
+                            load_and_index(db, folder)
 
 
 def behind(league: League, db: sqlite3.Connection, records: Mapping[str, int]) -> list[Path]:
