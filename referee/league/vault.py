@@ -105,7 +105,7 @@ class Vault:
         write_atomically(self._exposure_file, reason.encode(), private=True)
 
     def exposure(self) -> str | None:
-        return read_text(self._exposure_file, KIB) if self._exposure_file.exists() else None
+        return read_text(self._exposure_file, 8 * KIB) if self._exposure_file.exists() else None
 
     def end_exposure(self) -> None:
         self._exposure_file.unlink(missing_ok=True)

@@ -19,6 +19,7 @@ from referee import api
 from referee.league.database import INDEX, REGISTRY, connect
 from referee.league.nights.schedule import ScheduledNights
 from referee.league.results.queries import list_nights
+from referee.records.documents import RetirementRecord, read_record
 from tests.classroom.course import GRADEBOOK, bot, saved
 from tests.command import referee, referee_json
 from tests.league.staging import make_league
@@ -198,3 +199,12 @@ def test_an_entry_that_was_killed_before_its_receipt_is_no_damage_and_gets_one(l
     assert league.receipts.last_of(3).bot.name == "counter"
     referee_json("night")
     referee_json("verify", "league", "--receipt", league.receipts.last_file_of(3))
+
+
+def test_a_retirement_that_was_killed_before_its_notice_is_finished_by_the_next_night(league):
+    reason = "Подсмотрели. " * 100
+    killed_after_writing("next.identity", "retire-secret", "--reason", reason)
+    referee_json("night")
+    (notice,) = league.nights_folder.glob("retirement-*.json")
+    assert read_record(notice, RetirementRecord).record.reason == reason
+    referee_json("verify", "league", "--receipt", league.receipts.last_file_of(1))

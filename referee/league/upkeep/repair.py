@@ -56,6 +56,7 @@ def retire_secret(league: League, reason: str) -> RetirementRecord:
                     f"Night {folder.name} is unfinished. Finish it with `referee night --resume`. "
                     "If its own secret is known, give it up with `referee night --abandon`."
                 )
+        league.vault.mark_exposed(reason)  # so that the next night finishes this after a stop
         return add_retirement(league, reason)
 
 
