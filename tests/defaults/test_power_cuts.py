@@ -208,3 +208,10 @@ def test_a_retirement_that_was_killed_before_its_notice_is_finished_by_the_next_
     (notice,) = league.nights_folder.glob("retirement-*.json")
     assert read_record(notice, RetirementRecord).record.reason == reason
     referee_json("verify", "league", "--receipt", league.receipts.last_file_of(1))
+
+
+def test_the_receipt_of_a_version_that_has_played_is_lost_and_not_owed(league):
+    referee_json("night")
+    league.receipts.last_file_of(2).unlink()
+    api.backup(league, "league.tar.gz")
+    assert "Receipt 2" in api.restore("league.tar.gz", "restored").damage
