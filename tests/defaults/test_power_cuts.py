@@ -8,14 +8,18 @@ Other tests kill a command between two of its writes. Real cuts are in tests/hos
 import json
 import os
 import re
+import shutil
 import signal
 import stat
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from referee import api
 from referee.league.database import INDEX, REGISTRY, connect
 from referee.league.nights.schedule import ScheduledNights
+from referee.league.results.queries import list_nights
+from referee.records.documents import RetirementRecord, read_record
 from tests.classroom.course import GRADEBOOK, bot, saved
 from tests.command import referee, referee_json
 from tests.league.staging import make_league
@@ -141,6 +145,19 @@ def test_a_killed_night_is_listed_as_it_stands_and_casts_no_doubt_on_the_next(le
     assert (statuses(), referee_json("verify", "league")["notices"]) == (["finished"] * 2, [])
 
 
+def test_a_reader_does_not_wait_for_a_rebuild(league):
+    killed_after_writing("plan.json", "night")
+    with ThreadPoolExecutor() as pool, league.locks.night(), league.locks.entries():
+        assert pool.submit(list_nights, api.League(league.folder)).result(timeout=20) == []
+
+
+def test_a_reader_of_a_copied_league_reads_no_record_that_is_indexed(league, monkeypatch):
+    referee_json("night")
+    copy = api.League(shutil.copytree(league.folder, "copy", symlinks=True))
+    monkeypatch.delattr("referee.league.nights.chain.read_record")
+    assert len(list_nights(copy)) == 1
+
+
 def test_a_ruling_counts_as_soon_as_it_is_signed(league):
     winner = referee_json("night")["standings"][0]["bot"]
     killed_after_writing("ruling-1.json", "ruling", "disqualify", winner, "--reason", "test")
@@ -182,3 +199,19 @@ def test_an_entry_that_was_killed_before_its_receipt_is_no_damage_and_gets_one(l
     assert league.receipts.last_of(3).bot.name == "counter"
     referee_json("night")
     referee_json("verify", "league", "--receipt", league.receipts.last_file_of(3))
+
+
+def test_a_retirement_that_was_killed_before_its_notice_is_finished_by_the_next_night(league):
+    reason = "Подсмотрели. " * 100
+    killed_after_writing("next.identity", "retire-secret", "--reason", reason)
+    referee_json("night")
+    (notice,) = league.nights_folder.glob("retirement-*.json")
+    assert read_record(notice, RetirementRecord).record.reason == reason
+    referee_json("verify", "league", "--receipt", league.receipts.last_file_of(1))
+
+
+def test_the_receipt_of_a_version_that_has_played_is_lost_and_not_owed(league):
+    referee_json("night")
+    league.receipts.last_file_of(2).unlink()
+    api.backup(league, "league.tar.gz")
+    assert "Receipt 2" in api.restore("league.tar.gz", "restored").damage
