@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from referee import __version__
 from tests.command import CHECKOUT
 
 CACHE = CHECKOUT / "build/hosts"
@@ -164,6 +165,8 @@ def _make_venv(venv, packages):
     site = venv / "lib/python3.11/site-packages"
     shutil.copytree(packages, site, copy_function=os.link)
     (site / "checkout.pth").write_text("/opt/checkout\n")
+    (about := site / f"durak_referee-{__version__}.dist-info").mkdir()
+    (about / "METADATA").write_text(f"Metadata-Version: 2.1\nName: durak-referee\nVersion: {__version__}\n")
     (venv / "pyvenv.cfg").write_text("home = /usr/bin\ninclude-system-site-packages = false\n")
     (venv / "bin").mkdir()
     (venv / "bin/python").symlink_to("/usr/bin/python3")

@@ -243,7 +243,7 @@ def test_a_backup_that_is_copied_out_restores_the_league(organiser, first_night)
     organiser.starts()
     after = organiser.referee("verify league")
     assert (after["ok"], after["signers"], after["replays"]) == (True, before["signers"], before["replays"])
-    assert (organiser.token, organiser.inside("ls").split()) == (token, ["league", "old-league"])
+    assert (organiser.token, organiser.inside("ls").split()) == (token, ["league", "league.~1~"])
 
 
 def test_docker_takes_nothing_of_a_league_in_the_checkout_into_a_build(organiser, first_night):

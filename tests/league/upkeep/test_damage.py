@@ -1,12 +1,14 @@
 import os
 import re
 import shutil
+import sqlite3
 from pathlib import Path
 
 import pytest
 
 from referee import api
 from referee.api import InputError, League, abandon_night, record_loss, resume_night, retire_secret, verify
+from referee.league import database
 from referee.league.nights import chain
 from referee.league.nights.plan import begin
 from referee.web.site.writing import write_site
@@ -410,6 +412,16 @@ def test_a_read_only_league_can_be_read_and_published(league, tmp_path):
     finally:
         for path in paths:
             path.chmod(path.stat().st_mode | 0o200)
+
+
+def test_on_a_network_file_system_the_database_does_without_wal(league, monkeypatch):
+    mounts = "31 1 8:1 / / rw - ext4 /dev/sda1 rw\n77 31 0:52 / /home rw shared:3 - nfs4 files:/home rw\n"
+    assert [database.is_networked(os.makedev(*one), mounts) for one in ((8, 1), (0, 52))] == [False, True]
+    monkeypatch.setattr(database, "allows_wal", lambda folder: False)
+    play(league, "series.points=1")
+    db = sqlite3.connect(league.database_file)
+    assert db.execute("PRAGMA journal_mode").fetchone() == ("delete",)
+    db.close()
 
 
 def test_a_public_path_may_be_a_string(league, first):
