@@ -147,4 +147,4 @@ def test_the_manuals_recipe_plays_a_night_on_slurm(boot):
     assert guest.run("squeue --noheader --format %T") == "RUNNING\n"
     guest.run(night)
     games = verified_games(guest)
-    assert {(game["host"]["worker"], game["reason"]) for game in games} == {("guest", "played-out")}
+    assert {(game["host"]["worker"], game["reason"]) for game in games} == {("guest/table-1", "played-out")}
