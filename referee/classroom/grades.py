@@ -157,13 +157,13 @@ class Grading:
         *,
         marks_need_exam: bool = False,
     ) -> None:
-        self.league, self.results = league, Results.of(league)
         require_sound(league, indexed=True)  # or a ruling could be missed
+        self.league, self.results = league, Results.of(league)
         settings, self._current = league.settings(), self.results.names.current
         self._entries = {self._key(entry.name): entry for entry in list_entries(league)}
         sent = (stored.upload for stored in Inbox(league).all() if stored.upload.purpose is Purpose.SUBMIT)
         self._last_uploads = {self._key(upload.name): upload for upload in sent}
-        with snapshot(league) as db:
+        with snapshot(self.results) as db:
             nights, places = self._choose(db, night, season, settings.best_nights)
             self._appearances = self._appearances_in(db, nights)
             self.is_by_exam = any(one.is_exam for one in nights)
@@ -195,7 +195,7 @@ class Grading:
     def of(self, person: Person) -> Grade:
         key, played = self._key(person.bot), self.appearances(person.bot)
         entry, upload = self._entries.get(key), self._last_uploads.get(key)
-        with snapshot(self.league) as db:
+        with snapshot(self.results) as db:
             games, forfeits = self._games(db, played)
         found = {bot: games[bot].result(is_mirrored=self.is_by_exam) for bot in self._house if bot in games}
         against = {bot: result for bot, (result, *_) in found.items()}

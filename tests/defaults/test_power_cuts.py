@@ -188,7 +188,7 @@ def test_a_killed_restore_can_be_run_again(league):
     assert not [name for name in os.listdir("restored") if name.startswith(".")]
 
 
-@pytest.mark.parametrize("next_command", ["night", "submit bare --no-check"])
+@pytest.mark.parametrize("next_command", ["night", "submit bare --no-check", "withdraw counter"])
 def test_an_entry_that_was_killed_before_its_receipt_is_no_damage_and_gets_one(league, next_command):
     dies = "import os, referee.league.entrants.entries as it; it.write_record = lambda *_: os._exit(9)"
     assert referee("submit", "counter", "--no-check", prelude=dies).returncode == 9
@@ -197,6 +197,8 @@ def test_an_entry_that_was_killed_before_its_receipt_is_no_damage_and_gets_one(l
     assert league.receipts.last_of(3) is None
     referee_json(*next_command.split())
     assert league.receipts.last_of(3).bot.name == "counter"
+    if next_command.startswith("withdraw"):
+        referee_json("submit", "counter", "--no-check")
     referee_json("night")
     referee_json("verify", "league", "--receipt", league.receipts.last_file_of(3))
 

@@ -14,7 +14,7 @@ from referee.league.entrants.signed import settle_names
 from referee.league.league import League
 from referee.league.nights.chain import Chain, Damage
 from referee.league.nights.night import Night
-from referee.league.results.index import behind, catch_up
+from referee.league.results.index import behind, catch_up, catch_up_after_a_stop, indexed_records
 from referee.records.documents import (
     Announcement,
     Plan,
@@ -66,6 +66,7 @@ def in_charge(league: League) -> Iterator[sqlite3.Connection]:
 
 def require_sound(league: League, *, indexed: bool = False) -> None:
     """Before results are published or graded: no record is damaged, and every rename is signed."""
+    catch_up_after_a_stop(league)
     with league.database() as db:
         records = sound_chain(league, db).records_by_night()
         settle_names(league, db)
@@ -129,7 +130,7 @@ def find_losses(league: League, db: sqlite3.Connection) -> tuple[Chain, list[Los
 
 def _chain_with_damage(league: League, db: sqlite3.Connection, read_all: bool) -> Chain:
     """The database knows of unfinished nights, and of records from before the league had its memory."""
-    indexed = db.execute("SELECT id, records FROM nights").fetchall()
+    indexed = indexed_records(db).items()
     chain = Chain(league, read_all=read_all)
     counts, damaged = chain.records_by_night(), {one.path.parent.name for one in chain.damage}
     gone = Finding(Kind.MISSING, None, "the database shows that it was written, and it is not there")

@@ -150,18 +150,17 @@ def catch_up_after_a_stop(league: League) -> None:
 
     def lacking(db: sqlite3.Connection) -> list[Path]:
         """Every query asks. So the chain comes last: in a copied league it would read each record."""
-        indexed = _indexed_records(db)
-        folders = [
-            one
-            for one in league.night_folders()
-            if indexed.get(one.name, -1) < sum(path.exists() for path, _ in record_paths(one))
-        ]
+        on_disk = {
+            one.name: sum(path.exists() for path, _ in record_paths(one)) for one in league.night_folders()
+        }
+        folders = behind(league, db, on_disk)
         return [] if not folders or Chain(league).damage else folders
 
     with suppress(RefereeError, OSError), league.database() as db:
         if lacking(db) and may_write(league.database_file, league.folder):
             with league.locks.between_nights() as is_at_rest:
                 if is_at_rest:
+                    league.locks.announce("indexing a night")
                     with league.locks.entries():
                         for folder in lacking(db):
                             load_and_index(db, folder)
@@ -169,11 +168,11 @@ def catch_up_after_a_stop(league: League) -> None:
 
 def behind(league: League, db: sqlite3.Connection, records: Mapping[str, int]) -> list[Path]:
     """The nights that have more `records` than the database has seen."""
-    indexed = _indexed_records(db)
-    return [one for one in league.night_folders() if indexed.get(one.name) != records.get(one.name, 0)]
+    indexed = indexed_records(db)
+    return [one for one in league.night_folders() if indexed.get(one.name, -1) < records.get(one.name, 0)]
 
 
-def _indexed_records(db: sqlite3.Connection) -> dict[str, int]:
+def indexed_records(db: sqlite3.Connection) -> dict[str, int]:
     return dict(db.execute("SELECT id, records FROM nights").fetchall())
 
 

@@ -54,8 +54,9 @@ class SeasonResults:
 
 def night_table(league: League, night: str | PathLike[str] | None = None) -> NightResults:
     """A night by its number, date or name. The default is the latest, as `latest_night` has it."""
-    latest = latest_night(list_nights(league)) if night is None else None
-    return night_results(Results.of(league), latest.id if latest else league.night_folder(night).name)
+    results = Results.of(league)
+    latest = latest_night(list_nights(results)) if night is None else None
+    return night_results(results, latest.id if latest else league.night_folder(night).name)
 
 
 def night_results(results: Results, night: str) -> NightResults:
@@ -84,8 +85,8 @@ def season_table(league: League, season: str | None = None, best_nights: int | N
 
 def season_places(league: League, season: str, best_nights: int | None) -> dict[str, int]:
     """Of the bots that have played in the season. It spares the work of ratings."""
-    with snapshot(league) as db:
-        rows = Season(Results.of(league), season, best_nights).standings(db)
+    with snapshot(results := Results.of(league)) as db:
+        rows = Season(results, season, best_nights).standings(db)
     return {row.bot: row.place for row in rows}
 
 

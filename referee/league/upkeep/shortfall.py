@@ -16,6 +16,7 @@ from referee.league.entrants.uploads import REPORTS_KEPT, Inbox
 from referee.league.league import League
 from referee.league.nights.integrity import find_losses, sound_chain
 from referee.league.nights.night import Night
+from referee.league.results.index import indexed_records
 from referee.league.settings import LOGINS_FILE
 from referee.league.upkeep.copies import Losses, replay_seal, sound_record
 from referee.records.documents import Plan, RetirementRecord, read_record
@@ -48,10 +49,7 @@ def damage_in(league: League) -> list[str]:
         problems += (str(one) for loss in find_losses(league, db)[1] for one in loss.files)
     receipts = {receipt_version(path) for path in league.receipts.files() if receipt_in(path)}
     if entries and (owed := entry_without_receipt(league)) and owed.current.id:
-        with league.database() as db:  # it is signed before the next entry or night
-            played = "SELECT 1 FROM standings WHERE bot = ? AND digest = ?"
-            if not db.execute(played, (owed.name, owed.current.digest)).fetchone():
-                receipts.add(owed.current.id)
+        receipts.add(owed.current.id)  # it is signed before the next entry or night
     for name, version in ((entry.name, version) for entry in entries for version in entry.versions):
         if not league.store.is_whole(version.digest):
             problems.append(f"{league.store.root / version.digest}, a bot of {name}, is missing or damaged.")
@@ -242,7 +240,7 @@ def _uploads(now: League, before: League, changed: Mapping[str, bytes]) -> Itera
 
 def _indexed(league: League) -> dict[str, int]:
     with league.database() as db:
-        return dict(db.execute("SELECT id, records FROM nights").fetchall())
+        return indexed_records(db)
 
 
 def _or_none(read: Callable[..., _T], source: League | Path) -> _T | None:

@@ -169,10 +169,11 @@ def list_logs(league: League, name: str) -> list[Log]:
 
 def find_log(league: League, name: str, night_id: str, series_id: str, game_name: str) -> Path | None:
     """A log can show the deal, so it is held back for as long as its replay is."""
-    names = set(league.entrants.names().all_of(name))
-    for summary in list_nights(league):
+    results = Results.of(league)
+    names = set(results.names.all_of(name))
+    for summary in list_nights(results):
         if summary.id == night_id:
-            night = NightView(Results.of(league), summary)
+            night = NightView(results, summary)
             for game in night.published(series_id):
                 for log, path in _logs_of(summary, game, names):
                     if log.path == f"{night_id}/{series_id}/{game_name}":
@@ -181,8 +182,9 @@ def find_log(league: League, name: str, night_id: str, series_id: str, game_name
 
 
 def _logs(league: League, names: set[str]) -> Iterator[Log]:
-    for summary in reversed(list_nights(league)):
-        night = NightView(Results.of(league), summary)
+    results = Results.of(league)
+    for summary in reversed(list_nights(results)):
+        night = NightView(results, summary)
         for series_id, series in night.series.items():
             if names.isdisjoint(series.pairing.bots):
                 continue
