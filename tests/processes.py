@@ -42,10 +42,10 @@ def command_of(pid):
         return b""
 
 
-def wait_until(condition, seconds=120):
+def wait_until(condition, seconds=120, pause=0.01):
     """The condition's value, once it is true."""
     deadline = time.monotonic() + seconds * SLOWNESS
     while not (value := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.01)
+        time.sleep(pause)
     return value

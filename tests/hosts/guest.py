@@ -9,6 +9,7 @@ import subprocess
 from dataclasses import dataclass
 
 from tests.hosts.debian import INSIDE, Kernel, bootstrap, cached, make_disk, run
+from tests.processes import wait_until
 
 PATIENCE = 3600
 """The seconds that a guest may be silent."""
@@ -52,6 +53,11 @@ class System:
             drives = [f"file={disk},cache=unsafe", _scratch(kernel.folder() / "modules.img")]
             console = run(*_qemu(kernel, drives, "/set-up"), "-serial", "stdio", "-no-reboot", input="")
             assert "The system is set up." in console, console
+
+
+def eventually(condition):
+    """Each look takes time from the guest, so they are few."""
+    return wait_until(condition, PATIENCE / 4, pause=3)
 
 
 def _scratch(disk):
@@ -119,6 +125,10 @@ class Guest:
         status, output = self.attempt(script, user)
         assert status == 0, f"{script}\n{output}"
         return output
+
+    def wait_for(self, script):
+        """Until it succeeds."""
+        eventually(lambda: self.attempt(script)[0] == 0)
 
     def write(self, path, text, user="durak"):
         for start in range(0, len(text), _PIECE):

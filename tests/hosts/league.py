@@ -32,14 +32,20 @@ def json_of(guest, command):
     return json.loads(guest.run(f"referee {command} --json").splitlines()[-1])
 
 
+def games_in(replays):
+    """The header of each, with its result."""
+    lines = list(map(json.loads, replays.splitlines()))
+    headers, results = ([line for line in lines if line["type"] == kind] for kind in ("game", "result"))
+    return [header | result for header, result in zip(headers, results, strict=True)]
+
+
 def verified_games(guest, nights=1, folder="league"):
-    """The header and the result of every attempt, once the nights are seen to be whole and no bot blamed."""
+    """Every attempt, once the nights are seen to be whole and no bot blamed."""
     report = json_of(guest, f"verify {folder}")
     assert (report["ok"], report["unfinished"], report["notices"]) == (True, 0, [])
     assert [night["whole"] for night in report["nights"]] == [True] * nights
     listing = guest.run(f"""grep -hE '^."type":"(game|result)"' {folder}/nights/*/*/*.jsonl""")
-    lines = [json.loads(line) for line in listing.splitlines()]
-    games = [header | result for header, result in zip(lines[::2], lines[1::2], strict=True)]
+    games = games_in(listing)
     assert len(games) == report["replays"]
     assert [game["faults"] for game in games if any(game["faults"])] == []
     return games

@@ -4,7 +4,6 @@ import json
 import re
 import shlex
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -20,7 +19,8 @@ from tests.hosts.container import (
     script_to_load_image,
 )
 from tests.hosts.debian import own_apt, run
-from tests.hosts.guest import LINUX_6_12, PATIENCE, Guest, System
+from tests.hosts.guest import LINUX_6_12, Guest, System, eventually
+from tests.hosts.league import games_in
 
 pytestmark = [pytest.mark.hosts, pytest.mark.xdist_group("docker")]
 
@@ -37,14 +37,6 @@ def commands_under(heading):
 
 
 UP, SHOW_LINK = commands_under("Run in Docker")
-
-
-def eventually(condition):
-    deadline = time.monotonic() + PATIENCE / 4
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(5)
-    return found
 
 
 class Organiser:
@@ -99,10 +91,7 @@ class Organiser:
         return self.asks("organiser/status")["tasks"][0]
 
     def games_of(self, night):
-        """The header of each replay, with its result."""
-        lines = list(map(json.loads, self.inside(f"cat league/nights/{night}/*/*.jsonl").splitlines()))
-        headers, results = ([line for line in lines if line["type"] == kind] for kind in ("game", "result"))
-        return [header | result for header, result in zip(headers, results, strict=True)]
+        return games_in(self.inside(f"cat league/nights/{night}/*/*.jsonl"))
 
 
 @pytest.fixture(scope="module")
@@ -156,6 +145,18 @@ def test_every_starter_but_two_is_built_in_the_image_and_plays(image):
 def test_the_image_knows_time_zones_by_the_names_that_browsers_give(image):
     script = "import zoneinfo; print(*zoneinfo.available_timezones())"
     assert {"Asia/Calcutta", "Europe/Amsterdam"} < set(run_in_image(f"python3 -c '{script}'").split())
+
+
+@pytest.mark.parametrize(
+    ("file", "folders"), [("/tmp/all.tar.gz", ["league", "league.~1~"]), ("league/league.toml", ["league"])]
+)
+def test_the_guide_restores_a_backup_that_has_damage_and_takes_no_other_file(image, file, folders):
+    restore = re.search('sh -c ".*" < FILE', GUIDE)[0].replace("FILE", file)
+    script = [
+        "referee init; referee submit greedy random --no-check; rm league/receipts/0001-*",
+        f"referee backup /tmp/all.tar.gz; {restore} || true",
+    ]
+    assert run_in_image(f"{{ {'; '.join(script)}; }} >&2; ls").split() == folders
 
 
 def test_arm64_has_every_package_and_wheel_of_the_image():

@@ -1,13 +1,12 @@
 """A league under systemd, on NFS, on a disk that fills, and on Slurm."""
 
 import re
-import time
 
 import pytest
 
 from tests.command import CHECKOUT
 from tests.hosts.debian import make_disk
-from tests.hosts.guest import PATIENCE, System
+from tests.hosts.guest import System
 from tests.hosts.league import SETTINGS, SMALL_BOT, json_of, make_league, verified_games
 
 pytestmark = pytest.mark.hosts
@@ -16,19 +15,12 @@ SERVERS = System(
     ("nfs-kernel-server", "slurmd", "slurmctld", "slurm-client", "openssl", "netbase", "iproute2")
 )
 IN_MID_NIGHT = "ls league/nights/*/*/game-2.partial"
-# Its second game lasts until the test ends it.
+# Its second game lasts long enough for a test to break in.
 WAITING_BOT = SMALL_BOT.replace(
     "for line in sys.stdin:\n",
     "import time\nlast = 0\nfor line in sys.stdin:\n"
-    "    if last >= (last := json.loads(line)['move_number']):\n        time.sleep(20)\n",
+    "    if last >= (last := json.loads(line)['move_number']):\n        time.sleep(60)\n",
 )
-
-
-def wait_until(guest, script, user="durak"):
-    deadline = time.monotonic() + PATIENCE
-    while (outcome := guest.attempt(script, user))[0]:
-        assert time.monotonic() < deadline, outcome[1]
-        time.sleep(3)
 
 
 def blames(games):
@@ -42,12 +34,10 @@ def test_the_systemd_unit_plays_a_night_through_a_reboot(boot):
     guest.run("referee submit bob.py --no-check; ln -s /opt/venv venv")
     guest.run("cp /opt/checkout/deploy/referee.service /etc/systemd/system/", "root")
     guest.run("systemctl enable --now referee", "root")
-    wait_until(guest, IN_MID_NIGHT)
-    guest.run(
-        "sed -i 's/^cron.*/cron = \"0 0 29 2 *\"/' league/league.toml"
-    )  # so that no other night follows
+    guest.wait_for(IN_MID_NIGHT)
+    guest.write("league/league.toml", SETTINGS + '[schedule]\ncron = "0 0 29 2 *"\n')  # so no night follows
     guest.reboot()
-    wait_until(guest, "ls league/nights/*/night.json league-backups/*.tar.gz")
+    guest.wait_for("ls league/nights/*/night.json league-backups/*.tar.gz")
     guest.run("systemctl stop referee", "root")
 
     games = verified_games(guest)
@@ -55,7 +45,7 @@ def test_the_systemd_unit_plays_a_night_through_a_reboot(boot):
     assert all("cgroup" in game["host"]["sandbox"] for game in games)
     journal = guest.run("journalctl --unit referee", "root")
     assert (journal.count("Playing a night"), journal.count("Deactivated successfully")) == (2, 2), journal
-    assert not re.search("Traceback|Unknown key|Killing process|durak_", journal), journal
+    assert not re.search("Traceback|Unknown key|timed out|durak_", journal), journal
 
 
 def test_a_league_on_nfs_plays_is_locked_and_is_backed_up(boot):
@@ -66,13 +56,9 @@ def test_a_league_on_nfs_plays_is_locked_and_is_backed_up(boot):
     assert guest.run("stat --file-system --format %T .") == "nfs\n"
 
     make_league(guest)
-    guest.write("bob.py", WAITING_BOT)
-    guest.run("referee submit bob.py")
-    guest.run("(referee night; echo $? > /tmp/status) > /tmp/night.log 2>&1 &")
-    wait_until(guest, f"{IN_MID_NIGHT} || ls /tmp/status")
-    assert "already running" in guest.attempt("referee night")[1]
-    wait_until(guest, "ls /tmp/status")
-    assert guest.run("cat /tmp/status") == "0\n", guest.run("cat /tmp/night.log")
+    guest.run("echo '# to be checked' >> bob.py; referee submit bob.py")
+    both = guest.run("for each in 1 2; do referee night && echo It was played. & done; wait")
+    assert (both.count("It was played."), both.count("already running")) == (1, 1), both
 
     guest.run("cd /; umount --lazy /home/durak; mount -t nfs4 localhost:/home/shared /home/durak", "root")
     guest.run("referee night --set points=1")
@@ -94,9 +80,9 @@ def test_a_disk_that_fills_stops_the_night_and_loses_nothing(boot, tmp_path):
     guest.write("bob.py", WAITING_BOT)
     guest.run("referee submit bob.py --no-check")
     guest.run("(referee night || echo $? > /tmp/status) > /tmp/night.log 2>&1 &")
-    wait_until(guest, f"{IN_MID_NIGHT} && ls league/nights/*/*/game-1.jsonl")
+    guest.wait_for(f"{IN_MID_NIGHT} && ls league/nights/*/*/game-1.jsonl")
     fill(guest)
-    wait_until(guest, "! pgrep --full 'bin/[r]eferee night'")
+    guest.wait_for("! pgrep --full 'bin/[r]eferee night'")
     assert guest.run("cat /tmp/status") == "3\n"
     assert re.search("disk is full.*--resume", guest.run("cat /tmp/night.log"))
 
@@ -141,9 +127,9 @@ def test_the_manuals_recipe_plays_a_night_on_slurm(boot):
     make_league(guest)
     guest.run(key)
     guest.write("worker.sh", worker.replace("node1", '"$(hostname)"').replace("nthreads 8", "nthreads 1"))
-    wait_until(guest, "sinfo --noheader --format %T | grep -x idle")
+    guest.wait_for("sinfo --noheader --format %T | grep -x idle")
     guest.run(f"{scheduler} > scheduler.log 2>&1 &\n{srun} > worker.log 2>&1 &")
-    wait_until(guest, "grep 'Registered to' worker.log")
+    guest.wait_for("grep 'Registered to' worker.log")
     assert guest.run("squeue --noheader --format %T") == "RUNNING\n"
     guest.run(night)
     games = verified_games(guest)

@@ -18,11 +18,15 @@ from pathlib import Path
 
 import httpx
 
+from referee.league.entrants.receipts import receipt_in
 from tests.command import command_line, referee, referee_json
 from tests.hosts.league import SETTINGS, SMALL_BOT
 
 LEAGUE, BACKUP = Path("league"), Path("league.tar.gz")
-_LASTING = ("receipts/*.json", "bots/*/files/*", "nights/*.json", "nights/*/*.json", "nights/*/*/game-*")
+_LASTING = (
+    *("receipts/*.json", "bots/*/files/*", "nights/*.json"),
+    *("nights/*/night.json", "nights/*/ruling-*.json", "nights/*/*/game-*"),
+)
 _SETTLED = ("entered", "updated", "unchanged")
 FACTS = []
 
@@ -153,10 +157,13 @@ def recover():
 
 
 def verify(league, scratch):
-    receipts = []
+    """A receipt is for its night only if no later version took its place."""
+    signed = map(receipt_in, sorted(league.glob("receipts/*.json")))
+    latest, receipts = {(each.bot.name, each.commitment): each for each in signed}, []
     for number, text in enumerate(acknowledged("receipt")):
         (receipt := Path(scratch, f"{number}.json")).write_text(text)
-        receipts += ["--receipt", receipt]
+        if (given := receipt_in(receipt)) == latest[given.bot.name, given.commitment]:
+            receipts += ["--receipt", receipt]
     report = referee_json("verify", league, *receipts)
     assert (report["unfinished"], report["notices"]) == (0, []), report["notices"]
     assert all(night["whole"] for night in report["nights"]), report
