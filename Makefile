@@ -22,7 +22,7 @@ test-cluster: .venv/installed-test .venv/installed-cluster ## Nights on a real D
 	$(BIN)/pytest -m cluster
 
 test-hosts: .venv/installed-test ## For a release: real kernels, servers and power cuts, under QEMU. Takes hours
-	$(BIN)/pytest -m hosts -n 2 --dist loadgroup --timeout 0 -rA
+	$(BIN)/pytest -m hosts -n 2 --dist loadgroup --timeout 0 -v -rA
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check
