@@ -53,11 +53,13 @@ def test_a_night_over_lines_and_grpc_verifies(logged_in, name):
 
 @pytest.mark.soak
 def test_the_newest_kernel_reports_no_fault_in_an_hour_of_tests_and_nights(logged_in):
-    guest, began, nights = logged_in(NEWEST), time.monotonic(), 0
+    guest, began, nights, statuses = logged_in(NEWEST), time.monotonic(), 0, set()
     print(guest.run("uname -rv"))
     make_league(guest, "bare")
     while time.monotonic() < began + AN_HOUR:
-        print(guest.run(SANDBOX_TESTS))
+        status, output = guest.attempt(SANDBOX_TESTS)  # a failure does not end the hour
+        statuses.add(status)
+        print(output, flush=True)
         for start in ("", IN_A_CGROUP):
             guest.run(f"{start} referee night")
             nights += 1
@@ -65,3 +67,4 @@ def test_the_newest_kernel_reports_no_fault_in_an_hour_of_tests_and_nights(logge
     print(f"{nights} nights and {len(games)} games in {time.monotonic() - began:.0f} s")
     print(guest.run("dmesg --level emerg,alert,crit,err,warn", "root"))
     assert guest.run("cat /proc/sys/kernel/tainted") == "0\n"
+    assert statuses == {0}

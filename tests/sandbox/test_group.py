@@ -97,7 +97,8 @@ def test_the_launcher_holds_the_id_if_the_keeper(mishap, tmp_path, signals_of):
             tree.drain_stdout()  # which it has not been given
         else:
             os.kill(tree.keeper, signal.SIGKILL)
-        wait_until(lambda: family.children(launcher) == [tree.pid] and not state_of(tree.pid))
+        wait_until(lambda: not state_of(tree.pid))  # only then is its child the launcher's
+        wait_until(lambda: family.children(launcher) == [tree.pid])
         assert (is_taken(tree.pid), Path(f"/proc/{child}").exists()) == (True, False)
         assert signals_of(tree) == []
         with pytest.raises(HostError, match="supervised a bot"):
