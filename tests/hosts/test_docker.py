@@ -144,7 +144,8 @@ def test_every_starter_but_two_is_built_in_the_image_and_plays(image):
 
 def test_the_image_knows_time_zones_by_the_names_that_browsers_give(image):
     script = "import zoneinfo; print(*zoneinfo.available_timezones())"
-    assert {"Asia/Calcutta", "Europe/Amsterdam"} < set(run_in_image(f"python3 -c '{script}'").split())
+    zones = run_in_image(f"/opt/venv/bin/python -c '{script}'").split()
+    assert {"Asia/Calcutta", "Europe/Amsterdam"} < set(zones)
 
 
 @pytest.mark.parametrize(
