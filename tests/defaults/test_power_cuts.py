@@ -188,10 +188,30 @@ def test_a_killed_restore_can_be_run_again(league):
     assert not [name for name in os.listdir("restored") if name.startswith(".")]
 
 
+def killed_before_its_receipt(*words):
+    dies = "import os, referee.league.entrants.entries as it; it.write_record = lambda *_: os._exit(9)"
+    assert referee("submit", *words, "--no-check", prelude=dies).returncode == 9
+
+
+def test_a_return_to_a_version_that_has_played_is_owed_a_receipt_too(league):
+    referee_json("night")
+    referee_json("submit", "counter", "--name", "greedy", "--replace", "--no-check")
+    killed_before_its_receipt("greedy", "--replace")
+    referee_json("night")
+    assert league.receipts.last_of(4).bot == league.receipts.last_of(1).bot
+
+
+def test_a_withdrawal_signs_no_owed_receipt_with_another_leagues_key(league, tmp_path):
+    killed_before_its_receipt("counter")
+    (key,) = make_league(tmp_path / "other", "greedy").private_folder.glob("signing-key.pem")
+    shutil.copy(key, league.private_folder)
+    referee_json("withdraw", "counter")
+    assert league.receipts.last_of(3) is None
+
+
 @pytest.mark.parametrize("next_command", ["night", "submit bare --no-check", "withdraw counter"])
 def test_an_entry_that_was_killed_before_its_receipt_is_no_damage_and_gets_one(league, next_command):
-    dies = "import os, referee.league.entrants.entries as it; it.write_record = lambda *_: os._exit(9)"
-    assert referee("submit", "counter", "--no-check", prelude=dies).returncode == 9
+    killed_before_its_receipt("counter")
     referee_json("backup", "league.tar.gz")
     referee_json("restore", "league.tar.gz", "restored")
     assert league.receipts.last_of(3) is None

@@ -149,15 +149,16 @@ def test_the_image_knows_time_zones_by_the_names_that_browsers_give(image):
 
 
 @pytest.mark.parametrize(
-    ("file", "folders"), [("/tmp/all.tar.gz", ["league", "league.~1~"]), ("league/league.toml", ["league"])]
+    ("file", "remark", "folders"),
+    [("/tmp/all.tar.gz", "Receipt 1", "league league.~1~"), ("league/league.toml", "backup", "league")],
 )
-def test_the_guide_restores_a_backup_that_has_damage_and_takes_no_other_file(image, file, folders):
+def test_the_guide_restores_a_backup_that_has_damage_and_takes_no_other_file(image, file, remark, folders):
     restore = re.search('sh -c ".*" < FILE', GUIDE)[0].replace("FILE", file)
     script = [
         "referee init; referee submit greedy random --no-check; rm league/receipts/0001-*",
-        f"referee backup /tmp/all.tar.gz; {restore} || true",
+        f"referee backup /tmp/all.tar.gz; {restore} 2> /tmp/said || true; grep '{remark}' /tmp/said",
     ]
-    assert run_in_image(f"{{ {'; '.join(script)}; }} >&2; ls").split() == folders
+    assert run_in_image(f"{{ {'; '.join(script)}; }} >&2; ls").split() == folders.split()
 
 
 def test_arm64_has_every_package_and_wheel_of_the_image():

@@ -1,5 +1,6 @@
 """Who has entered, with which version."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -75,24 +76,17 @@ def write_receipt(league: League, entry: Entry, commitment: str) -> Path:
 
 
 def entry_without_receipt(league: League) -> Entry | None:
-    """The newest version, if a stop came between its entry and its receipt.
-
-    One that has played had a receipt, which is lost and not owed.
-    """
+    """The newest version, if a stop came between its entry and its receipt."""
     with league.entrants.reading() as registry:
         if (newest := registry.newest_version()) <= league.receipts.newest_version():
             return None
-        entry = next((entry for entry in registry.entries() if entry.current.id == newest), None)
-    if entry is None:
-        return None
-    with league.database() as db:
-        played = "SELECT 1 FROM standings WHERE bot = ? AND digest = ?"
-        return None if db.execute(played, (entry.name, entry.current.digest)).fetchone() else entry
+        return next((entry for entry in registry.entries() if entry.current.id == newest), None)
 
 
 def write_owed_receipt(league: League) -> None:
     """Before the next entry, withdrawal or night. The caller holds the entries lock."""
     if (entry := entry_without_receipt(league)) and not entry.withdrawn:
+        league.require_writable()
         write_receipt(league, entry, league.next_commitment())
 
 
@@ -100,7 +94,8 @@ def withdraw(league: League, name: str) -> Entry:
     """Leave a bot out of later nights. Its results stay, and submitting it again brings it back."""
     league.require_inside()
     with league.locks.entries():
-        write_owed_receipt(league)
+        with suppress(InputError):  # a bot can be withdrawn without the league's key
+            write_owed_receipt(league)
         with league.entrants.changing() as registry:
             entry = require_entry(league, name)
             Inbox(league).supersede_entries(entry.name, "withdrew your bot")

@@ -160,7 +160,6 @@ def catch_up_after_a_stop(league: League) -> None:
         if lacking(db) and may_write(league.database_file, league.folder):
             with league.locks.between_nights() as is_at_rest:
                 if is_at_rest:
-                    league.locks.announce("indexing a night")
                     with league.locks.entries():
                         for folder in lacking(db):
                             load_and_index(db, folder)

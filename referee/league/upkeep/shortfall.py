@@ -49,7 +49,10 @@ def damage_in(league: League) -> list[str]:
         problems += (str(one) for loss in find_losses(league, db)[1] for one in loss.files)
     receipts = {receipt_version(path) for path in league.receipts.files() if receipt_in(path)}
     if entries and (owed := entry_without_receipt(league)) and owed.current.id:
-        receipts.add(owed.current.id)  # it is signed before the next entry or night
+        with league.database() as db:  # it will still be signed, but if it has played it was lost
+            played = "SELECT 1 FROM standings WHERE bot = ? AND digest = ?"
+            if not db.execute(played, (owed.name, owed.current.digest)).fetchone():
+                receipts.add(owed.current.id)
     for name, version in ((entry.name, version) for entry in entries for version in entry.versions):
         if not league.store.is_whole(version.digest):
             problems.append(f"{league.store.root / version.digest}, a bot of {name}, is missing or damaged.")
