@@ -157,8 +157,8 @@ class Grading:
         *,
         marks_need_exam: bool = False,
     ) -> None:
+        self.league, self.results = league, Results.of(league)  # first, since it catches the index up
         require_sound(league, indexed=True)  # or a ruling could be missed
-        self.league, self.results = league, Results.of(league)
         settings, self._current = league.settings(), self.results.names.current
         self._entries = {self._key(entry.name): entry for entry in list_entries(league)}
         sent = (stored.upload for stored in Inbox(league).all() if stored.upload.purpose is Purpose.SUBMIT)

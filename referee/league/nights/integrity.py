@@ -14,7 +14,7 @@ from referee.league.entrants.signed import settle_names
 from referee.league.league import League
 from referee.league.nights.chain import Chain, Damage
 from referee.league.nights.night import Night
-from referee.league.results.index import behind, catch_up, catch_up_after_a_stop, indexed_records
+from referee.league.results.index import behind, catch_up, indexed_records
 from referee.records.documents import (
     Announcement,
     Plan,
@@ -66,7 +66,6 @@ def in_charge(league: League) -> Iterator[sqlite3.Connection]:
 
 def require_sound(league: League, *, indexed: bool = False) -> None:
     """Before results are published or graded: no record is damaged, and every rename is signed."""
-    catch_up_after_a_stop(league)
     with league.database() as db:
         records = sound_chain(league, db).records_by_night()
         settle_names(league, db)
